@@ -1,0 +1,1 @@
+"""Classical reinforcement learning agents behind Stable-Baselines3's interface."""

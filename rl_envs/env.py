@@ -1,0 +1,104 @@
+"""The one Gymnasium environment that samples any finite MDP."""
+
+from __future__ import annotations
+
+import operator
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_envs.grid import Grid
+from rl_envs.mdp import MDP
+from rl_envs.names import unknown_name
+from rl_envs.sampling import Dynamics, draw_outcome, draw_start
+
+ToyText = dict[int, dict[int, list[tuple[float, int, float, bool]]]]
+
+
+class MDPEnv(gym.Env[int, int]):
+    """Samples `mdp`. `grid`, where there is one, says where its states lie."""
+
+    metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(self, mdp: MDP, grid: Grid | None = None, render_mode: str | None = None) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise ValueError(unknown_name("render mode", render_mode, self.metadata["render_modes"]))
+        self.mdp = mdp
+        self.grid = grid
+        self.render_mode = render_mode
+        self.observation_space = gym.spaces.Discrete(mdp.n_states)
+        self.action_space = gym.spaces.Discrete(mdp.n_actions)
+        self.s: int | None = None  # named as in Gymnasium's toy-text envs
+        self.last_move: tuple[int, int, int, float] | None = None  # state, action, outcome, reward
+        self._masks = mdp.mask.view(np.int8)
+
+    @cached_property
+    def P(self) -> ToyText:
+        """Gymnasium's toy-text table, for other people's planners. Editing it changes nothing."""
+        actions = range(self.mdp.n_actions)
+        return {s: {a: self.mdp.outcomes(s, a) for a in actions} for s in range(self.mdp.n_states)}
+
+    @property
+    def initial_state_distrib(self) -> NDArray[np.float64]:
+        return self.mdp.start
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[int, dict[str, Any]]:
+        super().reset(seed=seed)
+        for key in options or ():
+            if key != "state":
+                raise ValueError(unknown_name("reset option", key, ["state"]))
+        state = (
+            self.mdp.state_index(options["state"]) if options else draw_start(self._dynamics, self.np_random)
+        )
+        self.s, self.last_move = state, None
+        if self.render_mode == "human":
+            self.render()
+        return state, {"action_mask": self._masks[state].copy()}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        dynamics, state = self._dynamics, self.s
+        if state is None:
+            raise gym.error.ResetNeeded("Call reset() before step().")
+        try:
+            action = operator.index(action)
+        except TypeError:
+            raise ValueError(f"An action is one whole number, not {action!r}.") from None
+        if not 0 <= action < dynamics.n_actions:
+            raise ValueError(
+                f"Action {action} is out of range: it must be from 0 to {dynamics.n_actions - 1}."
+            )
+        outcome, reward = draw_outcome(dynamics, state, action, self._np_random or self.np_random)
+        self.s = next_state = dynamics.next_state[outcome]
+        self.last_move = (state, action, outcome, reward)
+        if self.render_mode == "human":
+            self.render()
+        return (
+            next_state,
+            reward,
+            dynamics.terminated[outcome],
+            False,
+            {"action_mask": self._masks[next_state].copy()},
+        )
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The legal actions now, under the name that sb3-contrib looks for."""
+        if self.s is None:
+            raise gym.error.ResetNeeded("Call reset() before action_masks().")
+        return self.mdp.mask[self.s].copy()
+
+    def render(self) -> Any:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_dynamics"}
+
+    @cached_property
+    def _dynamics(self) -> Dynamics:
+        # A memoryview gives plain Python numbers, several times faster than an array gives NumPy's.
+        n_actions, *arrays = self.mdp.dynamics
+        return Dynamics(n_actions, *map(memoryview, arrays))

@@ -1,0 +1,308 @@
+"""Runs plain Python functions through Numba. Every Numba option and trick of the project is in this file.
+
+A `Kernel` wraps a function over numbers, arrays, generators, named tuples and `Part`s. Nothing that it
+calls needs a decorator: the functions and methods that it reaches are found from their bytecode.
+A kernel is interpreted until it has used enough time to be worth compiling, with the same results.
+Compiled kernels cannot allocate arrays, so callers pass in the space that they need.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+import os
+import sys
+import time
+from bisect import bisect_right
+from collections import namedtuple
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from ctypes import c_void_p
+from dataclasses import dataclass, fields
+from functools import cache, partial, wraps
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, ClassVar
+
+import numpy as np
+
+# Seconds that a kernel is interpreted for before it is compiled: 0 always compiles, inf never does.
+PATIENCE = float(os.environ.get("COURSE_RL_COMPILE_AFTER", "0.25"))
+
+# Reference counting would halve the speed of a training loop. `_nrt` is private, so Numba's version is pinned.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED = {**_OPTIONS, "forceinline": True}
+_MOST_UNROLLED = 8
+_PLAIN_VALUES = (bool, int, float, str, tuple, np.generic)
+
+
+class Part:
+    """Base of dataclasses that a kernel can take, methods and all.
+
+    Compiled code gets a named tuple of the fields, so it can change the arrays but not rebind a field.
+    """
+
+    compilable: ClassVar[bool] = True
+    Frozen: ClassVar[Any]
+
+
+def unrolled_range(n: int) -> Any:
+    """A sequence whose length is `n`. A short one carries it in its type, so loops over it are unrolled."""
+    return (0,) * n if n <= _MOST_UNROLLED else np.zeros(n, np.int8)
+
+
+class Kernel:
+    """A function that is compiled, once for each combination of argument types, when that pays."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._compiled: dict[Any, Callable[..., Any]] = {}
+        self._interpreted_seconds: dict[Any, float] = {}
+
+    def __call__(self, *args: Any) -> Any:
+        return self.bind(*args)()
+
+    def bind(self, *args: Any, then: tuple[Any, ...] = (), seconds: float = 0.0) -> Callable[..., Any]:
+        """The function with `args` fixed, to be called with more arguments of the same types as `then`.
+
+        `seconds` is how long the caller expects the job to take if it is interpreted.
+        Bind again after a field of a `Part` has been rebound.
+        """
+        kinds: list[Any] = []
+        frozen = _freeze((*args, *then), kinds)
+        key = tuple(kinds)
+        if key not in self._compiled:
+            if self._interpreted_seconds.get(key, 0.0) + seconds < PATIENCE or not all(map(_compilable, key)):
+                return partial(self._interpret, key, *args)
+            self._compiled[key] = _compile(self.function, frozen, key)
+        bound: Any = partial(self._compiled[key], *frozen[: len(args)])
+        bound.keeps_alive = args  # compiled code holds only the addresses of generators
+        return bound
+
+    def _interpret(self, key: Any, *args: Any) -> Any:
+        began = time.perf_counter()
+        result = self.function(*args)
+        self._interpreted_seconds[key] = self._interpreted_seconds.get(key, 0.0) + time.perf_counter() - began
+        return result
+
+
+def is_compiled(bound: Any) -> bool:
+    """Whether what `Kernel.bind` returned is machine code."""
+    return not inspect.ismethod(bound.func)
+
+
+def _freeze(value: Any, kinds: list[Any]) -> Any:
+    """`value` as Numba takes it. Everything that decides its Numba type is appended to `kinds`."""
+    kind = type(value)
+    if kind is np.ndarray:
+        kinds.append((value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable))
+        return value
+    if kind is np.random.Generator:
+        kinds.append(_Stream)
+        return _addresses(value)
+    kinds.append(kind)
+    if isinstance(value, Part):
+        if not value.compilable:
+            return value
+        frozen = _frozen_class(kind)
+        return tuple.__new__(frozen, [_freeze(getattr(value, name), kinds) for name in frozen._fields])
+    if isinstance(value, tuple):
+        kinds.append(len(value))
+        return tuple.__new__(kind, [_freeze(item, kinds) for item in value])
+    return value
+
+
+def _compilable(kind: Any) -> bool:
+    return getattr(kind, "compilable", True)
+
+
+@cache
+def _frozen_class(part: Any) -> Any:
+    frozen: Any = namedtuple(part.__name__, [field.name for field in fields(part)])  # type: ignore[misc]
+    # Numba's disk cache pickles the argument types, and finds this class again by these names.
+    frozen.__module__, frozen.__qualname__, frozen.part = part.__module__, f"{part.__qualname__}.Frozen", part
+    part.Frozen = frozen
+    return frozen
+
+
+def _compile(function: Any, args: tuple[Any, ...], kinds: tuple[Any, ...]) -> Callable[..., Any]:
+    import numba
+
+    _teach_basics()
+    classes = [
+        kind for kind in dict.fromkeys(kinds) if isinstance(kind, type) and issubclass(kind, tuple | Part)
+    ]
+    # Numba's own check for stale code looks only at the file of the outermost function. So the cache
+    # entry is named after everything that the function can reach, and an edit anywhere gives a new name.
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    digest.update(repr((kinds, numba.config.BOUNDSCHECK, _register_reachable(function, classes))).encode())
+    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    twin.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:20]}"
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(twin)
+    if all(map(_can_be_found_again, classes)):
+        with suppress(RuntimeError):  # raised when there is no folder that we may write to
+            dispatcher.enable_caching()
+    # The entry point skips Numba's dispatch on types, which `kinds` has already settled.
+    return dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
+
+
+def _can_be_found_again(kind: type) -> bool:
+    return (
+        kind.__module__ != "__main__"
+        and getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
+    )
+
+
+def _register_reachable(root: Any, classes: list[type]) -> list[Any]:
+    """Tell Numba of each function and method that `root` can call, and return all that defines them."""
+    definition: list[Any] = [getattr(kind, "Frozen", kind)._fields for kind in classes if kind is not tuple]
+    waiting, seen = [root], {root}
+    while waiting:
+        function = waiting.pop()
+        codes = list(_nested_code(function.__code__))
+        names = sorted({name for code in codes for name in code.co_names})
+        reached = [cell.cell_contents for cell in function.__closure__ or ()]
+        reached += [function.__globals__[name] for name in names if name in function.__globals__]
+        modules = [m for m in reached if isinstance(m, ModuleType) and m.__name__ not in ("numpy", "math")]
+        reached += [vars(module)[name] for module in modules for name in names if name in vars(module)]
+        for name in names:
+            for kind in classes:
+                if issubclass(kind, Part) and isinstance(method := getattr(kind, name, None), FunctionType):
+                    _teach_method(name)
+                    reached.append(method)
+        for code in codes:
+            constants = [c for c in code.co_consts if not isinstance(c, CodeType)]
+            definition.append((code.co_qualname, code.co_code, code.co_names, constants))
+        definition.append(function.__defaults__)
+        for value in reached:
+            if isinstance(value, FunctionType) and value not in seen:
+                _teach_function(value)
+                seen.add(value)
+                waiting.append(value)
+            elif isinstance(value, _PLAIN_VALUES):
+                definition.append(value)
+            elif isinstance(value, np.ndarray):
+                definition.append(value.tobytes())
+            elif isinstance(value, type):
+                definition.append(getattr(value, "_fields", None))
+    return definition
+
+
+def _nested_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested_code(constant)
+
+
+@cache
+def _teach_function(function: Any, implementation: Any = None) -> None:
+    from numba.extending import overload
+
+    implementation = implementation or function
+    choose = wraps(implementation)(lambda *args, **keywords: implementation)
+    overload(function, jit_options=_INLINED, strict=False)(choose)
+
+
+@cache
+def _teach_method(name: str) -> None:
+    """Make `part.name(...)` a direct call of the function that the part's class has under that name."""
+    from numba import types
+    from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
+    from numba.extending import infer_getattr, lower_builtin
+
+    def method_of(receiver: Any) -> Any:
+        return getattr(getattr(receiver.instance_class, "part", None), name, None)
+
+    class Call(AbstractTemplate):
+        key = (Part, name)
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            method = self.context.resolve_value_type(method_of(self.this))
+            return method.get_call_type(
+                self.context, (self.this, *map(types.unliteral, args)), keywords
+            ).as_method()
+
+    @infer_getattr
+    class Lookup(AttributeTemplate):
+        key = types.BaseNamedTuple
+
+        def generic_resolve(self, receiver: Any, attribute: str) -> Any:
+            return types.BoundFunction(Call, receiver) if attribute == name and method_of(receiver) else None
+
+    @lower_builtin((Part, name), types.BaseNamedTuple, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        method = context.typing_context.resolve_value_type(method_of(signature.args[0]))
+        return context.get_function(method, method.get_call_type(context.typing_context, signature.args, {}))(
+            builder, args
+        )
+
+
+@dataclass
+class _Stream(Part):
+    """A NumPy generator as its addresses. Numba's own conversion takes microseconds, and leaks without `_nrt`."""
+
+    state_address: int
+    fnptr_next_double: int
+    fnptr_next_uint64: int
+    fnptr_next_uint32: int
+
+    def random(self) -> float:
+        return _as_generator(self).random()
+
+    def standard_normal(self) -> float:
+        return _as_generator(self).standard_normal()
+
+    def standard_gamma(self, shape: float) -> float:
+        return _as_generator(self).standard_gamma(shape)
+
+
+def _addresses(rng: np.random.Generator) -> Any:
+    bits = rng.bit_generator.ctypes
+    functions = (bits.next_double, bits.next_uint64, bits.next_uint32)
+    return _frozen_class(_Stream)(bits.state_address, *(c_void_p.from_buffer(f).value for f in functions))
+
+
+_as_generator: Any = None  # an intrinsic, which cannot be made until Numba is imported
+
+
+@cache
+def _teach_basics() -> None:
+    from numba import types
+    from numba.core import cgutils
+    from numba.extending import intrinsic
+
+    def as_generator(typing_context: Any, stream: Any) -> Any:
+        kind = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType("bit_generator"))(
+                context, builder
+            )
+            for field, address in zip(stream.fields, cgutils.unpack_tuple(builder, args[0]), strict=True):
+                setattr(bits, field, address)
+            bits.state = bits.state_address
+            generator = cgutils.create_struct_proxy(kind)(context, builder)
+            generator.bit_generator = bits._getvalue()
+            return generator._getvalue()
+
+        return kind(stream), build
+
+    globals()["_as_generator"] = intrinsic(as_generator)
+    _teach_function(bisect_right, _bisect_right)
+
+
+def _bisect_right(values: Any, x: float, low: int, high: int) -> Any:
+    first, last = np.int64(low), np.int64(high)
+    while last - first > _MOST_UNROLLED:
+        middle = (first + last) >> 1
+        if values[middle] <= x:
+            first = middle + 1
+        else:
+            last = middle
+    # Counting has no branch that depends on `x`, so the processor has nothing to mispredict.
+    found = first
+    while first < last:
+        found += values[np.uint64(first)] <= x
+        first += 1
+    return np.uint32(found)

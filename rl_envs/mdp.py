@@ -1,0 +1,304 @@
+"""A finite Markov decision process: immutable, validated and sparse."""
+
+from __future__ import annotations
+
+import operator
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rl_envs.names import unknown_name
+from rl_envs.sampling import Dynamics
+
+if TYPE_CHECKING:
+    import gymnasium as gym
+
+DEFAULT_GAMMA = 0.99
+MAX_PAIRS = 50_000_000
+MAX_OUTCOMES = 200_000_000
+PROBABILITY_TOLERANCE = 1e-6
+EXIT = "exit"
+
+
+def checked_gamma(gamma: float) -> float:
+    if isinstance(gamma, str) or not 0 <= gamma <= 1:
+        raise ValueError(f"gamma must be a number from 0 to 1, not {gamma!r}.")
+    return float(gamma)
+
+
+def check_size(n_states: int, n_actions: int, n_outcomes: int = 0) -> None:
+    if n_states < 1 or n_actions < 1:
+        raise ValueError("An MDP needs at least one state and one action.")
+    if n_states * n_actions > MAX_PAIRS:
+        raise ValueError(f"{n_states:,} states × {n_actions:,} actions is past the limit of {MAX_PAIRS:,}.")
+    if n_outcomes > MAX_OUTCOMES:
+        raise ValueError(f"{n_outcomes:,} outcomes is past the limit of {MAX_OUTCOMES:,}.")
+
+
+class MDP:
+    """States, actions, and for each (state, action) pair a list of outcomes.
+
+    The constructor takes one entry per outcome in `state`, `action`, `next_state`, `probability`,
+    `reward`, `terminated` and `noise` (the standard deviation of Gaussian reward noise); a scalar
+    stands for all of them. Repeated outcomes add up, and keep their order within a pair.
+
+    An action with no outcomes in a state is illegal there, and acts as the first legal one.
+    A state with no outcomes at all is terminal: arriving there ends the episode.
+    In the states listed in `exits`, action 0 goes by the name "exit".
+    `start` is a state, a name or probabilities by state. `mask` is advice to learners, like Taxi's.
+
+    The outcomes of pair `s * n_actions + a` are entries `offsets[pair]:offsets[pair + 1]` of the
+    outcome arrays. A terminal state is stored with one outcome, which pays nothing and ends.
+    """
+
+    n_states: int
+    n_actions: int
+    gamma: float
+    start: NDArray[np.float64]
+    offsets: NDArray[np.int64]
+    probability: NDArray[np.float64]
+    next_state: NDArray[np.uint32]
+    reward: NDArray[np.float64]
+    noise: NDArray[np.float64]
+    terminated: NDArray[np.bool_]
+    legal: NDArray[np.bool_]  # [s, a]: the pair has outcomes of its own
+    mask: NDArray[np.bool_]  # [s, a]: what learners are told that they may do
+    terminal: NDArray[np.bool_]  # [s]
+    exits: NDArray[np.bool_]  # [s]
+
+    def __init__(
+        self,
+        n_states: int,
+        n_actions: int,
+        *,
+        state: ArrayLike,
+        action: ArrayLike,
+        next_state: ArrayLike,
+        probability: ArrayLike = 1.0,
+        reward: ArrayLike = 0.0,
+        terminated: ArrayLike = False,
+        noise: ArrayLike = 0.0,
+        start: ArrayLike | str = 0,
+        gamma: float | None = None,
+        state_names: Sequence[str] | None = None,
+        action_names: Sequence[str] | None = None,
+        exits: ArrayLike = (),
+        mask: ArrayLike | None = None,
+    ) -> None:
+        n_states, n_actions = operator.index(n_states), operator.index(n_actions)
+        check_size(n_states, n_actions, np.size(state))
+        self._set(n_states=n_states, n_actions=n_actions)
+        self._set(gamma=checked_gamma(DEFAULT_GAMMA if gamma is None else gamma))
+        if state_names is not None:
+            self._set(state_names=_checked_names("state", state_names, n_states))
+        if action_names is not None:
+            self._set(action_names=_checked_names("action", action_names, n_actions))
+        self._set(exits=np.bincount(_indices("exits", exits, n_states), minlength=n_states) > 0)
+        self._store_outcomes(
+            _indices("state", state, n_states) * n_actions + _indices("action", action, n_actions),
+            next_state=_indices("next_state", next_state, n_states).astype(np.uint32),
+            probability=np.asarray(probability, float),
+            reward=np.asarray(reward, float),
+            noise=np.asarray(noise, float),
+            terminated=np.asarray(terminated, bool),
+        )
+        self._set(start=self._checked_start(start), mask=self._checked_mask(mask))
+
+    @classmethod
+    def from_env(cls, env: gym.Env) -> MDP:
+        """The MDP of one of our envs, or of any env that its toy-text table `P` describes."""
+        from rl_envs.inspection import finite_world
+
+        return finite_world(env).mdp
+
+    @classmethod
+    def from_arrays(cls, P: Any, R: Any, gamma: float | None = None, **details: Any) -> MDP:
+        """From P[s, a, s'] or a sparse (S·A, S) matrix, and R[s, a] or R[s, a, s'].
+
+        A row of zeros in P is an illegal action. `details` go to the constructor.
+        """
+        from rl_envs.arrays import outcomes_from_arrays
+
+        return cls(**outcomes_from_arrays(P, R), gamma=gamma, **details)
+
+    @cached_property
+    def state_names(self) -> tuple[str, ...]:
+        return tuple(map(str, range(self.n_states)))
+
+    @cached_property
+    def action_names(self) -> tuple[str, ...]:
+        return tuple(map(str, range(self.n_actions)))
+
+    def action_name(self, state: int, action: int) -> str:
+        return EXIT if action == 0 and self.exits[state] else self.action_names[action]
+
+    def state_index(self, state: int | str) -> int:
+        """The index of a state that is given by name or by index."""
+        if isinstance(state, str):
+            if state not in self._state_by_name:
+                raise ValueError(unknown_name("state", state, self.state_names))
+            return self._state_by_name[state]
+        return int(_indices("state", state, self.n_states).item())
+
+    def outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
+        """(probability, next state, mean reward, terminated) for what the action really does."""
+        pair = self.acts_as[state, action] + state * self.n_actions
+        rows = slice(self.offsets[pair], self.offsets[pair + 1])
+        columns = (self.probability, self.next_state, self.reward, self.terminated)
+        return list(zip(*(column[rows].tolist() for column in columns), strict=True))
+
+    @cached_property
+    def acts_as(self) -> NDArray[np.int64]:
+        """[s, a]: the action itself where it is legal, and otherwise the state's first legal one."""
+        return _read_only(np.where(self.legal, np.arange(self.n_actions), self.legal.argmax(1)[:, None]))
+
+    @property
+    def pair(self) -> NDArray[np.int64]:
+        """By outcome: `state * n_actions + action`."""
+        return np.repeat(np.arange(self.legal.size), np.diff(self.offsets))
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        pairs = (self.acts_as + np.arange(0, self.legal.size, self.n_actions)[:, None]).ravel()
+        start_states = np.flatnonzero(self.start)
+        arrays = (
+            self.offsets[pairs].astype(np.uint32),
+            (self.offsets[pairs + 1] - 1).astype(np.uint32),
+            _running_sums(self.probability, self.offsets),
+            self.next_state,
+            self.reward,
+            self.noise,
+            self.terminated,
+            start_states.astype(np.uint32),
+            self.start[start_states].cumsum(),
+        )
+        return Dynamics(self.n_actions, *map(_read_only, arrays))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"An MDP cannot be changed. Build a new one with another {name}.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "dynamics"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**state)
+
+    def __deepcopy__(self, memo: object) -> MDP:
+        return self
+
+    def __repr__(self) -> str:
+        return f"MDP({self.n_states} states, {self.n_actions} actions, gamma={self.gamma:g})"
+
+    @cached_property
+    def _state_by_name(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.state_names)}
+
+    def _set(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            vars(self)[name] = _read_only(value) if isinstance(value, np.ndarray) else value
+
+    def _store_outcomes(self, pair: NDArray[np.int64], **columns: NDArray[Any]) -> None:
+        for name, column in columns.items():
+            if column.size not in (1, pair.size):
+                raise ValueError(f"{name} has {column.size} entries, but there are {pair.size} outcomes.")
+            if column.shape != pair.shape:
+                columns[name] = np.full(pair.shape, column.ravel())
+        self._check_numbers(pair, columns)
+
+        totals = np.bincount(pair, columns["probability"], self.n_states * self.n_actions)
+        self._refuse(
+            pair, abs(totals - 1)[pair] > PROBABILITY_TOLERANCE, totals[pair], "probabilities sum to"
+        )
+        legal = (totals > 0).reshape(self.n_states, self.n_actions)
+        terminal = ~legal.any(axis=1)
+        # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
+        columns["probability"] = columns["probability"] / np.where(abs(totals - 1) > 1e-12, totals, 1)[pair]
+        columns["terminated"] = columns["terminated"] | terminal[columns["next_state"]]
+
+        if (ends := np.flatnonzero(terminal)).size:
+            legal[ends, 0] = True
+            pair = np.append(pair, ends * self.n_actions)
+            stay = {"next_state": ends, "probability": 1, "reward": 0, "noise": 0, "terminated": True}
+            for name, column in columns.items():
+                columns[name] = np.append(column, np.full(ends.size, stay[name], column.dtype))
+
+        possible = np.flatnonzero(columns["probability"])
+        order = possible[np.argsort(pair[possible], kind="stable")]
+        offsets = np.zeros(legal.size + 1, np.int64)
+        np.cumsum(np.bincount(pair[possible], minlength=legal.size), out=offsets[1:])
+        self._set(offsets=offsets, legal=legal, terminal=terminal)
+        self._set(**{name: column[order] for name, column in columns.items()})
+
+    def _check_numbers(self, pair: NDArray[np.int64], columns: dict[str, NDArray[Any]]) -> None:
+        probability, reward, noise = columns["probability"], columns["reward"], columns["noise"]
+        self._refuse(pair, ~(probability >= 0), probability, "a probability is")
+        self._refuse(pair, ~np.isfinite(reward), reward, "a reward is")
+        self._refuse(pair, ~np.isfinite(noise) | (noise < 0), noise, "a reward's noise is")
+
+    def _refuse(
+        self, pair: NDArray[np.int64], wrong: NDArray[np.bool_], shown: NDArray[Any], what: str
+    ) -> None:
+        if wrong.any():
+            first = wrong.argmax()
+            state, action = divmod(int(pair[first]), self.n_actions)
+            where = f"state {self.state_names[state]!r}, action {self.action_name(state, action)!r}"
+            rule = ", not 1" if what.endswith("sum to") else ", which is not allowed"
+            raise ValueError(f"In {where}, {what} {shown[first]:.10g}{rule}.")
+
+    def _checked_start(self, start: Any) -> NDArray[np.float64]:
+        if np.ndim(start) == 0:
+            return (np.arange(self.n_states) == self.state_index(start)).astype(float)
+        start = np.array(start, float)
+        if start.shape != (self.n_states,):
+            raise ValueError(f"start needs one probability for each of the {self.n_states} states.")
+        if not (start >= 0).all() or abs(start.sum() - 1) > PROBABILITY_TOLERANCE:
+            raise ValueError(f"start must be probabilities that sum to 1. These sum to {start.sum():g}.")
+        return start / start.sum() if abs(start.sum() - 1) > 1e-12 else start
+
+    def _checked_mask(self, mask: ArrayLike | None) -> NDArray[np.bool_]:
+        if mask is None:
+            return self.legal
+        advice = np.array(mask, bool)
+        if advice.shape != self.legal.shape or not (advice & self.legal).any(axis=1).all():
+            raise ValueError(f"mask must have shape {self.legal.shape} and allow an action in every state.")
+        return advice & self.legal
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def _indices(name: str, values: ArrayLike, count: int) -> NDArray[np.int64]:
+    array = np.ravel(values)
+    if array.size == 0:
+        return array.astype(np.int64)
+    if array.dtype.kind not in "iu":
+        raise ValueError(f"{name} must be whole numbers, not {array[0].item()!r}.")
+    if array.min() < 0 or array.max() >= count:
+        wrong = array[(array < 0) | (array >= count)][0]
+        raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {count - 1}.")
+    return array.astype(np.int64, copy=False)
+
+
+def _checked_names(kind: str, names: Sequence[str], count: int) -> tuple[str, ...]:
+    names = tuple(map(str, names))
+    if len(names) != count:
+        raise ValueError(f"There are {count} {kind}s but {len(names)} {kind} names.")
+    if len(set(names)) != count:
+        raise ValueError(f"The {kind} name {Counter(names).most_common(1)[0][0]!r} is used twice.")
+    return names
+
+
+def _running_sums(probability: NDArray[np.float64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Cumulative sums that restart at each pair, since one global sum would round small chances away."""
+    sums = np.empty_like(probability)
+    lengths = np.diff(offsets)
+    for length in np.flatnonzero(np.bincount(lengths)):
+        rows = offsets[:-1][lengths == length, None] + np.arange(length)
+        sums[rows] = probability[rows].cumsum(axis=1)
+    return sums
