@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -15,20 +15,71 @@ from rl_envs.mdp import MDP
 from rl_envs.names import unknown_name
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
 
+if TYPE_CHECKING:
+    from rl_envs.drawing.screen import Screen
+
+Observation = TypeVar("Observation")
 ToyText = dict[int, dict[int, list[tuple[float, int, float, bool]]]]
 
 
-class MDPEnv(gym.Env[int, int]):
-    """Samples `mdp`. `grid`, where there is one, says where its states lie."""
+def checked_action(action: Any, n_actions: int) -> int:
+    try:
+        index = operator.index(action)
+    except TypeError:
+        raise ValueError(f"An action is one whole number, not {action!r}.") from None
+    if not 0 <= index < n_actions:
+        raise ValueError(f"Action {index} is out of range: it must be from 0 to {n_actions - 1}.")
+    return index
+
+
+class DrawnEnv(gym.Env[Observation, int]):
+    """An env that `rl_envs.drawing` can draw. pygame is loaded by the first picture."""
 
     metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 4}  # noqa: RUF012
 
-    def __init__(self, mdp: MDP, grid: Grid | None = None, render_mode: str | None = None) -> None:
+    def __init__(self, render_mode: str | None) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise ValueError(unknown_name("render mode", render_mode, self.metadata["render_modes"]))
+        self.render_mode = render_mode
+        self._screen: Screen | None = None
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gym.logger.warn(
+                "Nothing is drawn without a render mode. Pass render_mode= when you make the env."
+            )
+            return None
+        if self.render_mode == "ansi":
+            from rl_envs.drawing.ansi import as_text
+
+            return as_text(self)
+        if self._screen is None:
+            from rl_envs.drawing.screen import Screen
+
+            self._screen = Screen(self)
+        return self._screen.show() if self.render_mode == "human" else self._screen.frame()
+
+    def close(self) -> None:
+        if self._screen is not None:
+            self._screen.close()
+            self._screen = None
+
+    def _repr_png_(self) -> bytes:
+        from rl_envs.drawing import png
+
+        return png(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_screen": None}
+
+
+class MDPEnv(DrawnEnv[int]):
+    """Samples `mdp`. `grid`, where there is one, says where its states lie."""
+
+    def __init__(self, mdp: MDP, grid: Grid | None = None, render_mode: str | None = None) -> None:
+        super().__init__(render_mode)
         self.mdp = mdp
         self.grid = grid
-        self.render_mode = render_mode
         self.observation_space = gym.spaces.Discrete(mdp.n_states)
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self.s: int | None = None  # named as in Gymnasium's toy-text envs
@@ -64,14 +115,8 @@ class MDPEnv(gym.Env[int, int]):
         dynamics, state = self._dynamics, self.s
         if state is None:
             raise gym.error.ResetNeeded("Call reset() before step().")
-        try:
-            action = operator.index(action)
-        except TypeError:
-            raise ValueError(f"An action is one whole number, not {action!r}.") from None
-        if not 0 <= action < dynamics.n_actions:
-            raise ValueError(
-                f"Action {action} is out of range: it must be from 0 to {dynamics.n_actions - 1}."
-            )
+        if type(action) is not int or not 0 <= action < dynamics.n_actions:
+            action = checked_action(action, dynamics.n_actions)
         outcome, reward = draw_outcome(dynamics, state, action, self._np_random or self.np_random)
         self.s = next_state = dynamics.next_state[outcome]
         self.last_move = (state, action, outcome, reward)
@@ -91,11 +136,8 @@ class MDPEnv(gym.Env[int, int]):
             raise gym.error.ResetNeeded("Call reset() before action_masks().")
         return self.mdp.mask[self.s].copy()
 
-    def render(self) -> Any:
-        raise NotImplementedError
-
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_dynamics"}
+        return {name: value for name, value in super().__getstate__().items() if name != "_dynamics"}
 
     @cached_property
     def _dynamics(self) -> Dynamics:

@@ -1,0 +1,1 @@
+"""The ghost maze: eat every dot, and keep away from the ghosts."""
