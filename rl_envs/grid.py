@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from itertools import chain, count
+from string import ascii_letters
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rl_envs.fields import FieldError, inside, number, of_type, one_of, typed_number, whole_number
+from rl_envs.names import unknown_name
+
+MAX_CELLS = 4_000_000
+MAX_WIND = 100
+TILE_LOOKS = ("ice", "hole", "fly", "crumb", "cliff")
+AGENT_LOOKS = ("spider", "robot")
 MOVES = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1), "left": (0, -1), "right": (0, 1)}
 
 
@@ -28,13 +38,53 @@ class Tile:
     name: str | None = None  # the state's name, where the symbol is used once
     look: str | None = None  # the picture: "ice", "hole", "fly", "crumb" or "cliff"
 
+    def __post_init__(self) -> None:
+        for key in ("wall", "start"):
+            of_type(key, getattr(self, key), bool, "true or false")
+        for key in ("teleport", "name"):
+            of_type(key, getattr(self, key), str | None, "text in quotes")
+        if not isinstance(self.wind, tuple | list) or len(self.wind) != 2:
+            raise FieldError(f"wind must be [rows, columns], as in [-1, 0], not {self.wind!r}.", "wind")
+        vars(self).update(
+            exit=None if self.exit is None else number("exit", self.exit),
+            reward=None if self.reward is None else number("reward", self.reward),
+            slip=None if self.slip is None else number("slip", self.slip, 0, 1),
+            slip_to=one_of("slip_to", self.slip_to, ("both", "left", "right")),
+            wind=tuple(whole_number("wind", cells, -MAX_WIND, MAX_WIND) for cells in self.wind),
+            look=None if self.look is None else one_of("look", self.look, TILE_LOOKS),
+        )
+        if self.wall and (self.start or self.exit is not None or self.reward is not None or self.teleport):
+            raise ValueError(
+                "A wall is never entered, so it cannot be a start, an exit, a reward or a teleport."
+            )
+        if self.exit is not None and self.teleport is not None:
+            raise ValueError("A tile cannot be both an exit and a teleport.")
+
+
+_BUILT_IN = {".": Tile(), "#": Tile(wall=True), "S": Tile(start=True)}
+
+
+def built_in_tile(symbol: str) -> Tile | None:
+    """What a symbol means with no definition: . is free, # a wall, S a start and a number an exit."""
+    value = typed_number(symbol)
+    return _BUILT_IN.get(symbol) if value is None else Tile(exit=value)
+
+
+def check_cell_count(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise FieldError(f"The map has {cells:,} cells, which is past the limit of {MAX_CELLS:,}.", "map")
+
 
 @dataclass(frozen=True)
 class Grid:
-    """A rectangle of symbols, with a tile for each symbol that is used."""
+    """A rectangle of symbols, with a tile for each symbol that is used. Built-in symbols are filled in.
+
+    `slip` applies to every tile that has none of its own. So where only the ice should slip,
+    the firm tiles say `slip=0`, and this one number controls the ice.
+    """
 
     cells: tuple[tuple[str, ...], ...]
-    tiles: Mapping[str, Tile] = field(default_factory=dict)
+    tiles: Mapping[str, Tile] = field(default_factory=dict, hash=False)
     actions: tuple[str, ...] = ("north", "east", "south", "west")
     slip: float = 0.0
     step_reward: float = 0.0
@@ -42,14 +92,46 @@ class Grid:
     gamma: float | None = None
     look: str | None = None  # the agent's picture: "spider", or a plain robot
 
+    def __post_init__(self) -> None:
+        moves = of_type("actions", self.actions, tuple | list, "a list of directions")
+        vars(self).update(
+            cells=tuple(map(tuple, self.cells)),
+            actions=tuple(one_of("actions", move, MOVES) for move in moves),
+            slip=number("slip", self.slip, 0, 1),
+            step_reward=number("step_reward", self.step_reward),
+            rewards=one_of("rewards", self.rewards, ("exit", "entry")),
+            gamma=None if self.gamma is None else number("gamma", self.gamma, 0, 1),
+            look=None if self.look is None else one_of("look", self.look, AGENT_LOOKS),
+        )
+        if not self.actions or len(set(self.actions)) < len(self.actions):
+            raise FieldError("actions must list at least one direction, and none twice.", "actions")
+        self._check_rectangle()
+        vars(self)["tiles"] = {
+            **self.tiles,
+            **{s: self._built_in(s) for s in self.uses if s not in self.tiles},
+        }
+        self._check_tiles()
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.cells), len(self.cells[0])
 
     @cached_property
+    def uses(self) -> Counter[str]:
+        """How many cells have each symbol, in order of first use."""
+        return Counter(chain.from_iterable(self.cells))
+
+    @cached_property
+    def symbol_at(self) -> NDArray[np.int32]:
+        """[row, column]: the position of the cell's symbol in `uses`."""
+        position = {symbol: index for index, symbol in enumerate(self.uses)}
+        symbols = chain.from_iterable(self.cells)
+        return np.fromiter(map(position.__getitem__, symbols), np.int32).reshape(self.shape)
+
+    @cached_property
     def state_at(self) -> NDArray[np.int64]:
         """[row, column]: the state there, or −1 at a wall."""
-        free = np.array([[not self.tiles[symbol].wall for symbol in row] for row in self.cells])
+        free = np.array([not self.tiles[symbol].wall for symbol in self.uses])[self.symbol_at]
         return np.where(free, free.cumsum().reshape(free.shape) - 1, -1)
 
     @cached_property
@@ -59,3 +141,68 @@ class Grid:
 
     def tile_at(self, row: int, column: int) -> Tile:
         return self.tiles[self.cells[row][column]]
+
+    def with_tile(self, row: int, column: int, tile: Tile) -> Grid:
+        """A copy in which one cell has `tile`. States are renumbered if a wall comes or goes."""
+        row = whole_number("row", row, 0, self.shape[0] - 1)
+        column = whole_number("column", column, 0, self.shape[1] - 1)
+        symbol = self._symbol_for(tile, replacing=self.cells[row][column])
+        cells = list(self.cells)
+        cells[row] = (*cells[row][:column], symbol, *cells[row][column + 1 :])
+        return replace(self, cells=tuple(cells), tiles={**self.tiles, symbol: tile})
+
+    def __deepcopy__(self, memo: Any) -> Grid:
+        return self
+
+    def __repr__(self) -> str:
+        return f"Grid({self.shape[0]}×{self.shape[1]}, slip={self.slip:g}, step_reward={self.step_reward:g})"
+
+    def _symbol_for(self, tile: Tile, replacing: str) -> str:
+        # Teleports find their target by its symbol, so that symbol must stay in that one cell.
+        targets = {self.tiles[symbol].teleport for symbol in self.uses} | {tile.teleport}
+        if replacing in targets or self.tiles[replacing] == tile:
+            return replacing
+        plain = {} if tile.exit is None else {f"{tile.exit:+g}": Tile(exit=float(f"{tile.exit:g}"))}
+        for symbol, known in {**_BUILT_IN, **plain, **self.tiles}.items():
+            if known == tile and symbol not in targets:
+                return symbol
+        fresh = chain(ascii_letters, (f"t{index}" for index in count()))
+        return next(symbol for symbol in fresh if symbol not in self.tiles and symbol not in _BUILT_IN)
+
+    def _check_rectangle(self) -> None:
+        lengths = [len(row) for row in self.cells]
+        if not any(lengths):
+            raise FieldError("The map is empty.", "map")
+        check_cell_count(sum(lengths))
+        usual = Counter(lengths).most_common(1)[0][0]
+        for row, length in enumerate(lengths):
+            if length != usual:
+                other = f"row {lengths.index(usual) + 1} has {usual}"
+                raise FieldError(
+                    f"The map is ragged: row {row + 1} has {length} cells, but {other}.", "map", row
+                )
+
+    def _built_in(self, symbol: str) -> Tile:
+        try:
+            if tile := built_in_tile(symbol):
+                return tile
+            known = unknown_name("map symbol", symbol, {**_BUILT_IN, **self.tiles})
+            raise ValueError(f"{known} Other symbols are defined under [tiles].")
+        except ValueError as error:
+            row = next(index for index, symbols in enumerate(self.cells) if symbol in symbols)
+            raise FieldError(str(error), "map", row) from None
+
+    def _check_tiles(self) -> None:
+        for symbol in self.tiles:
+            if not isinstance(symbol, str) or symbol.split() != [symbol]:
+                raise FieldError(f"A symbol is text with no spaces in it, not {symbol!r}.", "tiles", symbol)
+        if all(self.tiles[symbol].wall for symbol in self.uses):
+            raise FieldError("The map is all walls.", "map")
+        for symbol in self.uses:
+            if (target := self.tiles[symbol].teleport) is None:
+                continue
+            with inside("tiles", symbol, "teleport", label=f"Tile {symbol!r} teleports to {target!r}, "):
+                if self.uses[target] != 1:
+                    raise ValueError(f"which must be on the map once, not {self.uses[target]} times.")
+                if self.tiles[target].wall:
+                    raise ValueError("which is a wall.")

@@ -83,6 +83,11 @@ def can_be_simulated(env: Any) -> bool:
     )
 
 
+def gymnasium_world(core: gym.Env) -> str | None:
+    """The class name of the Gymnasium toy-text world that an unwrapped env is, or derives from."""
+    return next((kind.__name__ for kind in type(core).__mro__ if _full_name(kind) in _GYMNASIUM_WORLDS), None)
+
+
 def layers(env: gym.Env) -> Iterator[gym.Wrapper]:
     """The wrappers of `env`, outermost first."""
     while isinstance(env, gym.Wrapper):

@@ -1,0 +1,33 @@
+"""The ids of the built-in worlds. Everything is registered by string, so this imports none of them."""
+
+import gymnasium as gym
+
+# The published worlds have no time limit of their own. These are there so that an untrained agent's
+# evaluation ends, and are long enough to leave the textbooks' experiments as they are.
+TIME_LIMITS = {
+    "Chain": 100,
+    "GridAE": 100,
+    "IcySpider": 100,
+}
+RANDOM_WORLDS = ("TenArmedBandit",)
+
+
+def register() -> None:
+    for name, time_limit in TIME_LIMITS.items():
+        gym.register(
+            f"Course/{name}-v0",
+            entry_point="rl_envs.worlds:make_env",
+            vector_entry_point="rl_envs.worlds:make_vector_env",
+            kwargs={"source": name} | ({"world_seed": 0} if name in RANDOM_WORLDS else {}),
+            max_episode_steps=time_limit,
+            # The env checks its actions and the order of calls for itself, faster than these wrappers.
+            disable_env_checker=True,
+            order_enforce=False,
+        )
+    gym.register(
+        "Course/GhostMaze-v0",
+        entry_point="rl_envs.maze.env:GhostMaze",
+        max_episode_steps=500,
+        disable_env_checker=True,
+        order_enforce=False,
+    )

@@ -1,0 +1,85 @@
+"""Checks on the values that describe a world, whether they come from a file, a keyword or Python."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+from rl_envs.names import unknown_name
+
+_DECIMAL = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_NUMBER = re.compile(rf"([+-]?{_DECIMAL})(?:\s*/\s*(\d+))?", re.ASCII)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+class FieldError(ValueError):
+    """A wrong value. `path` holds the keys and indices that lead to it, so that its line can be found."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+@contextmanager
+def inside(*path: str | int, label: str = "") -> Iterator[None]:
+    """Place any ValueError from the block under `path`."""
+    try:
+        yield
+    except ValueError as error:
+        raise FieldError(f"{label}{error}", *path, *getattr(error, "path", ())) from None
+
+
+def typed_number(text: str) -> float | None:
+    """The value of text such as "+1", "−0,5" or "1/3", or None if it is not a number."""
+    match = _NUMBER.fullmatch(text.strip().replace("−", "-").replace("–", "-"))
+    if match is None:
+        return None
+    if _MAYBE_THOUSANDS.fullmatch(match[1]):
+        raise ValueError(f"The comma in {text!r} is ambiguous. Leave it out, or use a decimal point.")
+    divisor = float(match[2] or 1)
+    return float(match[1].replace(",", ".")) / divisor if divisor else None
+
+
+def number(key: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    with inside(key):
+        found = typed_number(value) if isinstance(value, str) else value
+        if isinstance(found, bool) or not isinstance(found, Real) or not abs(found) < 1e308:
+            raise ValueError(f"{key} must be a finite number, not {value!r}.")
+        if not low <= float(found) <= high:
+            raise ValueError(f"{key} must be from {low:g} to {high:g}, not {value!r}.")
+    return float(found)
+
+
+def whole_number(key: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise FieldError(f"{key} must be a whole number from {low:,} to {high:,}, not {value!r}.", key)
+    return int(value)
+
+
+def one_of(key: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value.strip().casefold() not in choices:
+        raise FieldError(unknown_name(f"{key} value", value, choices), key)
+    return value.strip().casefold()
+
+
+def of_type(key: str, value: Any, kind: Any, description: str) -> Any:
+    if not isinstance(value, kind):
+        raise FieldError(f"{key} must be {description}, not {value!r:.80}.", key)
+    return value
+
+
+def known_keys(table: dict[Any, Any], known: Collection[str], kind: str = "key") -> dict[str, Any]:
+    """`table` with its keys spelt as in `known`. Letter case, and a dash for an underscore, do not matter."""
+    spelt: dict[str, Any] = {}
+    for key, value in table.items():
+        plain = re.sub(r"[-\s]", "_", str(key).strip().casefold())
+        if plain not in known:
+            raise FieldError(unknown_name(kind, key, known), str(key))
+        if plain in spelt:
+            raise FieldError(f"The {kind} {plain!r} is given twice.", str(key))
+        spelt[plain] = value
+    return spelt
