@@ -8,6 +8,21 @@ TIME_LIMITS = {
     "Chain": 100,
     "GridAE": 100,
     "IcySpider": 100,
+    "Book": 200,
+    "Bridge": 200,
+    "Discount": 200,
+    "FourByThree": 200,
+    "RacingCar": 100,
+    "SmallGrid": 1000,
+    "RandomWalk": 1000,
+    "Windy": 5000,
+    "Cliff": 1000,
+    "DynaMaze": 5000,
+    "MaximizationBias": 100,
+    "ShortCorridor": 1000,
+    "RiverSwim": 5000,
+    "TenArmedBandit": 100,
+    "AdBandit": 100,
 }
 RANDOM_WORLDS = ("TenArmedBandit",)
 

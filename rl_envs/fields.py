@@ -83,3 +83,10 @@ def known_keys(table: dict[Any, Any], known: Collection[str], kind: str = "key")
             raise FieldError(f"The {kind} {plain!r} is given twice.", str(key))
         spelt[plain] = value
     return spelt
+
+
+def checked_time_limit(steps: Any) -> int | None:
+    """As in `gym.make`, −1 stands for no limit."""
+    if steps is None or (isinstance(steps, Integral) and steps == -1):
+        return None
+    return whole_number("max_episode_steps", steps, 1, 10**18)

@@ -6,11 +6,13 @@ import operator
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rl_envs.fields import FieldError, inside
 from rl_envs.names import unknown_name
 from rl_envs.sampling import Dynamics
 
@@ -25,7 +27,7 @@ EXIT = "exit"
 
 
 def checked_gamma(gamma: float) -> float:
-    if isinstance(gamma, str) or not 0 <= gamma <= 1:
+    if isinstance(gamma, bool) or not isinstance(gamma, Real) or not 0 <= float(gamma) <= 1:
         raise ValueError(f"gamma must be a number from 0 to 1, not {gamma!r}.")
     return float(gamma)
 
@@ -94,9 +96,9 @@ class MDP:
         self._set(n_states=n_states, n_actions=n_actions)
         self._set(gamma=checked_gamma(DEFAULT_GAMMA if gamma is None else gamma))
         if state_names is not None:
-            self._set(state_names=_checked_names("state", state_names, n_states))
+            self._set(state_names=checked_names("state", state_names, n_states))
         if action_names is not None:
-            self._set(action_names=_checked_names("action", action_names, n_actions))
+            self._set(action_names=checked_names("action", action_names, n_actions))
         self._set(exits=np.bincount(_indices("exits", exits, n_states), minlength=n_states) > 0)
         self._store_outcomes(
             _indices("state", state, n_states) * n_actions + _indices("action", action, n_actions),
@@ -106,7 +108,10 @@ class MDP:
             noise=np.asarray(noise, float),
             terminated=np.asarray(terminated, bool),
         )
-        self._set(start=self._checked_start(start), mask=self._checked_mask(mask))
+        with inside("start"):
+            self._set(start=self._checked_start(start))
+        with inside("masked"):
+            self._set(mask=self._checked_mask(mask))
 
     @classmethod
     def from_env(cls, env: gym.Env) -> MDP:
@@ -247,7 +252,7 @@ class MDP:
             state, action = divmod(int(pair[first]), self.n_actions)
             where = f"state {self.state_names[state]!r}, action {self.action_name(state, action)!r}"
             rule = ", not 1" if what.endswith("sum to") else ", which is not allowed"
-            raise ValueError(f"In {where}, {what} {shown[first]:.10g}{rule}.")
+            raise FieldError(f"In {where}, {what} {shown[first]:.10g}{rule}.", "transitions", int(first))
 
     def _checked_start(self, start: Any) -> NDArray[np.float64]:
         if np.ndim(start) == 0:
@@ -285,7 +290,7 @@ def _indices(name: str, values: ArrayLike, count: int) -> NDArray[np.int64]:
     return array.astype(np.int64, copy=False)
 
 
-def _checked_names(kind: str, names: Sequence[str], count: int) -> tuple[str, ...]:
+def checked_names(kind: str, names: Sequence[str], count: int) -> tuple[str, ...]:
     names = tuple(map(str, names))
     if len(names) != count:
         raise ValueError(f"There are {count} {kind}s but {len(names)} {kind} names.")

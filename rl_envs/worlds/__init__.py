@@ -1,19 +1,51 @@
-import tomllib
+"""The built-in worlds. Most are the world files in this folder, and a few are generated from their options."""
+
+from __future__ import annotations
+
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
 from rl_envs.env import MDPEnv
-from rl_envs.grid import Grid, Tile
-from rl_envs.grid_dynamics import grid_mdp
-from rl_envs.grid_format import read_grid
+from rl_envs.fields import known_keys
+from rl_envs.inspection import FiniteWorld
+from rl_envs.world_file import read_world
+from rl_envs.worlds.generated import GENERATED
+
+_LONGEST_CACHED = 1000
 
 
-def make_env(source, render_mode=None, **options):
-    if source == "Chain":
-        n = options.pop("length", 4)
-        names = [f"S{i + 1}" for i in range(n)]
-        tiles = {s: Tile(name=s, start=s == "S1", exit=10 if s == names[-1] else None) for s in names}
-        grid = Grid((names,), tiles, ("left", "right"), **{"step_reward": -1, "gamma": 0.9, **options})
-    else:
-        grid = read_grid(
-            tomllib.loads((Path(__file__).parent / f"{source}.toml").read_text("utf-8")) | options
-        )
-    return MDPEnv(grid_mdp(grid), grid, render_mode)
+def make_env(source: str, render_mode: str | None = None, **options: Any) -> MDPEnv:
+    world = built_in_world(source, **options)
+    return MDPEnv(world.mdp, world.grid, render_mode)
+
+
+make_env.metadata = MDPEnv.metadata  # type: ignore[attr-defined]  # gym.make looks here for the render modes
+
+
+def make_vector_env(source: str, num_envs: int, **options: Any) -> gym.vector.VectorEnv:
+    from rl_envs.vector import MDPVectorEnv
+
+    own = ("max_episode_steps", "render_mode", "autoreset_mode")
+    settings = {key: options.pop(key) for key in own if key in options}
+    world = built_in_world(source, **options)
+    return MDPVectorEnv(num_envs, world.mdp, world.grid, **settings)
+
+
+def built_in_world(name: str, /, **options: Any) -> FiniteWorld:
+    """Worlds cannot change, so small ones are shared: an experiment may make one for each of 10,000 runs."""
+    is_small = all(isinstance(value, int | float) and value <= _LONGEST_CACHED for value in options.values())
+    return (_cached_build if is_small else _build)(name, **options)
+
+
+def _build(name: str, /, **options: Any) -> FiniteWorld:
+    if name not in GENERATED:
+        return read_world(Path(__file__).with_name(f"{name}.toml"), **options)
+    generate = GENERATED[name]
+    options = known_keys(options, generate.__kwdefaults__ or (), "option")
+    return generate(**{key: value for key, value in options.items() if value is not None})
+
+
+_cached_build = lru_cache(maxsize=64, typed=True)(_build)

@@ -1,0 +1,73 @@
+"""Parsing TOML as people type it, and finding the line of a value in it."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+# TOML has neither 1/3 nor 0,5. In quotes they reach `typed_number`, which reads both.
+_BARE_NUMBER = re.compile(r"(=[ \t]*)([+\-−]?\d+(?:[ \t]*/[ \t]*|,)\d+|−[\d.]+)(?=[ \t]*(?:[,}#]|$))", re.M)
+_TOKEN = re.compile(r'''(""".*?"""|\'\'\'.*?\'\'\'|#[^\n]*)|"(?:\\.|[^"\\\n])*"|'[^'\n]*\'''', re.S)
+_ITEM = re.compile(r"\{|\[\[")
+_ROW = re.compile(r"^[^\S\n]*\S", re.M)
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_quote_numbers(text))
+    except RecursionError:
+        raise ValueError("This is not valid TOML: it is nested too deeply.") from None
+    except tomllib.TOMLDecodeError as error:
+        at = re.search(r"at line (\d+)", str(error))
+        shown = f" The line is: {text.split(chr(10))[int(at[1]) - 1].strip():.100}" if at else ""
+        raise ValueError(f"This is not valid TOML: {error}.{shown}") from None
+
+
+def line_of(text: str, path: Sequence[str | int]) -> int | None:
+    """The line of the value that `path` leads to, or of as much of the path as can be found."""
+    code = _TOKEN.sub(lambda token: " " * len(token[0]) if token[1] else token[0], text)
+    position = None
+    for parent, part in zip((None, *path), path, strict=False):
+        if isinstance(part, str):
+            found = _find_key(code, part, position or 0, is_symbol=parent == "tiles")
+        elif parent == "map":
+            found = _find_row(text, part, position or 0)
+        else:
+            found = _nth(_ITEM, code, part, code.rfind("\n", 0, position) + 1)
+        if found is None:
+            break
+        position = found
+    return None if position is None else text.count("\n", 0, position) + 1
+
+
+def _quote_numbers(text: str) -> str:
+    if not _BARE_NUMBER.search(text):
+        return text
+    outside_strings = re.compile(f"{_BARE_NUMBER.pattern}|{_TOKEN.pattern}", re.M | re.S)
+    return outside_strings.sub(lambda match: f'{match[1]}"{match[2]}"' if match[1] else match[0], text)
+
+
+def _find_key(code: str, key: str, start: int, is_symbol: bool) -> int | None:
+    spelling = re.escape(key) if is_symbol else f"(?i:{re.escape(key).replace('_', '[-_ ]')})"
+    match = re.compile(rf"""(?<![^\s{{,.\[])["']?({spelling})["']?[ \t]*[=.\]]""").search(code, start)
+    return match and match.start(1)
+
+
+def _find_row(text: str, row: int, start: int) -> int | None:
+    opening = re.compile(r"""=\s*(?:"{3}|'{3}|\[)([^\n]*)""").search(text, start)
+    if opening is None or "\n" in text[start : opening.start()]:
+        return None
+    if opening[1].strip():  # the first row shares the key's line
+        return (
+            _nth(_ROW, text, row - 1, opening.end())
+            if row and not opening[1].strip().endswith("]")
+            else start
+        )
+    return _nth(_ROW, text, row, opening.end())
+
+
+def _nth(pattern: re.Pattern[str], text: str, index: int, start: int) -> int | None:
+    return next((match.start() for match in islice(pattern.finditer(text, start), index, None)), None)
