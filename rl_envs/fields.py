@@ -9,11 +9,8 @@ from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
+from rl_envs.cells import read_number
 from rl_envs.names import unknown_name
-
-_DECIMAL = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
-_NUMBER = re.compile(rf"([+-]?{_DECIMAL})(?:\s*/\s*(\d+))?", re.ASCII)
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 class FieldError(ValueError):
@@ -33,25 +30,28 @@ def inside(*path: str | int, label: str = "") -> Iterator[None]:
         raise FieldError(f"{label}{error}", *path, *getattr(error, "path", ())) from None
 
 
-def typed_number(text: str) -> float | None:
-    """The value of text such as "+1", "−0,5" or "1/3", or None if it is not a number."""
-    match = _NUMBER.fullmatch(text.strip().replace("−", "-").replace("–", "-"))
-    if match is None:
-        return None
-    if _MAYBE_THOUSANDS.fullmatch(match[1]):
-        raise ValueError(f"The comma in {text!r} is ambiguous. Leave it out, or use a decimal point.")
-    divisor = float(match[2] or 1)
-    return float(match[1].replace(",", ".")) / divisor if divisor else None
+def typed_number(text: str) -> float:
+    """The value of text such as "+1", "−0,5" or "1/3"."""
+    try:
+        return read_number(text, doubtful_marks=",")
+    except ValueError as fault:
+        raise ValueError(f"{text!r:.60} {fault}.") from None
 
 
 def number(key: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    with inside(key):
-        found = typed_number(value) if isinstance(value, str) else value
-        if isinstance(found, bool) or not isinstance(found, Real) or not abs(found) < 1e308:
-            raise ValueError(f"{key} must be a finite number, not {value!r}.")
-        if not low <= float(found) <= high:
-            raise ValueError(f"{key} must be from {low:g} to {high:g}, not {value!r}.")
+    found = value
+    if isinstance(value, str):
+        with inside(key, label=f"{key}: "):
+            found = typed_number(value)
+    if isinstance(found, bool) or not isinstance(found, Real) or not _is_finite(found):
+        raise FieldError(f"{key} must be a finite number, not {value!r:.60}.", key)
+    if not low <= float(found) <= high:
+        raise FieldError(f"{key} must be from {low:g} to {high:g}, not {value!r}.", key)
     return float(found)
+
+
+def _is_finite(value: Any) -> bool:
+    return value.bit_length() < 1024 if isinstance(value, int) else math.isfinite(value)
 
 
 def whole_number(key: str, value: Any, low: int, high: int) -> int:
@@ -76,7 +76,7 @@ def known_keys(table: dict[Any, Any], known: Collection[str], kind: str = "key")
     """`table` with its keys spelt as in `known`. Letter case, and a dash for an underscore, do not matter."""
     spelt: dict[str, Any] = {}
     for key, value in table.items():
-        plain = re.sub(r"[-\s]", "_", str(key).strip().casefold())
+        plain = key if key in known else re.sub(r"[-\s]", "_", str(key).strip().casefold())
         if plain not in known:
             raise FieldError(unknown_name(kind, key, known), str(key))
         if plain in spelt:

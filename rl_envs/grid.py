@@ -66,8 +66,10 @@ _BUILT_IN = {".": Tile(), "#": Tile(wall=True), "S": Tile(start=True)}
 
 def built_in_tile(symbol: str) -> Tile | None:
     """What a symbol means with no definition: . is free, # a wall, S a start and a number an exit."""
-    value = typed_number(symbol)
-    return _BUILT_IN.get(symbol) if value is None else Tile(exit=value)
+    try:
+        return _BUILT_IN.get(symbol) or Tile(exit=typed_number(symbol))
+    except ValueError:
+        return None
 
 
 def check_cell_count(cells: int) -> None:
@@ -183,14 +185,14 @@ class Grid:
                 )
 
     def _built_in(self, symbol: str) -> Tile:
-        try:
-            if tile := built_in_tile(symbol):
-                return tile
+        if tile := built_in_tile(symbol):
+            return tile
+        row = next(index for index, symbols in enumerate(self.cells) if symbol in symbols)
+        with inside("map", row):
+            if symbol.lstrip("+-−")[:1].isdigit():
+                typed_number(symbol)  # says what is wrong with the number
             known = unknown_name("map symbol", symbol, {**_BUILT_IN, **self.tiles})
             raise ValueError(f"{known} Other symbols are defined under [tiles].")
-        except ValueError as error:
-            row = next(index for index, symbols in enumerate(self.cells) if symbol in symbols)
-            raise FieldError(str(error), "map", row) from None
 
     def _check_tiles(self) -> None:
         for symbol in self.tiles:

@@ -14,7 +14,7 @@ _SHARE_TO_LEFT = {"both": 0.5, "left": 1.0, "right": 0.0}
 
 
 def grid_mdp(grid: Grid) -> MDP:
-    """Each move has up to three outcomes, in this order: as intended, a slip to its left, one to its right."""
+    """A move has up to three outcomes, in this order: as intended, a slip to its left, one to its right."""
     tiles = [grid.tiles[symbol] for symbol in grid.uses]
     kind = grid.symbol_at[grid.state_at >= 0]  # [state]: an index into `tiles`
     is_exit = np.array([tile.exit is not None for tile in tiles])[kind]
@@ -27,6 +27,7 @@ def grid_mdp(grid: Grid) -> MDP:
     reward = np.array([_arrival_reward(grid, tile) for tile in tiles])[kind][entered]
     next_state = _after_teleport(grid, tiles, kind)[entered]
     terminated = np.zeros(entered.shape, bool)
+    del entered, chances
 
     probability[exits, 0, 0] = 1
     reward[exits, 0, 0] = np.array([tile.exit or 0.0 for tile in tiles])[kind[exits]]
@@ -64,9 +65,8 @@ def _chances(grid: Grid, tile: Tile) -> tuple[float, float, float]:
 
 def _entered(grid: Grid, wind: NDArray[np.int64]) -> NDArray[np.int32]:
     """[state, action, slip]: where the move ends, before any teleport."""
-    headings = [
-        [(down, right), (-right, down), (right, -down)] for down, right in map(MOVES.get, grid.actions)
-    ]  # type: ignore[misc]
+    moves = [MOVES[action] for action in grid.actions]
+    headings = [[(down, right), (-right, down), (right, -down)] for down, right in moves]
     walled = np.pad(grid.state_at, 1, constant_values=-1)
     reached = {
         heading: _travel(walled, grid.coordinates + 1, wind + heading, first_axis=int(heading[0] == 0))

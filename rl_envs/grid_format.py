@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from itertools import chain
 from typing import Any
 
-from rl_envs.fields import FieldError, inside, known_keys, of_type, typed_number
+from rl_envs.fields import FieldError, inside, known_keys, of_type
 from rl_envs.grid import Grid, Tile, built_in_tile, check_cell_count
 
 GRID_KEYS = ("gamma", "slip", "step_reward", "rewards", "actions", "look", "map", "tiles")
@@ -53,7 +53,7 @@ def _cells(drawn: Any, definitions: dict[str, Any]) -> tuple[tuple[str, ...], ..
         if row := tuple(line.split() if isinstance(line, str) else map(str, line)):
             rows.append(row)
             check_cell_count(size := size + len(row))
-    unspaced = size == len(rows) and any(s not in definitions and typed_number(s) is None for (s,) in rows)
+    unspaced = size == len(rows) and any(s not in definitions and not built_in_tile(s) for (s,) in rows)
     return tuple(tuple(_UNSPACED_SYMBOL.findall(row[0])) for row in rows) if unspaced else tuple(rows)
 
 

@@ -101,12 +101,15 @@ class MDP:
             self._set(action_names=checked_names("action", action_names, n_actions))
         self._set(exits=np.bincount(_indices("exits", exits, n_states), minlength=n_states) > 0)
         self._store_outcomes(
-            _indices("state", state, n_states) * n_actions + _indices("action", action, n_actions),
-            next_state=_indices("next_state", next_state, n_states).astype(np.uint32),
-            probability=np.asarray(probability, float),
-            reward=np.asarray(reward, float),
-            noise=np.asarray(noise, float),
-            terminated=np.asarray(terminated, bool),
+            _same_length(
+                state=_indices("state", state, n_states),
+                action=_indices("action", action, n_actions),
+                next_state=_indices("next_state", next_state, n_states),
+                probability=np.asarray(probability, float),
+                reward=np.asarray(reward, float),
+                noise=np.asarray(noise, float),
+                terminated=np.asarray(terminated, bool),
+            )
         )
         with inside("start"):
             self._set(start=self._checked_start(start))
@@ -147,6 +150,8 @@ class MDP:
             if state not in self._state_by_name:
                 raise ValueError(unknown_name("state", state, self.state_names))
             return self._state_by_name[state]
+        if np.size(state) != 1:
+            raise ValueError(f"A state is one name or one index, not {state!r}.")
         return int(_indices("state", state, self.n_states).item())
 
     def outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
@@ -206,22 +211,19 @@ class MDP:
         for name, value in fields.items():
             vars(self)[name] = _read_only(value) if isinstance(value, np.ndarray) else value
 
-    def _store_outcomes(self, pair: NDArray[np.int64], **columns: NDArray[Any]) -> None:
-        for name, column in columns.items():
-            if column.size not in (1, pair.size):
-                raise ValueError(f"{name} has {column.size} entries, but there are {pair.size} outcomes.")
-            if column.shape != pair.shape:
-                columns[name] = np.full(pair.shape, column.ravel())
+    def _store_outcomes(self, columns: dict[str, NDArray[Any]]) -> None:
+        pair = columns.pop("state").astype(np.int64) * self.n_actions + columns.pop("action")
         self._check_numbers(pair, columns)
 
         totals = np.bincount(pair, columns["probability"], self.n_states * self.n_actions)
-        self._refuse(
-            pair, abs(totals - 1)[pair] > PROBABILITY_TOLERANCE, totals[pair], "probabilities sum to"
-        )
+        error = np.abs(totals - 1)
+        if (wrong := np.take(error > PROBABILITY_TOLERANCE, pair)).any():
+            self._refuse(pair, wrong, totals[pair], "probabilities sum to")
         legal = (totals > 0).reshape(self.n_states, self.n_actions)
         terminal = ~legal.any(axis=1)
         # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
-        columns["probability"] = columns["probability"] / np.where(abs(totals - 1) > 1e-12, totals, 1)[pair]
+        if (inexact := (error > 1e-12) & legal.ravel()).any():
+            columns["probability"] = columns["probability"] / np.where(inexact, totals, 1)[pair]
         columns["terminated"] = columns["terminated"] | terminal[columns["next_state"]]
 
         if (ends := np.flatnonzero(terminal)).size:
@@ -231,12 +233,17 @@ class MDP:
             for name, column in columns.items():
                 columns[name] = np.append(column, np.full(ends.size, stay[name], column.dtype))
 
-        possible = np.flatnonzero(columns["probability"])
-        order = possible[np.argsort(pair[possible], kind="stable")]
+        order = np.argsort(pair, kind="stable")
+        if not (possible := columns["probability"] > 0).all():
+            pair, order = pair[possible], order[possible[order]]
         offsets = np.zeros(legal.size + 1, np.int64)
-        np.cumsum(np.bincount(pair[possible], minlength=legal.size), out=offsets[1:])
+        np.cumsum(np.bincount(pair, minlength=legal.size), out=offsets[1:])
+        del pair, totals, error
         self._set(offsets=offsets, legal=legal, terminal=terminal)
-        self._set(**{name: column[order] for name, column in columns.items()})
+        # One at a time, so that a large MDP is never in memory twice. Untouched zeros take no memory.
+        while columns:
+            name, column = columns.popitem()
+            self._set(**{name: column[order] if column.any() else np.zeros(order.size, column.dtype)})
 
     def _check_numbers(self, pair: NDArray[np.int64], columns: dict[str, NDArray[Any]]) -> None:
         probability, reward, noise = columns["probability"], columns["reward"], columns["noise"]
@@ -278,16 +285,24 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def _indices(name: str, values: ArrayLike, count: int) -> NDArray[np.int64]:
+def _same_length(**columns: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    size = next((column.size for column in columns.values() if column.size != 1), 1)
+    for name, column in columns.items():
+        if column.size not in (1, size):
+            raise ValueError(f"{name} has {column.size} entries, but there are {size} outcomes.")
+    return {name: np.broadcast_to(column.ravel(), size) for name, column in columns.items()}
+
+
+def _indices(name: str, values: ArrayLike, count: int) -> NDArray[np.uint32]:
     array = np.ravel(values)
     if array.size == 0:
-        return array.astype(np.int64)
+        return array.astype(np.uint32)
     if array.dtype.kind not in "iu":
-        raise ValueError(f"{name} must be whole numbers, not {array[0].item()!r}.")
+        raise ValueError(f"{name} must be whole numbers, not {array[:1].tolist()[0]!r}.")
     if array.min() < 0 or array.max() >= count:
         wrong = array[(array < 0) | (array >= count)][0]
         raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {count - 1}.")
-    return array.astype(np.int64, copy=False)
+    return array.astype(np.uint32, copy=False)
 
 
 def checked_names(kind: str, names: Sequence[str], count: int) -> tuple[str, ...]:

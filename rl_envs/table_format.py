@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rl_envs.fields import FieldError, inside, known_keys, number, of_type
+from rl_envs.fields import inside, known_keys, number, of_type
 from rl_envs.mdp import MDP, check_size, checked_names
 from rl_envs.names import unknown_name
 
@@ -28,8 +28,6 @@ def read_table(keys: dict[str, Any]) -> MDP:
     for index, row in enumerate(of_type("transitions", keys["transitions"], list, "a list of tables")):
         with inside("transitions", index):
             rows.append(_transition(row, state_index, action_index))
-    if not rows:
-        raise FieldError("There are no transitions.", "transitions")
     with inside("exits"):
         exits = [*map(state_index, of_type("exits", keys.get("exits", []), list, "a list of states"))]
     mask = np.ones((len(states), len(actions)), bool)
@@ -43,7 +41,7 @@ def read_table(keys: dict[str, Any]) -> MDP:
     return MDP(
         len(states),
         len(actions),
-        **dict(zip(_COLUMNS, zip(*rows, strict=True), strict=True)),
+        **dict(zip(_COLUMNS, zip(*rows, strict=True) if rows else [()] * len(_COLUMNS), strict=True)),
         start=start,
         gamma=number("gamma", keys["gamma"], 0, 1) if "gamma" in keys else None,
         state_names=states,
@@ -73,7 +71,7 @@ def table_keys(mdp: MDP) -> dict[str, Any]:
     )
     rows = zip(*(column[~mdp.terminal[state]].tolist() for column in columns), strict=True)
     masked = mdp.legal & ~mdp.mask
-    keys = {
+    return {
         "gamma": mdp.gamma,
         "states": states.tolist(),
         "actions": actions.tolist(),
@@ -85,7 +83,6 @@ def table_keys(mdp: MDP) -> dict[str, Any]:
         "start": {states[s]: float(mdp.start[s]) for s in np.flatnonzero(mdp.start)},
         "masked": {states[s]: actions[masked[s]].tolist() for s in np.flatnonzero(masked.any(axis=1))},
     }
-    return keys
 
 
 def _names(keys: dict[str, Any], kind: str) -> tuple[tuple[str, ...], Lookup]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +13,8 @@ import numpy as np
 from rl_envs.inspection import NoModelError, gymnasium_world
 from rl_envs.mdp import MDP, check_size
 
+_RESETS = 2000
+_STEPS = 300
 _ACTION_NAMES = {
     "FrozenLakeEnv": ("left", "down", "right", "up"),
     "CliffWalkingEnv": ("up", "right", "down", "left"),
@@ -25,7 +29,7 @@ def read_toy_text(core: Any) -> MDP:
     state, action, probability, next_state, reward, terminated = np.array([*_rows(core, states, actions)]).T
     world = gymnasium_world(core)
     names = _ACTION_NAMES.get(world or "", ())
-    return MDP(
+    mdp = MDP(
         len(states),
         len(actions),
         state=state.astype(np.int64) - states.start,
@@ -39,6 +43,9 @@ def read_toy_text(core: Any) -> MDP:
         action_names=names if len(names) == len(actions) else [*map(str, actions)],
         mask=[core.action_mask(s) for s in states] if world == "TaxiEnv" else None,
     )
+    if world is None:
+        _check_by_stepping(core, mdp, states, actions)
+    return mdp
 
 
 def _labels(core: Any, which: str) -> range:
@@ -70,8 +77,45 @@ def _outcomes(by_action: Any, action: int) -> Any:
 
 
 def _start(core: Any, states: range) -> Any:
-    """The env's declared start. Gym's old DiscreteEnv called it `isd`. With neither, any state is as likely."""
+    """The declared start distribution (`isd` in old Gym), or else an estimate of what `reset` does."""
     for name in ("initial_state_distrib", "isd"):
         if getattr(core, name, None) is not None:
             return getattr(core, name)
-    return np.full(len(states), 1 / len(states))
+    env = _spare_copy(core)
+    starts = [_state(env.reset(seed=None if index else 0)[0], states) for index in range(_RESETS)]
+    return np.bincount(starts, minlength=len(states)) / _RESETS
+
+
+def _check_by_stepping(core: Any, mdp: MDP, states: range, actions: range) -> None:
+    """A stranger's `step` need not follow its `P`. A short random walk catches most that do not."""
+    env, rng = _spare_copy(core), np.random.default_rng(0)
+    state = _state(env.reset(seed=0)[0], states)
+    for _ in range(_STEPS):
+        action = int(rng.choice(np.flatnonzero(mdp.legal[state])))
+        observation, reward, terminated, truncated, _ = env.step(actions[action])
+        reached = _state(observation, states)
+        if not any(
+            (listed, ends) == (reached, bool(terminated)) and math.isclose(pays, reward, rel_tol=1e-5)
+            for _, listed, pays, ends in mdp.outcomes(state, action)
+        ):
+            raise NoModelError(
+                f"P does not describe this env: P[{states[state]}][{actions[action]}] does not list what "
+                f"step returned, which was state {observation}, reward {reward} and terminated={terminated}."
+            )
+        state = _state(env.reset()[0], states) if terminated or truncated else reached
+
+
+def _spare_copy(core: Any) -> Any:
+    """A copy to experiment on, which leaves the user's episode and random generator as they were."""
+    try:
+        env = copy.deepcopy(core, {id(core.P): core.P})
+    except (TypeError, copy.Error) as error:
+        raise NoModelError(f"P cannot be checked, since the env cannot be copied: {error}.") from None
+    env.render_mode = None
+    return env
+
+
+def _state(observation: Any, states: range) -> int:
+    if not isinstance(observation, int | np.integer) or int(observation) not in states:
+        raise NoModelError(f"P does not describe this env: the observation {observation!r} is not a state.")
+    return int(observation) - states.start

@@ -68,7 +68,7 @@ def save(world: gym.Env | MDP | Grid, path: str | os.PathLike[str]) -> None:
         if not isinstance(world, MDP):
             keys[_LIMIT] = time_limit or -1
         keys |= grid_keys(grid) if grid and _same(mdp, grid_mdp(grid)) else table_keys(mdp)
-    keys = {key: value for key, value in keys.items() if value not in ([], {})}
+    keys = {key: value for key, value in keys.items() if value not in ([], {}) or key == "transitions"}
     content = tomli_w.dumps(keys, multiline_strings="map" in keys).encode()
     _check_bytes(Path(path), len(content))
     with replacing(path) as file:

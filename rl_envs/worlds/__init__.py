@@ -1,4 +1,4 @@
-"""The built-in worlds. Most are the world files in this folder, and a few are generated from their options."""
+"""The built-in worlds. Most are the files in this folder, and a few are generated from their options."""
 
 from __future__ import annotations
 
