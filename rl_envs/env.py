@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -32,7 +33,7 @@ def checked_action(action: Any, n_actions: int) -> int:
     return index
 
 
-class DrawnEnv(gym.Env[Observation, int]):
+class DrawnEnv(gym.Env[Observation, Any]):
     """An env that `rl_envs.drawing` can draw. pygame is loaded by the first picture."""
 
     metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 4}  # noqa: RUF012
@@ -42,6 +43,10 @@ class DrawnEnv(gym.Env[Observation, int]):
             raise ValueError(unknown_name("render mode", render_mode, self.metadata["render_modes"]))
         self.render_mode = render_mode
         self._screen: Screen | None = None
+        if "IPython" in sys.modules:
+            from rl_envs.drawing.notebook import draw_through_wrappers
+
+            draw_through_wrappers()
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -57,7 +62,9 @@ class DrawnEnv(gym.Env[Observation, int]):
             from rl_envs.drawing.screen import Screen
 
             self._screen = Screen(self)
-        return self._screen.show() if self.render_mode == "human" else self._screen.frame()
+        if self.render_mode == "human":
+            return self._screen.show(self.metadata["render_fps"])
+        return self._screen.frame()
 
     def close(self) -> None:
         if self._screen is not None:
@@ -73,7 +80,7 @@ class DrawnEnv(gym.Env[Observation, int]):
         return {**vars(self), "_screen": None}
 
 
-class MDPEnv(DrawnEnv[int]):
+class MDPEnv(DrawnEnv[Any]):
     """Samples `mdp`. `grid`, where there is one, says where its states lie."""
 
     def __init__(self, mdp: MDP, grid: Grid | None = None, render_mode: str | None = None) -> None:
@@ -143,4 +150,4 @@ class MDPEnv(DrawnEnv[int]):
     def _dynamics(self) -> Dynamics:
         # A memoryview gives plain Python numbers, several times faster than an array gives NumPy's.
         n_actions, *arrays = self.mdp.dynamics
-        return Dynamics(n_actions, *map(memoryview, arrays))
+        return Dynamics(n_actions, *[memoryview(array) for array in arrays])

@@ -24,12 +24,13 @@ Observation = NDArray[np.int64]
 class GhostMaze(DrawnEnv[Observation]):
     """Eat every dot before a ghost catches you. The player moves first, and then each ghost.
 
-    An observation is the whole state: the player's cell, each ghost's cell and heading, and a bit for each dot.
+    An observation is the whole state: the player's cell, each ghost's cell and heading, and a bit per dot.
     """
 
     metadata = {**DrawnEnv.metadata, "render_fps": 8}  # noqa: RUF012
     gamma = 0.9
     action_names = ACTIONS
+    last_move: tuple[int, float] | None  # action, reward
 
     def __init__(self, layout: str = "small", render_mode: str | None = None) -> None:
         super().__init__(render_mode)
@@ -82,7 +83,7 @@ class GhostMaze(DrawnEnv[Observation]):
         self.dots_left = len(self.maze.dots)
         self.caught = False
         self.score = 0.0
-        self.last_move: tuple[int, float] | None = None  # action, reward
+        self.last_move = None
         self._state = np.array([self.player, *sum(self.ghosts, ()), *[1] * self.dots_left], np.int64)
 
     def _play(self, action: int) -> float:

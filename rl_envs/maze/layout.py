@@ -111,7 +111,7 @@ class Maze:
 
     @cached_property
     def ghost_moves(self) -> tuple[tuple[tuple[tuple[int, int], ...], ...], ...]:
-        """[cell][heading]: each (cell, heading) that a ghost may have next. It turns back only at a dead end."""
+        """[cell][heading]: each (cell, heading) that a ghost may have next. Only a dead end turns it back."""
 
         def onward(exits: dict[int, int], heading: int) -> tuple[tuple[int, int], ...]:
             back = (heading + 2) % len(ACTIONS) if heading != NO_HEADING and len(exits) > 1 else None
@@ -139,7 +139,7 @@ class Maze:
         first_dot = 1 + 2 * len(self.ghosts)
         if len(observation) != first_dot + len(self.dots):
             raise ValueError(
-                f"An observation of this maze has {first_dot + len(self.dots)} numbers, not {len(observation)}."
+                f"Observations here have {first_dot + len(self.dots)} numbers, not {len(observation)}."
             )
         ghosts = zip(observation[1:first_dot:2], observation[2:first_dot:2], strict=True)
         return observation[0], list(ghosts), observation[first_dot:]

@@ -1,0 +1,48 @@
+"""Numbers and moves as a picture's labels and captions put them."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rl_envs.maze.env import GhostMaze
+
+
+def number(value: float, scale: float = 1.0) -> str:
+    """About three digits. `scale` is the size of the numbers that it stands among."""
+    size = abs(value)
+    if not math.isfinite(value):
+        text = "?" if math.isnan(value) else "∞" if value > 0 else "-∞"
+    elif size >= 1e5 or scale < 0.1:
+        text = f"{value:z.2g}".replace("e+0", "e").replace("e-0", "e-")
+    else:
+        text = f"{value:z.{0 if size >= 99.95 else 1 if size >= 9.995 else 2}f}"
+    return text.replace("-", "−")
+
+
+def signed(reward: float) -> str:
+    """A reward, such as +10 or −0.1."""
+    text = f"{reward:+.0f}" if 100 <= abs(reward) < 1e6 and reward % 1 == 0 else f"{reward:+.3g}"
+    return text.replace("-", "−") if reward else "0"
+
+
+def count(visits: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if visits >= 10 * size:
+            return f"{visits / size:.0f}{suffix}"
+    return f"{visits:.0f}"
+
+
+def printable(text: str) -> str:
+    """A user's name for something, on one line and with no control characters."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def maze_caption(game: GhostMaze) -> str:
+    parts = [f"score {signed(round(game.score, 2))}"]
+    if game.last_move:
+        action, reward = game.last_move
+        parts.insert(0, f"{game.action_names[action]}, reward {signed(reward)}")
+    left = f"{game.dots_left} dot{'s' * (game.dots_left != 1)} left"
+    return " · ".join([*parts, "caught!" if game.caught else "won!" if game.won else left])
