@@ -54,14 +54,18 @@ def _cells(drawn: Any, definitions: dict[str, Any]) -> tuple[tuple[str, ...], ..
             rows.append(row)
             check_cell_count(size := size + len(row))
     unspaced = size == len(rows) and any(s not in definitions and not built_in_tile(s) for (s,) in rows)
-    return tuple(tuple(_UNSPACED_SYMBOL.findall(row[0])) for row in rows) if unspaced else tuple(rows)
+    if not unspaced:
+        return tuple(rows)
+    check_cell_count(sum(len(row[0]) for row in rows))
+    return tuple(tuple(_UNSPACED_SYMBOL.findall(row[0])) for row in rows)
 
 
 def _tile(symbol: str, definition: Any, uses: int) -> Tile:
     if isinstance(definition, Tile):
         return definition
     if not isinstance(definition, dict):
-        raise ValueError(f"Expected a table such as {{ exit = 10 }}, not {definition!r}.")
+        hint = f" The world's own {symbol} goes above [tiles]." if symbol in GRID_KEYS else ""
+        raise ValueError(f"Expected a table such as {{ exit = 10 }}, not {definition!r:.60}.{hint}")
     keys = known_keys(definition, _TILE_KEYS)
     # TOML has no null, so `false` stands for it.
     keys = {key: None if value is False and key in _OPTIONAL else value for key, value in keys.items()}

@@ -216,13 +216,14 @@ class MDP:
         self._check_numbers(pair, columns)
 
         totals = np.bincount(pair, columns["probability"], self.n_states * self.n_actions)
-        error = np.abs(totals - 1)
+        error: NDArray[Any] = np.abs(totals - 1)
         if (wrong := np.take(error > PROBABILITY_TOLERANCE, pair)).any():
             self._refuse(pair, wrong, totals[pair], "probabilities sum to")
         legal = (totals > 0).reshape(self.n_states, self.n_actions)
         terminal = ~legal.any(axis=1)
         # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
-        if (inexact := (error > 1e-12) & legal.ravel()).any():
+        inexact: NDArray[Any] = (error > 1e-12) & legal.ravel()
+        if inexact.any():
             columns["probability"] = columns["probability"] / np.where(inexact, totals, 1)[pair]
         columns["terminated"] = columns["terminated"] | terminal[columns["next_state"]]
 

@@ -27,7 +27,7 @@ def register_worlds() -> None:
 def _entry_points() -> Iterator[tuple[str, str]]:
     """Each (name, "module:function") of the group.
 
-    This runs inside every `import gymnasium`, to which importlib.metadata would add ten times as much.
+    This runs inside every `import gymnasium`, and importlib.metadata is too slow for that.
     """
     for text in _entry_point_files():
         section = ""
@@ -61,6 +61,6 @@ def _load(target: str) -> Callable[[], object]:
 
 def _warn(message: str) -> None:
     try:
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=1)
     except Warning:  # warnings are errors, but someone else's plugin must not stop `import gymnasium`
         print(message, file=sys.stderr)

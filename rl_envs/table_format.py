@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from rl_envs.cells import folded
 from rl_envs.fields import inside, known_keys, number, of_type
 from rl_envs.mdp import MDP, check_size, checked_names
 from rl_envs.names import unknown_name
@@ -97,10 +99,14 @@ def _names(keys: dict[str, Any], kind: str) -> tuple[tuple[str, ...], Lookup]:
         names = checked_names(kind, listed, len(listed))
     indices = {name: index for index, name in enumerate(names)}
 
+    spellings = Counter(map(folded, names))
+    loosely = {folded(name): index for name, index in indices.items() if spellings[folded(name)] == 1}
+
     def index_of(name: Any) -> int:
-        if str(name) not in indices:
+        index = indices[str(name)] if str(name) in indices else loosely.get(folded(str(name)))
+        if index is None:
             raise ValueError(unknown_name(kind, name, names))
-        return indices[str(name)]
+        return index
 
     return names, index_of
 
@@ -124,5 +130,5 @@ def _start(start: Any, state_index: Lookup, n_states: int) -> Any:
         return [number("start", chance, 0, 1) for chance in start]
     chances = np.zeros(n_states)
     for state, chance in (start if isinstance(start, dict) else {start: 1}).items():
-        chances[state_index(state)] = number("start", chance, 0, 1)
+        chances[state_index(state)] += number("start", chance, 0, 1)
     return chances

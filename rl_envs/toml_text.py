@@ -9,15 +9,20 @@ from itertools import islice
 from typing import Any
 
 # TOML has neither 1/3 nor 0,5. In quotes they reach `typed_number`, which reads both.
-_BARE_NUMBER = re.compile(r"(=[ \t]*)([+\-−]?\d+(?:[ \t]*/[ \t]*|,)\d+|−[\d.]+)(?=[ \t]*(?:[,}#]|$))", re.M)
+_BARE_NUMBER = re.compile(
+    r"=[ \t]*(?P<number>[+\-−]?\d+(?:[ \t]*/[ \t]*|,)\d+|−[\d.]+)(?=[ \t]*(?:[,}#]|$))", re.M
+)
+# What comes along when a world is pasted from slides or a web page: fixed spaces and code fences.
+_PASTED = re.compile(r"[\xa0\u202f]|^```\w*$", re.M)
 _TOKEN = re.compile(r'''(""".*?"""|\'\'\'.*?\'\'\'|#[^\n]*)|"(?:\\.|[^"\\\n])*"|'[^'\n]*\'''', re.S)
 _ITEM = re.compile(r"\{|\[\[")
 _ROW = re.compile(r"^[^\S\n]*\S", re.M)
 
 
 def parse_toml(text: str) -> dict[str, Any]:
+    text = _outside_strings(_BARE_NUMBER, r'= "\g<number>"', _outside_strings(_PASTED, " ", text))
     try:
-        return tomllib.loads(_quote_numbers(text))
+        return tomllib.loads(text)
     except RecursionError:
         raise ValueError("This is not valid TOML: it is nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
@@ -43,11 +48,11 @@ def line_of(text: str, path: Sequence[str | int]) -> int | None:
     return None if position is None else text.count("\n", 0, position) + 1
 
 
-def _quote_numbers(text: str) -> str:
-    if not _BARE_NUMBER.search(text):
+def _outside_strings(pattern: re.Pattern[str], template: str, text: str) -> str:
+    if not pattern.search(text):
         return text
-    outside_strings = re.compile(f"{_BARE_NUMBER.pattern}|{_TOKEN.pattern}", re.M | re.S)
-    return outside_strings.sub(lambda match: f'{match[1]}"{match[2]}"' if match[1] else match[0], text)
+    either = re.compile(f"(?P<found>{pattern.pattern})|{_TOKEN.pattern}", re.M | re.S)
+    return either.sub(lambda match: match.expand(template) if match["found"] else match[0], text)
 
 
 def _find_key(code: str, key: str, start: int, is_symbol: bool) -> int | None:

@@ -36,7 +36,11 @@ def make_vector_env(source: str, num_envs: int, **options: Any) -> gym.vector.Ve
 
 def built_in_world(name: str, /, **options: Any) -> FiniteWorld:
     """Worlds cannot change, so small ones are shared: an experiment may make one for each of 10,000 runs."""
-    is_small = all(isinstance(value, int | float) and value <= _LONGEST_CACHED for value in options.values())
+    is_plain = all(isinstance(value, int | float | str | None) for value in options.values())
+    length = options.get("length")
+    is_small = (
+        is_plain and "map" not in options and not (isinstance(length, int) and length > _LONGEST_CACHED)
+    )
     return (_cached_build if is_small else _build)(name, **options)
 
 
