@@ -12,7 +12,7 @@ _PADDING = "\0\u200b\ufeff"
 _MINUS_SIGNS = str.maketrans("−–‐‒⁄", "----/")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
-_WHOLE_WITH_POINT = re.compile(r"(-?\d+)[.,]0+")
+_IDLE_ENDING = re.compile(r"(-?\d+)\.0+|([^\W\d]{3,})\.")  # 3.0, or a word with a full stop
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -75,8 +75,8 @@ def read_name(cell: str) -> str:
 def folded(name: str) -> str:
     """What the spellings of one name share: East and east, or 3 and the 3.0 that pandas writes."""
     name = unicodedata.normalize("NFKC", name).casefold()
-    whole = _WHOLE_WITH_POINT.fullmatch(name)
-    return whole[1] if whole else name
+    ending = _IDLE_ENDING.fullmatch(name)
+    return ending[1] or ending[2] if ending else name
 
 
 def name_cells(names: Sequence[str], usual: Collection[str] = ()) -> list[str]:
@@ -101,7 +101,7 @@ def same_or_different(one: str, other: str) -> str:
 
 def is_word(name: str) -> bool:
     """Whether the name is like "warm" or "Top left", and not like "a" or "xXo", where case can be meant."""
-    words = name.replace("_", " ").split()
+    words = name.removesuffix(".").replace("_", " ").split()
     return 3 <= len(name) <= 30 and all(
         w.isalpha() and (w[1:] == w[1:].lower() or w.isupper()) for w in words
     )

@@ -6,6 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import count, islice
 from operator import itemgetter
@@ -25,14 +26,15 @@ BLANK = -1
 _SEPARATORS = ",;\t"
 _ROWS_AT_ONCE = 512
 _LONGEST_HEADING = 40
-_SHORT_HEADINGS = {
+_OTHER_HEADINGS = {
     "s": "state",
     "a": "action",
     "s'": "next_state",
     "r": "reward",
     "p": "probability",
     "prob": "probability",
-    "terminal": "terminated",
+    **dict.fromkeys(("std", "sd", "noisestd", "rewardstd", "rewardnoise"), "noise"),
+    **dict.fromkeys(("terminal", "isterminal", "isterminated"), "terminated"),
 }
 _FLAGS = {"": False, "false": False, "no": False, "0": False, "true": True, "yes": True, "1": True}
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # what undecodable bytes turn into
@@ -123,6 +125,10 @@ class Table:
 
     def _numbers(self, heading: str, doubtful_marks: str) -> NDArray[np.float64]:
         cells, codes = self.columns[heading]
+        if "." not in doubtful_marks and "_" not in "".join(cells):
+            with suppress(ValueError):  # what a program wrote is read in one go
+                if np.isfinite(values := np.array(cells, float)).all():
+                    return values[codes]
         values = np.empty(len(cells))
         for code, cell in enumerate(cells):
             try:
@@ -185,7 +191,7 @@ def _records(lines: Iterator[str], separator: str, strict: bool = False) -> Iter
 def _find_header(source: str, data: bytes, headings: Sequence[str]) -> tuple[str, int, list[str]]:
     """The separator and the row that show the most known headings, and that row's cells as headings."""
     full = {_letters(heading): heading for heading in headings}
-    short = {letters: heading for letters, heading in _SHORT_HEADINGS.items() if heading in headings}
+    short = {letters: heading for letters, heading in _OTHER_HEADINGS.items() if heading in headings}
     best, most = None, (1, 0)
     for separator in _SEPARATORS:
         try:
@@ -215,7 +221,8 @@ def _find_header(source: str, data: bytes, headings: Sequence[str]) -> tuple[str
 
 
 def _letters(heading: str) -> str:
-    return re.sub(r"[^\w']|_", "", folded(heading[:_LONGEST_HEADING].replace("′", "'").replace("’", "'")))
+    primed = re.sub("[′’]", "'", trimmed(heading)[:_LONGEST_HEADING])
+    return re.sub(r"[^\w'\0]|_", "", folded(primed))  # NULs stay, so that UTF-16 is not half understood
 
 
 def _places(

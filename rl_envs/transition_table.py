@@ -33,7 +33,7 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
     States and actions are numbered in the order of their first rows. A state's legal actions are those
     that it has rows for. An empty next_state ends the episode, and a row with only a state's name
     declares that state terminal. `start` is a name, an index, or probabilities by index or by name;
-    the default is the first state.
+    the default is the first state that has an action.
     """
     table = read_table(path, COLUMNS, OPTIONAL_COLUMNS)
     table.require("state")
@@ -61,7 +61,7 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
         reward=numbers["reward"],
         noise=numbers.get("noise", 0.0),
         terminated=terminated,
-        start=_start(start, links.state_names),
+        start=int(state[0]) if start is None else _start(start, links.state_names),
         gamma=gamma,
         state_names=links.state_names,
         action_names=links.action_names,
@@ -147,6 +147,7 @@ def _check_for_typing_slips(table: Table, links: _Links, start: str | None) -> N
     """Refuse "wram", if nothing leads to it and its actions are just what "warm" lacks."""
     names = links.state_names
     reached = np.isin(np.arange(len(names)), links.next_state[links.next_state != links.state])
+    first = links.state[(links.action != BLANK).argmax()]
     meant = {folded(read_name(cell)) for cell in table.columns["state"].cells if is_verbatim(cell)}
     meant.add(folded(start or ""))
     words = {folded(name): state for state, name in enumerate(names) if is_word(name)}
@@ -159,7 +160,7 @@ def _check_for_typing_slips(table: Table, links: _Links, start: str | None) -> N
     for word, state in words.items():
         for slip in _slips(word):
             for wrong, right in ((suspects.get(slip), state), (suspects.get(word), words.get(slip))):
-                if wrong is None or right is None or wrong == right or not (reached[right] or right == 0):
+                if wrong is None or right is None or wrong == right or not (reached[right] or right == first):
                     continue
                 if BLANK not in actions[wrong] | actions[right] and actions[wrong].isdisjoint(actions[right]):
                     cause = f"nothing leads to the state {names[wrong]!r}. Did you mean {names[right]!r}?"
@@ -176,7 +177,7 @@ def _slips(word: str) -> Iterator[str]:
 
 def _start(start: Any, names: list[str]) -> Any:
     if not isinstance(start, str | Mapping):
-        return 0 if start is None else start
+        return start
     index_of = {folded(name): index for index, name in enumerate(names)}
     exact_index_of = {name: index for index, name in enumerate(names)}
     probabilities = np.zeros(len(names))
