@@ -101,8 +101,12 @@ def vector_step() -> Iterator[Comparison]:
         observation, state, *rest = step(jax.random.split(spent, COPIES), carry[1], batch, parameters)
         return (key, state), (observation, *rest[:-1])
 
+    def rooms_total(carry: tuple, batch: jax.Array) -> tuple:
+        carry, (_, reward, *_) = rooms_step(carry, batch)
+        return carry, reward.sum()  # all that the scan keeps, which is its fastest form
+
     one_step = jax.jit(rooms_step)
-    scanned = jax.jit(lambda: jax.lax.scan(rooms_step, start, on_device))
+    scanned = jax.jit(lambda: jax.lax.scan(rooms_total, start, on_device))
 
     def run_ours() -> None:
         for batch in actions:

@@ -220,7 +220,7 @@ class MDP:
         if (wrong := np.take(error > PROBABILITY_TOLERANCE, pair)).any():
             self._refuse(pair, wrong, totals[pair], "probabilities sum to")
         legal = (totals > 0).reshape(self.n_states, self.n_actions)
-        terminal = ~legal.any(axis=1)
+        terminal = np.logical_not(legal.any(axis=1))
         # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
         inexact: NDArray[Any] = (error > 1e-12) & legal.ravel()
         if inexact.any():
