@@ -38,6 +38,8 @@ class DrawnEnv(gym.Env[Observation, Any]):
 
     metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 4}  # noqa: RUF012
 
+    last_move: Any  # a new object after each step
+
     def __init__(self, render_mode: str | None) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise ValueError(unknown_name("render mode", render_mode, self.metadata["render_modes"]))
@@ -63,7 +65,7 @@ class DrawnEnv(gym.Env[Observation, Any]):
 
             self._screen = Screen(self)
         if self.render_mode == "human":
-            return self._screen.show(self.metadata["render_fps"])
+            return self._screen.show(self.last_move, self.metadata["render_fps"])
         return self._screen.frame()
 
     def close(self) -> None:

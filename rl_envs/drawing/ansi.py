@@ -57,7 +57,7 @@ def _choice_lines(scene: Scene, state: int) -> list[str]:
             f"{'end' if ends and not mdp.terminal[to] else scene.state_name(to)} ({p:.3g}, {words.signed(r)})"
             for p, to, r, ends in mdp.outcomes(state, action)[: _MOST_LISTED + 1]
         ]
-        lines.append(f"  {mdp.action_name(state, action)} → {', '.join(_first_few(outcomes))}")
+        lines.append(f"  {scene.action_name(state, action)} → {', '.join(_first_few(outcomes))}")
     return [lines[0], *_first_few(lines[1:])]
 
 

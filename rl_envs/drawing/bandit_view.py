@@ -48,7 +48,8 @@ class BanditView(FiniteView):
     def _caption(self, moment: Moment | None) -> str:
         if moment is None or moment.action is None or moment.reward is None:
             return "" if moment is None else "choose an arm"
-        return f"pulled {self.mdp.action_names[moment.action]} · reward {words.signed(moment.reward)}"
+        arm = self.scene.action_name(self.state, moment.action)
+        return f"pulled {arm} · reward {words.signed(moment.reward)}"
 
     def _column(self, band: Rect, place: int) -> Rect:
         return part(band, place / len(self.arms), 0, 1 / len(self.arms), 1)

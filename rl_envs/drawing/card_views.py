@@ -125,7 +125,11 @@ class RingView(CardView):
             for edge in np.unique(edges[drawn]).tolist():
                 state, next_state = divmod(edge, n)
                 if state != next_state:
-                    paint.arrow(surface, colour, self._curve(state, next_state, area), area.height / 400)
+                    curve, width = self._curve(state, next_state, area), area.height / 500
+                    paint.stroke(surface, colour, curve, width)
+                    # Heads would pile up at the card, so each is drawn part of the way along.
+                    tip = curve[8].move_towards(curve[8] + (curve[9] - curve[7]) * 9, area.height / 50)
+                    paint.arrow(surface, colour, [curve[8], tip], 2 * width)
         self._paint_cards(surface, overlay, card.height * 0.3)
 
     def _curve(self, state: int, next_state: int, area: Rect) -> list[Vector2]:
@@ -135,7 +139,7 @@ class RingView(CardView):
             for card in (self._cards[state], self._cards[next_state])
         )
         bend = start.lerp(end, 0.5).lerp(area.center, 0.3) + (end - start).rotate(90) * 0.12
-        return [start.lerp(bend, t).lerp(bend.lerp(end, t), t) for t in (*np.linspace(0, 0.85, 12), 1)]
+        return [start.lerp(bend, t).lerp(bend.lerp(end, t), t) for t in np.linspace(0, 1, 13)]
 
 
 class MosaicView(CardView):
@@ -143,7 +147,7 @@ class MosaicView(CardView):
 
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
-        self.states = folded(np.arange(self.mdp.n_states), 10 * math.ceil(math.sqrt(self.mdp.n_states / 75)))
+        self.states = folded(np.arange(self.mdp.n_states), 10 * round(math.sqrt(self.mdp.n_states / 60)))
         self.size = size_for(self.states.shape)
         self.title += f" · {self.states.shape[1]} states a row"
         self._board = Board(Rect(), (1, 1), 0)

@@ -178,7 +178,9 @@ def _heights(edges: list[Edge]) -> list[float]:
 
 def _names(mdp: MDP, state: int, actions: list[int]) -> str:
     names = [mdp.action_name(state, action) for action in actions]
-    return ", ".join(names) if len(names) <= 2 else f"{len(names)} actions"
+    if len(names) > 2:
+        return f"{len(names)} actions"
+    return "action " * names[0].isdigit() + ", ".join(names)
 
 
 def _detail(chance: float | None, reward: float, noise: float) -> str:

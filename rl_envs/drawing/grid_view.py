@@ -82,7 +82,8 @@ class GridView(FiniteView):
         if numbered:
             self._paint_numbers(surface, overlay)
         if overlay.policy is not None and board.cell >= _SMALLEST_WITH_ARROWS:
-            self._paint_policy(surface, overlay, "whole" if not numbered else "middle" if split else "edge")
+            alone = "whole" if board.cell >= tiles.SMALLEST_SCENERY else "tiny"
+            self._paint_policy(surface, overlay, alone if not numbered else "middle" if split else "edge")
 
     def _kept(self, make: Callable[..., Any], *options: bool) -> Any:
         """A layer that lasts as long as the board keeps its size."""
@@ -129,7 +130,7 @@ class GridView(FiniteView):
         if bare or not self._agent_acts_on(tile):
             destination = self.grid.tiles[tile.teleport].name or tile.teleport if tile.teleport else ""
             return tiles.scenery(tile, size, destination)
-        image = tiles.marks(tile, size)
+        image = tiles.marks(tile, size, split)
         if split and tile.exit is None and size >= tiles.SMALLEST_SCENERY:
             lines = sprites.sprite(_dividers, size, tuple(self.moves)).copy()
             lines.blit(image)
@@ -190,7 +191,12 @@ class GridView(FiniteView):
             if moment.ended:
                 paint.outline(surface, paint.AGENT, box, size / 20)
             place = Vector2(origin.center).lerp(box.center, progress)
-            self._stamp_agent(surface, moment, place - (0, size * 0.02), size * 0.56)
+            self._stamp_agent(
+                surface,
+                moment,
+                place - (0, size * 0.02),
+                size * (0.56 if size >= tiles.SMALLEST_MARKED else 0.9),
+            )
         else:
             width = max(size // 48, 1)
             colour = paint.SLIP if moment.slip else paint.AGENT

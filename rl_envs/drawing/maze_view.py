@@ -86,9 +86,9 @@ class MazeView(View):
 
 
 def _hedge(pen: Pen, joins: tuple[bool, ...], variety: int) -> None:
-    north, east, south, west = (1.6 if joined else 0.86 for joined in joins)
+    north, east, south, west = (1.6 if joined else 1 for joined in joins)
     pen.box(_HEDGE, -west, -north, west + east, north + south, 0.5)
-    for leaf in range(11):
+    for leaf in range(16):
         x, y = Vector2(0.2 * math.sqrt(leaf + 0.5), 0).rotate(137.5 * leaf + 72 * variety)
         pen.disc(_LEAVES[(leaf + variety) % len(_LEAVES)], x, y, 0.17, 0.13)
 

@@ -23,9 +23,13 @@ _FAINTEST_ARROW = 0.1
 
 
 def greedy(q_values: ArrayLike, tolerance: float = 1e-6) -> NDArray[np.float64]:
-    """[s, a]: the policy that picks evenly among all the best actions, so that ties show."""
+    """[s, a]: the policy that picks evenly among all the best actions, so that ties show.
+
+    `tolerance` is relative to the largest of the state's Q-values in size.
+    """
     q = np.asarray(q_values, float)
-    best = np.isfinite(q) & (q >= np.fmax.reduce(q, axis=1, keepdims=True) - tolerance)
+    slack = tolerance * abs(q).max(axis=1, keepdims=True, where=np.isfinite(q), initial=0)
+    best = (q > -np.inf) & (q >= np.fmax.reduce(q, axis=1, keepdims=True) - slack)
     return best / np.maximum(best.sum(axis=1, keepdims=True), 1)
 
 
@@ -63,7 +67,7 @@ class Overlay:
             array = getattr(self, name)
             if array is not None and array.shape != (n_states, n_actions)[: array.ndim]:
                 raise ValueError(
-                    f"{name} has shape {array.shape}, but there are {n_states} states and {n_actions} actions."
+                    f"{name} has shape {array.shape}, not {n_states} states by {n_actions} actions."
                 )
         if np.ndim(self.policy) == 1 and ((self.policy % 1 != 0) | (self.policy >= n_actions)).any():
             raise ValueError(

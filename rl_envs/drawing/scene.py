@@ -72,7 +72,7 @@ class Scene:
             parts = [f"{self.mdp.action_names[moment.action]} → {here}"]
         else:
             arrival = "end" if moment.ended and not self.mdp.terminal[moment.state] else here
-            action = self.mdp.action_name(moment.previous, moment.action)
+            action = self.action_name(moment.previous, moment.action)
             parts = [f"{self.state_name(moment.previous)}, {action} → {arrival}"]
         if moment.slip:
             parts.append("slipped!")
@@ -83,6 +83,10 @@ class Scene:
     def state_name(self, state: int) -> str:
         name = self.mdp.state_names[state]
         return f"state {name}" if name.isdigit() else name
+
+    def action_name(self, state: int, action: int) -> str:
+        name = self.mdp.action_name(state, action)
+        return f"action {name}" if name.isdigit() else name
 
     @property
     def _is_ours(self) -> bool:

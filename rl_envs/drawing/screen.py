@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
@@ -13,12 +15,16 @@ from numpy.typing import NDArray
 from rl_envs.drawing import view_for
 
 _WINDOW_FPS = 32
+_MOST_EVENTS_KEPT = 256
 _INVISIBLE_DRIVERS = ("offscreen", "dummy")
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _showing: WeakSet[Screen] = WeakSet()
 
 
 def has_display() -> bool:
     """Start pygame's video, and say whether anyone could see a window."""
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
+        return False  # asking SDL would print an error
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would swallow a request to terminate
     try:
         pygame.display.init()
@@ -35,31 +41,42 @@ class Screen:
         self._clock = pygame.time.Clock()
         self._window: pygame.Window | None = None
         self._dismissed = False
+        self._played: object = None
 
     def frame(self) -> NDArray[np.uint8]:
         return self.view.picture()
 
-    def show(self, steps_per_second: float) -> None:
-        """Play the last move. Once the user has closed the window, the env runs on unseen, at full speed."""
+    def show(self, move: object, steps_per_second: float) -> None:
+        """Play `move`, if it is new. Once the user has closed the window, the env runs on at full speed."""
         if self._dismissed or not has_display():
             return
         frames = max(1, round(_WINDOW_FPS / steps_per_second))
-        window = self._window or self._open()
+        is_new, self._played = move is not self._played, move
+        window = self._live_window()
         for frame in range(1, frames + 1):
             _handle_events()
             if self._dismissed:
                 return
-            self.view.draw(window.get_surface(), progress=min(1.0, 1.5 * frame / frames))
+            self.view.draw(window.get_surface(), progress=min(1.0, 1.5 * frame / frames) if is_new else 1.0)
             window.flip()
             self._clock.tick(frames * steps_per_second)
 
     def close(self) -> None:
+        if self._dismissed and pygame.display.get_init():
+            pygame.event.clear(pygame.QUIT)  # closing the last window sent one, which would end the next loop
+        self._destroy()
+
+    def _destroy(self) -> None:
         if self._window is not None:
             self._window.destroy()
             self._window = None
         _showing.discard(self)
 
-    def _open(self) -> pygame.Window:
+    def _live_window(self) -> pygame.Window:
+        if self._window is not None:
+            with suppress(pygame.error):  # it is gone if someone has quit pygame's display
+                self._window.get_surface()
+                return self._window
         self._window = pygame.Window(self.view.title, self.view.size, resizable=True)
         _showing.add(self)
         pygame.register_quit(_close_all)  # Gymnasium's envs quit pygame when they close
@@ -68,16 +85,18 @@ class Screen:
 
 def _close_all() -> None:
     for screen in list(_showing):
-        screen.close()
+        screen._destroy()
 
 
 def _handle_events() -> None:
-    """Keys and clicks stay in the queue for the user's own code."""
-    pygame.event.clear(pygame.MOUSEMOTION)  # they would fill it, and then no click could close a window
-    for event in pygame.event.get(pygame.WINDOWCLOSE):
-        owner = next((screen for screen in _showing if screen._window is event.window), None)
-        if owner:
+    """Obey close buttons, and put back the latest other events for the user's own code."""
+    others = []
+    for event in pygame.event.get():  # asking for WINDOWCLOSE alone misses the ones that SDL sends
+        closed = event.window if event.type == pygame.WINDOWCLOSE else None
+        if owner := next((screen for screen in _showing if screen._window is closed), None):
             owner._dismissed = True
-            owner.close()
-        elif event.window is not None:
-            pygame.event.post(event)
+            owner._destroy()
+        elif event.type != pygame.MOUSEMOTION:
+            others.append(event)
+    for event in others[-_MOST_EVENTS_KEPT:]:
+        pygame.event.post(event)

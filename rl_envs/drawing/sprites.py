@@ -196,17 +196,18 @@ def gust(pen: Pen, down: int, right: int) -> None:
 
 
 def pointers(pen: Pen, arrows: tuple[tuple[int, int, float], ...], style: str) -> None:
-    """A policy's (down, right, strength) arrows: at the "edge" of a cell, in its "middle", or "whole"."""
+    """A policy's (down, right, strength) arrows: at a cell's "edge" or "middle", or "whole" or "tiny"."""
     for down, right, strength in arrows:
         ahead, scale = Vector2(right, down), 0.35 + 0.65 * strength
         tip, length, half_width = {
             "edge": (0.92, 0.22 * scale, 0.19 * scale),
             "middle": (0.12 + 0.15 * scale, 0.14 * scale, 0.085 * scale),
             "whole": (0.72 * scale, 0.36 * scale, 0.26 * scale),
+            "tiny": (0.9 * scale, 1.3 * scale if len(arrows) == 1 else 0.7 * scale, 0.5 * scale),
         }[style]
         base, side = ahead * (tip - length), ahead.rotate(90) * half_width
         pen.shape(INK, ahead * tip, base + side, base - side)
-        if style != "edge":
+        if style in ("middle", "whole"):
             tail = -ahead * tip * 0.8 if len(arrows) == 1 else (0, 0)
             pen.line(INK, half_width * 0.55, tail, base)
 

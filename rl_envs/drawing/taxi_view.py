@@ -61,9 +61,9 @@ class TaxiView(GridView):
                 corner = part(board.box(*taxi.locs[stand]), 0.72, 0.03, 0.26, 0.26)
                 sprites.stamp(surface, art, corner.center, corner.width)
         chosen = overlay.arrows(self.mdp.legal)[self.states, len(self.moves) :]
-        for row, column, action in np.argwhere(chosen == 1).tolist():
-            room = part(board.box(row, column), 0.04, 0.66 + 0.15 * action, 0.26, 0.16)
-            paint.write(surface, ("pick", "drop")[action], room, board.cell * 0.13, bold=True)
+        for (row, column), which in np.ndenumerate((chosen == 1) @ [1, 2]):
+            room = part(board.box(row, column), 0.04, 0.8, 0.24, 0.17)
+            paint.write(surface, ("", "pick", "drop", "both")[which], room, board.cell * 0.13, bold=True)
 
     def _stamp_agent(self, surface: Surface, moment: Moment, centre: Point, size: float) -> None:
         sprites.stamp(surface, _cab, centre, size, self._errand[0] == len(_STANDS))

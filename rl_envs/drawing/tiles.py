@@ -50,9 +50,8 @@ def scenery(tile: Tile, size: int, destination: str = "") -> Surface:
     if tile.teleport and tile.look != "cliff":
         foot.append(f"→ {destination}")
     if tile.exit is not None or tile.teleport:
-        paint.write(
-            image, " ".join(foot), part(box, 0.08, 0.66, 0.84, 0.29), text_size, ink, True, "midbottom"
-        )
+        room = part(box, 0.08, 0.68, 0.84, 0.27) if size >= SMALLEST_MARKED else box.inflate(-4, -4)
+        paint.write(image, " ".join(foot), room, text_size, ink, bold=True)
     else:  # in a corner, clear of the agent and its arrows
         text = foot[0] if foot else "" if not tile.start else "start" if size > 64 else "S"
         paint.write(image, text, part(box, 0.05, 0.7, 0.37, 0.27), text_size, ink, bool(foot), "bottomleft")
@@ -62,13 +61,13 @@ def scenery(tile: Tile, size: int, destination: str = "") -> Surface:
     return image
 
 
-def marks(tile: Tile, size: int) -> Surface:
+def marks(tile: Tile, size: int, split: bool) -> Surface:
     """The name or reward at the top left, and the tile's symbol at the top right."""
     image = _frame(tile, size)
     if size >= SMALLEST_MARKED:
         box, pays = image.get_rect(), _reward(tile)
         label = [tile.name or "S" * tile.start, words.signed(pays) if pays else ""]
-        room = part(box, 0.06, 0.05, 0.22 if tile.exit is None else 0.64, 0.24)
+        room = part(box, 0.06, 0.05, 0.64 if tile.exit is not None else 0.22 if split else 0.34, 0.24)
         paint.write(
             image, " ".join(filter(None, label)), room, max(size * 0.14, 9), bold=True, anchor="topleft"
         )
@@ -87,7 +86,7 @@ def _stamp_symbol(image: Surface, tile: Tile, box: Rect) -> bool:
         sprites.stamp(image, _THINGS[tile.look], box.center, box.width)
     elif tile.teleport and tile.look != "cliff":
         sprites.stamp(image, sprites.portal, box.center, box.width * 0.8)
-    elif tile.exit == 0:
+    elif tile.exit is not None and tile.exit >= 0 and image.get_width() >= SMALLEST_MARKED:
         sprites.stamp(image, sprites.flag, box.center, box.width * 0.8)
     elif any(tile.wind):
         sprites.stamp(image, sprites.gust, box.center, box.width, *tile.wind)

@@ -43,6 +43,7 @@ class View(ABC):
         """Fill `rect`. `moment` replaces the env's own, and `progress` below 1 shows a move under way."""
         rect = surface.get_rect() if rect is None else Rect(rect)
         canvas, overlay, moment = surface.subsurface(rect), overlay or _NO_OVERLAY, moment or self._moment()
+        self._check_moment(moment)
         caption = self._caption(moment)
         key = (rect.size, overlay, bool(caption), canvas.get_masks(), self._variant(moment))
         if key != self._key:
@@ -97,6 +98,10 @@ class View(ABC):
     @abstractmethod
     def _paint_actors(self, surface: Surface, overlay: Overlay, moment: Any, progress: float) -> None: ...
 
+    def _check_moment(self, moment: Moment | None) -> None:
+        if moment:
+            raise ValueError("Only a finite world can be drawn at a given moment.")
+
     def _variant(self, moment: Moment | None) -> Any:
         """Whatever else the still part depends on."""
         return None
@@ -143,6 +148,10 @@ class FiniteView(View):
 
     def _caption(self, moment: Moment | None) -> str:
         return self.scene.caption(moment) if moment else ""
+
+    def _check_moment(self, moment: Moment | None) -> None:
+        if moment:
+            self.mdp.state_index(moment.state)
 
     def _check(self, overlay: Overlay) -> None:
         overlay.check_fits(self.mdp.n_states, self.mdp.n_actions)

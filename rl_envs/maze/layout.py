@@ -182,7 +182,7 @@ def _rows(text: str) -> list[str]:
     if len(text) > 10 * MAX_SIDE**2:
         raise ValueError(f"The layout is past the limit of {MAX_SIDE} × {MAX_SIDE} cells.")
     rows = inspect.cleandoc("\n".join(row.rstrip() for row in text.splitlines())).split("\n")
-    if len(rows) == 1 and any(map(str.islower, rows[0])):
+    if len(rows) == 1 and rows[0][:1].islower():
         raise ValueError(f"{unknown_name('layout', rows[0], LAYOUTS)} Or give the maze itself, as text.")
     if not any(row[1::2].strip() for row in rows):  # typed like a grid's map, with spaces between symbols
         rows = [row[::2] for row in rows]
