@@ -71,7 +71,7 @@ class MazeView(View):
         heading = _HEADINGS[game.last_move[0] if game.last_move else -1]
         player = self._place(game.player, heading, progress)
         if progress == 1 and (game.won or game.caught):
-            sprites.stamp(surface, _burst, player, size * 1.6, _GOLD if game.won else paint.SLIP)
+            sprites.stamp(surface, _burst, player, size * 1.6, paint.AGENT if game.won else paint.SLIP)
         sway = 1 if sum(self.maze.coordinates[game.player]) % 2 else -1
         sprites.stamp(surface, _mouse, player, size, sway, turn=sprites.facing(*heading))
         for index, (cell, ghost_heading) in enumerate(game.ghosts):

@@ -203,7 +203,7 @@ def pointers(pen: Pen, arrows: tuple[tuple[int, int, float], ...], style: str) -
             "edge": (0.92, 0.22 * scale, 0.19 * scale),
             "middle": (0.12 + 0.15 * scale, 0.14 * scale, 0.085 * scale),
             "whole": (0.72 * scale, 0.36 * scale, 0.26 * scale),
-            "tiny": (0.9 * scale, 1.3 * scale if len(arrows) == 1 else 0.7 * scale, 0.5 * scale),
+            "tiny": (0.7 * scale, (1.0 if len(arrows) == 1 else 0.5) * scale, 0.36 * scale),
         }[style]
         base, side = ahead * (tip - length), ahead.rotate(90) * half_width
         pen.shape(INK, ahead * tip, base + side, base - side)

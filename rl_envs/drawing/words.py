@@ -23,7 +23,7 @@ def number(value: float, scale: float = 1.0) -> str:
 
 def signed(reward: float) -> str:
     """A reward, such as +10 or −0.1."""
-    text = f"{reward:+.0f}" if 100 <= abs(reward) < 1e6 and reward % 1 == 0 else f"{reward:+.3g}"
+    text = f"{reward:+.0f}" if 100 <= abs(reward) < 1e6 and reward % 1 == 0 else f"{reward:+.4g}"
     return text.replace("-", "−") if reward else "0"
 
 
