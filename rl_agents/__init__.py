@@ -1,1 +1,41 @@
-"""Classical reinforcement learning agents behind Stable-Baselines3's interface."""
+"""Classical reinforcement learning behind Stable-Baselines3's interface.
+
+Each name is imported when it is first used, so that torch, Numba and the plotting libraries
+come in only with the features that need them.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_EXPORTS = {
+    "agents.base": "Agent",
+    "agents.control": "DoubleQ ExpectedSarsa LinearQ LinearSarsa MonteCarlo NeuralQ QLearning RandomAgent Sarsa",
+    "agents.model_based": "DynaQ MCTS ModelBased PSRL PrioritizedSweeping",
+    "agents.n_step_sarsa": "NStepSarsa",
+    "agents.passive": "DirectEvaluation TD",
+    "agents.plain": "as_algorithm",
+    "agents.policy_search": "ActorCritic HillClimb Reinforce",
+    "episodes": "Episodes read_episodes",
+    "exploration": "CountBonus EpsilonGreedy Optimistic Softmax UCB",
+    "features": "GridTiles MazeFeatures OneHot TileCoding",
+    "plain": "Transition",
+    "planning": "Solution UnboundedValuesError extract_policy modified_policy_iteration policy_evaluation "
+    "policy_iteration policy_values q_value_iteration solve start_value sweeps value_iteration",
+    "queries": "greedy_policy q_values record_episodes state_values",
+    "registry": "available_agents load make",
+    "schedules": "Constant EpisodeDecay LinearDecay VisitDecay",
+    "values.base": "DivergenceError",
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'rl_agents' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"rl_agents.{_MODULE_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

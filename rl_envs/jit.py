@@ -12,6 +12,7 @@ import hashlib
 import inspect
 import os
 import sys
+import threading
 import time
 from bisect import bisect_right
 from collections import namedtuple
@@ -27,7 +28,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 # Seconds that a kernel is interpreted for before it is compiled: 0 always compiles, inf never does.
-PATIENCE = float(os.environ.get("COURSE_RL_COMPILE_AFTER", "0.25"))
+PATIENCE = float(os.environ.get("COURSE_RL_COMPILE_AFTER", "1"))
+_LOADING_SHARE = 0.1  # code that is on disk already is worth loading this much sooner
+_LOCK = threading.RLock()
 
 # Reference counting would halve the speed of a training loop. `_nrt` is private, so Numba's version is pinned.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -57,6 +60,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self._compiled: dict[Any, Callable[..., Any]] = {}
+        self._dispatchers: dict[Any, tuple[Any, bool]] = {}
         self._interpreted_seconds: dict[Any, float] = {}
 
     def __call__(self, *args: Any) -> Any:
@@ -71,13 +75,29 @@ class Kernel:
         kinds: list[Any] = []
         frozen = _freeze((*args, *then), kinds)
         key = tuple(kinds)
-        if key not in self._compiled:
-            if self._interpreted_seconds.get(key, 0.0) + seconds < PATIENCE or not all(map(_compilable, key)):
-                return partial(self._interpret, key, *args)
-            self._compiled[key] = _compile(self.function, frozen, key)
-        bound: Any = partial(self._compiled[key], *frozen[: len(args)])
+        compiled = self._compiled.get(key) or self._compile_if_it_pays(key, frozen, seconds)
+        if compiled is None:
+            return partial(self._interpret, key, *args)
+        bound: Any = partial(compiled, *frozen[: len(args)])
         bound.keeps_alive = args  # compiled code holds only the addresses of generators
         return bound
+
+    def _compile_if_it_pays(
+        self, key: Any, args: tuple[Any, ...], seconds: float
+    ) -> Callable[..., Any] | None:
+        at_stake = self._interpreted_seconds.get(key, 0.0) + seconds
+        if at_stake < PATIENCE * _LOADING_SHARE or not all(map(_compilable, key)):
+            return None
+        import numba
+
+        with _LOCK:
+            if key not in self._dispatchers:
+                self._dispatchers[key] = _dispatcher(self.function, key)
+            dispatcher, is_on_disk = self._dispatchers[key]
+            if is_on_disk or at_stake >= PATIENCE:
+                # The entry point skips Numba's dispatch on types, which `key` has already settled.
+                self._compiled[key] = dispatcher.compile(tuple(map(numba.typeof, args)))
+        return self._compiled.get(key)
 
     def _interpret(self, key: Any, *args: Any) -> Any:
         began = time.perf_counter()
@@ -121,11 +141,14 @@ def _frozen_class(part: Any) -> Any:
     frozen: Any = namedtuple(part.__name__, [field.name for field in fields(part)])  # type: ignore[misc]
     # Numba's disk cache pickles the argument types, and finds this class again by these names.
     frozen.__module__, frozen.__qualname__, frozen.part = part.__module__, f"{part.__qualname__}.Frozen", part
-    part.Frozen = frozen
-    return frozen
+    with _LOCK:  # two threads must agree on one class
+        if "Frozen" not in vars(part):
+            part.Frozen = frozen
+    return part.Frozen
 
 
-def _compile(function: Any, args: tuple[Any, ...], kinds: tuple[Any, ...]) -> Callable[..., Any]:
+def _dispatcher(function: Any, kinds: tuple[Any, ...]) -> tuple[Any, bool]:
+    """Numba's handle on the function for these types, and whether its machine code is on disk already."""
     import numba
 
     _teach_basics()
@@ -142,8 +165,8 @@ def _compile(function: Any, args: tuple[Any, ...], kinds: tuple[Any, ...]) -> Ca
     if all(map(_can_be_found_again, classes)):
         with suppress(RuntimeError):  # raised when there is no folder that we may write to
             dispatcher.enable_caching()
-    # The entry point skips Numba's dispatch on types, which `kinds` has already settled.
-    return dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
+    folder = dispatcher.stats.cache_path
+    return dispatcher, folder is not None and any(Path(folder).glob(f"*{twin.__qualname__}*.nbc"))
 
 
 def _can_be_found_again(kind: type) -> bool:

@@ -15,7 +15,7 @@ from rl_envs.mdp import MDP, check_size
 
 _RESETS = 2000
 _STEPS = 300
-_ACTION_NAMES = {
+ACTION_NAMES = {
     "FrozenLakeEnv": ("left", "down", "right", "up"),
     "CliffWalkingEnv": ("up", "right", "down", "left"),
     "TaxiEnv": ("south", "north", "east", "west", "pickup", "dropoff"),
@@ -28,7 +28,7 @@ def read_toy_text(core: Any) -> MDP:
     check_size(len(states), len(actions))
     state, action, probability, next_state, reward, terminated = np.array([*_rows(core, states, actions)]).T
     world = gymnasium_world(core)
-    names = _ACTION_NAMES.get(world or "", ())
+    names = ACTION_NAMES.get(world or "", ())
     mdp = MDP(
         len(states),
         len(actions),

@@ -1,0 +1,1 @@
+"""The agents: rules, given SB3's interface."""

@@ -1,0 +1,271 @@
+"""The base of every agent: SB3's `learn` and `predict` on top of a rule."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import HumanOutputFormat, Logger
+from stable_baselines3.common.utils import configure_logger
+from stable_baselines3.common.vec_env import VecEnv
+
+from rl_agents.agents.saving import Saving
+from rl_agents.component import Array
+from rl_agents.episodes import Episodes
+from rl_agents.exploration import EpsilonGreedy
+from rl_agents.options import number, whole_number
+from rl_agents.rules.base import UNDECIDED
+from rl_agents.schedules import EPISODES, STEPS
+from rl_agents.training.drivers import Driver, Listener, Simulating, Stepping, VecStepping
+from rl_agents.training.logged import Replay, task_of_log
+from rl_agents.training.run import Run
+from rl_agents.values.linear import Linear
+from rl_envs.inspection import can_be_simulated, finite_world, why_no_model
+
+_DUMPS_PER_RUN = 50
+_SECONDS_PER_REFRESH = 0.1
+
+
+class Agent(Saving):
+    """A subclass names its `rule`. The rule's options become its keywords."""
+
+    def learn(
+        self,
+        total_timesteps: int | None = None,
+        callback: Any = None,
+        log_interval: int | str | None = "auto",
+        tb_log_name: str | None = None,
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+        *,
+        episodes: int | None = None,
+    ) -> Self:
+        """Train for a number of steps or of episodes.
+
+        The logger hears of progress every `log_interval` episodes: by default 50 times a run, and never for None.
+        """
+        tb_log_name = tb_log_name or type(self).__name__
+        if not self._custom_logger:
+            self._logger = self._new_logger(tb_log_name, reset_num_timesteps)
+        hook: BaseCallback | None = None
+
+        def tell_callback(step_locals: dict[str, Any]) -> bool:
+            assert hook is not None
+            self._current_progress_remaining = 1 - self.learner.rule.clock.progress()
+            hook.update_locals(step_locals)
+            return hook.on_step()
+
+        run = self.start(total_timesteps, episodes, reset_num_timesteps, tell_callback if callback else None)
+        if callback:
+            hook = self._init_callback(callback)
+            hook.on_training_start(
+                {"self": self, "total_timesteps": self._total_timesteps, "tb_log_name": tb_log_name},
+                globals(),
+            )
+            hook.on_rollout_start()
+        self._run(run, log_interval if self._logger.output_formats else None, progress_bar)
+        self._current_progress_remaining = 1 - self.learner.rule.clock.progress()
+        if hook:
+            hook.on_rollout_end()
+            hook.on_training_end()
+        return self
+
+    def start(
+        self,
+        steps: int | None = None,
+        episodes: int | None = None,
+        reset_num_timesteps: bool = True,
+        listener: Listener | None = None,
+    ) -> Run:
+        """Begin what `learn` does, as a `Run` that the caller advances a stretch at a time."""
+        if (steps is None) == (episodes is None):
+            raise ValueError("Give either a number of steps or episodes=, and not both.")
+        unit, length = (
+            (STEPS, whole_number("The number of steps", steps))
+            if episodes is None
+            else (EPISODES, whole_number("episodes", episodes))
+        )
+        if self._given_env is None:
+            raise ValueError(
+                "learn() needs an env. Pass one when the agent is made or loaded, or call set_env()."
+            )
+        learner = self.learner
+        self._tune(learner.rule)
+        driver = self._driver(listener)
+        if reset_num_timesteps or not driver.can_resume():
+            learner.abandon_episodes()
+            driver.reset(self._env_seed)
+            self._env_seed = None
+        if reset_num_timesteps:
+            learner.restart_clock()
+        run = Run(driver, unit, int(learner.rule.clock.counts[unit]) + length)
+        self.start_time, self._num_timesteps_at_start = time.time_ns(), learner.steps
+        self._total_timesteps = run.end if unit == STEPS else sys.maxsize
+        return run
+
+    def learn_from(self, episodes: Episodes | Iterable[Any], passes: int = 1) -> Self:
+        """Learn from logged episodes, in order, `passes` times over. With no env, the log's names are the world."""
+        log = episodes if isinstance(episodes, Episodes) else Episodes.from_steps(episodes)
+        passes = whole_number("passes", passes, 1)
+        if self._learner is None:
+            self._build(task_of_log(log))
+        self._tune(self.learner.rule)
+        replay = Replay(self.learner, log, self._known_mdp())
+        self._check_log(replay)
+        replay.learn(passes)
+        return self
+
+    def observe(
+        self,
+        observation: Any,
+        action: Any,
+        reward: float,
+        next_observation: Any,
+        terminated: bool = False,
+        truncated: bool = False,
+        *,
+        next_action: Any = None,
+        action_mask: Any = None,
+        next_action_mask: Any = None,
+    ) -> Self:
+        """Learn from one step that was taken elsewhere. States and actions may be given by name."""
+        learner, task = self.learner, self.task
+        self._tune(learner.rule)
+        here = task.observation_named(observation)
+        there = here if next_observation is None else task.observation_named(next_observation)
+        masks = [action_mask, next_action_mask]
+        if mdp := self._known_mdp():
+            masks = [
+                mdp.mask[learner.states.find(o)] if m is None else m
+                for o, m in zip((here, there), masks, strict=True)
+            ]
+        following = UNDECIDED if next_action is None else task.action_named(there, next_action)
+        ended = bool(terminated or next_observation is None), bool(truncated)
+        learner.observe(
+            here,
+            task.action_named(here, action),
+            number("reward", reward),
+            there,
+            ended,
+            following,
+            (masks[0], masks[1]),
+        )
+        return self
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        """As in SB3. `action_masks` replaces the masks that the agent remembers."""
+        self.learner  # noqa: B018 - raises the clear error if there is no world yet
+        return self.policy.predict(observation, state, episode_start, deterministic, action_masks)
+
+    def action_probabilities(self, observation: Any, action_masks: Any = None) -> Array:
+        """The chance that training would now take each action, in a state given as an observation or by name."""
+        self._tune(self.learner.rule)
+        return self.policy.probabilities(self.task.observation_named(observation), action_masks)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """A linear agent's weights, by feature name. Assign a dict to set some of them."""
+        return self._linear().by_name(self.task.all_action_names)
+
+    @weights.setter
+    def weights(self, weights: dict[str, float]) -> None:
+        self._linear().assign(weights, self.task.all_action_names)
+        self.learner.make_room(0)
+
+    @property
+    def ep_info_buffer(self) -> deque[dict[str, float]]:  # type: ignore[override]
+        latest = self.learner.ledger.latest(self.learner.rule.clock, self._stats_window_size).tolist()
+        return deque({"r": earned, "l": int(length)} for earned, length in latest)
+
+    @ep_info_buffer.setter
+    def ep_info_buffer(self, ignored: Any) -> None:
+        """SB3's constructor sets this. The ledger is the one record."""
+
+    def dump_logs(self) -> None:
+        rule, record = self.learner.rule, self.logger.record
+        seconds = max((time.time_ns() - self.start_time) / 1e9, 1e-9)
+        if len(latest := self.learner.ledger.latest(rule.clock, self._stats_window_size)):
+            record("rollout/ep_rew_mean", float(latest[:, 0].mean()))
+            record("rollout/ep_len_mean", float(latest[:, 1].mean()))
+        if self.ep_success_buffer:
+            record("rollout/success_rate", float(np.mean(self.ep_success_buffer)))
+        if isinstance(rule.exploration, EpsilonGreedy) and not rule.exploration.needs_counts:
+            record("rollout/exploration_rate", float(rule.exploration.epsilon.at(rule.clock, 1)))
+        if not rule.learning_rate.needs_counts:
+            record("train/learning_rate", float(rule.learning_rate.at(rule.clock, 1)))
+        record("time/episodes", self._episode_num, exclude="tensorboard")
+        record("time/fps", int((self.num_timesteps - self._num_timesteps_at_start) / seconds))
+        record("time/time_elapsed", int(seconds), exclude="tensorboard")
+        record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
+        self.logger.dump(step=self.num_timesteps)
+
+    def _run(self, run: Run, log_interval: int | str | None, progress_bar: bool) -> None:
+        if log_interval is None and not progress_bar:
+            return run.advance()
+        first, unit = run.position, run.unit if log_interval == "auto" else EPISODES
+        if log_interval == "auto":
+            every = max(1, (run.end - first) // _DUMPS_PER_RUN)
+        else:
+            every = (
+                sys.maxsize // 4 if log_interval is None else whole_number("log_interval", log_interval, 1)
+            )
+        counts = self.learner.rule.clock.counts
+        with Progress(console=Console(stderr=True), disable=not progress_bar) as bar:
+            bar_task = bar.add_task(type(self).__name__, total=run.end - first)
+            while not run.finished:
+                left = every - int(counts[unit]) % every
+                due = int(counts[unit]) + left
+                run.advance(*((left, None) if unit == STEPS else (None, left)), seconds=_SECONDS_PER_REFRESH)
+                if counts[unit] >= due or (run.finished and log_interval == "auto"):
+                    self.dump_logs()
+                bar.update(bar_task, completed=run.position - first)
+
+    def _driver(self, listener: Listener | None) -> Driver:
+        env = self._given_env
+        if isinstance(env, VecEnv):
+            driver: Driver = VecStepping(self.learner, env, listener)
+        elif listener is None and can_be_simulated(env):
+            driver = Simulating(self.learner, env)
+        else:
+            driver = Stepping(self.learner, env, listener)
+        self.ep_success_buffer = driver.successes = deque(
+            self.ep_success_buffer or (), self._stats_window_size
+        )
+        return driver
+
+    def _new_logger(self, tb_log_name: str, reset_num_timesteps: bool) -> Logger:
+        if self.tensorboard_log is not None:
+            return configure_logger(self.verbose, str(self.tensorboard_log), tb_log_name, reset_num_timesteps)
+        # SB3's own way would leave a temporary folder behind.
+        return Logger(None, [HumanOutputFormat(sys.stdout)] if self.verbose else [])
+
+    def _known_mdp(self) -> Any:
+        """For the masks that the env would show."""
+        env = self._given_env
+        if isinstance(env, VecEnv):
+            return env.get_attr("mdp", 0)[0] if self.task.state_names else None
+        return finite_world(env).mdp if why_no_model(env) is None else None
+
+    def _check_log(self, replay: Replay) -> None:
+        """Refuse a log that this method would draw a wrong answer from."""
+
+    def _linear(self) -> Linear:
+        rule = self.learner.rule
+        for name in ("kept", "q", "v"):
+            if isinstance(values := getattr(rule, name, None), Linear):
+                return values
+        raise AttributeError('Only an agent with "LinearPolicy" has weights. Use rl_agents.q_values(agent).')

@@ -1,0 +1,249 @@
+"""An agent's settings, and the learner that is built from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
+
+import rl_envs
+from rl_agents.agents.policy import Policy
+from rl_agents.exploration import EpsilonGreedy, Exploration
+from rl_agents.options import options_of, whole_number
+from rl_agents.rules.base import Rule
+from rl_agents.schedules import EPISODES, STEPS, LinearDecay, VisitDecay, as_schedule
+from rl_agents.states import Passing, states_for
+from rl_agents.task import Task
+from rl_agents.training.learner import Learner
+from rl_agents.values.choice import LINEAR, TABLE, Chosen, value_function
+from rl_envs.inspection import layers
+from rl_envs.jit import unrolled_range
+from rl_envs.mdp import checked_gamma
+from rl_envs.names import unknown_name
+
+_COMMON = (
+    "learning_rate",
+    "gamma",
+    "exploration",
+    "policy_kwargs",
+    "seed",
+    "verbose",
+    "tensorboard_log",
+    "device",
+)
+
+
+class Configured(BaseAlgorithm):
+    """Settings are attributes. Those of the rule can be changed between calls of `learn`."""
+
+    rule: ClassVar[type[Rule]]
+    policies: ClassVar[tuple[str, ...]] = (TABLE, LINEAR)  # the first is the default
+    default_learning_rate: ClassVar[Any] = VisitDecay(0.8)
+    default_exploration: ClassVar[Any] = EpsilonGreedy(LinearDecay(1.0, 0.1))
+    takes_exploration: ClassVar[bool] = True
+    largest_table_step: ClassVar[float] = 1.0
+    own_options: ClassVar[Mapping[str, Any]] = {}  # keywords that are not the rule's, with their defaults
+
+    policy: Any
+
+    def __init__(
+        self,
+        policy: str | None = None,
+        env: Any = None,
+        learning_rate: Any = None,
+        gamma: float | None = None,
+        exploration: Exploration | None = None,
+        policy_kwargs: dict[str, Any] | None = None,
+        stats_window_size: int = 100,
+        tensorboard_log: str | None = None,
+        verbose: int = 0,
+        seed: int | None = None,
+        device: Any = "auto",
+        **options: Any,
+    ) -> None:
+        """A setting left as None takes the default for this agent, value function and world."""
+        self._policy_was_named = policy is not None
+        if (
+            not isinstance(policy := self.policies[0] if policy is None else policy, str)
+            or policy not in self.policies
+        ):
+            raise ValueError(
+                f"{type(self).__name__} takes the policy {' or '.join(map(repr, self.policies))}, then the env. It got {policy!r}."
+            )
+        if exploration is not None and not self.takes_exploration:
+            raise ValueError(
+                f"{type(self).__name__} follows its own policy, so it takes no exploration strategy."
+            )
+        self._learner: Learner | None = None
+        self._given_env: Any = None
+        self.policy_name, self.gamma, self.exploration = policy, gamma, exploration
+        defaults = self._option_defaults()
+        for name in options:
+            if name not in defaults:
+                raise ValueError(unknown_name(f"{type(self).__name__} option", name, [*defaults, *_COMMON]))
+        vars(self).update(defaults | options)
+        super().__init__(
+            Policy,  # type: ignore[arg-type]
+            None,
+            learning_rate,
+            dict(policy_kwargs or {}),
+            whole_number("stats_window_size", stats_window_size, 1, 1_000_000),
+            tensorboard_log,
+            device="cpu" if device == "auto" else device,  # networks this small are faster there
+        )
+        self.verbose = verbose
+        self._reseed(seed)
+        if env is not None:
+            self.set_env(env)
+
+    @property
+    def learner(self) -> Learner:
+        if self._learner is None:
+            raise ValueError("This agent knows no world yet. Give it an env, or call learn_from(episodes).")
+        return self._learner
+
+    @property
+    def task(self) -> Task:
+        return self.learner.task
+
+    @property
+    def num_timesteps(self) -> int:
+        return self._learner.steps if self._learner else 0
+
+    @num_timesteps.setter
+    def num_timesteps(self, steps: int) -> None:
+        if self._learner:
+            self._learner.rule.clock.counts[STEPS] = steps
+
+    @property
+    def _episode_num(self) -> int:
+        return self._learner.episodes if self._learner else 0
+
+    @_episode_num.setter
+    def _episode_num(self, episodes: int) -> None:
+        if self._learner:
+            self._learner.rule.clock.counts[EPISODES] = episodes
+
+    @property
+    def env(self) -> VecEnv | None:
+        """The VecEnv that SB3's tools expect. A single env is stepped directly, so it is wrapped only on demand."""
+        if self._vec_env is None and (env := self._given_env) is not None:
+            is_monitored = any(isinstance(wrapper, Monitor) for wrapper in layers(env))
+            self._vec_env = DummyVecEnv([lambda: env if is_monitored else Monitor(env)])
+        return self._vec_env
+
+    @env.setter
+    def env(self, env: Any) -> None:
+        self._given_env, self._vec_env = env, env if isinstance(env, VecEnv) else None
+
+    def set_env(self, env: Any, force_reset: bool = True) -> None:
+        env = usable_env(env)
+        lanes = getattr(env, "num_envs", 1)
+        if self._learner is None:
+            self._build(Task.of(env), lanes)
+        else:
+            check_spaces(env, self.task)
+            if force_reset or lanes != self.n_envs:
+                self._learner.abandon_episodes(lanes)
+        self.env, self.n_envs = env, lanes
+        self._vec_normalize_env = unwrap_vec_normalize(env) if isinstance(env, VecEnv) else None
+
+    def set_random_seed(self, seed: int | None = None) -> None:
+        """Seeds this agent and its env, and leaves the global generators alone."""
+        if seed is not None:
+            self._reseed(seed)
+            if self._learner:
+                self._learner.rule.rng, self._learner.rows = self._rng, None
+                self.policy = Policy(self._learner, self.seed)
+
+    def _setup_model(self) -> None:
+        """Nothing to do: the learner is built as soon as its world is known."""
+
+    def _reseed(self, seed: int | None) -> None:
+        self.seed = self._env_seed = None if seed is None else whole_number("seed", seed, 0, 2**128)
+        self._rng = np.random.default_rng(None if self.seed is None else [self.seed, 1])
+
+    @classmethod
+    def _option_defaults(cls) -> dict[str, Any]:
+        return {**{name: option.default for name, option in options_of(cls.rule).items()}, **cls.own_options}
+
+    def _rule_class(self) -> type[Rule]:
+        return self.rule
+
+    def _fill_in_defaults(self, chosen: Chosen) -> None:
+        if self.learning_rate is None:
+            self.learning_rate = chosen.learning_rate or self.default_learning_rate
+        if self.exploration is None:
+            self.exploration = (self.takes_exploration and chosen.exploration) or self.default_exploration
+
+    def _build(self, task: Task, lanes: int = 1) -> None:
+        if self.policy_name == TABLE:
+            states = states_for(task.observation_space, task.n_actions, self._why_finite())
+        chosen = value_function(self.policy_name, self.policy_kwargs, task, self._rng, self.device)
+        self.gamma = task.gamma if self.gamma is None else self.gamma
+        self._fill_in_defaults(chosen)
+        rule = self._rule_class()(0.0, None, None, self._rng, unrolled_range(task.n_actions))  # type: ignore[arg-type]
+        self._tune(rule)
+        rule.adopt(chosen.values)
+        if self.policy_name != TABLE:
+            counts = rule.learning_rate.needs_counts or rule.exploration.needs_counts
+            states = states_for(task.observation_space, task.n_actions, "Counting visits" if counts else None)
+        self._learner = Learner(task, states, rule, lanes, self._stats_window_size)
+        self.observation_space, self.action_space, self.n_envs = (
+            task.observation_space,
+            task.action_space,
+            lanes,
+        )
+        self.policy = Policy(self._learner, self.seed)
+
+    def _why_finite(self) -> str | None:
+        return "A table"
+
+    def _tune(self, rule: Rule) -> None:
+        """Check the settings, and hand them to the rule."""
+        if not isinstance(self.exploration, Exploration):
+            raise ValueError(
+                f"exploration must be a strategy such as EpsilonGreedy(0.1), not {self.exploration!r}."
+            )
+        largest = self.largest_table_step if self.policy_name == TABLE else np.inf
+        learning_rate = as_schedule("learning_rate", self.learning_rate, 0, largest)
+        if (
+            self._learner
+            and isinstance(self._learner.states, Passing)
+            and (learning_rate.needs_counts or self.exploration.needs_counts)
+        ):
+            raise ValueError(
+                "Counting visits needs a finite observation space, and must be asked for when the agent is made."
+            )
+        rule.gamma, rule.learning_rate, rule.exploration = (
+            checked_gamma(self.gamma),
+            learning_rate,
+            self.exploration,
+        )  # type: ignore[arg-type]
+        for name, option in options_of(type(rule)).items():
+            setattr(rule, name, option.checked(name, getattr(self, name)))
+        if self._learner:
+            self._learner.unsettle()
+
+
+def usable_env(env: Any) -> gym.Env | VecEnv:
+    if isinstance(env, rl_envs.MDP):
+        return rl_envs.MDPEnv(env)
+    if isinstance(env, gym.Env | VecEnv):
+        return env
+    if isinstance(env, gym.vector.VectorEnv):
+        raise ValueError("Agents take one env or an SB3 VecEnv (make_vec_env), not a Gymnasium vector env.")
+    return rl_envs.make(env)
+
+
+def check_spaces(env: Any, task: Task) -> None:
+    for kind in ("observation_space", "action_space"):
+        if getattr(env, kind) != getattr(task, kind):
+            raise ValueError(
+                f"The env's {kind} is {getattr(env, kind)}, but this agent's is {getattr(task, kind)}."
+            )

@@ -1,0 +1,109 @@
+"""Passive learning: agents that follow a given policy and estimate its value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rl_agents.agents.base import Agent
+from rl_agents.agents.target_policy import chances_of
+from rl_agents.component import Array
+from rl_agents.rules.given_policy import GivenPolicy
+from rl_agents.rules.passive import DirectEvaluationRule, TDRule
+from rl_agents.schedules import VisitDecay
+from rl_agents.states import Enumerated, can_enumerate
+from rl_agents.task import Task
+from rl_agents.training.logged import Replay
+
+_STORED = "stored"  # stands for a target policy that is among the saved arrays
+
+
+class Following(Agent):
+    """An agent that can follow `target_policy`. A policy that is not one of SB3's names is taken to be that."""
+
+    own_options: ClassVar[Mapping[str, Any]] = {"target_policy": None}
+    target_policy: Any
+
+    def __init__(self, policy: Any = None, *args: Any, **settings: Any) -> None:
+        if not (policy is None or isinstance(policy, str)):
+            policy, settings["target_policy"] = None, policy
+        super().__init__(policy, *args, **settings)
+
+    def _follows(self) -> bool:
+        return True
+
+    def _build(self, task: Task, lanes: int = 1) -> None:
+        if not self._follows():
+            return super()._build(task, lanes)
+        target = self.target_policy
+        is_pending = target is not None and not (isinstance(target, str) and target == _STORED)
+        look_up = chances_of(target, task) if is_pending else None
+        if can_enumerate(task.observation_space, task.n_actions):
+            self.exploration = given = GivenPolicy(target is not None)
+            states = Enumerated(task.observation_space)
+            chances = look_up(range(states.count), _Observations(states)) if look_up else 0
+            super()._build(task, lanes)
+            given.chances[:] = chances
+        else:
+            self.exploration = GivenPolicy(target is not None, look_up)
+            super()._build(task, lanes)
+
+    def _settings(self) -> dict[str, Any]:
+        settings = super()._settings()
+        if self._follows():
+            settings["exploration"] = None
+        if self.target_policy is not None:  # past what can be listed, it has to be passed again like code
+            settings["target_policy"] = _STORED if isinstance(self.learner.states, Enumerated) else chances_of
+        return settings
+
+
+class _Observations(Sequence[Any]):
+    """Every state's observation, made only if it is asked for."""
+
+    def __init__(self, states: Enumerated) -> None:
+        self.states = states
+
+    def __len__(self) -> int:
+        return self.states.count
+
+    def __getitem__(self, row: Any) -> Any:
+        return self.states.observation(range(len(self))[row])
+
+
+class _Passive(Following):
+    takes_exploration = False
+
+    def _check_log(self, replay: Replay) -> None:
+        given: Any = self.exploration
+        taken = (
+            np.unique(np.column_stack([replay.episodes.state, replay.action]), axis=0, return_index=True)
+            if given.complete
+            else ([], [])
+        )
+        for (code, action), step in zip(*taken, strict=True):
+            observation = replay.observations[code]
+            row = self.learner.find(observation)
+            chances: Array = given.chances[row]
+            if (
+                chances.any()
+                and self.policy.probabilities(observation, replay.mask(observation))[action] == 0
+            ):
+                raise ValueError(
+                    f"In {replay.episodes.where(step)}, the log takes an action that target_policy never would. "
+                    "This method values the policy that made the log: leave target_policy out, or use model-based."
+                )
+
+
+class DirectEvaluation(_Passive):
+    """Direct evaluation: V(s) is the mean return after visits to s."""
+
+    rule = DirectEvaluationRule
+    default_learning_rate = VisitDecay(1.0)
+
+
+class TD(_Passive):
+    """TD(0) and TD(λ): the value of a given policy, towards r + γ V(s′)."""
+
+    rule = TDRule

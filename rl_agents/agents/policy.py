@@ -1,0 +1,121 @@
+"""Questions put to a learner: which action, how likely, how good."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rl_agents.component import Array
+from rl_agents.rules.base import Rule, StateError
+from rl_agents.spaces import is_batch, unbatch
+from rl_agents.states import Enumerated
+from rl_agents.training.learner import Learner, checked_mask
+
+Question = Callable[[Rule, Array], Array | None]
+
+
+class Policy:
+    """An agent's `policy`. It has a generator of its own, so asking never changes what is learned."""
+
+    def __init__(self, learner: Learner, seed: int | None) -> None:
+        self.learner, self.seed = learner, seed
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(None if self.seed is None else [self.seed, 2])
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        """The first best legal action if `deterministic`, and otherwise one drawn as in training."""
+        task = self.learner.task
+        batched = is_batch(task.observation_space, observation)
+        observations = unbatch(task.observation_space, observation) if batched else [observation]
+        masks = (
+            [None] * len(observations)
+            if action_masks is None
+            else np.reshape(action_masks, (len(observations), -1))
+        )
+        choose = self._best_action if deterministic else self._drawn_action
+        actions = (
+            np.array([choose(*pair) for pair in zip(observations, masks, strict=True)])
+            + task.action_space.start
+        )
+        return (actions if batched else actions[0]), state
+
+    def probabilities(self, observation: Any, mask: Any = None) -> Array:
+        """The chance of each action in training."""
+        row = self.learner.find(observation)
+        rule = self.learner.rule
+        remembered = rule.legal[row].copy()
+        try:
+            rule.legal[row] = self._legal(row, mask)
+            rule.exploration.weigh(rule, row)
+        except StateError as error:
+            raise ValueError(f"{error} in state {self.learner.task.state_name(observation)!r}.") from None
+        finally:
+            rule.legal[row] = remembered
+        return rule.chances.copy()
+
+    def q_values(self, observations: Sequence[Any] | None = None) -> Array | None:
+        return self._ask(_masked_q, observations)
+
+    def state_values(self, observations: Sequence[Any] | None = None) -> Array | None:
+        own = self._ask(lambda rule, rows: rule.state_values(rows), observations)
+        if own is not None or (q := self.q_values(observations)) is None:
+            return own
+        return q.max(axis=1)
+
+    def greedy_actions(self, observations: Sequence[Any] | None = None) -> Array:
+        """What `predict(deterministic=True)` does in each state, counted from 0."""
+        actions = self._ask(
+            lambda rule, rows: _first_best(rule.preferences(rows), rule.legal[rows]), observations
+        )
+        assert actions is not None
+        return actions
+
+    def _ask(self, question: Question, observations: Sequence[Any] | None) -> Array | None:
+        learner = self.learner
+        if observations is None:
+            rows = learner.all_rows()
+        elif isinstance(learner.states, Enumerated):
+            rows = np.array([learner.find(observation) for observation in observations], np.int64)
+        else:  # one spare row serves them in turn
+            answers: list[Any] = [
+                question(learner.settled(), np.array([learner.find(o)])) for o in observations
+            ]
+            return None if answers[0] is None else np.concatenate(answers)
+        return question(learner.settled(), rows)
+
+    def _best_action(self, observation: Any, mask: Any) -> int:
+        row = self.learner.find(observation)
+        return _first_best(self.learner.settled().preferences(np.array([row])), self._legal(row, mask)[None])[
+            0
+        ]
+
+    def _drawn_action(self, observation: Any, mask: Any) -> int:
+        running = self.probabilities(observation, mask).cumsum()
+        return int(running.searchsorted(self.rng.random() * running[-1], side="right"))
+
+    def _legal(self, row: int, mask: Any) -> Array:
+        if mask is None:
+            return self.learner.rule.legal[row]
+        return np.asarray(checked_mask(mask, self.learner.task.n_actions), bool)
+
+
+def _masked_q(rule: Rule, rows: Array) -> Array | None:
+    values = rule.action_values(rows)
+    return None if values is None else np.where(rule.legal[rows], values, -np.inf)
+
+
+def _first_best(preferences: Array, legal: Array) -> Array:
+    # A legal action wins even where a model has nothing to say of it.
+    return np.where(legal, np.maximum(preferences, -1e300), -np.inf).argmax(axis=1)

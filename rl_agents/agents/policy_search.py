@@ -1,0 +1,88 @@
+"""Agents that improve a policy directly."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rl_agents.agents.base import Agent
+from rl_agents.exploration import EpsilonGreedy, Softmax
+from rl_agents.rules.hill_climb import HillClimbRule
+from rl_agents.rules.policy_gradient import ActorCriticRule, ReinforceRule
+from rl_agents.schedules import as_schedule
+from rl_agents.states import can_enumerate
+from rl_agents.task import Task
+from rl_agents.training.logged import Replay
+from rl_agents.values.choice import LINEAR, TABLE, Chosen
+
+
+class _PolicySearch(Agent):
+    takes_exploration = False
+    largest_table_step = np.inf
+
+    def _build(self, task: Task, lanes: int = 1) -> None:
+        if not self._policy_was_named and not can_enumerate(task.observation_space, task.n_actions):
+            self.policy_name = LINEAR
+        super()._build(task, lanes)
+
+
+class _PolicyGradient(_PolicySearch):
+    default_exploration = Softmax(1.0)
+    critic_learning_rate: float | None
+
+    def _fill_in_defaults(self, chosen: Chosen) -> None:
+        # Features suggest the step size that suits a value. A table's is 0.1.
+        for_values = max(as_schedule("learning_rate", chosen.learning_rate or 0.1).extremes())
+        if self.critic_learning_rate is None:
+            self.critic_learning_rate = for_values
+        super()._fill_in_defaults(chosen._replace(learning_rate=self.default_learning_rate * for_values))
+
+
+class Reinforce(_PolicyGradient):
+    """REINFORCE, with or without a baseline, on a softmax policy."""
+
+    rule = ReinforceRule
+    default_learning_rate = 0.2  # as a share of the critic's
+
+
+class ActorCritic(_PolicyGradient):
+    """One-step actor-critic on a softmax policy."""
+
+    rule = ActorCriticRule
+    default_learning_rate = 0.5  # as a share of the critic's
+
+
+class HillClimb(_PolicySearch):
+    """Hill-climbing on the return, from zero or from a trained Q agent's weights."""
+
+    rule = HillClimbRule
+    policies = (LINEAR, TABLE)
+    default_exploration = EpsilonGreedy(0.0)
+    default_learning_rate = 0.3
+    own_options: ClassVar[Mapping[str, Any]] = {"start_from": None}
+    start_from: Any
+
+    def _fill_in_defaults(self, chosen: Chosen) -> None:
+        super()._fill_in_defaults(chosen._replace(learning_rate=None))
+
+    def _build(self, task: Task, lanes: int = 1) -> None:
+        source, self.start_from = self.start_from, None
+        if source is None:
+            return super()._build(task, lanes)
+        learned = source.get_parameters()["policy"] if isinstance(source, Agent) else {}
+        if "q.weights" not in learned:
+            raise ValueError(
+                "start_from must be a tabular or linear agent that has Q-values, such as linear-q."
+            )
+        self.policy_name, self.policy_kwargs = source.policy_name, dict(source.policy_kwargs)
+        super()._build(task, lanes)
+        shared = {
+            name: learned[name]
+            for name in ("q.weights", "q.features.names", "legal", "visited")
+            if name in learned
+        }
+        kept = {name.replace("q.", "kept.", 1): values for name, values in shared.items()}
+        self.set_parameters({"policy": shared | kept}, exact_match=False)
+
+    def _check_log(self, replay: Replay) -> None:
+        raise ValueError("Hill-climbing has to try its own policies, so it cannot learn from a log.")

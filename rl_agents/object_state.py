@@ -1,0 +1,89 @@
+"""A plain-Python agent's attributes as JSON, so that it is saved without pickle.
+
+Loading fills a freshly constructed agent in place. That is how a `defaultdict` keeps its factory,
+and why functions need not be saved.
+"""
+
+import base64
+import random
+from collections import defaultdict, deque
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+
+_COLLECTIONS: dict[str, Callable[..., Any]] = {
+    "list": list,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "deque": deque,
+}
+
+
+def to_data(value: Any, where: str, depth: int = 0) -> Any:
+    """`where` names the value in an error. `depth` is 1 or more inside a collection."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return ["array", value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]
+    if isinstance(value, dict):
+        return ["dict", [[to_data(key, where, 1), to_data(item, where, 1)] for key, item in value.items()]]
+    if _COLLECTIONS.get(kind := type(value).__name__) is type(value):
+        return [kind, [to_data(item, where, 1) for item in value]]
+    if depth == 0 and isinstance(value, np.random.Generator):
+        return ["generator", to_data(value.bit_generator.state, where)]
+    if depth == 0 and isinstance(value, random.Random):
+        return ["random", to_data(value.getstate(), where)]
+    if depth == 0 and hasattr(value, "__dict__") and where.count(".") < 8:
+        kept = {name: item for name, item in vars(value).items() if not _is_code(item)}
+        return ["object", {name: to_data(item, f"{where}.{name}") for name, item in kept.items()}]
+    raise ValueError(
+        f"{where} holds a {kind}, which cannot be saved. Keep what is learned in numbers, arrays, lists and dicts."
+    )
+
+
+def from_data(data: Any, fresh: Any = None) -> Any:
+    """`fresh` is what a newly constructed agent has in this place."""
+    if not isinstance(data, list):
+        return data
+    match data:
+        case ["array", dtype, shape, text]:
+            return np.frombuffer(base64.b64decode(text), dtype).reshape(shape).copy()
+        case ["dict", items]:
+            filled = fresh if isinstance(fresh, dict) else {}
+            templates = dict(filled)
+            filled.clear()
+            for key_data, item in items:
+                key = from_data(key_data)
+                filled[key] = from_data(
+                    item, filled[key] if isinstance(filled, defaultdict) else templates.get(key)
+                )
+            return filled
+        case ["generator", state]:
+            fresh.bit_generator.state = from_data(state)
+        case ["random", state]:
+            fresh.setstate(from_data(state))
+        case ["object", attributes]:
+            for name, item in attributes.items():
+                vars(fresh)[name] = from_data(item, vars(fresh).get(name))
+        case [kind, items]:
+            templates = dict(enumerate(fresh)) if isinstance(fresh, list | tuple) else {}
+            rebuilt = [from_data(item, templates.get(index)) for index, item in enumerate(items)]
+            return (
+                deque(rebuilt, getattr(fresh, "maxlen", None))
+                if kind == "deque"
+                else _COLLECTIONS[kind](rebuilt)
+            )
+    return fresh
+
+
+def _is_code(value: Any) -> bool:
+    """What the constructor makes again. A callable with parameters of its own, like a torch module, is not that."""
+    return isinstance(value, Space | ModuleType | type) or (
+        callable(value) and not hasattr(value, "parameters")
+    )

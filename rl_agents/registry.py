@@ -1,0 +1,99 @@
+"""Finding agents by name, through the entry-point group `rl_agents.agents`."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any
+
+from rl_envs.names import unknown_name
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+GROUP = "rl_agents.agents"
+
+
+@cache
+def agent_entries() -> dict[str, EntryPoint]:
+    """Every installed agent, not yet imported. A plugin cannot take a built-in agent's name."""
+    entries: dict[str, EntryPoint] = {}
+    for entry in sorted(
+        entry_points(group=GROUP), key=lambda entry: not entry.module.startswith("rl_agents.")
+    ):
+        if entries.setdefault(entry.name, entry).value != entry.value:
+            warnings.warn(
+                f"The agent plugin {entry.value} is ignored: the name {entry.name!r} is taken.", stacklevel=2
+            )
+    return entries
+
+
+@cache
+def available_agents() -> dict[str, Any]:
+    """Every agent that imports, by name. Each one that does not gets one warning."""
+    loaded = {}
+    for name in agent_entries():
+        try:
+            loaded[name] = agent_named(name)
+        except ValueError as error:
+            warnings.warn(str(error), stacklevel=2)
+    return loaded
+
+
+def agent_named(name: str) -> Any:
+    """What the plugin registered: an SB3 algorithm, a plain-Python agent class, or a factory function."""
+    if name not in agent_entries():
+        raise ValueError(unknown_name("agent", name, agent_entries()))
+    entry = agent_entries()[name]
+    try:
+        return _loaded(entry.name)
+    except (Exception, SystemExit) as error:
+        raise ValueError(
+            f"The agent plugin {name!r} ({entry.value}) is broken: {type(error).__name__}: {error}"
+        ) from error
+
+
+def make(agent: str | Callable[..., Any], env: Any = None, seed: int | None = None, **params: Any) -> Any:
+    """An agent by its plugin name, or from what a plugin would register. `env` may be an id or a file."""
+    from rl_agents.agents.base import Agent
+    from rl_agents.agents.configured import usable_env
+
+    source = _algorithm(agent_named(agent) if isinstance(agent, str) else agent)
+    env = None if env is None else usable_env(env)
+    if not inspect.isclass(source):
+        return source(env, seed=seed, **params)
+    return source(
+        params.pop("policy", None if issubclass(source, Agent) else "MlpPolicy"), env, seed=seed, **params
+    )
+
+
+def load(path: Any, env: Any = None, **settings: Any) -> BaseAlgorithm:
+    """A saved agent of any installed kind but SB3's own, whose files hold pickles."""
+    from rl_agents.agents import storage
+    from rl_agents.agents.base import Agent
+
+    manifest, _ = storage.read(path)
+    for source in filter(inspect.isclass, available_agents().values()):
+        if source.__name__ == manifest.get("agent") and issubclass(algorithm := _algorithm(source), Agent):
+            return algorithm.load(path, env, **settings)
+    raise storage.AgentFileError(
+        f"{path} holds a {manifest.get('agent')} agent, and no installed plugin provides that."
+    )
+
+
+@cache
+def _loaded(name: str) -> Any:
+    return agent_entries()[name].load()
+
+
+def _algorithm(source: Any) -> Any:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+    from rl_agents.agents.plain import as_algorithm
+
+    return (
+        as_algorithm(source) if inspect.isclass(source) and not issubclass(source, BaseAlgorithm) else source
+    )

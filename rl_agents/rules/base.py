@@ -1,0 +1,142 @@
+"""What all rules share: the transition that they learn from, and the record of what they have seen."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_agents.component import Array, Component, array, part
+from rl_agents.exploration import Exploration
+from rl_agents.schedules import Clock, Schedule
+from rl_agents.values.base import ValueFunction
+
+UNDECIDED = -1
+CUT_SHORT = -2  # the next action of an episode that a time limit ended
+
+
+class StateError(ValueError):
+    """A fault in the present state. A rule knows only its row, so the training loop adds the name."""
+
+
+class Step(NamedTuple):
+    lane: int  # which env of a VecEnv
+    state: int
+    action: int
+    reward: float
+    next_state: int
+    terminated: bool
+    truncated: bool
+
+
+@dataclass
+class Rule(Component):
+    gamma: float
+    learning_rate: Schedule
+    exploration: Exploration
+    rng: np.random.Generator
+    actions: Any  # a sequence as long as there are actions: loop over `range(len(self.actions))`
+    clock: Clock = part(Clock)
+    legal: Array = array("rows", "actions", dtype=bool, fill=True)
+    visits: Array = array("rows", "actions", dtype=np.int64)  # including the step being learned from
+    chances: Array = array("actions", saved=False)  # scratch for `exploration.weigh`
+    committed: Array = array("lanes", dtype=np.int64, fill=UNDECIDED, saved=False)
+
+    def adopt(self, values: ValueFunction) -> None:
+        """Take the value function that the policy argument chose."""
+        raise NotImplementedError
+
+    def learn(self, step: Step) -> None:
+        raise NotImplementedError
+
+    def choose(self, lane: int, state: int) -> int:
+        return self.exploration.choose(self, state)
+
+    def forget(self, lane: int) -> None:
+        """Drop whatever is remembered within this lane's episode."""
+
+    def next_action(self, step: Step) -> int:
+        """a′. Asking commits the agent to it: it is the action that is then taken."""
+        if self.committed[step.lane] == UNDECIDED:
+            self.committed[step.lane] = (
+                CUT_SHORT if step.truncated else self.choose(step.lane, step.next_state)
+            )
+        return self.committed[step.lane]
+
+    def step_size(self, state: int, action: int) -> float:
+        return self.learning_rate.at(self.clock, self.visits[state, action])
+
+    # The rest is for Python's side, and is never compiled.
+
+    def effort(self) -> float:
+        """Roughly how many one-step updates a step costs."""
+        return 1.0
+
+    def settled(self) -> Rule:
+        """The rule to put questions to. Asking never changes what this one goes on to learn."""
+        return self
+
+    def action_values(self, rows: Array) -> Array | None:
+        """Q[row, action], if the rule has it."""
+        return None
+
+    def state_values(self, rows: Array) -> Array | None:
+        """V[row], if the rule has one apart from the maximum of Q."""
+        return None
+
+    def preferences(self, rows: Array) -> Array:
+        """[row, action]: what the greedy policy maximises."""
+        values = self.action_values(rows)
+        assert values is not None
+        return values
+
+
+@dataclass
+class ValueRule(Rule):
+    """A rule that keeps Q."""
+
+    q: ValueFunction = part()
+
+    def adopt(self, values: ValueFunction) -> None:
+        self.q = values
+
+    def value(self, state: int, action: int) -> float:
+        return self.q.get(state, action)
+
+    def appraised(self, state: int, action: int) -> float:
+        """f(Q(s, a), N(s, a)), which is just Q(s, a) unless an exploration function is in use."""
+        return self.exploration.appraise(self.value(state, action), self.visits[state, action])
+
+    def best_value(self, state: int) -> float:
+        """max_a Q(s, a), over legal actions"""
+        best = -math.inf
+        for action in range(len(self.actions)):
+            value = self.appraised(state, action) if self.legal[state, action] else -math.inf
+            best = value if value > best else best
+        return best
+
+    def expected_value(self, state: int) -> float:
+        """Σ_a π(a | s) Q(s, a)"""
+        self.exploration.weigh(self, state)
+        total = 0.0
+        for action in range(len(self.actions)):
+            total += self.chances[action] * self.appraised(state, action)
+        return total
+
+    def next_value(self, step: Step) -> float:
+        """Q(s′, a′). After a time limit no a′ is taken, so its expectation stands in."""
+        action = self.next_action(step)
+        return (
+            self.expected_value(step.next_state)
+            if action == CUT_SHORT
+            else self.appraised(step.next_state, action)
+        )
+
+    def move_towards(self, state: int, action: int, target: float) -> None:
+        """Q(s, a) ← Q(s, a) + α [target − Q(s, a)]"""
+        self.q.nudge(state, action, self.step_size(state, action), target - self.q.get(state, action))
+
+    def action_values(self, rows: Array) -> Array:
+        return self.q.of_rows(rows)

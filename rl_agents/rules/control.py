@@ -1,0 +1,114 @@
+"""Temporal-difference control: Q-learning and its relatives. They differ in the target."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from rl_agents.component import Array, part
+from rl_agents.options import option
+from rl_agents.rules.base import Step, ValueRule
+from rl_agents.rules.memory import Traces
+from rl_agents.values.base import ValueFunction
+
+
+class QLearningRule(ValueRule):
+    def learn(self, step: Step) -> None:
+        self.move_towards(step.state, step.action, self.target(step))
+
+    def target(self, step: Step) -> float:
+        """r + γ max_a′ Q(s′, a′), with no future after a terminal step"""
+        if step.terminated:
+            return step.reward
+        return step.reward + self.gamma * self.best_value(step.next_state)
+
+
+class ExpectedSarsaRule(QLearningRule):
+    def target(self, step: Step) -> float:
+        """r + γ Σ_a′ π(a′ | s′) Q(s′, a′)"""
+        if step.terminated:
+            return step.reward
+        return step.reward + self.gamma * self.expected_value(step.next_state)
+
+
+@dataclass
+class SarsaRule(ValueRule):
+    trace_decay: float = option(0.0, 0, 1)
+    replacing_traces: bool = option(False)
+    traces: Traces = part(Traces)
+
+    def target(self, step: Step) -> float:
+        """r + γ Q(s′, a′), for the a′ that is then taken"""
+        if step.terminated:
+            return step.reward
+        return step.reward + self.gamma * self.next_value(step)
+
+    def learn(self, step: Step) -> None:
+        target = self.target(step)
+        if self.trace_decay == 0:
+            self.move_towards(step.state, step.action, target)
+        else:
+            self.traces.mark(step.lane, step.state, step.action, self.replacing_traces)
+            self.traces.spread(self, self.q, step.lane, target - self.q.get(step.state, step.action))
+
+    def forget(self, lane: int) -> None:
+        self.traces.forget(lane)
+
+    def remembers_states(self) -> bool:
+        return self.trace_decay > 0
+
+    def effort(self) -> float:
+        return 10.0 if self.trace_decay else 1.0
+
+
+@dataclass
+class DoubleQRule(ValueRule):
+    """Two estimates. A coin picks one to update: it chooses a′, and the other says what a′ is worth."""
+
+    other_q: ValueFunction = part()
+
+    def adopt(self, values: ValueFunction) -> None:
+        self.q, self.other_q = values, values.twin()
+
+    def learn(self, step: Step) -> None:
+        updated, judge = (self.q, self.other_q) if self.rng.random() < 0.5 else (self.other_q, self.q)
+        target = step.reward
+        if not step.terminated:
+            target += self.gamma * self.judged_value(updated, judge, step.next_state)
+        # Each estimate gets half of the visits, and its step size follows its own share.
+        step_size = self.learning_rate.at(self.clock, (self.visits[step.state, step.action] + 1) // 2)
+        updated.nudge(step.state, step.action, step_size, target - updated.get(step.state, step.action))
+
+    def judged_value(self, chooser: ValueFunction, judge: ValueFunction, state: int) -> float:
+        """Q_judge(s, argmax_a Q_chooser(s, a)), averaged over ties"""
+        best, total, ties = -math.inf, 0.0, 0
+        for action in range(len(self.actions)):
+            if self.legal[state, action]:
+                visits = self.visits[state, action]
+                value = self.exploration.appraise(chooser.get(state, action), visits)
+                if value > best:
+                    best, total, ties = value, 0.0, 0
+                if value == best:
+                    total += self.exploration.appraise(judge.get(state, action), visits)
+                    ties += 1
+        return total / ties
+
+    def value(self, state: int, action: int) -> float:
+        return (self.q.get(state, action) + self.other_q.get(state, action)) / 2
+
+    def action_values(self, rows: Array) -> Array:
+        return (self.q.of_rows(rows) + self.other_q.of_rows(rows)) / 2
+
+
+class RandomRule(ValueRule):
+    """Learns nothing. Its greedy policy is a random one, drawn as states are first met."""
+
+    def learn(self, step: Step) -> None:
+        if self.visits[step.state, step.action] == 1:
+            self.q.nudge(step.state, step.action, 1.0, self.rng.random())
+
+    def action_values(self, rows: Array) -> None:  # type: ignore[override]
+        return None
+
+    def preferences(self, rows: Array) -> Array:
+        return self.q.of_rows(rows)

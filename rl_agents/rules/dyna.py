@@ -1,0 +1,121 @@
+"""Dyna-Q and prioritized sweeping: a few planning updates after each real step."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl_agents.component import Array, Component, Sizes, array, part
+from rl_agents.options import option
+from rl_agents.rules.base import Step
+from rl_agents.rules.control import QLearningRule
+from rl_agents.rules.model import NONE, PAIRS, Model
+from rl_agents.rules.model_based import PlanningRule
+
+MOST_PLANNING_STEPS = 1_000_000
+
+
+@dataclass
+class DynaQRule(QLearningRule):
+    """Q-learning on the real step, and then on steps drawn from the model for pairs already tried."""
+
+    planning_steps: int = option(10, 0, MOST_PLANNING_STEPS)
+    model: Model = part(Model)
+
+    def learn(self, step: Step) -> None:
+        self.move_towards(step.state, step.action, self.target(step))
+        self.model.record(step)
+        for _ in range(self.planning_steps):
+            imagined = self.imagine(step.lane)
+            self.move_towards(imagined.state, imagined.action, self.target(imagined))
+
+    def imagine(self, lane: int) -> Step:
+        model = self.model
+        place = self.rng.random() * model.used[PAIRS]
+        pair = model.tried[int(place)]
+        state, action = model.state[pair], model.action[pair]
+        # What follows the decimal point is a second uniform, independent of the first.
+        outcome = model.draw(state, action, (place - int(place)) * self.visits[state, action])
+        return Step(
+            lane,
+            state,
+            action,
+            model.reward[outcome],
+            model.next_state[outcome],
+            model.terminated[outcome],
+            False,
+        )
+
+    def forget(self, lane: int) -> None:
+        self.model.under_way[lane] = False
+
+    def effort(self) -> float:
+        return 1 + self.planning_steps
+
+
+@dataclass
+class Priorities(Component):
+    """A priority for each row, under a tournament tree whose node i holds the greater of nodes 2i and 2i + 1."""
+
+    priority: Array = array("rows")
+    tree: Array = array(0, saved=False)
+
+    def set(self, row: int, priority: float) -> None:
+        self.priority[row] = priority
+        node = len(self.priority) + int(row)
+        self.tree[node] = priority
+        while node > 1:
+            node //= 2
+            self.tree[node] = max(self.tree[2 * node], self.tree[2 * node + 1])
+
+    def highest(self) -> int:
+        node = 1
+        while node < len(self.priority):
+            node = 2 * node + int(self.tree[2 * node + 1] > self.tree[2 * node])
+        return node - len(self.priority)
+
+    def fit(self, sizes: Sizes) -> None:
+        super().fit(sizes)
+        if len(self.tree) != 2 * len(self.priority):
+            self._plant()
+
+    def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:
+        super().restore(arrays, sizes)
+        self._plant()
+
+    def _plant(self) -> None:
+        self.tree = np.zeros(2 * len(self.priority))
+        for row in np.flatnonzero(self.priority):
+            self.set(row, self.priority[row])
+
+
+@dataclass
+class PrioritizedSweepingRule(PlanningRule):
+    """Plans backwards from the states whose values have moved most (Moore and Atkeson, 1993)."""
+
+    planning_steps: int = option(10, 0, MOST_PLANNING_STEPS)
+    threshold: float = option(1e-4, 0)
+    unshared: Priorities = part(Priorities)  # how far V(s) has moved since its causes were backed up
+
+    def learn(self, step: Step) -> None:
+        self.note(step.state, self.record(step))
+        for _ in range(self.planning_steps):
+            if self.unshared.tree[1] <= self.threshold:
+                break
+            state = self.unshared.highest()
+            self.unshared.set(state, 0.0)
+            outcome = self.model.first_cause[state]
+            while outcome != NONE:
+                cause = self.model.state[outcome]
+                self.back_up(cause, self.model.action[outcome])
+                self.note(cause, self.revalue(cause))
+                outcome = self.model.next_cause[outcome]
+
+    def note(self, state: int, change: float) -> None:
+        if change > 0:
+            self.unshared.set(state, self.unshared.priority[state] + change)
+
+    def effort(self) -> float:
+        return 1 + 3 * self.planning_steps

@@ -1,0 +1,55 @@
+"""A fixed policy, in the place of an exploration strategy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rl_agents.component import Array, Component, array
+from rl_agents.exploration import Exploration, Rule, count_legal, weighted_action
+from rl_agents.rules.base import StateError
+
+Chances = Callable[[Sequence[int], Sequence[Any]], Array]  # rows and their observations → [row, action]
+
+
+@dataclass(init=False)
+class GivenPolicy(Component, Exploration):
+    """With `complete` false, it acts uniformly in states that have no chances. Otherwise those are errors."""
+
+    complete: bool
+    chances: Array = array("rows", "actions")
+
+    def __init__(self, complete: bool, look_up: Chances | None = None) -> None:
+        """`look_up` is for states that cannot be listed in advance. Otherwise the owner fills `chances`."""
+        self.complete, self.look_up = complete, look_up
+
+    def covers(self, rule: Rule, state: int) -> bool:
+        total = 0.0
+        for action in range(len(rule.actions)):
+            total += self.chances[state, action]
+        return total > 0
+
+    def choose(self, rule: Rule, state: int) -> int:
+        self.weigh(rule, state)
+        return weighted_action(rule)
+
+    def weigh(self, rule: Rule, state: int) -> None:
+        is_given, choices = self.covers(rule, state), count_legal(rule, state)
+        if self.complete and not is_given and choices > 1:
+            raise StateError("target_policy gives no action")
+        first_legal, illegal = 0, 0.0
+        for action in range(len(rule.actions) - 1, -1, -1):
+            chance = self.chances[state, action] if is_given else rule.legal[state, action] / choices
+            rule.chances[action] = chance if rule.legal[state, action] else 0.0
+            first_legal = action if rule.legal[state, action] else first_legal
+            illegal += chance - rule.chances[action]
+        rule.chances[first_legal] += illegal  # an illegal action acts as the first legal one, as in the world
+
+    def reads_observations(self) -> bool:
+        return self.look_up is not None
+
+    def describe(self, rows: Sequence[int], observations: Sequence[Any]) -> bool:
+        if self.look_up:
+            self.chances[rows] = self.look_up(rows, observations)
+        return False

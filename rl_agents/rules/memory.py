@@ -1,0 +1,89 @@
+"""What rules remember within an episode. Each env of a VecEnv has a lane of its own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rl_agents.component import Array, Component, Sizes, array
+from rl_agents.rules.base import Step
+from rl_agents.values.base import ValueFunction, refuse_divergence
+
+_FAINTEST_TRACE = 1e-12
+
+
+@dataclass
+class _Pairs(Component):
+    """A list of (state, action) pairs for each lane, in the first `length[lane]` entries."""
+
+    length: Array = array("lanes", dtype=np.int64, saved=False)
+    state: Array = array("lanes", "entries", dtype=np.uint32, saved=False)
+    action: Array = array("lanes", "entries", dtype=np.uint32, saved=False)
+
+    def own_sizes(self, sizes: Sizes) -> Sizes:
+        return {"entries": int(max(vars(self).get("length", [0]))) + sizes["steps"]}
+
+    def append(self, lane: int, state: int, action: int) -> int:
+        entry = self.length[lane]
+        self.state[lane, entry], self.action[lane, entry] = state, action
+        self.length[lane] += 1
+        return entry
+
+    def forget(self, lane: int) -> None:
+        self.length[lane] = 0
+
+    def remembers_states(self) -> bool:
+        return True
+
+
+@dataclass
+class Episode(_Pairs):
+    """The steps so far, oldest first."""
+
+    reward: Array = array("lanes", "entries", saved=False)
+    returns: Array = array("lanes", "entries", saved=False)
+
+    def add(self, step: Step) -> None:
+        self.reward[step.lane, self.append(step.lane, step.state, step.action)] = step.reward
+
+    def find_returns(self, lane: int, gamma: float, beyond: float) -> None:
+        """G_t = r_t + γ G_{t+1}, where `beyond` is the value of what follows the last step."""
+        following = beyond
+        for t in range(self.length[lane] - 1, -1, -1):
+            following = self.reward[lane, t] + gamma * following
+            self.returns[lane, t] = following
+
+    def drop_oldest(self, lane: int) -> None:
+        self.length[lane] -= 1
+        for t in range(self.length[lane]):
+            self.state[lane, t], self.action[lane, t] = self.state[lane, t + 1], self.action[lane, t + 1]
+            self.reward[lane, t] = self.reward[lane, t + 1]
+
+
+@dataclass
+class Traces(_Pairs):
+    """Eligibility traces, kept for just those pairs that have one."""
+
+    trace: Array = array("lanes", "entries", saved=False)
+
+    def mark(self, lane: int, state: int, action: int, replacing: bool) -> None:
+        """e(s, a) ← e(s, a) + 1, or 1 for replacing traces"""
+        for entry in range(self.length[lane]):
+            if self.state[lane, entry] == state and self.action[lane, entry] == action:
+                self.trace[lane, entry] = 1.0 if replacing else self.trace[lane, entry] + 1.0
+                return
+        self.trace[lane, self.append(lane, state, action)] = 1.0
+
+    def spread(self, rule: Any, values: ValueFunction, lane: int, error: float) -> None:
+        """For every pair, Q ← Q + α δ e and then e ← γ λ e"""
+        refuse_divergence(error)
+        kept = 0
+        for entry in range(self.length[lane]):
+            state, action, trace = self.state[lane, entry], self.action[lane, entry], self.trace[lane, entry]
+            values.nudge(state, action, rule.step_size(state, action), error * trace)
+            self.state[lane, kept], self.action[lane, kept] = state, action
+            self.trace[lane, kept] = rule.gamma * rule.trace_decay * trace
+            kept += self.trace[lane, kept] > _FAINTEST_TRACE
+        self.length[lane] = kept

@@ -1,0 +1,115 @@
+"""Posterior sampling (Strens, 2000): act optimally in a world drawn from what could still be true."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl_agents.component import Array, Sizes, array
+from rl_agents.options import option
+from rl_agents.rules.base import Step
+from rl_agents.rules.model import NONE, OUTCOMES, STATES
+from rl_agents.rules.model_based import ValueIterationRule
+
+_LONGEST_HORIZON = 0.99  # an undiscounted draw can hold a loop that pays for ever
+_SWEEPS = 30
+_PAIRS_PER_STEP = 100  # a large model is drawn again only after enough steps to pay for it
+
+
+@dataclass
+class PosteriorSamplingRule(ValueIterationRule):
+    """A pair's transitions are Dirichlet in its counts, and its mean reward is normal.
+
+    The prior is one imaginary visit. That visit leads where a randomly chosen known outcome does, which
+    keeps the model sparse. It pays `prior_mean`, give or take `prior_std`: by default the best mean
+    reward seen so far, and the range of those means. The greedy policy uses the plain estimated model.
+    """
+
+    prior_mean: float = option(None)
+    prior_std: float = option(None, 0)
+    resample_every: int = option(100, 1)  # steps, if no episode ends sooner
+    reward_sum: Array = array("rows", "actions")
+    reward_squares: Array = array("rows", "actions")
+    since_draw: Array = array(1, dtype=np.int64)
+    drawn_q: Array = array("rows", "actions")
+    drawn_v: Array = array("rows")
+    drawn_reward: Array = array("rows", "actions", saved=False)
+    surprise: Array = array("rows", "actions", dtype=np.uint32, saved=False)  # the imaginary visit's outcome
+    surprise_weight: Array = array("rows", "actions", saved=False)
+    weight: Array = array("outcomes", saved=False)
+
+    def learn(self, step: Step) -> None:
+        self.replan(step)
+        self.reward_sum[step.state, step.action] += step.reward
+        self.reward_squares[step.state, step.action] += step.reward * step.reward
+        self.since_draw[0] += 1
+        is_due = step.terminated or step.truncated or self.since_draw[0] >= self.resample_every
+        if is_due and self.since_draw[0] * _PAIRS_PER_STEP >= self.model.used[STATES] * len(self.actions):
+            self.since_draw[0] = 0
+            self.solve_draw(self.draw_world())
+
+    def value(self, state: int, action: int) -> float:
+        return self.drawn_q[state, action]
+
+    def best_value(self, state: int) -> float:
+        best = -math.inf
+        for action in range(len(self.actions)):
+            if self.visits[state, action] > 0:
+                best = max(best, self.q.get(state, action))
+        return best if best > -math.inf else 0.0
+
+    def draw_world(self) -> float:
+        """Returns the prior's standard deviation, as a scale for what counts as a small change."""
+        model, least, most = self.model, math.inf, -math.inf
+        for outcome in range(model.used[OUTCOMES]):
+            self.weight[outcome] = self.rng.standard_gamma(float(model.count[outcome]))
+            least, most = min(least, model.reward[outcome]), max(most, model.reward[outcome])
+        prior_mean = most if math.isnan(self.prior_mean) else self.prior_mean
+        seen_range = most - least if most > least else max(abs(most), 1.0)
+        prior_std = seen_range if math.isnan(self.prior_std) else self.prior_std
+        for index in range(model.used[STATES]):
+            state = model.known[index]
+            for action in range(len(self.actions)):
+                n = self.visits[state, action] + 1
+                mean = (prior_mean + self.reward_sum[state, action]) / n
+                squares = prior_mean * prior_mean + self.reward_squares[state, action]
+                variance = (prior_std * prior_std + max(0.0, squares - n * mean * mean)) / n
+                self.drawn_reward[state, action] = mean + math.sqrt(variance / n) * self.rng.standard_normal()
+                self.surprise[state, action] = int(self.rng.random() * model.used[OUTCOMES])
+                self.surprise_weight[state, action] = 1e-300 + self.rng.standard_gamma(1.0)
+        return prior_std
+
+    def solve_draw(self, scale: float) -> None:
+        for _ in range(_SWEEPS):
+            change = 0.0
+            for index in range(self.model.used[STATES] - 1, -1, -1):
+                state, best = self.model.known[index], -math.inf
+                for action in range(len(self.actions)):
+                    if self.legal[state, action]:
+                        self.drawn_q[state, action] = self.drawn_backup(state, action)
+                        best = max(best, self.drawn_q[state, action])
+                change = max(change, abs(best - self.drawn_v[state]))
+                self.drawn_v[state] = best
+            if change <= 1e-3 * scale:
+                break
+
+    def drawn_backup(self, state: int, action: int) -> float:
+        weights = self.surprise_weight[state, action]
+        future = weights * self.drawn_future(self.surprise[state, action])
+        outcome = self.model.first[state, action]
+        while outcome != NONE:
+            future += self.weight[outcome] * self.drawn_future(outcome)
+            weights += self.weight[outcome]
+            outcome = self.model.sibling[outcome]
+        return self.drawn_reward[state, action] + min(self.gamma, _LONGEST_HORIZON) * future / weights
+
+    def drawn_future(self, outcome: int) -> float:
+        return 0.0 if self.model.terminated[outcome] else self.drawn_v[self.model.next_state[outcome]]
+
+    def own_sizes(self, sizes: Sizes) -> Sizes:
+        return self.model.own_sizes(sizes)
+
+    def effort(self) -> float:
+        return 50.0

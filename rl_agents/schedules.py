@@ -1,0 +1,139 @@
+"""Numbers that change during training: step sizes, ε, temperatures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rl_agents.component import Array, Component, array
+from rl_agents.options import number
+from rl_envs.jit import Part
+
+STEPS, EPISODES = 0, 1
+_SAMPLES = 4096
+
+
+@dataclass
+class Clock(Component):
+    """How far training has come."""
+
+    counts: Array = array(2, dtype=np.int64)  # steps and episodes so far
+    pace: Array = array(2)  # the share of the run that one step, or one episode, is
+
+    def progress(self) -> float:
+        return max(
+            0.0, min(1.0, self.counts[STEPS] * self.pace[STEPS] + self.counts[EPISODES] * self.pace[EPISODES])
+        )
+
+
+class Schedule(Part):
+    needs_counts: ClassVar[bool] = False
+
+    def at(self, clock: Clock, visits: int) -> float:
+        """The value now. `visits` counts the present visit too, so it is at least 1."""
+        raise NotImplementedError
+
+    def extremes(self) -> tuple[float, ...]:
+        """Values that include the least and the greatest that it can take."""
+        raise NotImplementedError
+
+
+@dataclass
+class Constant(Schedule):
+    value: float
+
+    def __post_init__(self) -> None:
+        self.value = number("A constant", self.value)
+
+    def at(self, clock: Clock, visits: int) -> float:
+        return self.value
+
+    def extremes(self) -> tuple[float, ...]:
+        return (self.value,)
+
+
+@dataclass
+class LinearDecay(Schedule):
+    """From `start` to `end` over the first `fraction` of the run, and `end` after that."""
+
+    start: float
+    end: float
+    fraction: float = 1.0
+
+    def __post_init__(self) -> None:
+        self.start, self.end = number("start", self.start), number("end", self.end)
+        self.fraction = number("fraction", self.fraction, 1e-12, 1)
+
+    def at(self, clock: Clock, visits: int) -> float:
+        return self.end + (self.start - self.end) * max(0.0, 1.0 - clock.progress() * (1.0 / self.fraction))
+
+    def extremes(self) -> tuple[float, ...]:
+        return self.start, self.end
+
+
+@dataclass
+class EpisodeDecay(Schedule):
+    """`start`, times `factor` after each episode, down to `floor`."""
+
+    start: float
+    factor: float
+    floor: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.start, self.floor = number("start", self.start), number("floor", self.floor)
+        self.factor = number("factor", self.factor, 0, 1)
+
+    def at(self, clock: Clock, visits: int) -> float:
+        return max(self.floor, self.start * self.factor ** float(clock.counts[EPISODES]))
+
+    def extremes(self) -> tuple[float, ...]:
+        return self.start, self.floor
+
+
+@dataclass
+class VisitDecay(Schedule):
+    """`start` / n^`power` on the n-th visit. As a step size, power 1 gives the sample mean."""
+
+    power: float = 0.8
+    start: float = 1.0
+    needs_counts: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self.power, self.start = number("power", self.power, 0), number("start", self.start)
+
+    def at(self, clock: Clock, visits: int) -> float:
+        return self.start / (visits if self.power == 1 else float(visits) ** self.power)
+
+    def extremes(self) -> tuple[float, ...]:
+        return 0.0, self.start
+
+
+@dataclass(init=False, eq=False)
+class Sampled(Schedule):
+    """An SB3 schedule, a function of the progress remaining, read at even intervals and joined by lines."""
+
+    samples: Array = field(repr=False)
+
+    def __init__(self, function: Callable[[float], float]) -> None:
+        self.function = function
+        self.samples = np.array([function(1 - index / _SAMPLES) for index in range(_SAMPLES + 1)], float)
+
+    def at(self, clock: Clock, visits: int) -> float:
+        position = clock.progress() * _SAMPLES
+        index = min(int(position), _SAMPLES - 1)
+        return self.samples[index] + (self.samples[index + 1] - self.samples[index]) * (position - index)
+
+    def extremes(self) -> tuple[float, ...]:
+        return self.samples.min().item(), self.samples.max().item()
+
+
+def as_schedule(name: str, value: Any, least: float = 0.0, most: float = np.inf) -> Schedule:
+    """A schedule from a number, a schedule or an SB3 callable, checked to stay within the limits."""
+    if not isinstance(value, Schedule):
+        value = Sampled(value) if callable(value) else Constant(number(name, value, least, most))
+    for extreme in value.extremes():
+        number(name, extreme, least, most)
+    return value

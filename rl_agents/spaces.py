@@ -1,0 +1,130 @@
+"""The structure of Gymnasium spaces: digits of finite observations, batches, and spaces as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+_FINITE = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+
+
+def leaves(space: Space) -> Iterator[Any]:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        for _, inner in _children(space):
+            yield from leaves(inner)
+    else:
+        yield space
+
+
+def is_finite(space: Space) -> bool:
+    return all(isinstance(leaf, _FINITE) for leaf in leaves(space))
+
+
+def digit_ranges(space: Space) -> tuple[list[int], list[int]]:
+    """For each whole number in an observation of a finite space: its least value, and how many it can take."""
+    starts, counts = [], []
+    for leaf in leaves(space):
+        count = (
+            2
+            if isinstance(leaf, spaces.MultiBinary)
+            else leaf.n
+            if isinstance(leaf, spaces.Discrete)
+            else leaf.nvec
+        )
+        counts += np.broadcast_to(count, leaf.shape).ravel().tolist()
+        starts += np.broadcast_to(getattr(leaf, "start", 0), leaf.shape).ravel().tolist()
+    return starts, counts
+
+
+def to_digits(space: Space, observation: Any) -> list[Any]:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        if len(observation) != len(space):
+            raise ValueError(f"it has {len(observation)} parts, not {len(space)}")
+        return [digit for key, inner in _children(space) for digit in to_digits(inner, observation[key])]
+    return np.ravel(observation).tolist()
+
+
+def from_digits(space: Any, digits: Iterator[int]) -> Any:
+    if isinstance(space, spaces.Discrete):
+        return next(digits)
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = {key: from_digits(inner, digits) for key, inner in _children(space)}
+        return parts if isinstance(space, spaces.Dict) else tuple(parts.values())
+    return np.fromiter(digits, space.dtype, int(np.prod(space.shape))).reshape(space.shape)
+
+
+def is_batch(space: Space, observation: Any) -> bool:
+    """Whether this is a VecEnv's stack of observations."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        key, inner = _children(space)[0]
+        try:
+            return is_batch(inner, observation[key])
+        except (TypeError, LookupError):
+            return False
+    return np.ndim(observation) > len(space.shape or ())
+
+
+def unbatch(space: Space, batch: Any) -> list[Any]:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = {key: unbatch(inner, batch[key]) for key, inner in _children(space)}
+        rows = list(zip(*parts.values(), strict=True))
+        return (
+            [dict(zip(parts, row, strict=True)) for row in rows] if isinstance(space, spaces.Dict) else rows
+        )
+    return np.asarray(batch).tolist() if isinstance(space, spaces.Discrete) else list(batch)
+
+
+def as_batch(space: Space, observations: list[Any]) -> Any:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = {key: as_batch(inner, [o[key] for o in observations]) for key, inner in _children(space)}
+        return parts if isinstance(space, spaces.Dict) else tuple(parts.values())
+    return np.array(observations)
+
+
+def space_to_data(space: Any) -> dict[str, Any]:
+    if isinstance(space, spaces.Discrete):
+        return {"kind": "Discrete", "n": int(space.n), "start": int(space.start), "dtype": str(space.dtype)}
+    if isinstance(space, spaces.MultiDiscrete):
+        return {
+            "kind": "MultiDiscrete",
+            "nvec": space.nvec.tolist(),
+            "start": space.start.tolist(),
+            "dtype": str(space.dtype),
+        }
+    if isinstance(space, spaces.MultiBinary):
+        return {"kind": "MultiBinary", "n": np.asarray(space.n).tolist()}
+    if isinstance(space, spaces.Box):
+        return {
+            "kind": "Box",
+            "low": space.low.tolist(),
+            "high": space.high.tolist(),
+            "dtype": str(space.dtype),
+        }
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        kind = "Dict" if isinstance(space, spaces.Dict) else "Tuple"
+        return {"kind": kind, "parts": [[key, space_to_data(inner)] for key, inner in _children(space)]}
+    raise ValueError(
+        f"The observation space {space} is not supported. Use finite spaces, Box, or a Tuple or Dict of them."
+    )
+
+
+def space_from_data(data: Mapping[str, Any]) -> Space:
+    match data["kind"]:
+        case "Discrete":
+            return spaces.Discrete(data["n"], start=data["start"], dtype=data["dtype"])
+        case "MultiDiscrete":
+            return spaces.MultiDiscrete(data["nvec"], start=data["start"], dtype=data["dtype"])
+        case "MultiBinary":
+            return spaces.MultiBinary(data["n"])
+        case "Box":
+            low, high = (np.array(data[bound], data["dtype"]) for bound in ("low", "high"))
+            return spaces.Box(low, high, dtype=data["dtype"])
+    parts = [(key, space_from_data(inner)) for key, inner in data["parts"]]
+    return spaces.Dict(parts) if data["kind"] == "Dict" else spaces.Tuple([inner for _, inner in parts])
+
+
+def _children(space: spaces.Tuple | spaces.Dict) -> list[tuple[Any, Space]]:
+    return list(space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces))

@@ -1,0 +1,186 @@
+"""All that a learner is told about a world: its spaces, γ, names and layout. Never P or R."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from rl_agents.component import Array
+from rl_agents.spaces import digit_ranges, from_digits, is_finite, space_from_data, space_to_data, to_digits
+from rl_envs.inspection import gymnasium_world
+from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS
+from rl_envs.names import unknown_name
+from rl_envs.toy_text import ACTION_NAMES
+
+MAX_ACTIONS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    observation_space: gym.Space
+    action_space: Any
+    gamma: float = DEFAULT_GAMMA
+    state_names: Sequence[str] = field(default=(), repr=False)
+    action_names: Sequence[str] = ()
+    exits: Sequence[int] = ()  # the states whose action 0 is called "exit"
+    coordinates: Array | None = field(default=None, repr=False)  # [state]: row and column
+    maze: str | None = field(default=None, repr=False)  # the ghost maze's layout
+    from_log: bool = False  # then a state's legal actions are those seen in it
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.action_space, spaces.Discrete):
+            raise ValueError(f"These agents need a Discrete action space, not {self.action_space}.")
+        if self.action_space.n > MAX_ACTIONS:
+            raise ValueError(f"{self.action_space.n:,} actions is past the limit of {MAX_ACTIONS:,}.")
+
+    @classmethod
+    def of(cls, env: Any) -> Task:
+        """From a Gymnasium env or an SB3 VecEnv."""
+
+        def attribute(name: str) -> Any:
+            if isinstance(env, gym.Env):
+                return getattr(env.unwrapped, name, None)
+            return env.get_attr(name, 0)[0] if env.has_attr(name) else None
+
+        space, mdp = env.observation_space, attribute("mdp")
+        n_states = space.n if isinstance(space, spaces.Discrete) and space.start == 0 else None
+        n_actions = getattr(env.action_space, "n", None)
+        source = mdp if hasattr(mdp, "offsets") else None
+        gamma = source.gamma if source else attribute("gamma")
+        known: dict[str, Any] = {"gamma": gamma if isinstance(gamma, int | float) else DEFAULT_GAMMA}
+        if source and (source.n_states, source.n_actions) == (n_states, n_actions):
+            known.update(state_names=source.state_names, action_names=source.action_names)
+            known.update(exits=np.flatnonzero(source.exits).tolist())
+            known.update(coordinates=getattr(attribute("grid"), "coordinates", None))
+        elif not source:
+            core = (
+                env.unwrapped
+                if isinstance(env, gym.Env)
+                else getattr(env.unwrapped, "envs", [env])[0].unwrapped
+            )
+            names = ACTION_NAMES.get(gymnasium_world(core) or "") or attribute("action_names") or ()
+            known.update(action_names=tuple(names) if len(names) == n_actions else ())
+            known.update(maze=getattr(attribute("maze"), "text", None))
+            shape = attribute("shape") or (
+                attribute("nrow"),
+                attribute("ncol"),
+            )  # CliffWalking's, FrozenLake's
+            if (
+                isinstance(shape, tuple)
+                and len(shape) == 2
+                and all(shape)
+                and shape[0] * shape[1] == n_states
+            ):
+                known.update(coordinates=np.argwhere(np.ones(shape)))
+        return cls(space, env.action_space, **known)
+
+    @property
+    def n_actions(self) -> int:
+        return int(self.action_space.n)
+
+    def state_name(self, observation: Any) -> str:
+        if self.state_names:
+            return self.state_names[observation]
+        if isinstance(self.observation_space, spaces.Discrete):
+            return str(observation)
+        return str(tuple(to_digits(self.observation_space, observation)))
+
+    def action_name(self, observation: Any, action: int) -> str:
+        """`action` counts from 0, wherever the space starts."""
+        if action == 0 and self.exits and observation in self._exits:
+            return EXIT
+        return self.all_action_names[action]
+
+    def observation_named(self, name: Any) -> Any:
+        """The observation that a name stands for. Anything but text is taken to be an observation already."""
+        if not isinstance(name, str):
+            return name
+        if self.state_names:
+            return _look_up("state", name, self._state_by_name, self.state_names)
+        try:
+            digits = np.ravel(ast.literal_eval(name.strip()))
+            if not is_finite(space := self.observation_space):
+                return digits.astype(space.dtype).reshape(space.shape or ())
+            if len(digits) == len(digit_ranges(space)[0]):
+                return from_digits(space, iter(digits.tolist()))
+        except (ValueError, SyntaxError, TypeError, OverflowError):
+            pass
+        raise ValueError(
+            f"Unknown state {name!r}. This world's states are numbers in {self.observation_space}."
+        )
+
+    def action_named(self, observation: Any, name: Any) -> int:
+        """The action, counted from 0, for a name or for a number in the action space."""
+        if self.exits and observation in self._exits and str(name).casefold() == EXIT:
+            return 0
+        return _look_up("action", str(name), self._action_by_name, self.all_action_names)
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "observation_space": space_to_data(self.observation_space),
+            "action_space": space_to_data(self.action_space),
+            "gamma": self.gamma,
+            "state_names": list(self.state_names),
+            "action_names": list(self.action_names),
+            "exits": list(self.exits),
+            "coordinates": None if self.coordinates is None else self.coordinates.tolist(),
+            "maze": self.maze,
+            "from_log": self.from_log,
+        }
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Task:
+        rebuilt: dict[str, Any] = {
+            key: space_from_data(data[key]) for key in ("observation_space", "action_space")
+        }
+        if data["coordinates"] is not None:
+            rebuilt["coordinates"] = np.array(data["coordinates"], np.int64).reshape(
+                rebuilt["observation_space"].n, 2
+            )
+            if not 0 <= rebuilt["coordinates"].min() <= rebuilt["coordinates"].max() < MAX_PAIRS:
+                raise ValueError("a state lies off the grid")
+        return cls(**{**data, **rebuilt})
+
+    @cached_property
+    def _exits(self) -> frozenset[int]:
+        return frozenset(self.exits)
+
+    @cached_property
+    def _numerals(self) -> list[str]:
+        return [str(self.action_space.start + action) for action in range(self.n_actions)]
+
+    @cached_property
+    def all_action_names(self) -> Sequence[str]:
+        return self.action_names or self._numerals
+
+    @cached_property
+    def _state_by_name(self) -> dict[str, int]:
+        return _by_name(self.state_names)
+
+    @cached_property
+    def _action_by_name(self) -> dict[str, int]:
+        return _by_name(self._numerals) | _by_name(self.all_action_names)
+
+
+def _by_name(names: Sequence[str]) -> dict[str, int]:
+    """Names as they are, and in any letter case where that leaves no doubt."""
+    folded: dict[str, int] = {}
+    for index, name in enumerate(names):
+        folded[name.casefold()] = -1 if name.casefold() in folded else index
+    return {name: index for name, index in folded.items() if index >= 0} | {
+        name: i for i, name in enumerate(names)
+    }
+
+
+def _look_up(kind: str, name: str, by_name: Mapping[str, int], known: Sequence[str]) -> int:
+    index = by_name.get(name, by_name.get(name.casefold()))
+    if index is None:
+        raise ValueError(unknown_name(kind, name, known))
+    return index

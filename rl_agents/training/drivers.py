@@ -1,0 +1,221 @@
+"""Taking live steps: by sampling a known MDP inside the kernel, or by stepping envs from Python."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rl_agents.spaces import as_batch, unbatch
+from rl_agents.training.kernels import ELAPSED, SIMULATE, STATE, Simulation
+from rl_agents.training.learner import Learner
+from rl_agents.training.ledger import NEVER
+from rl_envs.inspection import finite_world, time_limits, why_no_model
+from rl_envs.jit import is_compiled
+
+# Called after each step with what SB3's callbacks find in `locals`. Returning False stops training.
+Listener = Callable[[dict[str, Any]], bool]
+
+
+class Driver:
+    """Takes up to a given number of steps, stopping early once the clock shows `last_episode`."""
+
+    compiled = False
+    stopped = False  # by the listener
+
+    def __init__(self, learner: Learner, env: Any, listener: Listener | None = None) -> None:
+        self.learner, self.env, self.listener = learner, env, listener
+        self.first_action = int(learner.task.action_space.start)
+        self.successes: deque[bool] = deque(maxlen=100)
+
+    def reset(self, seed: int | None) -> None:
+        raise NotImplementedError
+
+    def run(self, steps: int, last_episode: int, seconds: float) -> None:
+        raise NotImplementedError
+
+    def can_resume(self) -> bool:
+        """Whether the episodes under way can go on."""
+        return self.learner.rows is not None
+
+    def finish_step(
+        self,
+        lane: int,
+        action: int,
+        observation: Any,
+        reward: Any,
+        ended: tuple[Any, Any],
+        info: dict[str, Any],
+    ) -> None:
+        """Learn from a step of one lane. `ended` is (terminated, truncated)."""
+        learner, terminated, truncated = self.learner, bool(ended[0]), bool(ended[1])
+        assert learner.rows is not None
+        if not math.isfinite(reward):
+            raise ValueError(f"The env gave a reward of {reward}. Rewards must be finite numbers.")
+        row = learner.enter(lane, observation, None if terminated else self.mask(lane, info))
+        learner.absorb(lane, learner.rows[lane], action, float(reward), row, terminated, truncated)
+        learner.rows[lane] = row
+        learner.leave(lane, terminated or truncated)
+        if (terminated or truncated) and "is_success" in info:
+            self.successes.append(info["is_success"])
+
+    def mask(self, lane: int, info: dict[str, Any]) -> Any:
+        return info.get("action_mask")
+
+
+class Stepping(Driver):
+    """Steps one Gymnasium env directly."""
+
+    def __init__(self, learner: Learner, env: gym.Env, listener: Listener | None = None) -> None:
+        super().__init__(learner, env, listener)
+        self.action_masks = (
+            env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+        )
+
+    def reset(self, seed: int | None) -> Any:
+        self.learner.rows = None  # should the env fail or be interrupted, the next run resets it
+        observation, info = self.env.reset(seed=seed)
+        self.learner.rows = [self.learner.enter(0, observation, self.mask(0, info))]
+        return observation
+
+    def run(self, steps: int, last_episode: int, seconds: float) -> None:
+        learner, step = self.learner, self.env.step
+        learner.bind(steps, seconds)
+        for _ in range(steps):
+            assert learner.rows is not None
+            action = int(learner.act(0, learner.rows[0]))
+            observation, reward, terminated, truncated, info = step(action + self.first_action)
+            self.finish_step(0, action, observation, reward, (terminated, truncated), info)
+            done = terminated or truncated
+            if done:
+                if self.listener:
+                    earned, length = learner.ledger.latest(learner.rule.clock, 1)[0].tolist()
+                    info = {
+                        "episode": {"r": earned, "l": int(length)},
+                        **info,
+                        "terminal_observation": observation,
+                    }
+                observation = self.reset(None)
+            if self.listener:
+                info = {**info, "TimeLimit.truncated": truncated and not terminated}
+                new_obs = as_batch(learner.task.observation_space, [observation])
+                actions, rewards, dones = (
+                    np.array([action + self.first_action]),
+                    np.array([reward]),
+                    np.array([done]),
+                )
+                self.stopped = not self.listener(_locals(actions, new_obs, rewards, dones, [info]))
+            if self.stopped or (done and learner.episodes >= last_episode):
+                break
+
+    def can_resume(self) -> bool:
+        """Not if someone else has used the env since, as an evaluation may."""
+        if (rows := self.learner.rows) is None:
+            return False
+        state = getattr(self.env.unwrapped, "s", None) if why_no_model(self.env) is None else None
+        elapsed = {limit._elapsed_steps for limit in time_limits(self.env)}
+        is_there = state is None or self.learner.states.find(state) == rows[0]
+        return is_there and elapsed <= {self.learner.ledger.running_length[0]}
+
+    def mask(self, lane: int, info: dict[str, Any]) -> Any:
+        if "action_mask" in info or not self.action_masks:
+            return info.get("action_mask")
+        return self.action_masks()
+
+
+class VecStepping(Driver):
+    """Steps an SB3 VecEnv, which resets its envs within the step that ends an episode."""
+
+    def __init__(self, learner: Learner, env: Any, listener: Listener | None = None) -> None:
+        super().__init__(learner, env, listener)
+        self.has_masks = env.has_attr("action_masks")
+
+    def reset(self, seed: int | None) -> None:
+        if seed is not None:
+            self.env.seed(seed)
+        observations = unbatch(self.env.observation_space, self.env.reset())
+        self.learner.rows = [self._begin(lane, observation) for lane, observation in enumerate(observations)]
+
+    def run(self, steps: int, last_episode: int, seconds: float) -> None:
+        learner = self.learner
+        learner.bind(steps + learner.lanes, seconds)
+        for _ in range(0, steps, learner.lanes):
+            assert learner.rows is not None
+            chosen = [int(learner.act(lane, row)) for lane, row in enumerate(learner.rows)]
+            actions = np.array(chosen) + self.first_action
+            new_obs, rewards, dones, infos = self.env.step(actions)
+            for lane, observation in enumerate(unbatch(self.env.observation_space, new_obs)):
+                info = infos[lane]
+                if not dones[lane]:
+                    self.finish_step(lane, chosen[lane], observation, rewards[lane], (False, False), info)
+                    continue
+                truncated = info.get("TimeLimit.truncated", False)
+                # By now `action_masks()` speaks of the next episode, so only the info can give this state's.
+                last_info = {"action_mask": None, **info}
+                self.finish_step(
+                    lane,
+                    chosen[lane],
+                    info["terminal_observation"],
+                    rewards[lane],
+                    (not truncated, truncated),
+                    last_info,
+                )
+                if "episode" in info:  # Monitor's return is in the env's own units, whatever wraps it
+                    learner.ledger.recent[(learner.episodes - 1) % len(learner.ledger.recent), 0] = info[
+                        "episode"
+                    ]["r"]
+                learner.rows[lane] = self._begin(lane, observation)
+            self.stopped = self.listener is not None and not self.listener(
+                _locals(actions, new_obs, rewards, dones, infos)
+            )
+            if self.stopped or learner.episodes >= last_episode:
+                break
+
+    def mask(self, lane: int, info: dict[str, Any]) -> Any:
+        if "action_mask" in info or not self.has_masks:
+            return info.get("action_mask")
+        return self.env.env_method("action_masks", indices=lane)[0]
+
+    def _begin(self, lane: int, observation: Any) -> int:
+        return self.learner.enter(lane, observation, self.mask(lane, self.env.unwrapped.reset_infos[lane]))
+
+
+class Simulating(Stepping):
+    """Samples the env's MDP with the env's own generator, and leaves the env where stepping would have."""
+
+    def __init__(self, learner: Learner, env: gym.Env) -> None:
+        super().__init__(learner, env)
+        self.world, self.limits = finite_world(env), time_limits(env)
+        self.seen = np.zeros(self.world.mdp.n_states, bool)
+        if self.world.mdp.mask.shape != (len(learner.all_rows()), learner.task.n_actions):
+            raise ValueError("The env's spaces are not the size of its transition table.")
+
+    def run(self, steps: int, last_episode: int, seconds: float) -> None:
+        learner, mdp = self.learner, self.world.mdp
+        core: Any = self.env.unwrapped
+        position = np.array([core.s, max([limit._elapsed_steps or 0 for limit in self.limits], default=0)])
+        simulation = Simulation(
+            mdp.dynamics, mdp.mask, self.world.time_limit or NEVER, core.np_random, position, self.seen
+        )
+        learner.make_room(steps)
+        simulate = SIMULATE.bind(
+            learner.rule, learner.ledger, simulation, steps, last_episode, seconds=seconds
+        )
+        self.compiled = is_compiled(simulate)
+        try:
+            simulate()
+        finally:
+            core.s = int(position[STATE])
+            learner.rows = [core.s]
+            if hasattr(core, "last_move"):
+                core.last_move = None
+            for limit in self.limits:
+                limit._elapsed_steps = int(position[ELAPSED])  # type: ignore[assignment]
+
+
+def _locals(actions: Any, new_obs: Any, rewards: Any, dones: Any, infos: Any) -> dict[str, Any]:
+    return {"actions": actions, "new_obs": new_obs, "rewards": rewards, "dones": dones, "infos": infos}

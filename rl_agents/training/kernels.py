@@ -1,0 +1,116 @@
+"""The inner loops. Every path goes through `act` and `absorb`, so all of them learn alike."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_agents.component import Array
+from rl_agents.rules.base import CUT_SHORT, UNDECIDED, Rule, Step
+from rl_agents.schedules import EPISODES
+from rl_agents.training.ledger import Ledger
+from rl_envs.jit import Kernel
+from rl_envs.sampling import Dynamics, draw_outcome, draw_start
+
+STATE, ELAPSED = 0, 1
+
+
+class Simulation(NamedTuple):
+    dynamics: Dynamics
+    mask: Array
+    time_limit: int
+    rng: np.random.Generator
+    position: Array  # STATE and ELAPSED
+    seen: Array  # by state: whether its mask has been shown to the rule
+
+
+class Log(NamedTuple):
+    """Logged steps, by row and action index."""
+
+    state: Array
+    action: Array
+    reward: Array
+    next_state: Array
+    terminated: Array
+    last: Array
+
+
+def act(rule: Rule, lane: int, state: int) -> int:
+    action = rule.committed[lane]
+    if action < 0:
+        return rule.choose(lane, state)
+    rule.committed[lane] = UNDECIDED
+    return action
+
+
+def absorb(rule: Rule, ledger: Ledger, step: Step) -> None:
+    rule.visits[step.state, step.action] += 1
+    rule.learn(step)
+    ledger.record(rule.clock, step)
+    if step.terminated or step.truncated:
+        rule.committed[step.lane] = UNDECIDED
+        rule.forget(step.lane)
+
+
+def _absorb_one(
+    rule: Rule,
+    ledger: Ledger,
+    lane: int,
+    state: int,
+    action: int,
+    reward: float,
+    next_state: int,
+    terminated: bool,
+    truncated: bool,
+) -> None:
+    absorb(rule, ledger, Step(lane, state, action, reward, next_state, terminated, truncated))
+
+
+def _simulate(rule: Rule, ledger: Ledger, world: Simulation, steps: int, last_episode: int) -> None:
+    dynamics = world.dynamics
+    state, elapsed = np.uint32(world.position[STATE]), world.position[ELAPSED]
+    for _ in range(steps):
+        action = np.uint32(act(rule, 0, state))
+        outcome, reward = draw_outcome(dynamics, state, action, world.rng)
+        next_state, terminated = dynamics.next_state[outcome], dynamics.terminated[outcome]
+        elapsed += 1
+        truncated = elapsed >= world.time_limit
+        if not terminated:
+            _show_mask(rule, world, next_state)
+        absorb(rule, ledger, Step(0, state, action, reward, next_state, terminated, truncated))
+        state = next_state
+        if terminated or truncated:
+            state, elapsed = draw_start(dynamics, world.rng), 0
+            _show_mask(rule, world, state)
+        world.position[STATE], world.position[ELAPSED] = state, elapsed
+        if rule.clock.counts[EPISODES] >= last_episode:
+            break
+
+
+def _show_mask(rule: Rule, world: Simulation, state: int) -> None:
+    if not world.seen[state]:
+        world.seen[state] = True
+        for action in range(len(rule.actions)):
+            rule.legal[state, action] = world.mask[state, action]
+
+
+def _replay(rule: Rule, ledger: Ledger, log: Log, first: int, stop: int) -> None:
+    for t in range(first, stop):
+        rule.committed[0] = CUT_SHORT if log.last[t] else log.action[t + 1]
+        absorb(
+            rule,
+            ledger,
+            Step(
+                0,
+                log.state[t],
+                log.action[t],
+                log.reward[t],
+                log.next_state[t],
+                log.terminated[t],
+                log.last[t] and not log.terminated[t],
+            ),
+        )
+
+
+ACT, ABSORB, SIMULATE, REPLAY = Kernel(act), Kernel(_absorb_one), Kernel(_simulate), Kernel(_replay)

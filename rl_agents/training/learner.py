@@ -1,0 +1,186 @@
+"""A rule together with the rows of its states: what the loops drive and what questions are put to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rl_agents.component import Array, Sizes
+from rl_agents.rules.base import UNDECIDED, Rule
+from rl_agents.schedules import EPISODES, STEPS
+from rl_agents.states import SPARE_ROW, Enumerated, Passing, States
+from rl_agents.task import Task
+from rl_agents.training.kernels import ABSORB, ACT
+from rl_agents.training.ledger import Ledger
+
+INTERPRETED_SECONDS_PER_UPDATE = 2e-5
+_DESCRIBED_AT_ONCE = 4096
+
+
+class Learner:
+    act: Callable[[int, int], int]  # lane, row
+    absorb: Callable[..., None]  # the fields of a `Step`
+
+    def __init__(self, task: Task, states: States, rule: Rule, lanes: int, window: int = 100) -> None:
+        self.task, self.states, self.rule, self.lanes = task, states, rule, lanes
+        self.ledger = Ledger(lanes, window)
+        self.rows: list[int] | None = None  # where each lane is, if episodes are under way
+        self._passing = isinstance(states, Passing)
+        self._held: list[list[int]] = [[] for _ in range(lanes)]
+        self._describes, self._described = rule.reads_observations(), set[int]()
+        self._settled: tuple[int, Rule] | None = None
+        self._remembers = False
+        self._bound_for: tuple[int, float] | None = None
+        self.make_room(0)
+
+    @property
+    def steps(self) -> int:
+        return int(self.rule.clock.counts[STEPS])
+
+    @property
+    def episodes(self) -> int:
+        return int(self.rule.clock.counts[EPISODES])
+
+    def restart_clock(self) -> None:
+        self.rule.clock.counts[:] = 0
+        self.ledger = Ledger(self.lanes, len(self.ledger.recent) - 1)
+        self.unsettle()
+
+    def make_room(self, steps: int) -> None:
+        """Compiled code cannot grow an array, so this comes before any steps are taken."""
+        self.rule.fit(self._sizes(self.states.count, steps))
+        self._bound_for = None
+
+    def bind(self, steps: int, seconds: float) -> None:
+        """Ready `act` and `absorb` for that many steps. `seconds` is the interpreted cost of the whole job."""
+        self.make_room(steps)
+        self.act = ACT.bind(self.rule, then=(0, 0), seconds=seconds)
+        self.absorb = ABSORB.bind(
+            self.rule, self.ledger, then=(0, 0, 0, 0.0, 0, False, False), seconds=seconds
+        )
+        self._bound_for = steps, seconds
+        self._remembers = self._passing and self.rule.remembers_states()
+
+    def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
+        """The row of a state that a lane has come to."""
+        row = self.states.row(observation)
+        if self._passing:
+            self._held[lane].append(row)
+        if row >= len(self.rule.legal):
+            self._regrow()
+        if self._describes and (self._passing or row not in self._described):
+            self._describe([row], [observation])
+        if mask is not None:
+            self.rule.legal[row] = checked_mask(mask, self.task.n_actions)
+        elif self._passing:
+            self.rule.legal[row] = True
+        return row
+
+    def observe(
+        self,
+        observation: Any,
+        action: int,
+        reward: float,
+        next_observation: Any,
+        ended: tuple[bool, bool],
+        next_action: int = UNDECIDED,
+        masks: tuple[Any, Any] = (None, None),
+        seconds: float = 0.0,
+    ) -> None:
+        """Learn from a step that was taken elsewhere. `ended` is (terminated, truncated)."""
+        self.bind(1, seconds)
+        row, next_row = (
+            self.enter(0, observation, masks[0]),
+            self.enter(0, next_observation, None if ended[0] else masks[1]),
+        )
+        self.rule.committed[0] = next_action
+        self.absorb(0, row, action, reward, next_row, *ended)
+        self.leave(0, any(ended))
+        self.rows = None if any(ended) or self.lanes > 1 else [next_row]
+
+    def leave(self, lane: int, episode_over: bool) -> None:
+        """After a step: hand back the rows of passing states that the rule is done with."""
+        if isinstance(self.states, Passing) and (episode_over or not self._remembers):
+            held, keep = self._held[lane], 0 if episode_over else 1
+            while len(held) > keep:
+                self.states.free.append(held.pop(-1 - keep))
+
+    def abandon_episodes(self, lanes: int | None = None) -> None:
+        for lane in range(self.lanes):
+            self.rule.committed[lane] = UNDECIDED
+            self.rule.forget(lane)
+            self.leave(lane, episode_over=True)
+        self.rows, self.lanes = None, lanes or self.lanes
+        self._held = [[] for _ in range(self.lanes)]
+        self.ledger.abandon(self.lanes)
+        if self.lanes > len(self.rule.committed):
+            self.make_room(0)
+
+    def find(self, observation: Any) -> int:
+        """The row to ask about. For a state with none of its own, it holds only until the next call."""
+        row = self.states.find(observation)
+        if self._describes and row not in self._described:
+            self._describe([row], [observation])
+        return row
+
+    def all_rows(self) -> Array:
+        """Every state's row, ready to be asked about."""
+        if not isinstance(self.states, Enumerated):
+            space = self.task.observation_space
+            raise ValueError(
+                f"The states of {space} cannot be listed. Pass the observations that you want values for."
+            )
+        if self._describes and len(self._described) < self.states.count:
+            for first in range(0, self.states.count, _DESCRIBED_AT_ONCE):
+                rows = list(range(first, min(first + _DESCRIBED_AT_ONCE, self.states.count)))
+                self._describe(rows, [self.states.observation(row) for row in rows])
+        return np.arange(self.states.count)
+
+    def settled(self) -> Rule:
+        if self._settled is None or self._settled[0] != self.steps:
+            self._settled = self.steps, self.rule.settled()
+        return self._settled[1]
+
+    def unsettle(self) -> None:
+        """The rule has changed in some way other than by taking steps."""
+        self._settled = None
+
+    def snapshot(self) -> dict[str, Array]:
+        return {**self.states.snapshot(), **self.rule.snapshot(self._sizes(self._lasting_rows, 0))}
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        self.abandon_episodes()
+        self.states.restore(arrays)
+        self.make_room(0)
+        self.rule.restore(arrays, self._sizes(self._lasting_rows, 0))
+        self._described.clear()
+        self.unsettle()
+
+    @property
+    def _lasting_rows(self) -> int:
+        return 0 if self._passing else self.states.count
+
+    def _sizes(self, rows: int, steps: int) -> Sizes:
+        return {"rows": rows, "actions": self.task.n_actions, "lanes": self.lanes, "steps": steps}
+
+    def _describe(self, rows: Sequence[int], observations: Sequence[Any]) -> None:
+        if self.rule.describe(rows, observations):
+            self._regrow()
+        if isinstance(self.states, Enumerated) or not (self._passing or rows[0] == SPARE_ROW):
+            self._described.update(rows)
+
+    def _regrow(self) -> None:
+        if self._bound_for:
+            self.bind(*self._bound_for)
+        else:
+            self.make_room(0)
+
+
+def checked_mask(mask: Any, n_actions: int) -> Any:
+    if np.shape(mask) != (n_actions,) or not np.count_nonzero(mask):
+        raise ValueError(
+            f"An action mask needs {n_actions} entries, and at least one legal action: {mask!r}."
+        )
+    return mask

@@ -1,0 +1,119 @@
+"""Learning from logged episodes."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rl_agents.episodes import Episodes
+from rl_agents.rules.base import CUT_SHORT
+from rl_agents.states import Passing
+from rl_agents.task import Task
+from rl_agents.training.kernels import REPLAY, Log
+from rl_agents.training.learner import INTERPRETED_SECONDS_PER_UPDATE, Learner
+from rl_agents.training.run import first_stride, next_stride
+from rl_envs.mdp import MDP, check_size
+
+
+def task_of_log(episodes: Episodes) -> Task:
+    """A world known by nothing but the log's own names."""
+    check_size(len(episodes.state_names), len(episodes.action_names))
+    states, actions = spaces.Discrete(len(episodes.state_names)), spaces.Discrete(len(episodes.action_names))
+    return Task(
+        states, actions, state_names=episodes.state_names, action_names=episodes.action_names, from_log=True
+    )
+
+
+class Replay:
+    """A log with its names looked up. Any fault is found here, before anything is learned."""
+
+    def __init__(self, learner: Learner, episodes: Episodes, mdp: MDP | None) -> None:
+        """`mdp` supplies the masks that the env would have shown."""
+        self.learner, self.episodes, self.mdp = learner, episodes, mdp
+        self.terminated = episodes.next_state < 0
+        self.next_state = np.where(self.terminated, episodes.state, episodes.next_state)
+        self.observations = [self._observation(code) for code in range(len(episodes.state_names))]
+        _, first_steps, inverse = np.unique(
+            episodes.state * len(episodes.action_names) + episodes.action,
+            return_index=True,
+            return_inverse=True,
+        )
+        self.action = np.array([self._action(step) for step in first_steps.tolist()], np.int64)[inverse]
+
+    def learn(self, passes: int) -> None:
+        learner = self.learner
+        learner.abandon_episodes()
+        learner.rule.clock.pace[:] = 1 / max(1, learner.steps + passes * self.episodes.n_steps), 0
+        seconds = passes * self.episodes.n_steps * learner.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
+        try:
+            if isinstance(learner.states, Passing):
+                for _ in range(passes):
+                    self._learn_step_by_step(seconds)
+            else:
+                log = self._by_row()
+                for _ in range(passes):
+                    self._learn_in_kernel(log, seconds)
+        finally:
+            learner.abandon_episodes()
+
+    def mask(self, observation: Any) -> Any:
+        return self.mdp.mask[self.learner.states.find(observation)] if self.mdp else None
+
+    def _by_row(self) -> Log:
+        learner, episodes = self.learner, self.episodes
+        rows = np.array([learner.enter(0, observation) for observation in self.observations], np.uint32)
+        legal, state = learner.rule.legal, rows[episodes.state]
+        if self.mdp:
+            legal[rows] = self.mdp.mask[rows]
+        elif learner.task.from_log:
+            legal[state] = learner.rule.visits[state] > 0
+            legal[state, self.action] = True
+        elif exits := list(set(learner.task.exits).intersection(rows.tolist())):
+            legal[exits, 1:] = False
+        return Log(state, self.action, episodes.reward, rows[self.next_state], self.terminated, episodes.last)
+
+    def _learn_in_kernel(self, log: Log, seconds: float) -> None:
+        first, stride = 0, first_stride(self.learner)
+        while first < len(log.state):
+            began, stop = time.perf_counter(), min(first + stride, len(log.state))
+            self.learner.make_room(stop - first)
+            REPLAY.bind(self.learner.rule, self.learner.ledger, log, first, stop, seconds=seconds)()
+            first, stride = stop, next_stride(stride, time.perf_counter() - began)
+
+    def _learn_step_by_step(self, seconds: float) -> None:
+        episodes = self.episodes
+        for t in range(episodes.n_steps):
+            ended = bool(self.terminated[t]), bool(episodes.last[t] and not self.terminated[t])
+            next_action = CUT_SHORT if episodes.last[t] else self.action[t + 1]
+            here, there = self.observations[episodes.state[t]], self.observations[self.next_state[t]]
+            self.learner.observe(
+                here,
+                int(self.action[t]),
+                float(episodes.reward[t]),
+                there,
+                ended,
+                next_action,
+                seconds=seconds,
+            )
+
+    def _observation(self, code: int) -> Any:
+        try:
+            observation = self.learner.task.observation_named(self.episodes.state_names[code])
+            self.learner.states.find(observation)
+        except ValueError as error:
+            step = int(np.argmax((self.episodes.state == code) | (self.episodes.next_state == code)))
+            raise ValueError(f"In {self.episodes.where(step)}: {error}") from None
+        return observation
+
+    def _action(self, step: int) -> int:
+        observation = self.observations[self.episodes.state[step]]
+        try:
+            action = self.learner.task.action_named(
+                observation, self.episodes.action_names[self.episodes.action[step]]
+            )
+        except ValueError as error:
+            raise ValueError(f"In {self.episodes.where(step)}: {error}") from None
+        return int(self.mdp.acts_as[self.learner.states.find(observation), action]) if self.mdp else action

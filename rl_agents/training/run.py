@@ -1,0 +1,101 @@
+"""A training run that can be taken a stretch at a time."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rl_agents.component import Array
+from rl_agents.rules.base import StateError
+from rl_agents.schedules import EPISODES, STEPS
+from rl_agents.training.drivers import Driver, Simulating
+from rl_agents.training.learner import INTERPRETED_SECONDS_PER_UPDATE, Learner
+from rl_agents.training.ledger import NEVER
+
+# Python sees Ctrl-C only between kernel calls, so a call is kept about this short.
+_SECONDS_PER_CALL = 0.05
+_FIRST_UPDATES, _MOST_STEPS = 4096, 1 << 18
+_TYPICAL_EPISODE = 20
+
+
+class Run:
+    """Ends when the learner's clock shows `end`, counted in `unit`. Pausing never changes what is learned."""
+
+    def __init__(self, driver: Driver, unit: int, end: int) -> None:
+        self.driver, self.learner, self.unit, self.end = driver, driver.learner, unit, end
+        self.learner.rule.clock.pace[:] = 0
+        self.learner.rule.clock.pace[unit] = 1 / max(end, 1)
+        self._stride = first_stride(self.learner)
+
+    @property
+    def position(self) -> int:
+        return int(self.learner.rule.clock.counts[self.unit])
+
+    @property
+    def finished(self) -> bool:
+        return self.driver.stopped or self.position >= self.end
+
+    def track(self, marks: Array | None = None, gap: Array | None = None) -> None:
+        """Add up regret by `gap[s, a]`, and note the totals as the run passes each of the rising `marks`."""
+        expected = (self.learner.states.count, self.learner.task.n_actions)
+        if gap is not None and gap.shape != expected:
+            raise ValueError(f"gap has shape {gap.shape}, but this agent's table has shape {expected}.")
+        self.learner.ledger.track(marks, self.unit, gap)
+
+    @property
+    def curve(self) -> Array:
+        """A row of `ledger.CURVE_COLUMNS` for each mark passed."""
+        return self.learner.ledger.curve[: self.learner.ledger.marks_passed[0]]
+
+    def advance(
+        self, steps: int | None = None, episodes: int | None = None, seconds: float | None = None
+    ) -> None:
+        """Go on until the first of these limits, or the run's end."""
+        learner, deadline = self.learner, time.perf_counter() + (NEVER if seconds is None else seconds)
+        ends = [
+            NEVER if steps is None else learner.steps + steps,
+            NEVER if episodes is None else learner.episodes + episodes,
+        ]
+        ends[self.unit] = min(ends[self.unit], self.end)
+        while learner.steps < ends[STEPS] and learner.episodes < ends[EPISODES] and not self.driver.stopped:
+            began = time.perf_counter()
+            if began >= deadline:
+                break
+            stride = min(self._stride, ends[STEPS] - learner.steps)
+            with self._naming_states():
+                self.driver.run(stride, ends[EPISODES], self._interpreted_seconds_left())
+            if stride == self._stride:
+                self._stride = next_stride(
+                    stride, time.perf_counter() - began, min(_SECONDS_PER_CALL, seconds or NEVER)
+                )
+
+    def _interpreted_seconds_left(self) -> float:
+        if self.end >= NEVER:
+            return 0.0
+        left = (self.end - self.position) * (_TYPICAL_EPISODE if self.unit == EPISODES else 1)
+        # Stepping spends much of its time in the env, which compiling does not shorten.
+        share = 1.0 if isinstance(self.driver, Simulating) else 0.3
+        return left * share * self.learner.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
+
+    @contextmanager
+    def _naming_states(self) -> Iterator[None]:
+        try:
+            yield
+        except StateError as error:
+            learner = self.learner
+            names = [learner.task.state_name(learner.states.observation(row)) for row in learner.rows or ()]
+            raise ValueError(f"{error} in state {' or '.join(map(repr, dict.fromkeys(names)))}.") from None
+        except BaseException:
+            # The env may be a step ahead of the learner, so the next run starts a new episode.
+            self.learner.abandon_episodes()
+            self.driver.stopped = True
+            raise
+
+
+def first_stride(learner: Learner) -> int:
+    return max(1, int(_FIRST_UPDATES / learner.rule.effort()))
+
+
+def next_stride(stride: int, took: float, aim: float = _SECONDS_PER_CALL) -> int:
+    return max(1, min(int(stride * aim / max(took, 1e-6)), 8 * stride, _MOST_STEPS))

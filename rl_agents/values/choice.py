@@ -1,0 +1,57 @@
+"""SB3's policy argument picks the value function."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_agents.exploration import EpsilonGreedy
+from rl_agents.features import as_features
+from rl_agents.features.base import MAX_WEIGHTS
+from rl_agents.options import number, whole_number
+from rl_agents.schedules import EpisodeDecay
+from rl_agents.task import Task
+from rl_agents.values.base import ValueFunction
+from rl_agents.values.linear import ActiveFeatures, Linear
+from rl_agents.values.table import Table
+from rl_envs.names import unknown_name
+
+TABLE, LINEAR, MLP = "TablePolicy", "LinearPolicy", "MlpPolicy"
+_KEYWORDS = {TABLE: ["initial_value"], LINEAR: ["features"], MLP: ["net_arch"]}
+
+
+class Chosen(NamedTuple):
+    """A value function, with the settings that suit it where a table's would not."""
+
+    values: ValueFunction
+    learning_rate: Any = None
+    exploration: Any = None
+
+
+def value_function(
+    policy: str, keywords: Mapping[str, Any], task: Task, rng: np.random.Generator, device: Any
+) -> Chosen:
+    for key in keywords:
+        if key not in _KEYWORDS[policy]:
+            raise ValueError(unknown_name(f"{policy} keyword", key, _KEYWORDS[policy]))
+    if policy == TABLE:
+        return Chosen(Table(task.n_actions, number("initial_value", keywords.get("initial_value", 0))))
+    if policy == LINEAR:
+        encoder = as_features(keywords.get("features"), task).encoder(task)
+        columns = 1 if encoder.of_action else task.n_actions
+        if len(encoder) * columns > MAX_WEIGHTS:
+            raise ValueError(f"{len(encoder) * columns:,} weights is past the limit of {MAX_WEIGHTS:,}.")
+        return Chosen(
+            Linear(ActiveFeatures(encoder, task.n_actions), columns),
+            encoder.learning_rate,
+            encoder.exploration,
+        )
+    from rl_agents.values.network import Network
+
+    hidden = [
+        whole_number("A layer's width", width, 1, 8192) for width in keywords.get("net_arch", (128, 128))
+    ]
+    network = Network(task.observation_space, task.n_actions, hidden, rng, device)
+    return Chosen(network, 1e-3, EpsilonGreedy(EpisodeDecay(1.0, 0.995, 0.01)))
