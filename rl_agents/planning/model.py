@@ -1,0 +1,142 @@
+"""What planning needs of an MDP: expected rewards, and where each action can lead."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_envs.mdp import MDP
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+UNIT_ROUNDOFF = 2.0**-53
+# Up to here NumPy alone is quick, so neither Numba nor SciPy is loaded.
+_MOST_SMALL_STATES = 600
+_MOST_SMALL_OUTCOMES = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Outcomes are laid out by pair, as in `MDP`. Following a policy gives a model with one action."""
+
+    reward: Floats  # [s, a]: the expected reward, or −∞ where the action is illegal
+    ends: Flags  # [s, a]: the action can end the episode
+    offsets: NDArray[np.uint32]
+    next_state: NDArray[np.uint32]
+    weight: Floats  # by outcome: its probability, or 0 if it ends the episode
+    name_of: Callable[[int], str]
+
+    @property
+    def n_states(self) -> int:
+        return len(self.reward)
+
+    @property
+    def is_small(self) -> bool:
+        return self.n_states <= _MOST_SMALL_STATES and self.weight.size <= _MOST_SMALL_OUTCOMES
+
+    @cached_property
+    def counts(self) -> Indices:
+        """By pair: how many outcomes it has."""
+        return np.subtract(self.offsets[1:], self.offsets[:-1], dtype=np.int64)
+
+    @cached_property
+    def pair(self) -> Indices:
+        """By outcome: `state * n_actions + action`."""
+        return np.arange(self.reward.size).repeat(self.counts)
+
+    @cached_property
+    def most_outcomes(self) -> int:
+        return int(self.counts.max())
+
+    @property
+    def relative_rounding(self) -> float:
+        return (self.most_outcomes + 3) * UNIT_ROUNDOFF
+
+    def expected(self, values: Floats) -> Floats:
+        """[s, a]: Σ P(s′|s,a) V(s′), with nothing after the episode's end."""
+        terms = self.weight * values.take(self.next_state)
+        return np.bincount(self.pair, terms, self.reward.size).reshape(self.reward.shape)
+
+    def q_values(self, values: Floats, gamma: float) -> Floats:
+        """Q(s,a) = R(s,a) + γ Σ P(s′|s,a) V(s′)."""
+        return self.reward + gamma * self.expected(values)
+
+    def rounding(self, values: Floats) -> float:
+        """The most that floating point can add to one backup of `values`."""
+        return self.relative_rounding * largest(values)
+
+    def settled_change(self, values: Floats, gamma: float, tolerance: float) -> float:
+        """A backup that moves `values` by no more than this meets the tolerance, or is down to rounding."""
+        rounding = self.rounding(values)
+        return max(tolerance * (1 - gamma) - rounding, rounding)
+
+    def following(self, policy: Indices | Floats) -> Model:
+        """The Markov chain of a policy, given as legal actions [s] or as probabilities [s, a]."""
+        if policy.ndim == 1:
+            pairs = pairs_of(self.reward, policy)
+            reward, ends = self.reward.take(pairs), self.ends.take(pairs)
+        else:
+            pairs = np.flatnonzero(policy)
+            reward = (policy * np.where(policy > 0, self.reward, 0)).sum(axis=1)
+            ends = (self.ends & (policy > 0)).any(axis=1)
+        counts = self.counts[pairs]
+        offsets = np.zeros(pairs.size + 1, np.uint32)
+        counts.cumsum(out=offsets[1:])
+        outcomes = (self.offsets[pairs + 1] - offsets[1:]).repeat(counts) + np.arange(offsets[-1])
+        weight = self.weight[outcomes]
+        if policy.ndim == 2:
+            weight *= policy.take(pairs).repeat(counts)
+            offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
+        return Model(reward[:, None], ends[:, None], offsets, self.next_state[outcomes], weight, self.name_of)
+
+
+_small_models: WeakKeyDictionary[MDP, Model] = WeakKeyDictionary()
+
+
+def model_of(mdp: MDP) -> Model:
+    if mdp in _small_models:
+        return _small_models[mdp]
+    firsts = mdp.offsets[:-1][mdp.legal.ravel()]
+    paid = mdp.probability * mdp.reward
+    expected = np.add.reduceat(paid, firsts)
+    if paid.min() < 0 < paid.max():
+        # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
+        expected[abs(expected) <= 8 * UNIT_ROUNDOFF * np.add.reduceat(abs(paid), firsts)] = 0
+    reward, ends = np.full(mdp.legal.shape, -np.inf), np.zeros(mdp.legal.shape, bool)
+    reward[mdp.legal] = expected
+    ending = np.flatnonzero(mdp.terminated)
+    ends.ravel()[mdp.offsets.searchsorted(ending, "right") - 1] = True
+    weight = mdp.probability.copy()
+    weight[ending] = 0
+    names = vars(mdp).get("state_names")  # not the MDP itself, which the cache must not keep alive
+    name_of = names.__getitem__ if names else str
+    model = Model(reward, ends, mdp.offsets.astype(np.uint32), mdp.next_state.copy(), weight, name_of)
+    if model.is_small:
+        _small_models[mdp] = model
+    return model
+
+
+def pairs_of(table: NDArray, actions: NDArray) -> Indices:
+    """Where each state's action lies in the flattened `table` [s, a]."""
+    return np.arange(0, table.size, table.shape[1]) + actions
+
+
+def chosen(table: NDArray, actions: NDArray) -> NDArray:
+    """[s]: the entry of `table` [s, a] for each state's action."""
+    return table.take(pairs_of(table, actions))
+
+
+def best(q_values: Floats) -> Floats:
+    """[s]: max_a Q(s,a). Over short rows this is several times as fast as `max`."""
+    return chosen(q_values, q_values.argmax(axis=1))
+
+
+def largest(values: Floats) -> float:
+    return float(abs(values).max())

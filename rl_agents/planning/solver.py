@@ -1,0 +1,197 @@
+"""Running a method until its answer is provably close enough.
+
+If one backup moves no value by more than δ, the backed-up values are within γδ/(1 − γ) of the exact ones,
+whichever method found them. At γ = 1 there is no such test, so every method ends with policy iteration.
+"""
+
+import math
+from dataclasses import replace
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rl_agents.planning.evaluation import chain_values, effective_horizon, ending_chain
+from rl_agents.planning.inputs import World, checked_horizon, checked_policy, mdp_and_gamma
+from rl_agents.planning.loops import finite_policy, refuse_balanced_loops
+from rl_agents.planning.methods import (
+    TEXTBOOK_METHODS,
+    Sweep,
+    as_acted,
+    checked_method,
+    first_policy,
+    greedy,
+    policy_sweeps,
+    sweeps_from,
+    value_sweeps,
+)
+from rl_agents.planning.model import Floats, Indices, Model, best, largest, model_of
+from rl_agents.planning.solution import Solution
+from rl_envs.inspection import finite_world
+from rl_envs.mdp import MDP
+
+METHODS = ("auto", *TEXTBOOK_METHODS)
+DEFAULT_TOLERANCE = 1e-9
+# A method that has not settled by then hands over to policy iteration.
+_MOST_SWEEPS = 50_000
+_MOST_UNDISCOUNTED_SWEEPS = 500
+
+
+def solve(
+    world: World,
+    gamma: float | None = None,
+    *,
+    method: str = "auto",
+    tolerance: float | None = None,
+    horizon: int | None = None,
+) -> Solution:
+    """The optimal values and policy of an env or an MDP. `gamma=None` takes the world's own.
+
+    Every value is within `tolerance` of the exact one, or ValueError says that floating point cannot
+    promise it. The default is 1e-9, or as near to that as floating point allows: see `error_bound`.
+    With a `horizon`, only that many steps count. An env's time limit is not a horizon.
+    """
+    found = finite_world(world)
+    mdp, gamma = mdp_and_gamma(found.mdp, gamma)
+    method, target = checked_method(method, METHODS), _checked_tolerance(tolerance)
+    if horizon is None:
+        solution = _plan_for_ever(mdp, gamma, method, target)
+    elif method in ("auto", "value-iteration", "q-value-iteration"):
+        solution = _plan_backwards(mdp, gamma, checked_horizon(horizon))
+    else:
+        raise ValueError(f"A horizon is solved by value iteration, not by {method}.")
+    return _within(tolerance, replace(solution, grid=found.grid))
+
+
+def value_iteration(world: World, gamma: float | None = None, **options: Any) -> Solution:
+    """`solve` by V(s) ← max_a Σ P(s′|s,a)[R + γV(s′)]."""
+    return solve(world, gamma, method="value-iteration", **options)
+
+
+def q_value_iteration(world: World, gamma: float | None = None, **options: Any) -> Solution:
+    """`solve` by Q(s,a) ← Σ P(s′|s,a)[R + γ max_a′ Q(s′,a′)]."""
+    return solve(world, gamma, method="q-value-iteration", **options)
+
+
+def policy_iteration(world: World, gamma: float | None = None, **options: Any) -> Solution:
+    """`solve` by evaluating a policy exactly and making it greedy, in turns."""
+    return solve(world, gamma, method="policy-iteration", **options)
+
+
+def modified_policy_iteration(world: World, gamma: float | None = None, **options: Any) -> Solution:
+    """`solve` by evaluating a policy for a few sweeps and making it greedy, in turns."""
+    return solve(world, gamma, method="modified-policy-iteration", **options)
+
+
+def policy_evaluation(
+    world: World, policy: ArrayLike, gamma: float | None = None, *, tolerance: float | None = None
+) -> Solution:
+    """V and Q of `policy`, with an error bound. The result's policy is its likeliest action in each state."""
+    found = finite_world(world)
+    mdp, gamma = mdp_and_gamma(found.mdp, gamma)
+    _checked_tolerance(tolerance)
+    model, policy = model_of(mdp), checked_policy(mdp, policy)
+    chain = ending_chain(model.following(policy)) if gamma == 1 else model.following(policy)
+    values = chain_values(chain, gamma)
+    change = largest(chain.q_values(values, gamma)[:, 0] - values) + chain.rounding(values)
+    error = change * effective_horizon(chain, gamma)
+    q = as_acted(mdp, model.q_values(values, gamma))
+    actions = policy.argmax(axis=1) if policy.ndim == 2 else policy.astype(np.int64)
+    solution = Solution(values, q, actions, mdp, gamma, "policy-evaluation", 1, error, grid=found.grid)
+    return _within(tolerance, solution)
+
+
+def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float) -> Solution:
+    model = model_of(mdp)
+    start = first_policy(model, gamma) if gamma == 1 or method == "policy-iteration" else None
+    values, count, used = np.zeros(mdp.n_states), 0, method
+    if method != "policy-iteration":
+        if method == "auto":
+            values, count, used = _estimate(model, gamma, tolerance, start)
+        else:
+            most = _MOST_SWEEPS if gamma < 1 else _MOST_UNDISCOUNTED_SWEEPS
+            values, count = _sweep_until_settled(model, gamma, method, tolerance, most)
+        q = model.q_values(values, gamma)
+        change, start = largest(best(q) - values), greedy(model, q)
+        if gamma == 1:
+            start = finite_policy(model, q, 2 * model.rounding(values))
+        elif change <= model.settled_change(values, gamma, tolerance):
+            error = (gamma * change + model.rounding(best(q))) / (1 - gamma)
+            return Solution(best(q), as_acted(mdp, q), start, mdp, gamma, used, count + 1, error)
+    assert start is not None
+    (values, q, policy), rounds, error = _iterate_policies(model, gamma, start, values)
+    used = "policy-iteration" if method == "auto" else method
+    return Solution(values, as_acted(mdp, q), policy, mdp, gamma, used, count + rounds, error)
+
+
+def _estimate(
+    model: Model, gamma: float, tolerance: float, ending: Indices | None
+) -> tuple[Floats, int, str]:
+    """Values by the quickest route for this size, the sweeps that they took, and that route's name."""
+    # A sweep costs far less than an exact evaluation, and often saves one.
+    most = 1 + model.n_states // 4
+    return *_sweep_until_settled(model, gamma, "value-iteration", tolerance, most), "value-iteration"
+
+
+def _sweep_until_settled(
+    model: Model, gamma: float, method: str, tolerance: float, most: int
+) -> tuple[Floats, int]:
+    values, count = np.zeros(model.n_states), 0
+    for sweep in islice(sweeps_from(model, method, gamma, values), most):
+        if largest(best(sweep.q_values) - values) <= model.settled_change(values, gamma, tolerance):
+            break
+        values, count = sweep.values, count + 1
+    return values, count
+
+
+def _iterate_policies(model: Model, gamma: float, policy: Indices, guess: Floats) -> tuple[Sweep, int, float]:
+    count = 0
+    for values, q, last in policy_sweeps(model, gamma, policy, guess):  # noqa: B007
+        count += 1
+    change = largest(best(q) - values) + model.rounding(values)
+    if gamma < 1:
+        return Sweep(best(q), q, greedy(model, q)), count, change / (1 - gamma)
+    error = change * effective_horizon(ending_chain(model.following(last)), gamma)
+    refuse_balanced_loops(model, q, values, 2 * error)
+    return Sweep(best(q), q, last), count, error
+
+
+def _plan_backwards(mdp: MDP, gamma: float, horizon: int) -> Solution:
+    """The k-th sweep of value iteration from zero is optimal with k steps left."""
+    model = model_of(mdp)
+    values, error = np.zeros(mdp.n_states), 0.0
+    stages: list[tuple[int, Any]] = []
+    compact = np.min_scalar_type(mdp.n_actions)
+    for left, sweep in enumerate(islice(value_sweeps(model, gamma, values), horizon), 1):
+        if not stages or (sweep.policy != stages[-1][1]).any():
+            stages.append((left, sweep.policy.astype(compact)))
+        error = max(error, model.rounding(sweep.values))
+        if (sweep.values == values).all():
+            break
+        values = sweep.values
+    error *= horizon if gamma == 1 else min(horizon, 1 / (1 - gamma))
+    q = as_acted(mdp, sweep.q_values)
+    return Solution(
+        values, q, sweep.policy, mdp, gamma, "value-iteration", left, error, horizon, stages=tuple(stages)
+    )
+
+
+def _checked_tolerance(tolerance: float | None) -> float:
+    if tolerance is None:
+        return DEFAULT_TOLERANCE
+    if not isinstance(tolerance, Real) or not 0 < tolerance < math.inf:
+        raise ValueError(f"tolerance must be a number above 0, not {tolerance!r}.")
+    return float(tolerance)
+
+
+def _within(tolerance: float | None, solution: Solution) -> Solution:
+    if not math.isfinite(solution.error_bound):
+        raise ValueError("The rewards are too large, or the episodes too long, for floating point.")
+    if tolerance is not None and solution.error_bound > tolerance:
+        raise ValueError(
+            f"A tolerance of {tolerance:g} is finer than floating point can promise for these values at "
+            f"gamma = {solution.gamma}. The error can be held to {solution.error_bound:.1e}."
+        )
+    return solution
