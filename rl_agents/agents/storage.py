@@ -16,28 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents import exploration, features, schedules
 from rl_agents.component import Array
+from rl_agents.settings_text import BUILT_IN
 from rl_envs.atomic import replacing
 
 FORMAT, VERSION = "course-rl agent", 1
 MAX_BYTES = 16 * 2**30
 File = str | os.PathLike[str] | io.BufferedIOBase
 
-_SAVED_AS_DATA = {
-    kind.__name__: kind
-    for kind in (
-        *(schedules.Constant, schedules.LinearDecay, schedules.EpisodeDecay, schedules.VisitDecay),
-        *(
-            exploration.EpsilonGreedy,
-            exploration.Softmax,
-            exploration.CountBonus,
-            exploration.Optimistic,
-            exploration.UCB,
-        ),
-        *(features.OneHot, features.GridTiles, features.TileCoding, features.MazeFeatures),
-    )
-}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, SyntaxError, RuntimeError, MemoryError),
     *(LookupError, TypeError, AttributeError, AssertionError, ArithmeticError, ValueError, OSError),
@@ -119,7 +105,7 @@ def setting_to_data(value: Any) -> Any:
         return [setting_to_data(item) for item in value]
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"kind": "dict", "fields": {key: setting_to_data(item) for key, item in value.items()}}
-    if _SAVED_AS_DATA.get(kind := type(value).__name__) is type(value):
+    if BUILT_IN.get(kind := type(value).__name__) is type(value):
         return {
             "kind": kind,
             "fields": {f.name: setting_to_data(getattr(value, f.name)) for f in dataclasses.fields(value)},
@@ -139,7 +125,7 @@ def setting_from_data(keyword: str, data: Any) -> Any:
             f"This agent was saved with your own {data['name']!r}. Code is not saved, so pass it again: load(path, {form})."
         )
     fields = {name: setting_from_data(keyword, item) for name, item in data["fields"].items()}
-    return fields if data["kind"] == "dict" else _SAVED_AS_DATA[data["kind"]](**fields)
+    return fields if data["kind"] == "dict" else BUILT_IN[data["kind"]](**fields)
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> Array:

@@ -1,0 +1,3 @@
+from rl_agents.cli import main
+
+main()

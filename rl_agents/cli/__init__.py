@@ -1,0 +1,32 @@
+"""The `course-rl` command. Each command imports what it needs when it runs, so that the others start quickly."""
+
+import sys
+
+import typer
+
+from rl_agents.cli import listing, solving, training
+
+app = typer.Typer(
+    help="Classical reinforcement learning: solve, train, compare, watch and teach.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(listing.list_installed)
+app.command("solve")(solving.solve)
+app.command("train")(training.train)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Faults of the input end in one line and status 1. Any other exception is a bug, and keeps its traceback."""
+    try:
+        app(arguments, prog_name="course-rl")
+    except (ValueError, OSError) as error:
+        named_file = isinstance(error, OSError) and error.filename and error.strerror
+        print(
+            f"Error: {error.filename}: {error.strerror}." if named_file else f"Error: {error}",
+            file=sys.stderr,
+        )  # type: ignore[union-attr]
+        sys.exit(1)

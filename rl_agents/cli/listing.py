@@ -1,0 +1,29 @@
+"""`course-rl list`"""
+
+import inspect
+
+from rl_agents.cli.common import AsJson, print_json, print_table
+
+
+def list_installed(as_json: AsJson = False) -> None:
+    """List the installed worlds and agents."""
+    import gymnasium as gym
+
+    import rl_envs  # noqa: F401 - registers the worlds
+    from rl_agents.registry import available_agents
+
+    worlds = [
+        {"id": spec.id, "time_limit": spec.max_episode_steps}
+        for spec in gym.registry.values()
+        if not str(spec.entry_point).startswith("gymnasium.")
+        and spec.namespace not in (None, "phys2d", "tabular")
+    ]
+    agents = [
+        {"name": name, "description": (inspect.getdoc(source) or "").partition("\n")[0]}
+        for name, source in available_agents().items()
+    ]
+    if as_json:
+        return print_json({"worlds": worlds, "agents": agents})
+    print_table(["World", "Time limit"], [list(world.values()) for world in worlds])
+    print_table(["Agent", "What it is"], [list(agent.values()) for agent in agents])
+    print("Any Gymnasium id, and any .toml or .csv world file, also serves as a world.")

@@ -1,0 +1,149 @@
+"""`course-rl train`"""
+
+from __future__ import annotations
+
+import sys
+import time
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rl_agents.cli.common import (
+    WORLD_HELP,
+    AgentSettings,
+    AsJson,
+    Gamma,
+    WorldOptions,
+    make_world,
+    print_json,
+    print_states,
+    print_table,
+)
+from rl_agents.settings_text import parse_settings
+
+_DEFAULT_WORLD, _DEFAULT_STEPS = "Course/IcySpider-v0", 50_000
+_EVALUATION_EPISODES = 20
+_MOST_WEIGHTS_SHOWN = 40
+
+
+def train(
+    world: Annotated[str | None, typer.Argument(help=f"{WORLD_HELP} A log needs none.")] = None,
+    agent: Annotated[
+        str, typer.Option("--agent", "-a", help="A name from `course-rl list`, or a .py file.")
+    ] = "q-learning",
+    steps: Annotated[
+        int | None, typer.Option(help=f"Steps to train for. [default: {_DEFAULT_STEPS}]")
+    ] = None,
+    episodes: Annotated[
+        str | None, typer.Option(metavar="N|FILE", help="Episodes to train for, or a CSV log to learn from.")
+    ] = None,
+    passes: Annotated[int, typer.Option(help="Times to go through a log.")] = 1,
+    seed: int = 0,
+    gamma: Gamma = None,
+    option: WorldOptions = None,
+    setting: AgentSettings = None,
+    save: Annotated[Path | None, typer.Option(help="Save the trained agent to this new file.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train one agent, live or from logged episodes, and show what it learned."""
+    import rl_agents
+
+    if steps is not None and episodes is not None:
+        raise ValueError("Give --steps or --episodes, not both.")
+    if save and (save := save if save.suffix else save.with_suffix(".zip")).exists() and not overwrite:
+        raise ValueError(f"{save} exists already. Choose another name, or add --overwrite.")
+    log = rl_agents.read_episodes(episodes) if episodes is not None and not episodes.isdecimal() else None
+    world = world or (_DEFAULT_WORLD if log is None else None)
+    env = make_world(world, option) if world else None
+    settings = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
+    learner = rl_agents.make(agent, env, **{"seed": seed, **settings})
+
+    began = time.perf_counter()
+    if log is None:
+        _learn_live(learner, steps, None if episodes is None else int(episodes))
+    elif hasattr(learner, "learn_from"):
+        learner.learn_from(log, passes)
+    else:
+        raise ValueError(f"{agent} cannot learn from a log.")
+    report = {"agent": agent, "world": world, "gamma": learner.gamma, "steps": learner.num_timesteps}
+    report["seconds"] = time.perf_counter() - began
+    if save:
+        learner.save(save)
+        report["saved"] = str(save)
+    if world:
+        report |= _score(learner, make_world(world, option), seed)
+    report |= _learned(learner, env)
+    print_json(report) if as_json else _print(report)
+
+
+def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
+    from rl_agents import Agent
+
+    steps = _DEFAULT_STEPS if steps is None and episodes is None else steps
+    with redirect_stdout(sys.stderr):  # SB3's bar and tables would spoil --json
+        if isinstance(learner, Agent):
+            learner.learn(steps, episodes=episodes, progress_bar=sys.stderr.isatty())
+        elif episodes is None:
+            learner.learn(steps, progress_bar=sys.stderr.isatty())
+        else:
+            raise ValueError(f"{type(learner).__name__} plans its schedules by steps, so give it --steps.")
+
+
+def _score(learner: Any, env: Any, seed: int) -> dict[str, Any]:
+    """The greedy policy's exact value where there is a model, and otherwise its mean return."""
+    import rl_agents
+    from rl_envs.inspection import NoModelError, finite_world
+
+    with suppress(NoModelError):
+        world = finite_world(env)
+        horizon = world.time_limit if learner.gamma == 1 else None
+        scores = {"value": None, "optimum": None}
+        with suppress(rl_agents.UnboundedValuesError):
+            scores["optimum"] = rl_agents.solve(world.mdp, learner.gamma, horizon=horizon).start_value
+            policy = rl_agents.greedy_policy(learner, world.mdp.mask)
+            scores["value"] = rl_agents.start_value(world.mdp, policy, learner.gamma, horizon=horizon)
+        return scores
+    played = rl_agents.record_episodes(learner, env, _EVALUATION_EPISODES, deterministic=True, seed=seed + 1)
+    return {"mean_return": played.returns().mean()}
+
+
+def _learned(learner: Any, env: Any) -> dict[str, Any]:
+    import rl_agents
+    from rl_agents.queries import NoValuesError
+    from rl_agents.states import Enumerated, can_enumerate
+    from rl_agents.task import Task
+
+    task = learner.task if env is None else Task.of(env)
+    learned: dict[str, Any] = {"weights": learner.weights} if hasattr(learner, "weights") else {}
+    if task.observation_space == learner.observation_space and can_enumerate(
+        task.observation_space, task.n_actions
+    ):
+        states = Enumerated(task.observation_space)
+        observations = [states.observation(row) for row in range(states.count)]
+        learned["states"] = [task.state_name(observation) for observation in observations]
+        learned["actions"] = task.all_action_names
+        learned["policy"] = list(map(task.action_name, observations, rl_agents.greedy_policy(learner)))
+        with suppress(NoValuesError):
+            learned["values"] = rl_agents.state_values(learner)
+            learned["q_values"] = rl_agents.q_values(learner)
+    return learned
+
+
+def _print(report: dict[str, Any]) -> None:
+    print(
+        f"{report['agent']} learned from {report['steps']:,} steps in {report['seconds']:.2f} s, at γ = {report['gamma']:g}."
+    )
+    if report.get("optimum") is not None:
+        value = "not finite, since it loops" if report["value"] is None else f"{report['value']:z.6f}"
+        print(f"The exact value of its greedy policy is {value}. The optimum is {report['optimum']:z.6f}.")
+    if "mean_return" in report:
+        print(f"Its mean return over {_EVALUATION_EPISODES} greedy episodes is {report['mean_return']:z.2f}.")
+    if "states" in report:
+        print_states(report["states"], report.get("values"), report["policy"], "Estimate")
+    if 0 < len(report.get("weights", ())) <= _MOST_WEIGHTS_SHOWN:
+        print_table(["Feature", "Weight"], report["weights"].items())
+    if "saved" in report:
+        print(f"Saved to {report['saved']}.")
