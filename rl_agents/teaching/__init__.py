@@ -1,0 +1,1 @@
+"""Worked solutions, fresh exercises and a checker for students' code."""
