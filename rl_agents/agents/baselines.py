@@ -16,7 +16,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 import rl_envs
-from rl_agents.agents.baseline_settings import FINITE, SETTINGS, Settings
+from rl_agents.agents.baseline_settings import FINITE, SETTINGS, Settings, default_reward_scale
 from rl_agents.options import number, whole_number
 from rl_envs.inspection import finite_world, why_no_model
 from rl_envs.mdp import DEFAULT_GAMMA, MDP, checked_gamma
@@ -187,8 +187,7 @@ def _with_usable_spaces(algorithm: type[BaseAlgorithm], env: gym.Env | VecEnv) -
 
 def _scale_rewards(settings: Settings, env: gym.Env | VecEnv, mdp: MDP | None, asked: bool) -> None:
     """Turn our `reward_scale` into SB3's replay-buffer settings, which its save and load keep."""
-    largest = float((abs(mdp.reward) + 2 * mdp.noise).max()) if mdp else 0.0
-    scale = number("reward_scale", settings.pop("reward_scale", 1 / largest if largest else 1.0), 1e-300)
+    scale = number("reward_scale", settings.pop("reward_scale", default_reward_scale(mdp)), 1e-300)
     if (
         settings.get("replay_buffer_class")
         or isinstance(env.observation_space, spaces.Dict)
