@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_agents.planning.inputs import World, checked_horizon, checked_policy, mdp_and_gamma
+from rl_agents.planning.large import solve_chain
 from rl_agents.planning.loops import can_reach, resting_actions, unbounded
 from rl_agents.planning.model import UNIT_ROUNDOFF, Flags, Floats, Model, largest, model_of
 from rl_envs.mdp import MDP
@@ -59,8 +60,6 @@ def chain_values(chain: Model, gamma: float, guess: Floats | None = None) -> Flo
         return _first_steps(chain, gamma, 1 << int(negligible_after).bit_length())
     if chain.is_small:
         return np.linalg.solve(np.eye(chain.n_states) - gamma * _dense(chain), chain.reward[:, 0])
-    from rl_agents.planning.large import solve_chain
-
     return solve_chain(chain, gamma, guess)
 
 

@@ -1,14 +1,141 @@
-"""Linear systems that are too big for a dense matrix."""
+"""Quick routes to the values of large models. They promise nothing: the caller checks the result by a backup.
+
+In a local model, such as a grid or a chain, news of a reward has far to travel, and sweeping in place carries
+it across in one go. In a scattered model it arrives within a few sweeps, and the error that is left is nearly
+a multiple of one vector, which can be removed in one jump.
+"""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
 
 import numpy as np
 
-from rl_agents.planning.model import Floats, Model
+from rl_agents.planning import kernels
+from rl_agents.planning.model import Floats, Indices, Model, chosen, largest
+
+_MOST_ROUNDS = 200
+_MOST_EVALUATION_SWEEPS = 30
+_MOST_KRYLOV_STEPS = 200
+_IN_PLACE_EVALUATIONS = 16
+
+
+def is_local(model: Model) -> bool:
+    """Whether most moves go to a state whose index is near."""
+    sample = np.linspace(0, model.weight.size - 1, 1001, dtype=np.uint32)
+    states = (model.offsets.searchsorted(sample, "right") - 1) // model.reward.shape[1]
+    return bool(np.quantile(abs(states - model.next_state[sample]), 0.9) < model.n_states / 10)
+
+
+def lower_bound(model: Model, gamma: float) -> Floats:
+    """Equal values that no backup lowers. From below, each max picks the neighbour that has heard the news."""
+    lasting = 1 - gamma * np.minimum(model.expected(np.ones(model.n_states)), 1)
+    worth = model.reward / lasting
+    return np.full(model.n_states, chosen(worth, worth.argmax(axis=1)).min())
+
+
+def gauss_seidel(model: Model, gamma: float, tolerance: float, start: Floats) -> tuple[Floats, int]:
+    """Sweep in place, forwards and backwards in turn, for about as long as a few exact evaluations take."""
+    values, policy = start.copy(), np.zeros(model.n_states, np.int64)
+
+    def sweeper(swept: Model, actions: Indices) -> Callable[[bool], float]:
+        arguments = swept.moves, swept.reward, gamma, values, actions
+        return kernels.bound(kernels.sweep_in_place, *arguments, then=(True,))  # type: ignore[no-any-return]
+
+    sweep, count, backwards = sweeper(model, policy), 0, False
+    while count < 100 + math.isqrt(model.n_states):
+        count += 1
+        if sweep(backwards) <= model.settled_change(values, gamma, tolerance) / 2:
+            break
+        backwards = not backwards
+        if model.reward.shape[1] > 1 and count % 2 == 0:  # sweeps of one policy cost much less
+            evaluate = sweeper(model.following(policy), np.empty_like(policy))
+            for turn in range(_IN_PLACE_EVALUATIONS):
+                evaluate(turn % 2 == 1)
+    return values, count
+
+
+def extrapolated_policy_iteration(model: Model, gamma: float, tolerance: float) -> tuple[Floats, int]:
+    """Modified policy iteration that evaluates each policy only as well as the last improvement deserves."""
+    values, q = np.zeros(model.n_states), model.reward
+    policy = np.full(model.n_states, -1)
+    for count in range(1, _MOST_ROUNDS):  # noqa: B007
+        previous, policy = policy, model.greedy(q)
+        improved = chosen(q, policy)
+        change, settled = largest(improved - values), model.settled_change(values, gamma, tolerance)
+        if change <= settled:
+            break
+        switched = float(np.mean(policy != previous))
+        if switched:
+            chain = model.following(policy)
+        values = _evaluate_roughly(chain, gamma, improved, max(change * switched / 2, settled / 2))
+        q = model.q_values(values, gamma)
+    return values, count
+
+
+def _evaluate_roughly(chain: Model, gamma: float, values: Floats, enough: float) -> Floats:
+    """Sweep until the steps still to come are predictable to within `enough`, then add them all."""
+    can_end = chain.ends.any()
+    for _ in range(_MOST_EVALUATION_SWEEPS // 2):
+        before, middle = values, chain.q_values(values, gamma)[:, 0]
+        values = chain.q_values(middle, gamma)[:, 0]
+        step = values - middle
+        low, high = step.min(), step.max()
+        if not can_end and (high - low) / 2 <= enough:
+            break
+        if can_end and max(high, -low) <= enough:
+            return values
+    if not can_end:  # what is common to all states shrinks by exactly γ a sweep
+        return values + (low + high) / 2 * gamma / (1 - gamma)
+    earlier = middle - before
+    ratio = (step * earlier).sum() / (earlier * earlier).sum()
+    if 0 < ratio <= gamma and largest(step - ratio * earlier) < (1 - ratio) * largest(step):
+        return values + step * (ratio / (1 - ratio))
+    return values
 
 
 def solve_chain(chain: Model, gamma: float, guess: Floats | None) -> Floats:
-    from scipy import sparse
-    from scipy.sparse.linalg import spsolve
+    """Solve V = R + γPV down to rounding. Factorising comes last, since the factors can be huge."""
+
+    def residual(values: Floats) -> Floats:
+        return chain.q_values(values, gamma)[:, 0] - values
+
+    def is_solved(values: Floats) -> bool:
+        return largest(residual(values)) <= 4 * chain.rounding(values)
 
     n = chain.n_states
-    moves = sparse.csr_array((gamma * chain.weight, chain.next_state, chain.offsets), shape=(n, n))
-    return np.asarray(spsolve(sparse.eye_array(n, format="csr") - moves, chain.reward[:, 0]))
+    values = np.zeros(n) if guess is None else guess
+    if local := is_local(chain):
+        values, _ = gauss_seidel(chain, gamma, 0.0, values)
+    if is_solved(values):
+        return values
+    from scipy import sparse
+    from scipy.sparse.linalg import bicgstab, spsolve
+
+    moves = sparse.csr_array((gamma * chain.weight, chain.next_state, chain.offsets), (n, n), copy=True)
+    system = sparse.eye_array(n, format="csr") - moves
+    for _ in range(0 if local else 4):
+        size = largest(left := residual(values))
+        # The added ripple keeps the method from breaking down on a right-hand side that is nearly all zeros.
+        ripple = np.cos(np.arange(n)) / 100
+        correction, _ = bicgstab(system, left / size, ripple, rtol=1e-9, maxiter=_MOST_KRYLOV_STEPS)
+        if not largest(residual(better := values + size * correction)) < size:
+            break
+        if is_solved(values := better):
+            return values
+    return _interruptibly(lambda: spsolve(system, chain.reward[:, 0]))
+
+
+def _interruptibly(job: Callable[[], Floats]) -> Floats:
+    """Run a long call into C on another thread, so that this one still sees Ctrl-C."""
+    outcome: Future[Floats] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(job())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=work, daemon=True).start()
+    return outcome.result()

@@ -51,7 +51,7 @@ def ending_policy(model: Model, allowed: Flags, resting: Flags) -> Indices:
     steps = steps_to(model, model.ends | resting, allowed)
     nearer = (steps[model.next_state] < steps[model.pair // allowed.shape[1]]) & (model.weight > 0)
     advances = np.bincount(model.pair[nearer], minlength=allowed.size).reshape(allowed.shape) > 0
-    # Any chance of advancing would end in theory, but a policy that mostly drifts away takes astronomically long.
+    # Any chance of advancing ends in theory, but a policy that mostly drifts away takes astronomically long.
     remaining = model.expected(np.minimum(steps, model.n_states) + 1.0)
     remaining[resting] = -1
     policy = np.where(allowed & (advances | model.ends | resting), remaining, np.inf).argmin(axis=1)
@@ -59,7 +59,7 @@ def ending_policy(model: Model, allowed: Flags, resting: Flags) -> Indices:
 
 
 def greedy_ending_policy(model: Model, q_values: Floats, margin: float, resting: Flags) -> Indices:
-    """The same among the actions within `margin` of the best. It rests only where there is nothing to gain."""
+    """The same among the actions within `margin` of the best. It rests only where nothing is to gain."""
     top = best(q_values)[:, None]
     allowed = q_values >= top - margin
     return ending_policy(model, allowed, lasting_actions(model, resting & allowed & (top <= margin)))

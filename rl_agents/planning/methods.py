@@ -1,4 +1,7 @@
-"""The lecture's methods, one synchronous sweep at a time. `model.q_values(V, γ)` is Σ P(s′|s,a)[R + γV(s′)]."""
+"""The lecture's methods, a synchronous sweep at a time.
+
+`model.q_values(V, γ)` is Σ P(s′|s,a)[R + γV(s′)], and `best(Q)` is max_a Q(s,a).
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -34,7 +37,7 @@ def evaluation_sweeps(
     while True:
         q = model.q_values(values, gamma)
         values = chain.q_values(values, gamma)[:, 0]
-        yield Sweep(values, q, greedy(model, q))
+        yield Sweep(values, q, model.greedy(q))
 
 
 def value_sweeps(model: Model, gamma: float, values: Floats) -> Iterator[Sweep]:
@@ -42,21 +45,21 @@ def value_sweeps(model: Model, gamma: float, values: Floats) -> Iterator[Sweep]:
     while True:
         q = model.q_values(values, gamma)
         values = best(q)
-        yield Sweep(values, q, greedy(model, q))
+        yield Sweep(values, q, model.greedy(q))
 
 
 def q_value_sweeps(model: Model, gamma: float, q: Floats) -> Iterator[Sweep]:
     """Q(s,a) ← Σ P(s′|s,a)[R + γ max_a′ Q(s′,a′)]"""
     while True:
         q = model.q_values(best(q), gamma)
-        yield Sweep(best(q), q, greedy(model, q))
+        yield Sweep(best(q), q, model.greedy(q))
 
 
 def modified_policy_sweeps(model: Model, gamma: float, values: Floats) -> Iterator[Sweep]:
     """Take the greedy policy, then evaluate it only roughly, by a few sweeps."""
     while True:
         q = model.q_values(values, gamma)
-        values, policy = best(q), greedy(model, q)
+        values, policy = best(q), model.greedy(q)
         chain = model.following(policy)
         for _ in range(EVALUATION_SWEEPS):
             values = chain.q_values(values, gamma)[:, 0]
@@ -77,9 +80,9 @@ def policy_sweeps(
         q = model.q_values(values, gamma)
         # One step of looking ahead cannot see that a free loop beats a costly end.
         worth = q if resting is None else np.where(resting, np.maximum(q, 0), q)
-        improved = greedy(model, worth)
+        improved = model.greedy(worth)
         if policy.ndim == 1:
-            # An action changes only for a gain that rounding cannot explain, so ties never flip back and forth.
+            # An action changes only for a gain that rounding cannot explain, so ties never flip.
             noise = largest(chosen(q, policy) - values) + model.rounding(values)
             gains = best(worth) - chosen(q, policy) > 2 * noise * effective_horizon(chain, gamma)
             improved = np.where(gains, improved, policy)
@@ -89,12 +92,6 @@ def policy_sweeps(
         if np.array_equal(improved, policy):
             return
         policy, why = improved, "the agent can collect reward for ever"
-
-
-def greedy(model: Model, q: Floats) -> Indices:
-    """argmax_a Q(s,a). Of actions that differ by rounding alone, the first."""
-    top = best(q)
-    return (q >= (top - model.relative_rounding * abs(top))[:, None]).argmax(axis=1)
 
 
 def first_policy(model: Model, gamma: float) -> Indices:
@@ -107,7 +104,7 @@ def extract_policy(world: World, values: ArrayLike, gamma: float | None = None) 
     mdp, gamma = mdp_and_gamma(world, gamma)
     model, values = model_of(mdp), checked_values(mdp, values)
     q = model.q_values(values, gamma)
-    policy = greedy(model, q)
+    policy = model.greedy(q)
     if gamma == 1:
         for margin in (_CLOSE_ENOUGH_TO_TIE * largest(values), 2 * model.rounding(values)):
             ending = greedy_ending_policy(model, q, margin, resting_actions(model))

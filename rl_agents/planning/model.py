@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from rl_agents.planning import kernels
 from rl_envs.mdp import MDP
 
 Floats = NDArray[np.float64]
@@ -17,6 +18,7 @@ Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 UNIT_ROUNDOFF = 2.0**-53
+MAX_REWARD = 1e100
 # Up to here NumPy alone is quick, so neither Numba nor SciPy is loaded.
 _MOST_SMALL_STATES = 600
 _MOST_SMALL_OUTCOMES = 100_000
@@ -42,6 +44,11 @@ class Model:
         return self.n_states <= _MOST_SMALL_STATES and self.weight.size <= _MOST_SMALL_OUTCOMES
 
     @cached_property
+    def moves(self) -> tuple[NDArray, ...]:
+        """For kernels. All are read-only views, or each mix of flags would be compiled anew."""
+        return tuple(np.broadcast_to(a, a.shape) for a in (self.offsets, self.next_state, self.weight))
+
+    @cached_property
     def counts(self) -> Indices:
         """By pair: how many outcomes it has."""
         return np.subtract(self.offsets[1:], self.offsets[:-1], dtype=np.int64)
@@ -61,12 +68,31 @@ class Model:
 
     def expected(self, values: Floats) -> Floats:
         """[s, a]: Σ P(s′|s,a) V(s′), with nothing after the episode's end."""
+        if not self.is_small:
+            return self._backed_up(np.zeros(self.reward.size), 1.0, values)
         terms = self.weight * values.take(self.next_state)
         return np.bincount(self.pair, terms, self.reward.size).reshape(self.reward.shape)
 
     def q_values(self, values: Floats, gamma: float) -> Floats:
         """Q(s,a) = R(s,a) + γ Σ P(s′|s,a) V(s′)."""
+        if not self.is_small:
+            return self._backed_up(self.reward.ravel(), gamma, values)
         return self.reward + gamma * self.expected(values)
+
+    def _backed_up(self, reward: Floats, gamma: float, values: Floats) -> Floats:
+        q = np.empty(self.reward.shape)
+        arguments = self.moves, reward, gamma, values, q.ravel()
+        kernels.in_parts(kernels.back_up, *arguments, rows=q.size, work=self.weight.size)
+        return q
+
+    def greedy(self, q: Floats) -> Indices:
+        """argmax_a Q(s,a). Of actions that differ by rounding alone, the first."""
+        if self.is_small:
+            top = best(q)
+            return (q >= (top - self.relative_rounding * abs(top))[:, None]).argmax(axis=1)
+        policy = np.empty(self.n_states, np.int64)
+        kernels.in_parts(kernels.first_best, q, self.relative_rounding, policy, rows=len(q), work=q.size)
+        return policy
 
     def rounding(self, values: Floats) -> float:
         """The most that floating point can add to one backup of `values`."""
@@ -75,7 +101,7 @@ class Model:
     def settled_change(self, values: Floats, gamma: float, tolerance: float) -> float:
         """A backup that moves `values` by no more than this meets the tolerance, or is down to rounding."""
         rounding = self.rounding(values)
-        return max(tolerance * (1 - gamma) - rounding, rounding)
+        return max(tolerance * (1 - gamma) - 3 * rounding, rounding)
 
     def following(self, policy: Indices | Floats) -> Model:
         """The Markov chain of a policy, given as legal actions [s] or as probabilities [s, a]."""
@@ -89,12 +115,17 @@ class Model:
         counts = self.counts[pairs]
         offsets = np.zeros(pairs.size + 1, np.uint32)
         counts.cumsum(out=offsets[1:])
-        outcomes = (self.offsets[pairs + 1] - offsets[1:]).repeat(counts) + np.arange(offsets[-1])
-        weight = self.weight[outcomes]
+        if self.is_small:
+            outcomes = (self.offsets[pairs + 1] - offsets[1:]).repeat(counts) + np.arange(offsets[-1])
+            next_state, weight = self.next_state[outcomes], self.weight[outcomes]
+        else:
+            next_state, weight = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
+            into = offsets, next_state, weight
+            kernels.in_parts(kernels.gather, self.moves, pairs, into, rows=pairs.size, work=weight.size)
         if policy.ndim == 2:
             weight *= policy.take(pairs).repeat(counts)
             offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
-        return Model(reward[:, None], ends[:, None], offsets, self.next_state[outcomes], weight, self.name_of)
+        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, self.name_of)
 
 
 _small_models: WeakKeyDictionary[MDP, Model] = WeakKeyDictionary()
@@ -103,24 +134,30 @@ _small_models: WeakKeyDictionary[MDP, Model] = WeakKeyDictionary()
 def model_of(mdp: MDP) -> Model:
     if mdp in _small_models:
         return _small_models[mdp]
-    firsts = mdp.offsets[:-1][mdp.legal.ravel()]
-    paid = mdp.probability * mdp.reward
-    expected = np.add.reduceat(paid, firsts)
-    if paid.min() < 0 < paid.max():
-        # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
-        expected[abs(expected) <= 8 * UNIT_ROUNDOFF * np.add.reduceat(abs(paid), firsts)] = 0
     reward, ends = np.full(mdp.legal.shape, -np.inf), np.zeros(mdp.legal.shape, bool)
-    reward[mdp.legal] = expected
+    reward[mdp.legal] = _expected_rewards(mdp)
     ending = np.flatnonzero(mdp.terminated)
     ends.ravel()[mdp.offsets.searchsorted(ending, "right") - 1] = True
-    weight = mdp.probability.copy()
-    weight[ending] = 0
+    weight = np.where(mdp.terminated, 0, mdp.probability) if ending.size else mdp.probability
     names = vars(mdp).get("state_names")  # not the MDP itself, which the cache must not keep alive
     name_of = names.__getitem__ if names else str
-    model = Model(reward, ends, mdp.offsets.astype(np.uint32), mdp.next_state.copy(), weight, name_of)
+    model = Model(reward, ends, mdp.offsets.astype(np.uint32), mdp.next_state, weight, name_of)
     if model.is_small:
         _small_models[mdp] = model
     return model
+
+
+def _expected_rewards(mdp: MDP) -> Floats:
+    highest, lowest = mdp.reward.max(), mdp.reward.min()
+    if max(highest, -lowest) > MAX_REWARD:
+        raise ValueError(f"Rewards beyond ±{MAX_REWARD:g} are too large to plan with.")
+    firsts = mdp.offsets[:-1][mdp.legal.ravel()]
+    paid = mdp.probability * mdp.reward
+    expected = np.add.reduceat(paid, firsts)
+    # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
+    if lowest < 0 and ((expected != 0) & (abs(expected) < 1e-14 * highest)).any():
+        expected[abs(expected) <= 8 * UNIT_ROUNDOFF * np.add.reduceat(abs(paid), firsts)] = 0
+    return expected
 
 
 def pairs_of(table: NDArray, actions: NDArray) -> Indices:

@@ -4,7 +4,9 @@ from bisect import bisect_right
 from dataclasses import dataclass
 
 from rl_agents.planning.model import Floats, Indices
+from rl_envs.drawing import Overlay, png
 from rl_envs.grid import Grid
+from rl_envs.inspection import FiniteWorld
 from rl_envs.mdp import MDP
 
 _MOST_PRINTED = 40
@@ -38,6 +40,9 @@ class Solution:
             raise ValueError(f"step must be from 0 to {self.horizon - 1}, not {step}.")
         stage = bisect_right(self.stages, self.horizon - step, key=lambda stage: stage[0]) - 1
         return self.stages[stage][1].astype(self.policy.dtype)
+
+    def _repr_png_(self) -> bytes:
+        return png(FiniteWorld(self.mdp, grid=self.grid), Overlay(values=self.values, policy=self.policy))
 
     def __repr__(self) -> str:
         mdp = self.mdp

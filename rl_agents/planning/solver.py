@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rl_agents.planning import large
 from rl_agents.planning.evaluation import chain_values, effective_horizon, ending_chain
 from rl_agents.planning.inputs import World, checked_horizon, checked_policy, mdp_and_gamma
 from rl_agents.planning.loops import finite_policy, refuse_balanced_loops
@@ -22,12 +23,11 @@ from rl_agents.planning.methods import (
     as_acted,
     checked_method,
     first_policy,
-    greedy,
     policy_sweeps,
     sweeps_from,
     value_sweeps,
 )
-from rl_agents.planning.model import Floats, Indices, Model, best, largest, model_of
+from rl_agents.planning.model import Floats, Indices, Model, best, chosen, largest, model_of
 from rl_agents.planning.solution import Solution
 from rl_envs.inspection import finite_world
 from rl_envs.mdp import MDP
@@ -114,14 +114,14 @@ def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float) -> Sol
             most = _MOST_SWEEPS if gamma < 1 else _MOST_UNDISCOUNTED_SWEEPS
             values, count = _sweep_until_settled(model, gamma, method, tolerance, most)
         q = model.q_values(values, gamma)
-        change, start = largest(best(q) - values), greedy(model, q)
-        if gamma == 1:
-            start = finite_policy(model, q, 2 * model.rounding(values))
-        elif change <= model.settled_change(values, gamma, tolerance):
-            error = (gamma * change + model.rounding(best(q))) / (1 - gamma)
-            return Solution(best(q), as_acted(mdp, q), start, mdp, gamma, used, count + 1, error)
+        start = _greedy_and_finite(model, gamma, q, values)
+        top = chosen(q, start)
+        change = largest(top - values)
+        if gamma < 1 and change <= model.settled_change(values, gamma, tolerance):
+            error = (gamma * change + 2 * model.rounding(top)) / (1 - gamma)
+            return Solution(top, as_acted(mdp, q), start, mdp, gamma, used, count + 1, error)
     assert start is not None
-    (values, q, policy), rounds, error = _iterate_policies(model, gamma, start, values)
+    (values, q, policy), rounds, error = _iterate_policies(model, gamma, tolerance, start, values)
     used = "policy-iteration" if method == "auto" else method
     return Solution(values, as_acted(mdp, q), policy, mdp, gamma, used, count + rounds, error)
 
@@ -130,9 +130,16 @@ def _estimate(
     model: Model, gamma: float, tolerance: float, ending: Indices | None
 ) -> tuple[Floats, int, str]:
     """Values by the quickest route for this size, the sweeps that they took, and that route's name."""
-    # A sweep costs far less than an exact evaluation, and often saves one.
-    most = 1 + model.n_states // 4
-    return *_sweep_until_settled(model, gamma, "value-iteration", tolerance, most), "value-iteration"
+    if model.is_small:
+        most = 1 + model.n_states // 4  # a sweep costs far less than an exact evaluation, and often saves one
+        return *_sweep_until_settled(model, gamma, "value-iteration", tolerance, most), "value-iteration"
+    if ending is not None:
+        start = chain_values(ending_chain(model.following(ending)), gamma)
+    elif large.is_local(model):
+        start = large.lower_bound(model, gamma)
+    else:
+        return *large.extrapolated_policy_iteration(model, gamma, tolerance), "modified-policy-iteration"
+    return *large.gauss_seidel(model, gamma, tolerance, start), "gauss-seidel"
 
 
 def _sweep_until_settled(
@@ -146,16 +153,31 @@ def _sweep_until_settled(
     return values, count
 
 
-def _iterate_policies(model: Model, gamma: float, policy: Indices, guess: Floats) -> tuple[Sweep, int, float]:
-    count = 0
-    for values, q, last in policy_sweeps(model, gamma, policy, guess):  # noqa: B007
-        count += 1
-    change = largest(best(q) - values) + model.rounding(values)
+def _iterate_policies(
+    model: Model, gamma: float, tolerance: float, policy: Indices, guess: Floats
+) -> tuple[Sweep, int, float]:
+    """The final sweep of policy iteration, the number of sweeps, and the error bound."""
+    count, change = 0, math.inf
+    while True:
+        for sweep in policy_sweeps(model, gamma, policy, guess):  # noqa: B007
+            count += 1
+        if (left := largest(best(sweep.q_values) - sweep.values)) >= change:
+            break
+        (values, q, last), change = sweep, left
+        if change <= max(model.settled_change(values, gamma, tolerance), 4 * model.rounding(values)):
+            break
+        # Policy iteration passes over gains that might be rounding. Take them for as long as that helps.
+        policy, guess = _greedy_and_finite(model, gamma, q, values), values
+    change += model.rounding(values)
     if gamma < 1:
-        return Sweep(best(q), q, greedy(model, q)), count, change / (1 - gamma)
+        return Sweep(best(q), q, model.greedy(q)), count, change / (1 - gamma)
     error = change * effective_horizon(ending_chain(model.following(last)), gamma)
     refuse_balanced_loops(model, q, values, 2 * error)
     return Sweep(best(q), q, last), count, error
+
+
+def _greedy_and_finite(model: Model, gamma: float, q: Floats, values: Floats) -> Indices:
+    return model.greedy(q) if gamma < 1 else finite_policy(model, q, 2 * model.rounding(values))
 
 
 def _plan_backwards(mdp: MDP, gamma: float, horizon: int) -> Solution:
@@ -188,7 +210,7 @@ def _checked_tolerance(tolerance: float | None) -> float:
 
 def _within(tolerance: float | None, solution: Solution) -> Solution:
     if not math.isfinite(solution.error_bound):
-        raise ValueError("The rewards are too large, or the episodes too long, for floating point.")
+        raise ValueError("Episodes last too long for floating point to add up their rewards. Lower gamma.")
     if tolerance is not None and solution.error_bound > tolerance:
         raise ValueError(
             f"A tolerance of {tolerance:g} is finer than floating point can promise for these values at "
