@@ -90,9 +90,9 @@ def measure() -> Iterator[Comparison]:
     yield against_quantecon("300×300 slippery grid", slippery_grid(300), 0.99, 2, False)
     yield against_quantecon("random, 100,000 states × 4 × 5", random_mdp(100_000, 4, 5), 0.99, 2, False)
     yield against_quantecon("200 actions, 2,000 states", random_mdp(2_000, 200, 5), 0.99, None, False)
-    yield against_quantecon("random, rare endings", random_mdp(20_000, 4, 5, 0.001), 0.999, None, False)
-    yield against_quantecon("chain of 20,000", river(20_000), 0.99, None, False)
-    yield against_quantecon("200×200 slippery grid", slippery_grid(200), 0.999, None, False)
+    yield against_quantecon("random, rare endings", random_mdp(5_000, 4, 5, 0.001), 0.999, None, False)
+    yield against_quantecon("chain of 5,000", river(5_000), 0.99, None, False)
+    yield against_quantecon("150×150 slippery grid", slippery_grid(150), 0.999, None, False)
     yield against_quantecon("FrozenLake 8×8", lake, 0.99, None, True)
     yield against_quantecon("Taxi", taxi, 0.99, None, True)
     policy = solve(lake).policy

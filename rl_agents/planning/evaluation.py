@@ -53,14 +53,14 @@ def ending_chain(chain: Model, wanted: Flags | None = None, why: str = "this pol
     return replace(chain, weight=weight, ends=chain.ends | stopped)
 
 
-def chain_values(chain: Model, gamma: float, guess: Floats | None = None) -> Floats:
-    """Solve V = R + γPV. At γ = 1 the chain must surely end."""
+def chain_values(chain: Model, gamma: float, guess: Floats | None = None, enough: float = 0.0) -> Floats:
+    """Solve V = R + γPV, at least to a residual of `enough`. At γ = 1 the chain must surely end."""
     if chain.most_outcomes == 1:
         negligible_after = math.log(UNIT_ROUNDOFF**2) / math.log(gamma) if 0 < gamma < 1 else chain.n_states
         return _first_steps(chain, gamma, 1 << int(negligible_after).bit_length())
     if chain.is_small:
         return np.linalg.solve(np.eye(chain.n_states) - gamma * _dense(chain), chain.reward[:, 0])
-    return solve_chain(chain, gamma, guess)
+    return solve_chain(chain, gamma, guess, enough)
 
 
 def effective_horizon(chain: Model, gamma: float) -> float:
@@ -68,7 +68,7 @@ def effective_horizon(chain: Model, gamma: float) -> float:
     if gamma < 1:
         return 1 / (1 - gamma)
     counting = replace(chain, reward=np.ones_like(chain.reward))
-    steps = chain_values(counting, gamma)
+    steps = chain_values(counting, gamma, enough=0.25)
     miscount = largest(counting.q_values(steps, gamma)[:, 0] - steps) + chain.rounding(steps)
     return largest(steps) / (1 - miscount) if miscount < 1 else math.inf
 

@@ -19,7 +19,7 @@ def bound(kernel: Kernel, *args: Any, then: tuple[Any, ...] = ()) -> Any:
 
 
 def in_parts(kernel: Kernel, *args: Any, rows: int, work: int) -> None:
-    """Call `kernel(*args, first, last)` over all rows. The result does not depend on the number of threads."""
+    """Call `kernel(*args, first, last)` over all rows. The threads' number changes no result."""
     call = bound(kernel, *args, then=(0, 0))
     parts = max(1, min(work // _LEAST_WORK_FOR_A_THREAD, _thread_limit()))
     edges = [rows * part // parts for part in range(parts + 1)]

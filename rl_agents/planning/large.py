@@ -9,11 +9,12 @@ import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Thread
+from typing import Any
 
 import numpy as np
 
 from rl_agents.planning import kernels
-from rl_agents.planning.model import Floats, Indices, Model, chosen, largest
+from rl_agents.planning.model import Floats, Indices, Model, best, chosen, largest
 
 _MOST_ROUNDS = 200
 _MOST_EVALUATION_SWEEPS = 30
@@ -28,32 +29,48 @@ def is_local(model: Model) -> bool:
     return bool(np.quantile(abs(states - model.next_state[sample]), 0.9) < model.n_states / 10)
 
 
-def lower_bound(model: Model, gamma: float) -> Floats:
-    """Equal values that no backup lowers. From below, each max picks the neighbour that has heard the news."""
+def solve_in_place(model: Model, gamma: float, tolerance: float) -> tuple[Floats, int]:
+    """Gauss-Seidel, helped by an exact evaluation whenever it is slow to settle. Also returns the sweeps."""
+    values, total = _lower_bound(model, gamma), 0
+    for _ in range(_MOST_ROUNDS):
+        values, count, settled = gauss_seidel(model, gamma, tolerance * (1 - gamma) / 2, values)
+        total += count
+        if settled:
+            break
+        chain = model.following(model.greedy(model.q_values(values, gamma)))
+        earlier, values = values, solve_chain(chain, gamma, values)
+        if largest(values - earlier) * (1 - gamma) <= model.rounding(values):
+            break
+    return values, total
+
+
+def _lower_bound(model: Model, gamma: float) -> Floats:
+    """Equal values that no backup lowers. From below, each max picks a neighbour that has heard the news."""
     lasting = 1 - gamma * np.minimum(model.expected(np.ones(model.n_states)), 1)
-    worth = model.reward / lasting
-    return np.full(model.n_states, chosen(worth, worth.argmax(axis=1)).min())
+    return np.full(model.n_states, best(model.reward / lasting).min())
 
 
-def gauss_seidel(model: Model, gamma: float, tolerance: float, start: Floats) -> tuple[Floats, int]:
-    """Sweep in place, forwards and backwards in turn, for about as long as a few exact evaluations take."""
+def gauss_seidel(model: Model, gamma: float, enough: float, start: Floats) -> tuple[Floats, int, bool]:
+    """Sweep in place, forwards and backwards in turn, for about as long as an exact evaluation takes.
+
+    Returns the values, the number of full sweeps, and whether the last changed less than `enough`.
+    """
     values, policy = start.copy(), np.zeros(model.n_states, np.int64)
 
-    def sweeper(swept: Model, actions: Indices) -> Callable[[bool], float]:
+    def sweeper(swept: Model, actions: Indices) -> Any:
         arguments = swept.moves, swept.reward, gamma, values, actions
-        return kernels.bound(kernels.sweep_in_place, *arguments, then=(True,))  # type: ignore[no-any-return]
+        return kernels.bound(kernels.sweep_in_place, *arguments, then=(True,))
 
-    sweep, count, backwards = sweeper(model, policy), 0, False
-    while count < 100 + math.isqrt(model.n_states):
-        count += 1
-        if sweep(backwards) <= model.settled_change(values, gamma, tolerance) / 2:
-            break
-        backwards = not backwards
-        if model.reward.shape[1] > 1 and count % 2 == 0:  # sweeps of one policy cost much less
+    sweep, has_choice = sweeper(model, policy), model.reward.shape[1] > 1
+    most = (30 + math.isqrt(model.n_states) // 8) * (1 if has_choice else 16)
+    for count in range(1, most + 1):
+        if sweep(count % 2 == 0) <= max(enough, model.rounding(values)) / 2:
+            return values, count, True
+        if has_choice and count % 2 == 0:  # sweeps of one policy cost much less
             evaluate = sweeper(model.following(policy), np.empty_like(policy))
             for turn in range(_IN_PLACE_EVALUATIONS):
                 evaluate(turn % 2 == 1)
-    return values, count
+    return values, most, False
 
 
 def extrapolated_policy_iteration(model: Model, gamma: float, tolerance: float) -> tuple[Floats, int]:
@@ -95,19 +112,19 @@ def _evaluate_roughly(chain: Model, gamma: float, values: Floats, enough: float)
     return values
 
 
-def solve_chain(chain: Model, gamma: float, guess: Floats | None) -> Floats:
-    """Solve V = R + γPV down to rounding. Factorising comes last, since the factors can be huge."""
+def solve_chain(chain: Model, gamma: float, guess: Floats | None, enough: float = 0.0) -> Floats:
+    """Solve V = R + γPV to a residual of `enough`, or of rounding. Factors can be huge, so they come last."""
 
     def residual(values: Floats) -> Floats:
         return chain.q_values(values, gamma)[:, 0] - values
 
     def is_solved(values: Floats) -> bool:
-        return largest(residual(values)) <= 4 * chain.rounding(values)
+        return largest(residual(values)) <= max(enough, 4 * chain.rounding(values))
 
     n = chain.n_states
     values = np.zeros(n) if guess is None else guess
     if local := is_local(chain):
-        values, _ = gauss_seidel(chain, gamma, 0.0, values)
+        values = gauss_seidel(chain, gamma, enough, values)[0]
     if is_solved(values):
         return values
     from scipy import sparse

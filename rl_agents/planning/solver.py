@@ -105,6 +105,10 @@ def policy_evaluation(
 
 def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float) -> Solution:
     model = model_of(mdp)
+    if not model.weight.any():  # a bandit: nothing follows the first step
+        q = model.reward.copy()
+        used = "value-iteration" if method == "auto" else method
+        return Solution(best(q), as_acted(mdp, q), model.greedy(q), mdp, gamma, used, 1, 0.0)
     start = first_policy(model, gamma) if gamma == 1 or method == "policy-iteration" else None
     values, count, used = np.zeros(mdp.n_states), 0, method
     if method != "policy-iteration":
@@ -132,14 +136,19 @@ def _estimate(
     """Values by the quickest route for this size, the sweeps that they took, and that route's name."""
     if model.is_small:
         most = 1 + model.n_states // 4  # a sweep costs far less than an exact evaluation, and often saves one
-        return *_sweep_until_settled(model, gamma, "value-iteration", tolerance, most), "value-iteration"
+        values = np.zeros(model.n_states)
+        for count in range(1, most + 1):
+            earlier, values = values, best(model.q_values(values, gamma))
+            if count % 4 == 0 and (values == earlier).all():
+                break
+        return values, count, "value-iteration"
     if ending is not None:
         start = chain_values(ending_chain(model.following(ending)), gamma)
-    elif large.is_local(model):
-        start = large.lower_bound(model, gamma)
-    else:
-        return *large.extrapolated_policy_iteration(model, gamma, tolerance), "modified-policy-iteration"
-    return *large.gauss_seidel(model, gamma, tolerance, start), "gauss-seidel"
+        values, count, _ = large.gauss_seidel(model, gamma, 0.0, start)
+        return values, count, "gauss-seidel"
+    if large.is_local(model):
+        return *large.solve_in_place(model, gamma, tolerance), "gauss-seidel"
+    return *large.extrapolated_policy_iteration(model, gamma, tolerance), "modified-policy-iteration"
 
 
 def _sweep_until_settled(

@@ -41,7 +41,8 @@ def table(*rows, **details):
 
 
 CAR = table(
-    (0, 0, 0, 1, 1), (0, 1, 0, 0.5, 2), (0, 1, 1, 0.5, 2), (1, 0, 0, 0.5, 1), (1, 0, 1, 0.5, 1), (1, 1, 2, 1, -10)
+    (0, 0, 0, 1, 1), (0, 1, 0, 0.5, 2), (0, 1, 1, 0.5, 2),
+    (1, 0, 0, 0.5, 1), (1, 0, 1, 0.5, 1), (1, 1, 2, 1, -10),
 )  # fmt: skip
 
 
@@ -73,7 +74,7 @@ def test_gymnasium_worlds(name, gamma, expected):
         pytest.param([(0, 0, END, 1, -1), (0, 1, 0, 1, 0)], [0], id="a free loop beats a costly end"),
         pytest.param([(0, 0, 0, 1, 0), (0, 1, END, 1, 1)], [1], id="a tie with a loop"),
         pytest.param([(0, 0, 1, 1, 3), (1, 0, 1, 1, 0)], [3, 0], id="no end at all"),
-        pytest.param([(0, 0, 0, 1, 0), (0, 1, 1, 1, 1), (1, 0, END, 1, -2)], [0, -2], id="a bill that comes later"),
+        pytest.param([(0, 0, 0, 1, 0), (0, 1, 1, 1, 1), (1, 0, END, 1, -2)], [0, -2], id="a later bill"),
         pytest.param([(0, 0, 1, 1, 1), (1, 0, 0, 1, -2), (1, 1, END, 1, -5)], [-4, -5], id="a losing cycle"),
         pytest.param([(0, 0, 1, 1, 1), (1, 0, 0, 1, -1), (1, 1, END, 1, 5)], [6, 5], id="a balanced cycle"),
         pytest.param([(0, 0, 1, 1, 1), (1, 0, 0, 1, -1), (0, 1, END, 1, 0)], [0, -1], id="and a free exit"),
@@ -138,6 +139,11 @@ def test_an_illegal_action_is_worth_what_it_does():
     assert solution.policy.tolist() == [1]
     assert policy_values(mdp, [0]) == -3
     assert policy_evaluation(mdp, [[0.5, 0, 0.5]]).values == -4
+
+
+def test_zero_rewards_give_zero_values():
+    mdp = table((0, 0, 1, 1, 0), (1, 0, 0, 0.5, 0), (1, 0, 1, 0.5, 0))
+    assert all(not solve(mdp, gamma, method=method).values.any() for gamma in (0.9, 1) for method in METHODS)
 
 
 def test_the_best_action_depends_on_the_steps_left():
