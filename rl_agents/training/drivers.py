@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -202,9 +203,11 @@ class Simulating(Stepping):
             mdp.dynamics, mdp.mask, self.world.time_limit or NEVER, core.np_random, position, self.seen
         )
         learner.make_room(steps)
+        began = time.perf_counter()
         simulate = SIMULATE.bind(
             learner.rule, learner.ledger, simulation, steps, last_episode, seconds=seconds
         )
+        learner.seconds_binding += time.perf_counter() - began
         self.compiled = is_compiled(simulate)
         try:
             simulate()

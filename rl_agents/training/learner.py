@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ _DESCRIBED_AT_ONCE = 4096
 class Learner:
     act: Callable[[int, int], int]  # lane, row
     absorb: Callable[..., None]  # the fields of a `Step`
+    seconds_binding = 0.0  # spent on readying kernels, compiling included, and not on learning
 
     def __init__(self, task: Task, states: States, rule: Rule, lanes: int, window: int = 100) -> None:
         self.task, self.states, self.rule, self.lanes = task, states, rule, lanes
@@ -56,10 +58,12 @@ class Learner:
     def bind(self, steps: int, seconds: float) -> None:
         """Ready `act` and `absorb` for that many steps. `seconds` is the interpreted cost of the whole job."""
         self.make_room(steps)
+        began = time.perf_counter()
         self.act = ACT.bind(self.rule, then=(0, 0), seconds=seconds)
         self.absorb = ABSORB.bind(
             self.rule, self.ledger, then=(0, 0, 0, 0.0, 0, False, False), seconds=seconds
         )
+        self.seconds_binding += time.perf_counter() - began
         self._bound_for = steps, seconds
         self._remembers = self._passing and self.rule.remembers_states()
 
