@@ -16,15 +16,21 @@ _EXPORTS = {
     "agents.plain": "as_algorithm",
     "agents.policy_search": "ActorCritic HillClimb Reinforce",
     "episodes": "Episodes read_episodes",
+    "experiments": "Results compare load_results read_experiment",
     "exploration": "CountBonus EpsilonGreedy Optimistic Softmax UCB",
     "features": "GridTiles MazeFeatures OneHot TileCoding",
     "plain": "Transition",
     "planning": "Solution UnboundedValuesError extract_policy modified_policy_iteration policy_evaluation "
     "policy_iteration policy_values q_value_iteration solve start_value sweeps value_iteration",
+    "plots": "plot_results",
     "queries": "greedy_policy q_values record_episodes state_values",
     "registry": "available_agents load make",
     "schedules": "Constant EpisodeDecay LinearDecay VisitDecay",
+    "teaching.checking": "check",
+    "teaching.exercises": "exercise exercises",
+    "teaching.explanation": "explain",
     "values.base": "DivergenceError",
+    "workbench": "picture view",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)

@@ -27,6 +27,7 @@ from rl_agents.training.drivers import Driver, Listener, Simulating, Stepping, V
 from rl_agents.training.logged import Replay, task_of_log
 from rl_agents.training.run import Run
 from rl_agents.values.linear import Linear
+from rl_envs.drawing import Overlay, png
 from rl_envs.inspection import can_be_simulated, finite_world, why_no_model
 
 _DUMPS_PER_RUN = 50
@@ -212,6 +213,14 @@ class Agent(Saving):
         record("time/time_elapsed", int(seconds), exclude="tensorboard")
         record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
         self.logger.dump(step=self.num_timesteps)
+
+    def _repr_png_(self) -> bytes | None:
+        """Values and greedy actions, drawn inline in a notebook. None where the world has no such picture."""
+        env = self._given_env
+        if why_no_model(env) is not None:
+            return None
+        title = f"{type(self).__name__} after {self.num_timesteps:,} steps"
+        return png(env, Overlay(self.policy.state_values(), policy=self.policy.greedy_actions(), title=title))
 
     def _run(self, run: Run, log_interval: int | str | None, progress_bar: bool) -> None:
         if log_interval is None and not progress_bar:

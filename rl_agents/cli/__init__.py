@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rl_agents.cli import listing, solving, training
+from rl_agents.cli import comparing, listing, reproducing, solving, training, viewing
 
 app = typer.Typer(
     help="Classical reinforcement learning: solve, train, compare, watch and teach.",
@@ -17,6 +17,9 @@ app = typer.Typer(
 app.command("list")(listing.list_installed)
 app.command("solve")(solving.solve)
 app.command("train")(training.train)
+app.command("compare")(comparing.compare)
+app.command("reproduce")(reproducing.reproduce)
+app.command("view")(viewing.view)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -77,6 +77,11 @@ class Ledger(Part):
     def regret(self) -> float:
         return float(self.totals[_REGRET])
 
+    @property
+    def returns(self) -> float:
+        """Summed over finished episodes."""
+        return float(self.totals[_RETURNS])
+
     def abandon(self, lanes: int) -> None:
         """Drop the episodes under way, and go on with this many envs."""
         self.totals[_ABANDONED] += self.running_return.sum()

@@ -34,6 +34,11 @@ def count(visits: float) -> str:
     return f"{visits:.0f}"
 
 
+def counted(number: float, noun: str) -> str:
+    """Such as "1 step" or "2,500 steps"."""
+    return f"{number:,.0f} {noun}{'s' * int(number != 1)}"
+
+
 def printable(text: str) -> str:
     """A user's name for something, on one line and with no control characters."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
@@ -44,5 +49,5 @@ def maze_caption(game: GhostMaze) -> str:
     if game.last_move:
         action, reward = game.last_move
         parts.insert(0, f"{game.action_names[action]}, reward {signed(reward)}")
-    left = f"{game.dots_left} dot{'s' * (game.dots_left != 1)} left"
+    left = f"{counted(game.dots_left, 'dot')} left"
     return " · ".join([*parts, "caught!" if game.caught else "won!" if game.won else left])

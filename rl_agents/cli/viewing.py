@@ -1,0 +1,50 @@
+"""`course-rl view`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rl_agents.cli.common import WORLD_HELP, AgentSettings, Gamma, WorldOptions, make_world
+from rl_agents.settings_text import parse_settings
+
+
+def view(
+    world: Annotated[str, typer.Argument(help=WORLD_HELP)] = "Course/IcySpider-v0",
+    agent: Annotated[
+        str | None,
+        typer.Option(
+            "--agent", "-a", help="A name from `course-rl list`. By default a Q-learner that suits."
+        ),
+    ] = None,
+    load: Annotated[
+        Path | None, typer.Option(help="Replay a saved agent. For one of SB3's, give --agent too.")
+    ] = None,
+    mode: Annotated[
+        str | None, typer.Option(help="learn, replay, value-iteration or policy-iteration.")
+    ] = None,
+    show: Annotated[str, typer.Option(help="values, q, visits, error or world.")] = "values",
+    exact: Annotated[bool, typer.Option("--exact", help="Put the exact solution beside it.")] = False,
+    steps: Annotated[
+        int | None,
+        typer.Option(help="Steps that schedules span, and that --save trains for. [default: 50000]"),
+    ] = None,
+    seed: int = 0,
+    gamma: Gamma = None,
+    option: WorldOptions = None,
+    setting: AgentSettings = None,
+    save: Annotated[Path | None, typer.Option(help="Write a new .png or .gif, and open no window.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
+    size: Annotated[tuple[int, int] | None, typer.Option(metavar="WIDTH HEIGHT", help="In pixels.")] = None,
+) -> None:
+    """Watch an agent learn, drive it, and edit its world."""
+    import rl_agents
+
+    chosen = {"load": load, "mode": mode, "show": show, "exact": exact, "steps": steps, "seed": seed}
+    settings = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
+    with make_world(world, option) as env:
+        rl_agents.view(env, agent, save=save, overwrite=overwrite, size=size, **chosen | settings)
+    if save:
+        print(f"Saved {save}.")

@@ -1,0 +1,144 @@
+"""What the bench can be doing. Each takes its steps when asked, and says what the latest one did."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from typing import Any
+
+import numpy as np
+
+from rl_agents.planning import Sweep, sweeps
+from rl_agents.teaching.narration import narrate, narrate_backup
+from rl_agents.workbench import beliefs
+from rl_agents.workbench.trainers import Trainer
+from rl_agents.workbench.world import World
+from rl_envs.drawing import words
+
+_SETTLED = 1e-6
+
+
+class Activity:
+    notes: list[str]
+    finished = False
+
+    def step(self) -> None:
+        raise NotImplementedError
+
+    @property
+    def progress(self) -> str:
+        raise NotImplementedError
+
+
+class Learning(Activity):
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer, self.notes = trainer, []
+        trainer.begin()
+
+    def step(self, action: int | None = None) -> None:
+        """The agent's own move, or else `action`. After an episode's end, it only shows the next start."""
+        trainer, world = self.trainer, self.trainer.world
+        if world.ending is not None:
+            world.ending = None
+            return
+        world.shows_endings = True
+        lines = narrate(
+            trainer.agent, lambda: trainer.advance(1) if action is None else trainer.drive(action)
+        )
+        # A linear agent's lines start with the working of each Q, and there is room only for what follows.
+        first = next((place for place, line in enumerate(lines) if line.startswith("δ")), 0)
+        self.notes = ["The update for this move waits for your next one."] * trainer.is_waiting + lines[
+            first:
+        ]
+
+    def rush(self, steps: int, episodes: int, seconds: float = math.inf) -> None:
+        self.trainer.world.shows_endings, self.trainer.world.ending, self.notes = False, None, []
+        self.trainer.advance(steps, episodes, seconds)
+
+    @property
+    def progress(self) -> str:
+        totals = self.trainer.totals
+        return f"{words.counted(totals.episodes, 'episode')} · {words.counted(totals.steps, 'step')}"
+
+
+class Replaying(Activity):
+    """The greedy policy, with no learning."""
+
+    _observation: Any
+    _info: dict[str, Any]
+    _earned: float
+
+    def __init__(self, trainer: Trainer, seed: int | None = None) -> None:
+        trainer.release()
+        self.agent, self.world, self.notes, self.episodes = trainer.agent, trainer.world, [], 0
+        self._takes_masks = "action_masks" in inspect.signature(self.agent.predict).parameters
+        self.world.shows_endings = True
+        self._reset(seed)
+
+    def step(self) -> None:
+        if self.world.ending is not None:
+            return self._reset()
+        masks = {"action_masks": self._info.get("action_mask")} if self._takes_masks else {}
+        action = self.agent.predict(self._observation, deterministic=True, **masks)[0]
+        self._observation, reward, terminated, truncated, self._info = self.world.step(
+            int(action) if self.world.n_actions else action
+        )
+        self._earned += reward
+        if terminated or truncated:
+            self.episodes += 1
+            self.notes = [f"The last episode's return was {words.signed(round(self._earned, 6))}."]
+
+    @property
+    def progress(self) -> str:
+        return f"episode {self.episodes + (self.world.ending is None):,}, greedy and not learning"
+
+    def _reset(self, seed: int | None = None) -> None:
+        self._observation, self._info = self.world.reset(seed=seed)
+        self.world.move = self.world.ending = None
+        self._earned = 0.0
+
+
+class Planning(Activity):
+    def __init__(self, world: World, method: str, gamma: float) -> None:
+        assert world.scene
+        self.world, self.mdp, self.method, self.gamma = world, world.scene.mdp, method, gamma
+        self._sweeps, self._last, self.count = sweeps(self.mdp, method, gamma), None, 0
+        self.beliefs = beliefs.of_planner(world, np.zeros(self.mdp.n_states), 0.0)._replace(policy=None)
+        self.state: int | None = None  # the one whose backup is written out
+        self._backup: tuple[Any, Sweep] | None = None
+        self.notes = ["Every value starts at 0. Press the key again for a sweep, or Space to run."]
+
+    def step(self) -> None:
+        sweep: Sweep | None = None if self.finished else next(self._sweeps, None)
+        if sweep is None:
+            self.finished = True
+            return
+        before, change = self.beliefs.values, abs(sweep.values - self.beliefs.values)
+        self.beliefs = beliefs.of_planner(self.world, sweep.values, sweep.q_values)
+        self.count += 1
+        state = int(change.argmax())
+        if self.method == "policy-iteration":
+            before, summary = sweep.values, self._improvement(sweep.policy)
+        else:
+            self.finished = change[state] < _SETTLED
+            summary = f"The largest change is {change[state]:.3g}. Point at a state to see its backup."
+        self.notes, self._backup = [summary], (before, sweep)
+        self.point_at(state)
+
+    def point_at(self, state: int) -> None:
+        if self._backup:
+            self.state = state
+            self.notes = [self.notes[0], *narrate_backup(self.mdp, state, *self._backup, self.gamma)]
+
+    @property
+    def progress(self) -> str:
+        return f"sweep {self.count:,}" + " · converged" * bool(self.finished)
+
+    def _improvement(self, policy: Any) -> str:
+        last, self._last = self._last, policy
+        if last is None:
+            return "These are the first policy's values. The arrows are greedy for them."
+        self.finished = np.array_equal(last, policy)
+        return (
+            f"These are the last arrows' values. States that now change action: {(last != policy).sum():,}."
+        )

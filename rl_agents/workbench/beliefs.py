@@ -1,0 +1,76 @@
+"""What an agent or a planner makes of each state, and the overlay that shows one side of that."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_agents.agents.base import Agent
+from rl_agents.planning import Solution, start_value
+from rl_agents.queries import NoValuesError, greedy_policy, q_values, state_values
+from rl_agents.workbench.world import World
+from rl_envs.drawing import Overlay, greedy
+from rl_envs.names import unknown_name
+
+SHOWS = ("values", "q", "visits", "error", "world")
+_MOST_STATES_SCORED = 2000
+
+
+class Beliefs(NamedTuple):
+    values: Any = None
+    q: Any = None
+    policy: Any = None
+    visits: Any = None
+    worth: float | None = None  # the exact value of the policy, from the start
+
+    def can_show(self, show: str, exact: Solution | None) -> bool:
+        if show == "error":
+            return self.values is not None and exact is not None
+        return show == "world" or getattr(self, show) is not None
+
+    def check_shows(self, show: str, exact: Solution | None) -> None:
+        """Values may always be asked for. Where there are none, the arrows are drawn alone."""
+        if show not in SHOWS:
+            raise ValueError(unknown_name("overlay", show, SHOWS))
+        if show != "values" and not self.can_show(show, exact):
+            raise ValueError(f"There is no {show!r} overlay for this method in this world.")
+
+    def overlay(self, show: str, arrows: bool, exact: Solution | None, title: str) -> Overlay:
+        """Colours are on the exact solution's scale, so they hold still and match those beside them."""
+        shown: dict[str, Any] = {}
+        show = show if self.can_show(show, exact) else "values"
+        if show != "world" and self.can_show(show, exact):
+            field = self.values - exact.values if show == "error" and exact else getattr(self, show)
+            shown["q_values" if show == "q" else show] = field
+            if exact and show != "visits":
+                shown["limit"] = float(abs(exact.q_values if show == "q" else exact.values).max()) or None
+        return Overlay(policy=self.policy if arrows and show != "world" else None, title=title, **shown)
+
+
+def of_planner(world: World, values: Any, q: Any, worth: float | None = None) -> Beliefs:
+    assert world.scene
+    q = np.where(world.scene.mdp.legal, q, -np.inf)
+    return Beliefs(values, q, greedy(q), worth=worth)
+
+
+def of_agent(agent: Any, world: World, visits: Any = None) -> Beliefs:
+    """`visits` is for agents that keep no count of their own."""
+    if not world.scene:
+        return Beliefs()
+    mdp, q, values, worth = world.scene.mdp, None, None, None
+    with suppress(NoValuesError):
+        values = state_values(agent)
+        q = q_values(agent)
+    preferences, actions = q, greedy_policy(agent, mdp.mask)
+    if isinstance(agent, Agent):
+        rule, rows = agent.learner.settled(), np.arange(mdp.n_states)
+        visits = agent.learner.rule.visits[rows]
+        if q is None:
+            preferences = np.where(rule.legal[rows], rule.preferences(rows), -np.inf)
+    if world.is_exact and mdp.n_states <= _MOST_STATES_SCORED:
+        with suppress(ValueError):  # the policy loops at γ = 1
+            worth = start_value(mdp, actions, agent.gamma)
+    policy = actions if preferences is None else greedy(preferences)
+    return Beliefs(values, None if q is None else np.where(mdp.legal, q, -np.inf), policy, visits, worth)

@@ -1,0 +1,351 @@
+"""The workbench without its window: a world, an agent, and all that the controls can do to them."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import rl_envs
+from rl_agents.planning import Solution
+from rl_agents.training.ledger import NEVER
+from rl_agents.workbench import beliefs
+from rl_agents.workbench.activities import Activity, Learning, Planning, Replaying
+from rl_agents.workbench.beliefs import SHOWS, Beliefs
+from rl_agents.workbench.trainers import Totals, trainer_for
+from rl_agents.workbench.world import World, painted
+from rl_envs.drawing import Moment, Overlay, words
+from rl_envs.grid import Grid, Tile
+from rl_envs.names import unknown_name
+
+PLANNERS = ("value-iteration", "policy-iteration")
+MODES = ("learn", "replay", *PLANNERS)
+FAST_FORWARD = 1000  # episodes
+_FAST_FORWARD_FRAMES = 40
+_FASTEST_NARRATED = 30  # steps a second
+_MOST_SAMPLES = 512
+
+
+class Snapshot(NamedTuple):
+    """All that is drawn. It does not change, so it can be drawn while the bench works on."""
+
+    world: World
+    pose: Any
+    moves: int  # rises with each move that is slow enough to animate
+    overlays: list[Overlay]  # the learner's or planner's, and perhaps the exact solution's
+    heading: str
+    progress: str
+    notes: list[str]
+    history: Any  # rows of `Totals`, or None for a planner
+    has_regret: bool
+    weights: dict[str, float]
+    settings: dict[str, float | None]  # of those that can be changed. None is the agent's own
+    readings: dict[str, float | None]  # where the agent's own schedules now stand
+    available: set[str]
+    active: set[str]
+
+
+class Bench:
+    def __init__(self, world: World, build: Callable[[World], Any], steps: int) -> None:
+        """`build` gives an agent for a world. It gives the same one again if it cannot make another."""
+        self.world, self.steps, self._build = world, steps, build
+        self.trainer = trainer_for(build(world), world, steps)
+        self.name, self.gamma = type(self.trainer.agent).__name__, float(self.trainer.agent.gamma)
+        self.shown, self.arrows, self.compares = "values", True, False
+        self.speed = 5.0 if world.scene or world.is_maze else 30.0
+        self.message = ""
+        self._turned: dict[str, float | None] = {}
+        self._playing: str | None = None
+        self._credit, self._last_episode, self._stride, self._moves = 0.0, 0.0, 1, 0
+        self._history, self._latest = [Totals()], (Beliefs(), 0.0)
+        self._is_stale, self._undo = True, list[Grid]()
+        self.trainer.gap = self._gap()
+        self.activity: Activity = Learning(self.trainer)
+
+    @property
+    def exact(self) -> Solution | None:
+        return self.world.exact(self.gamma)
+
+    # The controls.
+
+    def switch(self, mode: str) -> Any:
+        """Pause in one of `MODES`, and return its activity."""
+        if mode not in MODES:
+            raise ValueError(unknown_name("mode", mode, MODES))
+        self._playing, self._is_stale = None, True
+        if mode in PLANNERS and mode != self.mode:
+            self._need_exact()
+            self.activity = Planning(self.world, mode, self.gamma)
+        elif mode != self.mode:
+            self.world.move = self.world.ending = None
+            self.activity = (Learning if mode == "learn" else Replaying)(self.trainer)
+        return self.activity
+
+    @property
+    def mode(self) -> str:
+        if isinstance(self.activity, Planning):
+            return self.activity.method
+        return "learn" if isinstance(self.activity, Learning) else "replay"
+
+    def step(self) -> None:
+        self.switch("learn")
+        self._step()
+
+    def drive(self, action: int | tuple[int, int]) -> None:
+        """By an action's index, or by an arrow key's (down, right)."""
+        if not self.trainer.learns_by_hand:
+            raise ValueError(f"{self.name} learns only from moves of its own, so it cannot be driven.")
+        learning, world = self.switch("learn"), self.world
+        learning.trainer.begin()
+        index = world.action_towards(action) if isinstance(action, tuple) else action
+        if index is None or index >= world.n_actions:
+            raise ValueError("This world has no such action.")
+        if (taken := world.acts_as(index)) is not None or world.ending is not None:
+            learning.step(taken)
+            self._moves += 1
+
+    def run(self) -> None:
+        """Start or pause whatever the bench is doing."""
+        self._play(None if self._playing else "run")
+
+    def episode(self) -> None:
+        self.switch("learn")
+        self._last_episode = self.trainer.totals.episodes + 1
+        self._play("episode")
+
+    def fast_forward(self) -> None:
+        """Each press adds more episodes."""
+        done = self.trainer.totals.episodes
+        self._last_episode = (self._last_episode if self._playing == "fast_forward" else done) + FAST_FORWARD
+        self._stride = math.ceil((self._last_episode - done) / _FAST_FORWARD_FRAMES)
+        self.switch("learn")
+        self._play("fast_forward")
+
+    def replay(self) -> None:
+        was_replaying = self.mode == "replay" and self._playing
+        self.switch("replay")
+        self._play(None if was_replaying else "run")
+
+    def sweep(self, method: str) -> None:
+        is_next = self.mode == method and not self.activity.finished
+        if not is_next and self.mode == method:
+            self.switch("learn")
+        self.switch(method)
+        if is_next or method == "policy-iteration":
+            self._step()
+
+    def point_at(self, state: int) -> None:
+        if isinstance(self.activity, Planning):
+            self.activity.point_at(state)
+
+    def restart(self) -> None:
+        self._move_to(self.world, afresh=True)
+
+    def show(self, shown: str) -> None:
+        self._beliefs().check_shows(shown, self.exact)
+        self.shown = shown
+
+    def toggle_arrows(self) -> None:
+        self.arrows = not self.arrows
+
+    def compare(self) -> None:
+        if not self.compares:
+            self._need_exact()
+        self.compares = not self.compares
+
+    def set(self, name: str, value: Any) -> None:
+        """One of the snapshot's `settings`."""
+        if name == "speed":
+            self.speed = value
+        elif name in ("slip", "step_reward"):
+            self._edit(replace(self._grid(), **{name: value}))
+        else:
+            self.trainer.turn(name, value)
+            self._turned[name] = value
+            if name == "gamma":
+                self.gamma = value
+                self._follow_change()
+
+    def paint(self, cell: tuple[int, int], brush: Tile | float) -> None:
+        grid = self._grid()
+        self._edit(painted(grid, cell, brush))
+        self._undo.append(grid)
+        self.compares = True
+
+    def undo(self) -> None:
+        grid = self._grid()
+        if self._undo:
+            self._edit(replace(self._undo.pop(), slip=grid.slip, step_reward=grid.step_reward))
+
+    def save_world(self) -> None:
+        path = free_name(f"{self.world.name}-edited", ".toml")
+        rl_envs.save(self.world.edited(replace(self._grid(), gamma=self.gamma)).env, path)
+        self.message = f"Saved {path.resolve()}"
+
+    def attempt(self, command: Callable[[], None]) -> bool:
+        """Whether it could be done. If not, the reason is put on the screen."""
+        try:
+            command()
+        except (ValueError, OSError) as error:
+            self.message = str(error)
+            return False
+        return True
+
+    # Time.
+
+    def tick(self, elapsed: float, budget: float) -> None:
+        """Do what is due after `elapsed` seconds, in about `budget` seconds."""
+        if self._playing and not self.attempt(lambda: self._advance(elapsed, budget)):
+            self._playing = None
+
+    def _advance(self, elapsed: float, budget: float) -> None:
+        activity, deadline = self.activity, time.monotonic() + budget
+        self._credit += min(elapsed, 0.1) * self.speed
+        due, self._credit = int(self._credit), self._credit % 1
+        left = NEVER if self._playing == "run" else int(self._last_episode - self.trainer.totals.episodes)
+        if isinstance(activity, Learning) and self._playing == "fast_forward":
+            activity.rush(NEVER, min(left, self._stride), budget)
+        elif isinstance(activity, Learning) and self.speed > _FASTEST_NARRATED:
+            activity.rush(due, left, budget)
+        else:
+            for _ in range(due):
+                self._step()
+                if self._is_done() or time.monotonic() > deadline:
+                    break
+        self._is_stale |= due > 0 or self._playing == "fast_forward"
+        if self._is_done():
+            self._playing = None
+
+    def snapshot(self) -> Snapshot:
+        world, exact, believed = self.world, self.exact, self._beliefs()
+        title = self.mode.replace("-", " ") if self.mode in PLANNERS else self.name
+        overlays = [believed.overlay(self.shown, self.arrows, exact, _titled(title, believed))]
+        notes = self.activity.notes
+        if self.compares and exact:
+            best = beliefs.of_planner(world, exact.values, exact.q_values, exact.start_value)
+            shown = "values" if self.shown in ("visits", "error") else self.shown
+            overlays.append(best.overlay(shown, self.arrows, exact, _titled("exact solution", best)))
+        elif world.is_exact and not exact:
+            notes = [str(world.solution(self.gamma)), *notes]
+        settings = {name: self._turned.get(name) for name in self.trainer.knobs} | {"speed": self.speed}
+        if "gamma" in settings:
+            settings["gamma"] = self.gamma
+        available = {"step", "run", "episode", "fast_forward", "replay", "restart", "capture", "quit"}
+        if world.scene:
+            available |= {"toggle_arrows", *(show for show in SHOWS if believed.can_show(show, exact))}
+        if world.grid:
+            settings |= {"slip": world.grid.slip, "step_reward": world.grid.step_reward}
+            available |= {"save_world", "paint", *["undo"] * bool(self._undo)}
+        available |= {"compare", *PLANNERS} if exact else set()
+        available |= {"drive"} if self.trainer.learns_by_hand and world.n_actions else set()
+        switches = {"toggle_arrows": self.arrows, "compare": self.compares}
+        return Snapshot(
+            world,
+            world.pose() if (state := getattr(self.activity, "state", None)) is None else Moment(state),
+            self._moves,
+            overlays,
+            f"{world.name} · γ = {self.gamma:g}",
+            self.activity.progress,
+            [self.message] if self.message else notes,
+            None if self.mode in PLANNERS else self._sampled_history(),
+            exact is not None,
+            {} if world.scene else getattr(self.trainer.agent, "weights", {}),
+            settings,
+            {name: self.trainer.reading(name) for name, value in settings.items() if value is None},
+            available,
+            {self.shown, self.mode, self._playing or "", *(name for name, on in switches.items() if on)},
+        )
+
+    def _play(self, what: str | None) -> None:
+        self._playing, self._credit = what, 1.0
+
+    def _step(self) -> None:
+        self.activity.step()
+        self._moves += 1
+
+    def _is_done(self) -> bool:
+        if self._playing == "run":
+            return self.activity.finished
+        return self.trainer.totals.episodes >= self._last_episode
+
+    def _beliefs(self) -> Beliefs:
+        """Asking a network about 10,000 states is slow, so a running agent is asked a fifth of the time."""
+        if isinstance(self.activity, Planning):
+            return self.activity.beliefs
+        began = time.monotonic()
+        if self._is_stale and (not self._playing or began >= self._latest[1]):
+            believed = beliefs.of_agent(self.trainer.agent, self.world, self.trainer.visits)
+            self._latest, self._is_stale = (believed, began + 5 * (time.monotonic() - began)), False
+        return self._latest[0]
+
+    def _sampled_history(self) -> Any:
+        """Totals, so thinning the rows loses detail but no accuracy."""
+        if self.trainer.totals != self._history[-1]:
+            self._history.append(self.trainer.totals)
+        if len(self._history) > _MOST_SAMPLES:
+            steps = np.array(self._history)[:, 0]
+            kept = np.unique(steps.searchsorted(np.linspace(0, steps[-1], _MOST_SAMPLES // 2)))
+            self._history = [self._history[row] for row in kept]
+        return np.array(self._history)
+
+    def _need_exact(self) -> None:
+        if not self.exact:
+            raise ValueError(self.world.solution(self.gamma))
+
+    def _grid(self) -> Grid:
+        if not self.world.grid:
+            raise ValueError(f"{self.world.name} is not one of our grids, so it cannot be edited.")
+        return self.world.grid
+
+    def _gap(self) -> Any:
+        return self.exact and np.maximum(self.exact.values[:, None] - self.exact.q_values, 0)
+
+    def _edit(self, grid: Grid) -> None:
+        world = self.world.edited(grid)
+        self._move_to(world, afresh=not world.has_states_of(self.world))
+
+    def _move_to(self, world: World, afresh: bool) -> None:
+        if afresh:
+            if (agent := self._build(world)) is self.trainer.agent:
+                raise ValueError("This agent was handed over ready-made, so it cannot start afresh.")
+            self.trainer.release()
+            self.trainer, self._history = trainer_for(agent, world, self.steps), [Totals()]
+            for name, value in self._turned.items():
+                self.trainer.turn(name, value)
+            self.message = "The agent starts afresh."
+            self._playing = "run" if self._playing == "run" else None
+        else:
+            self.trainer.enter(world)
+        self.world = world
+        world.move = world.ending = None
+        if self.mode == "replay":
+            self.activity = Replaying(self.trainer)
+        self._follow_change()
+        if self.mode == "learn":
+            self.activity = Learning(self.trainer)
+
+    def _follow_change(self) -> None:
+        self.trainer.gap, self._is_stale, self._latest = self._gap(), True, (self._latest[0], 0.0)
+        if self.mode in PLANNERS:
+            self.activity = (
+                Planning(self.world, self.mode, self.gamma) if self.exact else Learning(self.trainer)
+            )
+        if self.mode != "replay":
+            self.trainer.begin()
+
+
+def free_name(stem: str, suffix: str) -> Path:
+    """In the current folder, numbered if need be, so that nothing is ever replaced."""
+    names = (Path(f"{stem}{f'-{number}' * (number > 1)}{suffix}") for number in count(1))
+    return next(path for path in names if not os.path.lexists(path))
+
+
+def _titled(name: str, believed: Beliefs) -> str:
+    return name if believed.worth is None else f"{name} · greedy policy worth {words.number(believed.worth)}"

@@ -1,0 +1,158 @@
+"""From what the user names to a bench, and from there to a window, a file or a picture."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from PIL import Image
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+import rl_envs
+from rl_agents import registry
+from rl_agents.agents.base import Agent
+from rl_agents.options import whole_number
+from rl_agents.spaces import is_finite
+from rl_agents.workbench import beliefs
+from rl_agents.workbench.bench import MODES, Bench
+from rl_agents.workbench.world import World
+from rl_envs import drawing
+from rl_envs.env import DrawnEnv
+from rl_envs.names import unknown_name
+
+DEFAULT_STEPS = 50_000
+_SIDES = 200, 4096
+File = str | os.PathLike[str]
+
+
+def view(
+    world: Any,
+    agent: Any = None,
+    *,
+    load: File | None = None,
+    mode: str | None = None,
+    show: str = "values",
+    exact: bool = False,
+    steps: int | None = None,
+    save: File | None = None,
+    overwrite: bool = False,
+    size: tuple[int, int] | None = None,
+    seed: int | None = 0,
+    **settings: Any,
+) -> Any:
+    """Open the workbench or, with `save`, write a PNG or a GIF. Returns the agent as it then is.
+
+    `agent` is a name, a class or an agent, and `load` is a saved agent's file. `settings` are the agent's.
+    Schedules run their course over `steps`, and a file shows that much training: by default 50,000 steps
+    for a new agent, and none for one that is loaded or handed over.
+    """
+    is_ready_made = isinstance(agent, BaseAlgorithm)
+    mode = mode or ("replay" if load else "learn")
+    if mode not in MODES:
+        raise ValueError(unknown_name("mode", mode, MODES))
+    if is_ready_made and (load or settings):
+        raise ValueError("An agent that is already made takes no load= and no settings.")
+    horizon = DEFAULT_STEPS if steps is None else whole_number("steps", steps)
+    if size is not None:
+        width, height = (whole_number("Each side of size", side, *_SIDES) for side in size)
+        size = width, height
+    _check_output(save, overwrite)
+
+    def build(place: World) -> Any:
+        return agent if is_ready_made else _agent(agent, load, place, seed, settings)
+
+    with _borrowed(world, agent if is_ready_made else None) as env:
+        bench = Bench(World(env), build, horizon)
+        try:
+            bench.show(show)
+            if exact:
+                bench.compare()
+            if save:
+                from rl_agents.workbench import recording
+
+                trained = 0 if steps is None and (load or is_ready_made) else horizon
+                recording.record(bench, mode, trained, Path(save), size or recording.SIZE, seed)
+            else:
+                from rl_agents.workbench.window import Window
+
+                bench.replay() if mode == "replay" else bench.switch(mode)
+                Window(bench).run(size)
+        finally:
+            bench.trainer.release()
+    return bench.trainer.agent
+
+
+def picture(
+    agent: Any, world: Any = None, show: str = "values", size: tuple[int, int] | None = None
+) -> Image.Image:
+    """What any agent, SB3's included, has learned of a finite world, which by default is its own env."""
+    if world is None:
+        envs = getattr(agent.env, "unwrapped", None)
+        if not isinstance(envs, DummyVecEnv):
+            raise ValueError("This agent has no env of its own to draw. Pass the world.")
+        world = envs.envs[0]
+    place = World(world if isinstance(world, gym.Env) else rl_envs.make(world))
+    if not place.scene or place.observation_space != agent.observation_space:
+        raise ValueError(
+            f"{place.name} has no table of this agent's states. Use view(world, agent, save=...)."
+        )
+    believed, exact = beliefs.of_agent(agent, place), place.exact(agent.gamma)
+    believed.check_shows(show, exact)
+    overlay = believed.overlay(show, True, exact, type(agent).__name__)
+    return Image.fromarray(drawing.picture(place.unwrapped, overlay, size))
+
+
+def _check_output(save: File | None, overwrite: bool) -> None:
+    if save is None:
+        from rl_envs.drawing.screen import has_display
+
+        if not has_display():
+            raise ValueError(
+                "There is no display to open a window on. "
+                "Write a file with --save learning.gif or --save values.png (in Python, save=...)."
+            )
+    elif Path(save).suffix.lower() not in (".png", ".gif"):
+        raise ValueError(f"The file's name must end in .png or .gif, unlike {Path(save).name!r}.")
+    elif Path(save).exists() and not overwrite:
+        raise ValueError(f"{save} exists already. Choose another name, or add --overwrite (overwrite=True).")
+
+
+def _agent(source: Any, load: File | None, world: World, seed: int | None, settings: dict[str, Any]) -> Any:
+    if load and source is None:
+        return registry.load(load, world.env, **settings)
+    agent = registry.make(source or _default_agent(world), world.env, seed, **({} if load else settings))
+    if load:  # SB3's files hold pickles, so they are opened only for an agent that is named
+        agent = type(agent).load(load, agent.env, **settings)
+        if not isinstance(agent, Agent):
+            agent.set_logger(Logger(None, []))  # or else learn() leaves an empty temporary folder
+    return agent
+
+
+def _default_agent(world: World) -> str:
+    if not world.n_actions:
+        return "ppo"
+    return "linear-q" if world.is_maze else "q-learning" if is_finite(world.observation_space) else "neural-q"
+
+
+@contextmanager
+def _borrowed(world: Any, agent: Any) -> Iterator[gym.Env]:
+    """An env that gives frames only when asked. Afterwards the user's env and agent are wired as before."""
+    env = world if isinstance(world, gym.Env) else rl_envs.make(world)
+    core, own_mode = env.unwrapped, env.unwrapped.render_mode
+    own_env = agent and (agent._given_env if isinstance(agent, Agent) else agent.env)
+    draws_itself = not isinstance(core, DrawnEnv) and "rgb_array" in core.metadata.get("render_modes", ())
+    core.render_mode = "rgb_array" if draws_itself else None
+    try:
+        yield env
+    finally:
+        core.render_mode = own_mode
+        if own_env is not None:
+            agent.set_env(own_env)
+        if env is not world:
+            env.close()

@@ -1,0 +1,133 @@
+"""The world on the bench: what can be known of it, where its agent is, and its edited copies."""
+
+from __future__ import annotations
+
+import copy
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+import rl_envs
+from rl_agents.planning import Solution, solve
+from rl_agents.task import Task
+from rl_envs.drawing import Moment
+from rl_envs.drawing.scene import Scene
+from rl_envs.grid import MOVES, Grid, Tile
+from rl_envs.inspection import finite_world, time_limit, why_no_model
+from rl_envs.maze.env import GhostMaze
+
+_HEADINGS = {**MOVES, "up": (-1, 0), "down": (1, 0)}
+_MOST_BRUSHES = 8
+
+
+class Move(NamedTuple):
+    action: Any
+    observation: Any
+    reward: Any
+    terminated: bool
+    truncated: bool
+    info: dict[str, Any]
+
+    @property
+    def ends(self) -> bool:
+        return self.terminated or self.truncated
+
+
+class World(gym.Wrapper):
+    """Notes each move as it passes, since an agent resets its env before an episode's end can be seen."""
+
+    def __init__(self, env: gym.Env, name: str | None = None) -> None:
+        super().__init__(env)
+        core = env.unwrapped
+        self.name = name or (core.spec.name if core.spec else type(core).__name__)
+        self.is_maze, self.is_exact = isinstance(core, GhostMaze), why_no_model(env) is None
+        self.scene: Scene | None = None  # if its states can be drawn, by the numbers that the agent sees
+        if env.observation_space == core.observation_space:
+            with suppress(ValueError):
+                self.scene = Scene.of(core)
+        self.grid = finite_world(env).grid if self.is_exact else None
+        self.move: Move | None = None
+        self.forced: int | None = None  # takes the place of the next action
+        self.shows_endings = False
+        self.ending: Any = None  # the last pose of an episode, until the next step
+        self._solved: dict[float, Solution | str] = {}
+
+    def step(self, action: Any) -> Any:
+        action, self.forced = action if self.forced is None else self.forced, None
+        self.move, self.ending = Move(action, *self.env.step(action)), None
+        if self.shows_endings and self.move.ends:
+            self.ending = self.pose()
+        return self.move[1:]
+
+    def pose(self) -> Any:
+        """A `Moment`, a copy of the maze game, the env's own frame, or None if there is nothing to draw."""
+        if self.ending is not None:
+            return self.ending
+        if self.scene:
+            moment = self.scene.moment()
+            return moment if self.move or not moment else Moment(moment.state)
+        if self.is_maze:
+            return copy.copy(self.unwrapped)
+        return self.env.render() if self.render_mode == "rgb_array" else None
+
+    def solution(self, gamma: float) -> Solution | str:
+        """The exact solution, or why there is none."""
+        if gamma not in self._solved:
+            try:
+                self._solved = {gamma: solve(self.env, gamma)}
+            except ValueError as error:
+                self._solved = {gamma: str(error)}
+        return self._solved[gamma]
+
+    def exact(self, gamma: float) -> Solution | None:
+        return solution if isinstance(solution := self.solution(gamma), Solution) else None
+
+    @property
+    def n_actions(self) -> int:
+        return int(self.action_space.n) if isinstance(self.action_space, gym.spaces.Discrete) else 0
+
+    def action_towards(self, heading: tuple[int, int]) -> int | None:
+        """The action of an arrow key. Where no action is a direction, ← is the first and → the last."""
+        names = Task.of(self.env).all_action_names if self.n_actions else ()
+        by_heading = {_HEADINGS[name]: action for action, name in enumerate(names) if name in _HEADINGS}
+        if names and not by_heading:
+            by_heading = {_HEADINGS["left"]: 0, _HEADINGS["right"]: len(names) - 1}
+        return by_heading.get(heading)
+
+    def acts_as(self, action: int) -> int | None:
+        """What a key's action does here, or None for a move into the maze's hedge."""
+        core: Any = self.unwrapped
+        if self.is_maze:
+            return action if core.action_masks()[action] else None
+        return int(self.scene.mdp.acts_as[core.s, action]) if self.scene else action
+
+    def edited(self, grid: Grid) -> World:
+        return World(rl_envs.make(grid, max_episode_steps=time_limit(self.env) or -1), self.name)
+
+    def has_states_of(self, other: World) -> bool:
+        """Whether what an agent learned of the other grid's states and actions is about this one's too."""
+        assert self.scene and other.scene
+        mine, theirs = self.scene.mdp, other.scene.mdp
+        return np.array_equal(mine.exits, theirs.exits) and np.array_equal(mine.terminal, theirs.terminal)
+
+
+def brushes(grid: Grid) -> list[Tile]:
+    """The tiles to paint with: first the floor, then the usual ones and the map's own."""
+    floor = grid.tiles.get(".", Tile())
+    own = [replace(tile, name=None) for tile in grid.tiles.values() if tile.look or any(tile.wind)]
+    usual = [floor, Tile(wall=True), replace(floor, start=True), *own, Tile(exit=1), Tile(exit=-1)]
+    return list(dict.fromkeys(usual))[:_MOST_BRUSHES]
+
+
+def painted(grid: Grid, cell: tuple[int, int], brush: Tile | float) -> Grid:
+    """A tile replaces the cell's, or turns its like into floor. A number is added to the cell's reward."""
+    old = grid.tile_at(*cell)
+    if isinstance(brush, Tile):
+        new = brushes(grid)[0] if replace(old, name=None) == brush else brush
+        return grid.with_tile(*cell, new if new.wall else replace(new, name=old.name))
+    if old.exit is not None:
+        return grid.with_tile(*cell, replace(old, exit=round(old.exit + brush, 9)))
+    return grid.with_tile(*cell, replace(old, reward=round((old.reward or 0) + brush, 9) or None))
