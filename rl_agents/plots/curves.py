@@ -1,0 +1,121 @@
+"""Learning curves and regret, with confidence bands across seeds."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from rl_agents.experiments.group import CONFIDENCE, Band, Group, band
+from rl_agents.plots.style import (
+    Picture,
+    as_text,
+    count_axis,
+    legend_below,
+    line_style,
+    panels,
+    reference_line,
+)
+from rl_envs.names import unknown_name
+
+if TYPE_CHECKING:
+    from rl_agents.experiments import Results
+
+NAMES = {
+    "value": "Value of the greedy policy",
+    "regret": "Cumulative regret",
+    "episode_return": "Return of training episodes",
+    "episode_length": "Steps per episode",
+    "reward": "Reward per step",
+    "value_error": "RMS error against V*",
+    "eval_return": "Return of greedy episodes",
+    "seconds": "Seconds per run",
+}
+_FEWEST_UNMARKED = 9
+
+
+def overview(results: Results, env: str | None = None) -> Picture:
+    """A row for each world: how good the greedy policy is, what training earned, and what it cost."""
+    worlds = by_world(results, env)
+    rows = [_headline_measures(groups) for groups in worlds.values()]
+    return _figure(results, worlds, rows)
+
+
+def curves(results: Results, measure: str, env: str | None = None) -> Picture:
+    worlds = {name: groups for name, groups in by_world(results, env).items() if _has(groups, measure)}
+    if not worlds:
+        raise ValueError(" ".join([f"These results have no {measure}.", *results.notes]))
+    return _figure(results, worlds, [[measure]] * len(worlds))
+
+
+def by_world(results: Results, env: str | None) -> dict[str, list[Group]]:
+    worlds: dict[str, list[Group]] = {}
+    for group in results.finished:
+        worlds.setdefault(group.setup.env, []).append(group)
+    if env is not None and env not in worlds:
+        raise ValueError(unknown_name("world", env, worlds))
+    return worlds if env is None else {env: worlds[env]}
+
+
+def draw_band(axes: Axes, at: Any, curve: Band, label: str, **style: Any) -> None:
+    shown = np.isfinite(curve.mean)  # a stretch in which no episode ended has no mean
+    at, (mean, low, high) = np.asarray(at)[shown], (part[shown] for part in curve)
+    axes.plot(
+        at, mean, label=as_text(label), marker="o" if len(at) < _FEWEST_UNMARKED else None, ms=4, **style
+    )
+    axes.fill_between(at, low, high, color=style["color"], alpha=0.17, linewidth=0)
+
+
+def spread_of(groups: list[Group]) -> str:
+    least, most = (pick(len(group.records) for group in groups) for pick in (min, max))
+    seeds = f"{most:,}" if least == most else f"{least:,} to {most:,}"
+    return f"mean and {CONFIDENCE:.0%} interval of {seeds} seeds" if most > 1 else "one seed"
+
+
+def _figure(results: Results, worlds: dict[str, list[Group]], rows: list[list[str]]) -> Picture:
+    figure, grid = panels(len(rows), max(map(len, rows)))
+    agents = {name: index for index, name in enumerate(dict.fromkeys(g.setup.agent for g in results.groups))}
+    for row, measures, (name, groups) in zip(grid, rows, worlds.items(), strict=True):
+        for axes, measure in zip(row, measures, strict=False):
+            _panel(axes, groups, measure, agents)
+        for axes in row[len(measures) :]:
+            axes.set_axis_off()
+        if len(worlds) > 1:
+            row[0].set_title(as_text(name, 42), loc="left", fontweight="bold")
+    spread = spread_of([group for groups in worlds.values() for group in groups])
+    title = f"{next(iter(worlds))}: {spread}" if len(worlds) == 1 else spread.capitalize()
+    figure.suptitle(as_text(title, int(figure.get_figwidth() * 11)), fontsize=11)
+    legend_below(figure, grid.flat)
+    return figure
+
+
+def _panel(axes: Axes, groups: list[Group], measure: str, agents: dict[str, int]) -> None:
+    setup, budget = groups[0].setup, groups[0].budget
+    for group in groups:
+        at, values = group.curve(measure)
+        draw_band(axes, at, band(values), group.setup.agent, **line_style(agents[group.setup.agent]))
+    name = NAMES[measure]
+    if measure == "value":
+        name = f"{'Estimated' if setup.why_not_exact else 'Exact'} {name.lower()}"
+        if np.isfinite(optimum := groups[0].records["optimum"].mean()):
+            reference_line(axes, optimum, "optimum, V*")
+    axes.set(xlabel=budget.unit.capitalize(), ylabel=name, xlim=(0, budget.length * 1.01))
+    count_axis(axes.xaxis)
+    if measure in ("regret", "value_error"):
+        axes.set_ylim(bottom=0)
+        count_axis(axes.yaxis, whole=False)
+
+
+def _headline_measures(groups: list[Group]) -> list[str]:
+    quality = "eval_return" if groups[0].setup.why_not_exact else "value"
+    # With few, long episodes their returns are too sparse to draw.
+    has_episodes = all(
+        group.total("episodes")[:, -1].min() >= min(20, group.budget.points) for group in groups
+    )
+    measures = (quality, "episode_return" if has_episodes else "reward", "regret")
+    return [measure for measure in measures if _has(groups, measure)] or [quality]
+
+
+def _has(groups: list[Group], measure: str) -> bool:
+    return any(np.isfinite(group.curve(measure)[1]).any() for group in groups)

@@ -1,0 +1,108 @@
+"""The look that all figures share."""
+
+from __future__ import annotations
+
+import io
+import os
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from rl_envs.atomic import replacing
+
+FORMATS = ("png", "svg", "pdf")
+MOST_PANELS = 36
+# Okabe and Ito's colours, which stay apart in the common kinds of colour blindness. Dashes serve in grey print.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#444444")
+_DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)))
+_STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "axes.titlesize": 10.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+    "legend.handlelength": 2.8,
+    "lines.linewidth": 1.7,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "text.usetex": False,
+}
+
+
+def styled() -> Any:
+    return matplotlib.rc_context(_STYLE)
+
+
+class Picture(Figure):
+    """A figure that shows itself in a notebook."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        kind = checked_format(path)
+        with styled(), replacing(path) as file:
+            self.savefig(file, format=kind, dpi=150)
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        with styled():
+            self.savefig(file, format="png", dpi=96)
+        return file.getvalue()
+
+
+def checked_format(path: str | os.PathLike[str]) -> str:
+    if (kind := Path(path).suffix.lower().lstrip(".")) not in FORMATS:
+        raise ValueError(f"A plot's name ends in .png, .svg or .pdf, unlike {Path(path).name!r}.")
+    return kind
+
+
+def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] | None = None) -> tuple[Picture, Any]:
+    """A figure and its axes [row, column]. `size` is that of one panel, in inches."""
+    if rows * columns > MOST_PANELS:
+        raise ValueError(
+            f"{rows * columns:,} panels is past the limit of {MOST_PANELS}. Choose a world with env=."
+        )
+    width, height = size or ((6.4, 4.2) if columns == 1 else (4.0, 3.3))
+    with styled():
+        figure = Picture(figsize=(width * columns, height * rows), layout="constrained")
+        return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def line_style(index: int) -> dict[str, Any]:
+    return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _DASHES[index % len(_DASHES)]}
+
+
+def reference_line(axes: Axes, level: float, label: str) -> None:
+    axes.axhline(level, color="black", linewidth=0.9, linestyle=(0, (2, 2)), label=label, zorder=1.8)
+
+
+def count_axis(axis: Any, whole: bool = True) -> None:
+    """Ticks such as 20k, and not 20000 or 2e4."""
+    axis.set_major_locator(MaxNLocator(5, integer=whole, steps=[1, 2, 2.5, 5, 10]))
+    if max(map(abs, axis.get_view_interval())) >= 5000:
+        axis.set_major_formatter(EngFormatter(sep=""))
+
+
+def legend_below(figure: Figure, axes: Iterable[Axes]) -> None:
+    """One legend for all the panels. The figure grows to hold it."""
+    lines = {str(line.get_label()): line for each in axes for line in each.lines}
+    lines = {label: line for label, line in lines.items() if not label.startswith("_child")}
+    labels = sorted(lines, key=lambda label: lines[label].get_color() == "black")
+    width, height = figure.get_size_inches()
+    wrapped = [textwrap.fill(label, int(width * 11)) for label in labels]
+    widest = 0.8 + 0.078 * max(len(line) for label in wrapped for line in label.split("\n"))
+    columns = max(1, min(len(labels), int(width / widest)))
+    rows = -(-sum(label.count("\n") + 1 for label in wrapped) // columns)
+    figure.set_size_inches(width, height + 0.22 * rows + 0.15)
+    figure.legend([lines[label] for label in labels], wrapped, loc="outside lower center", ncols=columns)
+
+
+def as_text(text: str, width: int | None = None) -> str:
+    """Matplotlib would read what lies between two dollar signs as mathematics."""
+    return (textwrap.fill(text, width) if width else text).replace("$", r"\$")

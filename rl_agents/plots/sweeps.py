@@ -1,0 +1,99 @@
+"""A measure of whole runs against a setting that a grid varied."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from rl_agents.experiments.group import Group, band
+from rl_agents.plots.curves import NAMES, spread_of
+from rl_agents.plots.style import Picture, as_text, legend_below, line_style, panels, reference_line
+from rl_envs.names import unknown_name
+
+if TYPE_CHECKING:
+    from rl_agents.experiments import Results
+
+_MARKERS = "osD^v"
+_FINALS = ("value", "regret", "episode_return", "value_error", "eval_return", "seconds")
+
+
+def swept(results: Results) -> list[str]:
+    return list({name: 0 for group in results.finished for name in _point(group)})
+
+
+def sweep(
+    results: Results, setting: str | None = None, measure: str | None = None, env: str | None = None
+) -> Picture:
+    """By default the first swept setting, with the final value and the regret side by side."""
+    if not (settings := swept(results)):
+        raise ValueError("A sweep needs results from a grid, such as grid={'learning_rate': [0.1, 0.5]}.")
+    if (setting := setting or settings[0]) not in settings:
+        raise ValueError(unknown_name("swept setting", setting, settings))
+    if measure not in (None, *_FINALS):
+        raise ValueError(unknown_name("measure", measure, _FINALS))
+    worlds: dict[str, dict[str, list[Group]]] = {}
+    for group in results.finished:
+        setup = group.setup
+        world, agent = (
+            ", ".join([name, *(f"{key}={value}" for key, value in point.items() if key != setting)])
+            for name, point in ((setup.env_name, setup.env_point), (setup.agent_name, setup.agent_point))
+        )
+        worlds.setdefault(world, {}).setdefault(agent, []).append(group)
+    if env is not None and env not in worlds:
+        raise ValueError(unknown_name("world", env, worlds))
+    worlds = worlds if env is None else {env: worlds[env]}
+    second = "regret" if results.runs.regret.notna().any() else "episode_return"
+    measures = [measure] if measure else ["value", second]
+    figure, grid = panels(len(worlds), len(measures), (4.8, 3.6))
+    for row, (world, lines) in zip(grid, worlds.items(), strict=True):
+        for axes, name in zip(row, measures, strict=True):
+            _panel(axes, lines, setting, name)
+        row[0].set_title(as_text(world, 48), loc="left", fontweight="bold")
+    budget = results.budget
+    figure.suptitle(f"After {budget.length:,} {budget.unit}: {spread_of(results.finished)}", fontsize=10)
+    legend_below(figure, grid.flat)
+    return figure
+
+
+def _panel(axes: Axes, lines: dict[str, list[Group]], setting: str, measure: str) -> None:
+    every = [group for groups in lines.values() for group in groups]
+    places = _places(axes, [_point(group)[setting] for group in every if setting in _point(group)])
+    for index, (label, groups) in enumerate(lines.items()):
+        style = {"label": as_text(label), **line_style(index)}
+        bands = np.array([band(group.finals()[measure]) for group in groups])
+        if setting not in _point(groups[0]):  # an agent outside the sweep is a level to compare with
+            axes.axhline(bands[0, 0], **style)
+            if np.isfinite(bands[0]).all():
+                axes.axhspan(*bands[0, 1:], color=style["color"], alpha=0.17, linewidth=0)
+            continue
+        at = np.array([places[str(_point(group)[setting])] for group in groups])
+        at, (mean, _, high) = np.sort(at), bands[at.argsort()].T
+        axes.plot(at, mean, marker=_MARKERS[index % len(_MARKERS)], ms=5, **style)
+        axes.errorbar(at, mean, high - mean, fmt="none", color=style["color"], linewidth=1, capsize=3)
+    if measure == "value" and np.isfinite(every[0].records["optimum"]).all():
+        if setting in every[0].setup.env_point:
+            optima = {places[str(g.setup.env_point[setting])]: g.records["optimum"].mean() for g in every}
+            axes.plot(*zip(*sorted(optima.items()), strict=True), "k--", linewidth=0.9, label="optimum, V*")
+        else:
+            reference_line(axes, every[0].records["optimum"].mean(), "optimum, V*")
+    axes.set(xlabel=as_text(setting), ylabel=NAMES[measure])
+
+
+def _places(axes: Axes, values: list[Any]) -> dict[str, float]:
+    """Where each value lies: on a scale if all are numbers, and otherwise side by side."""
+    by_text = {str(value): value for value in values}
+    if not all(type(value) in (int, float) for value in values):
+        axes.set_xticks(range(len(by_text)), [as_text(text, 28) for text in by_text], rotation=20, ha="right")
+        return {text: place for place, text in enumerate(by_text)}
+    if values and min(values) > 0 and max(values) >= 20 * min(values):
+        axes.set_xscale("log")
+    if len(by_text) <= 7:
+        axes.set_xticks(list(by_text.values()), [f"{value:.3g}" for value in by_text.values()])
+        axes.minorticks_off()
+    return by_text
+
+
+def _point(group: Group) -> dict[str, Any]:
+    return group.setup.agent_point | group.setup.env_point

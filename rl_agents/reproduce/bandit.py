@@ -1,0 +1,37 @@
+"""Sutton and Barto, figures 2.2 and 2.4: ε-greedy and UCB on the ten-armed testbed."""
+
+from typing import Any
+
+import rl_agents
+from rl_agents import UCB, EpsilonGreedy, VisitDecay
+from rl_agents.reproduce.checks import Check, mean_is
+
+# The mean reward over steps 901 to 1,000 of 2,000 runs, whose standard deviation is 0.6.
+STRATEGIES = {
+    "ε = 0": (EpsilonGreedy(0), "1.02"),
+    "ε = 0.01": (EpsilonGreedy(0.01), "1.31"),
+    "ε = 0.1": (EpsilonGreedy(0.1), "1.39"),
+    "UCB, c = 2": (UCB(2), "1.48"),
+}
+
+
+def reproduce() -> tuple[list[Check], Any]:
+    results = rl_agents.compare(
+        {label: ("q-learning", {"exploration": strategy}) for label, (strategy, _) in STRATEGIES.items()},
+        "Course/TenArmedBandit-v0",  # each seed draws its own arms
+        seeds=2000,
+        steps=1000,
+        params={"learning_rate": VisitDecay(1.0)},  # the sample mean
+        evaluations=1,
+    )
+    checks = [
+        mean_is(
+            f"{label}: steps 901 to 1,000",
+            results.values("reward", label)[:, 90:].mean(axis=1),
+            mean,
+            0.6,
+            2000,
+        )
+        for label, (_, mean) in STRATEGIES.items()
+    ]
+    return checks, results.plot("reward")

@@ -1,0 +1,75 @@
+"""Our number beside a reference. A tolerance comes from the reference's digits and the spread of runs alone."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# Right code then misses one of some thirty statistical checks about once in five hundred tries.
+STANDARD_ERRORS = 4
+
+
+class Check(NamedTuple):
+    what: str
+    ours: str
+    reference: str
+    passed: bool
+
+
+def exactly(what: str, ours: Any, reference: str) -> Check:
+    """Numbers that need no sampling, each equal to its reference to the digits printed, and to two at least."""
+    ours, texts = np.ravel(ours), reference.split()
+    decimals = [max(_decimals(text), 2) for text in texts]
+    passed = len(ours) == len(texts) and all(
+        abs(value - float(text)) <= 0.5 * 10**-places + 1e-9
+        for value, text, places in zip(ours, texts, decimals, strict=True)
+    )
+    shown = " ".join(f"{round(value, max(decimals) + 1) + 0:.10g}" for value in ours)
+    return Check(what, shown, reference, passed)
+
+
+def same(what: str, ours: str, reference: str) -> Check:
+    return Check(what, ours, reference, ours == reference)
+
+
+def mean_is(
+    what: str, runs: Any, reference: str, spread: float | None = None, reference_runs: int | None = None
+) -> Check:
+    """The mean of `runs`, against a mean of other runs with standard deviation `spread`.
+
+    Where the source does not give its spread or its number of runs, they are taken to be ours.
+    """
+    spread = float(np.std(runs, ddof=1)) if spread is None else spread
+    error = spread * math.sqrt(1 / len(runs) + 1 / (reference_runs or len(runs)))
+    return _within(what, float(np.mean(runs)), reference, STANDARD_ERRORS * error + _rounding(reference))
+
+
+def about(what: str, ours: float, reference: str, give_or_take: float) -> Check:
+    """For a reference that is itself stated only roughly."""
+    return _within(what, ours, reference, give_or_take)
+
+
+def less(what: str, smaller: Any, larger: Any) -> Check:
+    """One mean is below another by more than chance would give."""
+    error = math.sqrt(sum(np.var(runs, ddof=1) / len(runs) for runs in (smaller, larger)))
+    low, high = float(np.mean(smaller)), float(np.mean(larger))
+    digits = ",.0f" if abs(high) >= 1000 else ".4g"
+    return Check(what, f"{low:{digits}} < {high:{digits}}", "less", high - low > STANDARD_ERRORS * error)
+
+
+def _within(what: str, ours: float, reference: str, tolerance: float) -> Check:
+    places = max(_decimals(reference) + 1, 0) if abs(ours) < 1000 else 0
+    passed = bool(abs(ours - float(reference.replace(",", ""))) <= tolerance)
+    return Check(what, f"{ours:,.{places}f}", f"{reference} ± {tolerance:,.{places}f}", passed)
+
+
+def _decimals(text: str) -> int:
+    return len(text.partition(".")[2])
+
+
+def _rounding(text: str) -> float:
+    """Half of the last digit printed. A number such as 580,000 is printed to two digits."""
+    zeros = len(digits := text.replace(",", "")) - len(digits.rstrip("0")) if "," in text else 0
+    return 0.5 * 10.0 ** (zeros - _decimals(text))

@@ -1,0 +1,21 @@
+"""The figure of an exact result."""
+
+from typing import Any
+
+from rl_envs.drawing import Overlay, picture
+
+
+def side_by_side(worlds: dict[str, tuple[Any, Any, Any]], columns: int | None = None) -> Any:
+    """Each (env, values, policy) as a map under its title."""
+    from rl_agents.plots.style import panels
+
+    pictures = [picture(env, Overlay(values, policy=policy)) for env, values, policy in worlds.values()]
+    columns = columns or len(worlds)
+    tallest = max(image.shape[0] / image.shape[1] for image in pictures)
+    figure, grid = panels(-(-len(worlds) // columns), columns, (4.6, 4.6 * tallest + 0.4))
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for axes, title, image in zip(grid.flat, worlds, pictures, strict=False):
+        axes.imshow(image)
+        axes.set_title(title)
+    return figure
