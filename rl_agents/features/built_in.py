@@ -61,7 +61,7 @@ class GridTiles(Features):
             lambda rows, observations: _binary((coordinates[rows] @ (width, 1))[:, None] + offsets),
             height * width,
             name,
-            learning_rate=LinearDecay(0.2 / len(offsets), 0.01 / len(offsets)),
+            learning_rate=LinearDecay(0.2 / len(offsets), 0.0),
         )
 
 
