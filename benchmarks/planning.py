@@ -71,7 +71,8 @@ def against_quantecon(job: str, mdp: MDP, gamma: float, target: float | None, ex
     options = {"epsilon": 2 * TOLERANCE, "max_iter": 10**6}  # its values are within epsilon / 2
     methods = {f"MPI, k = {k}": partial(peer.solve, "mpi", k=k, **options) for k in (5, 20, 80)}
     if exact:
-        methods |= {name.upper(): partial(peer.solve, name, **options) for name in ("vi", "pi")}
+        # Its policy iteration can flip between tied actions for ever, so it keeps its default limit.
+        methods |= {"VI": partial(peer.solve, "vi", **options), "PI": partial(peer.solve, "pi")}
     values, seconds = solve(mdp, gamma, tolerance=TOLERANCE).values, {}
     for name, method in methods.items():
         for _ in range(1 if seconds else 2):  # the first call compiles

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rl_agents.planning.inputs import World, checked_horizon, checked_policy, mdp_and_gamma
 from rl_agents.planning.large import solve_chain
 from rl_agents.planning.loops import can_reach, resting_actions, unbounded
-from rl_agents.planning.model import UNIT_ROUNDOFF, Flags, Floats, Model, largest, model_of
+from rl_agents.planning.model import UNIT_ROUNDOFF, Flags, Floats, Model, largest, model_of, sums
 from rl_envs.mdp import MDP
 
 
@@ -59,7 +59,9 @@ def chain_values(chain: Model, gamma: float, guess: Floats | None = None, enough
         negligible_after = math.log(UNIT_ROUNDOFF**2) / math.log(gamma) if 0 < gamma < 1 else chain.n_states
         return _first_steps(chain, gamma, 1 << int(negligible_after).bit_length())
     if chain.is_small:
-        return np.linalg.solve(np.eye(chain.n_states) - gamma * _dense(chain), chain.reward[:, 0])
+        return np.linalg.solve(np.eye(chain.n_states) - gamma * _dense(chain), chain.reward[:, 0]).astype(
+            float
+        )
     return solve_chain(chain, gamma, guess, enough)
 
 
@@ -75,7 +77,7 @@ def effective_horizon(chain: Model, gamma: float) -> float:
 
 def _dense(chain: Model) -> Floats:
     n = chain.n_states
-    return np.bincount(chain.pair * n + chain.next_state, chain.weight, n * n).reshape(n, n)
+    return sums(chain.pair * n + chain.next_state, chain.weight, n * n).reshape(n, n)
 
 
 def _first_steps(chain: Model, gamma: float, horizon: int) -> Floats:

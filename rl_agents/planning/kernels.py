@@ -11,6 +11,7 @@ from rl_envs.jit import Kernel
 
 _LEAST_WORK_FOR_A_THREAD = 150_000
 _MOST_THREADS = 8
+FAIR = 1e-15  # a mean reward this small beside its terms is rounding
 
 
 def bound(kernel: Kernel, *args: Any, then: tuple[Any, ...] = ()) -> Any:
@@ -48,16 +49,35 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 @Kernel
-def back_up(moves: Any, reward: Any, gamma: float, values: Any, q: Any, first: int, last: int) -> None:
-    """q = reward + γ Σ weight · values, by pair."""
+def back_up(
+    moves: Any, usual: Any, reward: Any, gamma: float, values: Any, q: Any, first: int, last: int
+) -> None:
+    """q = reward + γ Σ weight · values, by pair. Most pairs are expected to have `len(usual)` outcomes."""
     offsets, next_state, weight = moves
     outcome = np.uint64(offsets[first])
     for pair in range(np.uint64(first), np.uint64(last)):
         total, end = 0.0, np.uint64(offsets[pair + np.uint64(1)])
+        if end - outcome == len(usual):  # the same sum, but unrolled
+            for _ in range(len(usual)):
+                total += weight[outcome] * values[next_state[outcome]]
+                outcome += np.uint64(1)
         while outcome < end:
             total += weight[outcome] * values[next_state[outcome]]
             outcome += np.uint64(1)
         q[pair] = reward[pair] + gamma * total
+
+
+@Kernel
+def average(offsets: Any, probability: Any, reward: Any, means: Any, first: int, last: int) -> None:
+    """The expected reward by pair, or −∞ where there are no outcomes."""
+    for pair in range(np.uint64(first), np.uint64(last)):
+        total = size = 0.0
+        for outcome in range(offsets[pair], offsets[pair + np.uint64(1)]):
+            total += probability[outcome] * reward[outcome]
+            size += probability[outcome] * abs(reward[outcome])
+        means[pair] = total if abs(total) > FAIR * size else 0.0
+        if offsets[pair] == offsets[pair + np.uint64(1)]:
+            means[pair] = -np.inf
 
 
 @Kernel

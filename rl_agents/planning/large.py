@@ -73,8 +73,11 @@ def gauss_seidel(model: Model, gamma: float, enough: float, start: Floats) -> tu
     return values, most, False
 
 
-def extrapolated_policy_iteration(model: Model, gamma: float, tolerance: float) -> tuple[Floats, int]:
-    """Modified policy iteration that evaluates each policy only as well as the last improvement deserves."""
+def extrapolated_policy_iteration(model: Model, gamma: float, tolerance: float) -> tuple[Floats, Floats, int]:
+    """Modified policy iteration that evaluates each policy only as well as the last improvement deserves.
+
+    Returns the values, their backup, and the number of improvements.
+    """
     values, q = np.zeros(model.n_states), model.reward
     policy = np.full(model.n_states, -1)
     for count in range(1, _MOST_ROUNDS):  # noqa: B007
@@ -86,9 +89,9 @@ def extrapolated_policy_iteration(model: Model, gamma: float, tolerance: float) 
         switched = float(np.mean(policy != previous))
         if switched:
             chain = model.following(policy)
-        values = _evaluate_roughly(chain, gamma, improved, max(change * switched / 2, settled / 2))
+        values = _evaluate_roughly(chain, gamma, improved, max(change * switched / 2, settled))
         q = model.q_values(values, gamma)
-    return values, count
+    return values, q, count
 
 
 def _evaluate_roughly(chain: Model, gamma: float, values: Floats, enough: float) -> Floats:

@@ -82,7 +82,7 @@ def finite_policy(model: Model, q_values: Floats | None = None, margin: float = 
 def refuse_balanced_loops(model: Model, q_values: Floats, values: Floats, margin: float) -> None:
     """Raise if ending costs more than a loop whose rewards cancel out. Such a loop's sum has no limit."""
     free = (q_values >= values[:, None] - margin) & (values < -margin)[:, None] & ~model.ends
-    if (model.reward[free] > 0).any() and (looping := lasting_actions(model, free).any(axis=1)).any():
+    if (model.reward[free] > 0).any() and (looping := lasting_actions(model, free).max(axis=1)).any():
         raise unbounded(model, looping, "it is best to loop for ever, on rewards whose sum never settles")
 
 

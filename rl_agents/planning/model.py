@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_agents.planning import kernels
+from rl_envs.jit import unrolled_range
 from rl_envs.mdp import MDP
 
 Floats = NDArray[np.float64]
@@ -49,9 +50,9 @@ class Model:
         return tuple(np.broadcast_to(a, a.shape) for a in (self.offsets, self.next_state, self.weight))
 
     @cached_property
-    def counts(self) -> Indices:
+    def counts(self) -> NDArray[np.uint32]:
         """By pair: how many outcomes it has."""
-        return np.subtract(self.offsets[1:], self.offsets[:-1], dtype=np.int64)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @cached_property
     def pair(self) -> Indices:
@@ -71,7 +72,7 @@ class Model:
         if not self.is_small:
             return self._backed_up(np.zeros(self.reward.size), 1.0, values)
         terms = self.weight * values.take(self.next_state)
-        return np.bincount(self.pair, terms, self.reward.size).reshape(self.reward.shape)
+        return sums(self.pair, terms, self.reward.size).reshape(self.reward.shape)
 
     def q_values(self, values: Floats, gamma: float) -> Floats:
         """Q(s,a) = R(s,a) + γ Σ P(s′|s,a) V(s′)."""
@@ -81,7 +82,7 @@ class Model:
 
     def _backed_up(self, reward: Floats, gamma: float, values: Floats) -> Floats:
         q = np.empty(self.reward.shape)
-        arguments = self.moves, reward, gamma, values, q.ravel()
+        arguments = self.moves, unrolled_range(self.most_outcomes), reward, gamma, values, q.ravel()
         kernels.in_parts(kernels.back_up, *arguments, rows=q.size, work=self.weight.size)
         return q
 
@@ -111,12 +112,12 @@ class Model:
         else:
             pairs = np.flatnonzero(policy)
             reward = (policy * np.where(policy > 0, self.reward, 0)).sum(axis=1)
-            ends = (self.ends & (policy > 0)).any(axis=1)
+            ends = np.count_nonzero(self.ends & (policy > 0), axis=1) > 0
         counts = self.counts[pairs]
         offsets = np.zeros(pairs.size + 1, np.uint32)
         counts.cumsum(out=offsets[1:])
         if self.is_small:
-            outcomes = (self.offsets[pairs + 1] - offsets[1:]).repeat(counts) + np.arange(offsets[-1])
+            outcomes = (self.offsets[pairs] - offsets[:-1]).repeat(counts) + np.arange(offsets[-1])
             next_state, weight = self.next_state[outcomes], self.weight[outcomes]
         else:
             next_state, weight = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
@@ -134,30 +135,32 @@ _small_models: WeakKeyDictionary[MDP, Model] = WeakKeyDictionary()
 def model_of(mdp: MDP) -> Model:
     if mdp in _small_models:
         return _small_models[mdp]
-    reward, ends = np.full(mdp.legal.shape, -np.inf), np.zeros(mdp.legal.shape, bool)
-    reward[mdp.legal] = _expected_rewards(mdp)
+    offsets, ends = mdp.offsets.astype(np.uint32), np.zeros(mdp.legal.shape, bool)
     ending = np.flatnonzero(mdp.terminated)
     ends.ravel()[mdp.offsets.searchsorted(ending, "right") - 1] = True
     weight = np.where(mdp.terminated, 0, mdp.probability) if ending.size else mdp.probability
     names = vars(mdp).get("state_names")  # not the MDP itself, which the cache must not keep alive
-    name_of = names.__getitem__ if names else str
-    model = Model(reward, ends, mdp.offsets.astype(np.uint32), mdp.next_state, weight, name_of)
+    model = Model(
+        np.empty(ends.shape), ends, offsets, mdp.next_state, weight, names.__getitem__ if names else str
+    )
+    reward = model.reward.ravel()
+    # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
+    if model.is_small:
+        paid = mdp.probability * mdp.reward
+        total, size = (sums(model.pair, terms, reward.size) for terms in (paid, abs(paid)))
+        reward[:] = np.where(mdp.legal.ravel(), total * (abs(total) > kernels.FAIR * size), -np.inf)
+    else:
+        arguments = offsets, mdp.probability, mdp.reward, reward
+        kernels.in_parts(kernels.average, *arguments, rows=reward.size, work=weight.size)
+    if reward.max() > MAX_REWARD or (mdp.legal.ravel() & (reward < -MAX_REWARD)).any():
+        raise ValueError(f"Rewards beyond ±{MAX_REWARD:g} are too large to plan with.")
     if model.is_small:
         _small_models[mdp] = model
     return model
 
 
-def _expected_rewards(mdp: MDP) -> Floats:
-    highest, lowest = mdp.reward.max(), mdp.reward.min()
-    if max(highest, -lowest) > MAX_REWARD:
-        raise ValueError(f"Rewards beyond ±{MAX_REWARD:g} are too large to plan with.")
-    firsts = mdp.offsets[:-1][mdp.legal.ravel()]
-    paid = mdp.probability * mdp.reward
-    expected = np.add.reduceat(paid, firsts)
-    # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
-    if lowest < 0 and ((expected != 0) & (abs(expected) < 1e-14 * highest)).any():
-        expected[abs(expected) <= 8 * UNIT_ROUNDOFF * np.add.reduceat(abs(paid), firsts)] = 0
-    return expected
+def sums(groups: Indices, terms: Floats, n_groups: int) -> Floats:
+    return np.bincount(groups, terms, n_groups).astype(float, copy=False)
 
 
 def pairs_of(table: NDArray, actions: NDArray) -> Indices:

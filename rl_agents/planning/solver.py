@@ -113,11 +113,10 @@ def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float) -> Sol
     values, count, used = np.zeros(mdp.n_states), 0, method
     if method != "policy-iteration":
         if method == "auto":
-            values, count, used = _estimate(model, gamma, tolerance, start)
+            values, q, count, used = _estimate(model, gamma, tolerance, start)
         else:
-            most = _MOST_SWEEPS if gamma < 1 else _MOST_UNDISCOUNTED_SWEEPS
-            values, count = _sweep_until_settled(model, gamma, method, tolerance, most)
-        q = model.q_values(values, gamma)
+            values, count = _sweep_until_settled(model, gamma, method, tolerance)
+            q = model.q_values(values, gamma)
         start = _greedy_and_finite(model, gamma, q, values)
         top = chosen(q, start)
         change = largest(top - values)
@@ -132,29 +131,27 @@ def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float) -> Sol
 
 def _estimate(
     model: Model, gamma: float, tolerance: float, ending: Indices | None
-) -> tuple[Floats, int, str]:
-    """Values by the quickest route for this size, the sweeps that they took, and that route's name."""
-    if model.is_small:
-        most = 1 + model.n_states // 4  # a sweep costs far less than an exact evaluation, and often saves one
-        values = np.zeros(model.n_states)
-        for count in range(1, most + 1):
+) -> tuple[Floats, Floats, int, str]:
+    """Values by the quickest route for this model, their backup, the sweeps taken, and the route's name."""
+    if model.is_small:  # a sweep costs far less than an exact evaluation, and often saves one
+        values, used = np.zeros(model.n_states), "value-iteration"
+        for count in range(1, 2 + model.n_states // 4):
             earlier, values = values, best(model.q_values(values, gamma))
             if count % 4 == 0 and (values == earlier).all():
                 break
-        return values, count, "value-iteration"
-    if ending is not None:
+    elif ending is not None:
         start = chain_values(ending_chain(model.following(ending)), gamma)
-        values, count, _ = large.gauss_seidel(model, gamma, 0.0, start)
-        return values, count, "gauss-seidel"
-    if large.is_local(model):
-        return *large.solve_in_place(model, gamma, tolerance), "gauss-seidel"
-    return *large.extrapolated_policy_iteration(model, gamma, tolerance), "modified-policy-iteration"
+        (values, count, _), used = large.gauss_seidel(model, gamma, 0.0, start), "gauss-seidel"
+    elif large.is_local(model):
+        (values, count), used = large.solve_in_place(model, gamma, tolerance), "gauss-seidel"
+    else:
+        return *large.extrapolated_policy_iteration(model, gamma, tolerance), "modified-policy-iteration"
+    return values, model.q_values(values, gamma), count, used
 
 
-def _sweep_until_settled(
-    model: Model, gamma: float, method: str, tolerance: float, most: int
-) -> tuple[Floats, int]:
+def _sweep_until_settled(model: Model, gamma: float, method: str, tolerance: float) -> tuple[Floats, int]:
     values, count = np.zeros(model.n_states), 0
+    most = _MOST_SWEEPS if gamma < 1 else _MOST_UNDISCOUNTED_SWEEPS
     for sweep in islice(sweeps_from(model, method, gamma, values), most):
         if largest(best(sweep.q_values) - values) <= model.settled_change(values, gamma, tolerance):
             break
