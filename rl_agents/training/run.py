@@ -26,7 +26,7 @@ class Run:
         self.driver, self.learner, self.unit, self.end = driver, driver.learner, unit, end
         self.learner.rule.clock.pace[:] = 0
         self.learner.rule.clock.pace[unit] = 1 / max(end, 1)
-        self._stride = first_stride(self.learner)
+        self.stride = first_stride(self.learner)
 
     @property
     def position(self) -> int:
@@ -62,11 +62,11 @@ class Run:
             began = time.perf_counter()
             if began >= deadline:
                 break
-            stride = min(self._stride, ends[STEPS] - learner.steps)
+            stride = min(self.stride, ends[STEPS] - learner.steps)
             with self._naming_states():
                 self.driver.run(stride, ends[EPISODES], self._interpreted_seconds_left())
-            if stride == self._stride:
-                self._stride = next_stride(
+            if stride == self.stride:
+                self.stride = next_stride(
                     stride, time.perf_counter() - began, min(_SECONDS_PER_CALL, seconds or NEVER)
                 )
 
