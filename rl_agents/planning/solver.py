@@ -135,7 +135,7 @@ def _estimate(
     """Values by the quickest route for this model, their backup, the sweeps taken, and the route's name."""
     if model.is_small:  # a sweep costs far less than an exact evaluation, and often saves one
         values, used = np.zeros(model.n_states), "value-iteration"
-        for count in range(1, 2 + model.n_states // 4):
+        for count in range(1, 9 + model.n_states // 4):
             earlier, values = values, best(model.q_values(values, gamma))
             if count % 4 == 0 and (values == earlier).all():
                 break

@@ -129,3 +129,9 @@ def test_threads_do_not_change_the_result(monkeypatch):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
         results.append(solve(mdp, 0.9).q_values)
     np.testing.assert_array_equal(*results)
+
+
+def test_a_large_model_with_unbounded_values_is_refused():
+    mdp = random_mdp(np.random.default_rng(0), 2000, 3, 3, 0.001, [-1, 1], reach=2)
+    with pytest.raises(UnboundedValuesError, match="for ever"):
+        solve(mdp, 1)
