@@ -1,14 +1,21 @@
-"""Frames against FrozenLake's at the same size, overlays on large grids, and the maze's step."""
+"""Frames against FrozenLake's at the same size, large overlays, the maze's step, and the workbench."""
 
+import os
+import time
 from collections.abc import Callable, Iterator
 
 import gymnasium as gym
 import numpy as np
 import pygame
 
+import rl_agents
 import rl_envs
 from benchmarks.harness import Comparison, best_seconds
+from rl_agents.workbench.bench import Bench
+from rl_agents.workbench.window import SIZE, Window
+from rl_agents.workbench.world import World
 from rl_envs.drawing import Overlay, greedy, view_for
+from rl_envs.drawing.screen import has_display
 from rl_envs.grid_dynamics import grid_mdp
 
 FRAMES = 200
@@ -53,6 +60,35 @@ def redrawing(side: int) -> Callable[[], None]:
     return redraw
 
 
+class TimedWindow(Window):
+    """Trains at full speed for twice FRAMES frames. The first half is for compiling."""
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self.commands = [("set", "speed", 1e7), ("run",)]
+        self.frames: list[tuple[float, float]] = []  # when, and the steps taken by then
+
+    def draw(self, surface: pygame.Surface, busy: str = "") -> None:
+        super().draw(surface, busy)
+        self.frames.append((time.perf_counter(), self.shot.history[-1, 0]))
+        self.is_open = len(self.frames) < 2 * FRAMES
+
+
+def training(name: str, world: object, agent: str) -> Comparison:
+    """In a real window if there is a display."""
+    if not has_display():
+        os.environ["SDL_VIDEODRIVER"] = "dummy"
+        pygame.display.init()
+    bench = Bench(World(rl_envs.make(world)), lambda place: rl_agents.make(agent, place.env, seed=0), 50_000)
+    bench.show("q" if agent != "ppo" and bench.world.scene else "values")
+    window = TimedWindow(bench)
+    window.run(SIZE)
+    bench.trainer.release()
+    seconds, steps = np.subtract(window.frames[-1], window.frames[-1 - FRAMES])
+    job = f"a workbench frame while {agent} takes {steps / seconds:,.0f} steps a second on {name}"
+    return Comparison(job, seconds / FRAMES, "30 frames a second", 1 / 30, 1)
+
+
 def measure() -> Iterator[Comparison]:
     for name in DRAWN:
         env = gym.make(f"Course/{name}-v0", render_mode="rgb_array")
@@ -66,3 +102,8 @@ def measure() -> Iterator[Comparison]:
         maze, lake = gym.make("Course/GhostMaze-v0", layout=layout), gym.make("FrozenLake-v1")
         ours, peer = best_seconds(playing(maze, STEPS), playing(lake, STEPS))
         yield Comparison(f"{STEPS:,} steps of the {layout} maze", ours, "FrozenLake", peer, 0.25)
+    for agent in ("q-learning", "dqn", "ppo"):
+        yield training("IcySpider", "IcySpider", agent)
+    yield training("the maze", "GhostMaze", "linear-q")
+    cells = [["S", *"." * 99], *[["."] * 100] * 98, [*"." * 99, "+1"]]
+    yield training("a 100 × 100 grid", rl_envs.Grid(cells), "q-learning")

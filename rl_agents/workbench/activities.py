@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,11 +41,14 @@ class Learning(Activity):
         trainer, world = self.trainer, self.trainer.world
         if world.ending is not None:
             world.ending = None
-            return
+            if not world.scene or world.scene.mdp.n_states > 1:  # a bandit has no start to show
+                return
         world.shows_endings = True
         lines = narrate(
             trainer.agent, lambda: trainer.advance(1) if action is None else trainer.drive(action)
         )
+        if not (lines or trainer.is_waiting):
+            lines = ["This step has no update of its own to write out."]
         # A linear agent's lines start with the working of each Q, and there is room only for what follows.
         first = next((place for place, line in enumerate(lines) if line.startswith("δ")), 0)
         self.notes = ["The update for this move waits for your next one."] * trainer.is_waiting + lines[
@@ -70,7 +74,8 @@ class Replaying(Activity):
 
     def __init__(self, trainer: Trainer, seed: int | None = None) -> None:
         trainer.release()
-        self.agent, self.world, self.notes, self.episodes = trainer.agent, trainer.world, [], 0
+        self.agent, self.world, self.episodes = trainer.agent, trainer.world, 0
+        self.notes = ["The agent plays its greedy policy. S, E or F takes it back to learning."]
         self._takes_masks = "action_masks" in inspect.signature(self.agent.predict).parameters
         self.world.shows_endings = True
         self._reset(seed)
@@ -101,9 +106,9 @@ class Replaying(Activity):
 class Planning(Activity):
     def __init__(self, world: World, method: str, gamma: float) -> None:
         assert world.scene
-        self.world, self.mdp, self.method, self.gamma = world, world.scene.mdp, method, gamma
+        self.mdp, self.method, self.gamma = world.scene.mdp, method, gamma
         self._sweeps, self._last, self.count = sweeps(self.mdp, method, gamma), None, 0
-        self.beliefs = beliefs.of_planner(world, np.zeros(self.mdp.n_states), 0.0)._replace(policy=None)
+        self.beliefs = replace(beliefs.of_planner(self.mdp, np.zeros(self.mdp.n_states), 0.0), policy=None)
         self.state: int | None = None  # the one whose backup is written out
         self._backup: tuple[Any, Sweep] | None = None
         self.notes = ["Every value starts at 0. Press the key again for a sweep, or Space to run."]
@@ -114,7 +119,7 @@ class Planning(Activity):
             self.finished = True
             return
         before, change = self.beliefs.values, abs(sweep.values - self.beliefs.values)
-        self.beliefs = beliefs.of_planner(self.world, sweep.values, sweep.q_values)
+        self.beliefs = beliefs.of_planner(self.mdp, sweep.values, sweep.q_values)
         self.count += 1
         state = int(change.argmax())
         if self.method == "policy-iteration":

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +13,16 @@ from rl_agents.agents.base import Agent
 from rl_agents.planning import Solution, start_value
 from rl_agents.queries import NoValuesError, greedy_policy, q_values, state_values
 from rl_agents.workbench.world import World
-from rl_envs.drawing import Overlay, greedy
+from rl_envs.drawing import Overlay, greedy, words
+from rl_envs.mdp import MDP
 from rl_envs.names import unknown_name
 
 SHOWS = ("values", "q", "visits", "error", "world")
 _MOST_STATES_SCORED = 2000
 
 
-class Beliefs(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Beliefs:
     values: Any = None
     q: Any = None
     policy: Any = None
@@ -37,22 +41,31 @@ class Beliefs(NamedTuple):
         if show != "values" and not self.can_show(show, exact):
             raise ValueError(f"There is no {show!r} overlay for this method in this world.")
 
+    @lru_cache(maxsize=2)  # noqa: B019 - a view draws nothing anew for an overlay that it has just drawn
     def overlay(self, show: str, arrows: bool, exact: Solution | None, title: str) -> Overlay:
         """Colours are on the exact solution's scale, so they hold still and match those beside them."""
         shown: dict[str, Any] = {}
         show = show if self.can_show(show, exact) else "values"
-        if show != "world" and self.can_show(show, exact):
+        if show in ("values", "q") and self.q is not None and len(self.q) == 1:  # a bandit's arms
+            shown = {"q_values": self.q, "visits": self.visits}
+        elif show != "world" and self.can_show(show, exact):
             field = self.values - exact.values if show == "error" and exact else getattr(self, show)
             shown["q_values" if show == "q" else show] = field
             if exact and show != "visits":
                 shown["limit"] = float(abs(exact.q_values if show == "q" else exact.values).max()) or None
+        if self.worth is not None:
+            title += f" · greedy policy worth {words.number(self.worth)}"
         return Overlay(policy=self.policy if arrows and show != "world" else None, title=title, **shown)
 
 
-def of_planner(world: World, values: Any, q: Any, worth: float | None = None) -> Beliefs:
-    assert world.scene
-    q = np.where(world.scene.mdp.legal, q, -np.inf)
+def of_planner(mdp: MDP, values: Any, q: Any, worth: float | None = None) -> Beliefs:
+    q = np.where(mdp.legal, q, -np.inf)
     return Beliefs(values, q, greedy(q), worth=worth)
+
+
+@lru_cache(maxsize=1)
+def of_solution(exact: Solution) -> Beliefs:
+    return of_planner(exact.mdp, exact.values, exact.q_values, exact.start_value)
 
 
 def of_agent(agent: Any, world: World, visits: Any = None) -> Beliefs:

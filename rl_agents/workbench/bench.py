@@ -21,7 +21,7 @@ from rl_agents.workbench.activities import Activity, Learning, Planning, Replayi
 from rl_agents.workbench.beliefs import SHOWS, Beliefs
 from rl_agents.workbench.trainers import Totals, trainer_for
 from rl_agents.workbench.world import World, painted
-from rl_envs.drawing import Moment, Overlay, words
+from rl_envs.drawing import Moment, Overlay
 from rl_envs.grid import Grid, Tile
 from rl_envs.names import unknown_name
 
@@ -225,15 +225,9 @@ class Bench:
 
     def snapshot(self) -> Snapshot:
         world, exact, believed = self.world, self.exact, self._beliefs()
-        title = self.mode.replace("-", " ") if self.mode in PLANNERS else self.name
-        overlays = [believed.overlay(self.shown, self.arrows, exact, _titled(title, believed))]
-        notes = self.activity.notes
-        if self.compares and exact:
-            best = beliefs.of_planner(world, exact.values, exact.q_values, exact.start_value)
-            shown = "values" if self.shown in ("visits", "error") else self.shown
-            overlays.append(best.overlay(shown, self.arrows, exact, _titled("exact solution", best)))
-        elif world.is_exact and not exact:
-            notes = [str(world.solution(self.gamma)), *notes]
+        notes = self.activity.notes if exact or not world.is_exact else [str(world.solution(self.gamma))]
+        if self.message:
+            notes = [self.message, *notes] if self._playing else [self.message]
         settings = {name: self._turned.get(name) for name in self.trainer.knobs} | {"speed": self.speed}
         if "gamma" in settings:
             settings["gamma"] = self.gamma
@@ -250,10 +244,10 @@ class Bench:
             world,
             world.pose() if (state := getattr(self.activity, "state", None)) is None else Moment(state),
             self._moves,
-            overlays,
+            self._overlays(believed, exact),
             f"{world.name} · γ = {self.gamma:g}",
             self.activity.progress,
-            [self.message] if self.message else notes,
+            notes,
             None if self.mode in PLANNERS else self._sampled_history(),
             exact is not None,
             {} if world.scene else getattr(self.trainer.agent, "weights", {}),
@@ -284,6 +278,14 @@ class Bench:
             believed = beliefs.of_agent(self.trainer.agent, self.world, self.trainer.visits)
             self._latest, self._is_stale = (believed, began + 5 * (time.monotonic() - began)), False
         return self._latest[0]
+
+    def _overlays(self, believed: Beliefs, exact: Solution | None) -> list[Overlay]:
+        title = self.mode.replace("-", " ") if self.mode in PLANNERS else self.name
+        overlays = [believed.overlay(self.shown, self.arrows, exact, title)]
+        if self.compares and exact:
+            shown = "values" if self.shown == "error" else self.shown
+            overlays.append(beliefs.of_solution(exact).overlay(shown, self.arrows, exact, "exact solution"))
+        return overlays
 
     def _sampled_history(self) -> Any:
         """Totals, so thinning the rows loses detail but no accuracy."""
@@ -345,7 +347,3 @@ def free_name(stem: str, suffix: str) -> Path:
     """In the current folder, numbered if need be, so that nothing is ever replaced."""
     names = (Path(f"{stem}{f'-{number}' * (number > 1)}{suffix}") for number in count(1))
     return next(path for path in names if not os.path.lexists(path))
-
-
-def _titled(name: str, believed: Beliefs) -> str:
-    return name if believed.worth is None else f"{name} · greedy policy worth {words.number(believed.worth)}"

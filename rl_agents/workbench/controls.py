@@ -165,18 +165,18 @@ class Controls:
         row, (label, stops) = self._take(0.85), SLIDERS[name]
         ink = paint.INK if name in settings else paint.RULE
         paint.write(surface, label, part(row, 0.01, 0, 0.29, 1), self._size, ink, anchor="midleft")
-        self._tracks[name] = track = part(row, 0.33, 0.43, 0.4, 0.14)
+        self._tracks[name] = track = part(row, 0.33, 0.43, 0.37, 0.14)
         pygame.draw.rect(surface, paint.RULE, track, 0, 2)
         if name in settings:
             value = settings[name]
             knob = track.left + track.width * _nearest(stops, value) / (len(stops) - 1), track.centery
             pygame.draw.aacircle(surface, paint.AGENT, knob, row.height * 0.27)
-            own = "auto" if reading is None else f"auto {reading:.2g}"
+            own = "auto" if reading is None else f"auto {reading:.{1 + (reading > 0.01)}g}"
             text = own if value is None else words.count(value) if value >= 100 else f"{value:.4g}"
             paint.write(
-                surface, text.replace("-", "−"), part(row, 0.76, 0, 0.24, 1), self._size, anchor="midright"
+                surface, text.replace("-", "−"), part(row, 0.73, 0, 0.27, 1), self._size, anchor="midright"
             )
-            self._targets.append((part(row, 0.29, 0, 0.48, 1), name))
+            self._targets.append((part(row, 0.29, 0, 0.45, 1), name))
 
     def _palette(self, surface: Surface, area: Rect) -> None:
         for place, brush in enumerate(self._brushes):

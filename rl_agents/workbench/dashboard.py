@@ -17,7 +17,6 @@ from rl_envs.drawing.paint import Point, part
 _NOTE_LINES = 3
 _HINT = "Updates are written out here when you drive, step or run slowly."
 _WIDEST_BESIDE_CURVES = 1.45  # a world's width over its height
-_WIDEST_ABREAST = 3
 
 
 class Dashboard:
@@ -63,11 +62,10 @@ class Dashboard:
         if has_weights:
             charts.weights(surface, part(body, 0.67, 0, 0.33, 1), shot.weights, line * 0.5)
             body = part(body, 0, 0, 0.66, 1)
+        is_stacked = min(body.width / aspect, body.height / 2) > min(body.width / 2 / aspect, body.height)
         for index in range(panels):
             first, share = index / panels, 1 / panels
-            box = (
-                part(body, 0, first, 1, share) if aspect > _WIDEST_ABREAST else part(body, first, 0, share, 1)
-            )
+            box = part(body, 0, first, 1, share) if is_stacked else part(body, first, 0, share, 1)
             self._paint_world(surface, box, shot, index, progress)
 
     def cell_at(self, point: Point) -> tuple[int, int] | None:

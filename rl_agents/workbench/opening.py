@@ -27,7 +27,7 @@ from rl_envs.env import DrawnEnv
 from rl_envs.names import unknown_name
 
 DEFAULT_STEPS = 50_000
-_SIDES = 200, 4096
+_SIDES = 200, 2560
 File = str | os.PathLike[str]
 
 
@@ -77,7 +77,7 @@ def view(
                 from rl_agents.workbench import recording
 
                 trained = 0 if steps is None and (load or is_ready_made) else horizon
-                recording.record(bench, mode, trained, Path(save), size or recording.SIZE, seed)
+                recording.record(bench, mode, trained, Path(save), size, seed)
             else:
                 from rl_agents.workbench.window import Window
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,33 +16,29 @@ from rl_agents.workbench.bench import Bench, Snapshot
 from rl_agents.workbench.dashboard import Dashboard
 from rl_envs.atomic import replacing
 
-SIZE = (880, 560)
+SIZES = {".png": (1280, 800), ".gif": (880, 560)}
 MOST_FRAMES = 500
-_LEARNING_FRAMES = 48
+_LEARNING_FRAMES = 40
 _LAST_FRAME_MS = 2000
 
 
-def record(bench: Bench, mode: str, steps: int, path: Path, size: tuple[int, int], seed: int | None) -> None:
+def record(
+    bench: Bench, mode: str, steps: int, path: Path, size: tuple[int, int] | None, seed: int | None
+) -> None:
     """A GIF of the mode, or a PNG of its last frame. An agent trains for `steps`, before a replay too."""
-    is_gif = path.suffix.lower() == ".gif"
+    size = size or SIZES[path.suffix.lower()]
     dashboard = Dashboard(notes=False, curves=mode == "learn" and steps > 0)
     shots = _shots(bench, mode, steps, seed)
-    frames = [_frame(dashboard, shot, size) for shot in (shots if is_gif else list(shots)[-1:])]
     with replacing(path) as file:
-        if not is_gif:
-            return frames[0].save(file, "PNG")
-        # One palette for all frames, so that each stores only what has changed.
-        samples = [np.asarray(frames[index]) for index in (0, len(frames) // 8, len(frames) // 2, -1)]
-        palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
-        first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+        if path.suffix.lower() == ".png":
+            return _frame(dashboard, deque(shots, 1).pop(), size).save(file, "PNG")
+        first, *rest = (
+            _frame(dashboard, shot, size).quantize(128, Image.Quantize.FASTOCTREE) for shot in shots
+        )
         pace = 150 if mode == "learn" else 1000 / bench.speed if mode == "replay" else 500
+        durations = [pace] * len(rest) + [_LAST_FRAME_MS]
         first.save(
-            file,
-            "GIF",
-            save_all=True,
-            append_images=rest,
-            duration=[pace] * len(rest) + [_LAST_FRAME_MS],
-            loop=0,
+            file, "GIF", save_all=True, append_images=rest, duration=durations if rest else pace, loop=0
         )
 
 

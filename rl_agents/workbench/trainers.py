@@ -20,6 +20,7 @@ from rl_agents.agents.base import Agent
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.rules.base import UNDECIDED
 from rl_agents.rules.control import SarsaRule
+from rl_agents.rules.given_policy import GivenPolicy
 from rl_agents.rules.hill_climb import HillClimbRule
 from rl_agents.rules.n_step_sarsa import NStepSarsaRule
 from rl_agents.rules.plain import PlainRule
@@ -162,6 +163,7 @@ class _Ours(Trainer):
             unseen = self.agent.start(self._steps_left, reset_num_timesteps=False)
             watched = Run(Stepping(unseen.learner, self.world), unseen.unit, unseen.end)
             watched.end = unseen.end = NEVER
+            watched.stride = unseen.stride = 1  # it grows to fit a frame, however slow the steps are
             unseen.track(gap=self.gap)
             self._runs = watched, unseen
         return self._runs
@@ -189,12 +191,12 @@ class _Ours(Trainer):
 
     def _knobs(self) -> dict[str, Knob]:
         agent = self.agent
-        if plain := getattr(agent, "plain", None):
+        if (plain := getattr(agent, "plain", None)) is not None:
             names = {"gamma": "gamma", "alpha": "alpha", "learning_rate": "alpha", "epsilon": "epsilon"}
-            own = {name: a for a, name in names.items() if isinstance(vars(plain).get(a), int | float)}
+            own = {name: a for a, name in names.items() if isinstance(getattr(plain, a, None), int | float)}
             return {name: Knob(plain, attribute) for name, attribute in own.items()}
         knobs = {"gamma": Knob(agent, "gamma"), "alpha": Knob(agent, "learning_rate")}
-        if agent.takes_exploration and getattr(agent, "target_policy", None) is None:
+        if agent.takes_exploration and not isinstance(agent.exploration, GivenPolicy):
             knobs["epsilon"] = Knob(agent, "exploration", EpsilonGreedy)
         return knobs
 
@@ -251,6 +253,10 @@ class _SB3(Trainer):
                 "The workbench steps one env, with no VecNormalize. Save this agent and load it."
             )
         self.agent.set_env(_as_agent_sees(world, self.agent))
+        if (
+            self.agent.seed is not None
+        ):  # the env's seed was waiting in the VecEnv that has just been replaced
+            self.agent.env.seed(self.agent.seed + self.agent.num_timesteps)
         self.world = world
 
     def _take_turn(self) -> None:
@@ -291,9 +297,8 @@ class _SB3(Trainer):
             regret += self.gap[state[0], move.action]
         self.totals = Totals(steps + 1, episodes, returns, regret)
         last_step, last_episode, deadline = self._limits
-        return (
-            steps + 1 < last_step and episodes < last_episode and time.monotonic() < deadline
-        ) or self._wait()
+        goes_on = steps + 1 < last_step and episodes < last_episode and time.monotonic() < deadline
+        return not self._stopping and (goes_on or self._wait())
 
     def _knobs(self) -> dict[str, Knob]:
         agent = self.agent

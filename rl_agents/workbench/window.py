@@ -15,8 +15,8 @@ from rl_agents.workbench.controls import Command, Controls
 from rl_agents.workbench.dashboard import Dashboard
 from rl_envs.atomic import replacing
 
-SIZE, SMALLEST = (1280, 800), (800, 500)
-FRAME = 1 / 32  # seconds
+SIZE, SMALLEST = (1280, 800), (880, 560)
+FRAME = 1 / 35  # seconds, which leaves slack for 30 frames a second
 _LEAST_WORK = 0.005
 _PATIENCE = 0.4  # seconds of waiting for the bench before the window says so
 _LONGEST_MOVE = 0.15
@@ -35,7 +35,7 @@ class Window:
     def run(self, size: tuple[int, int] | None = None) -> None:
         if size is None:
             desktop = Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(0.9)
-            size = Rect((0, 0), SIZE).fit(desktop).size
+            size = min(SIZE, Rect((0, 0), SIZE).fit(desktop).size)
         window = pygame.Window(
             f"course-rl: {self.bench.name} on {self.shot.world.name}", size, resizable=True
         )
@@ -49,6 +49,7 @@ class Window:
                 self._loop(window, worker)
             finally:
                 window.destroy()
+                pygame.event.clear()  # a QUIT left behind would end the next loop of the user's own
                 sys.setswitchinterval(interval)
                 pygame.key.set_repeat(*repeat)
 

@@ -22,6 +22,7 @@ from rl_envs.grid import MOVES, Grid, Tile
 
 _LONGEST_ROW = 12
 _SMALLEST_WITH_ARROWS = 5  # pixels across a cell
+_SMALLEST_WITH_ARROWS_ON_COLOUR = 8  # smaller ones would hide it
 _SMALLEST_WITH_NUMBER = 34
 _SMALLEST_WITH_Q_NUMBERS = 62
 _ARROW_STRENGTHS = 4
@@ -81,7 +82,8 @@ class GridView(FiniteView):
         numbered = overlay.main is not None and board.cell >= least
         if numbered:
             self._paint_numbers(surface, overlay)
-        if overlay.policy is not None and board.cell >= _SMALLEST_WITH_ARROWS:
+        least = _SMALLEST_WITH_ARROWS_ON_COLOUR if overlay.main else _SMALLEST_WITH_ARROWS
+        if overlay.policy is not None and board.cell >= least:
             alone = "whole" if board.cell >= tiles.SMALLEST_SCENERY else "tiny"
             self._paint_policy(surface, overlay, alone if not numbered else "middle" if split else "edge")
 

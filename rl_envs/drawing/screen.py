@@ -30,6 +30,8 @@ def has_display() -> bool:
         pygame.display.init()
     except pygame.error:
         return False
+    if pygame.display.get_driver() == "x11":  # or frames go through OpenGL, which is slow with no GPU
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
     return pygame.display.get_driver() not in _INVISIBLE_DRIVERS
 
 

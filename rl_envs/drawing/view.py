@@ -158,7 +158,7 @@ class FiniteView(View):
 
 
 def _paint_scale(surface: Surface, strip: Rect, overlay: Overlay) -> None:
-    bar, size = paint.part(strip, 0.4, 0.3, 0.36, 0.4), strip.height * 0.45
+    bar, size = paint.part(strip, 0.4, 0.3, 0.36, 0.4), max(strip.height * 0.45, 9)
     if overlay.main == "visits":
         numbers = np.expm1(np.linspace(0, np.log1p(overlay.reach), bar.width))
     else:

@@ -1,0 +1,234 @@
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import rl_agents
+import rl_envs
+from rl_agents.workbench.charts import mean_returns
+from rl_envs import Tile
+
+LEFT, RIGHT = (0, -1), (0, 1)
+CHAIN_VALUES = [4.58, 6.2, 8, 10]
+
+
+class PlainSarsa:
+    def __init__(self, n_states, n_actions, gamma, learning_rate=0.5):
+        self.q, self.gamma, self.alpha = np.zeros((n_states, n_actions)), gamma, learning_rate
+
+    def act(self, state, actions):
+        return actions[-1]
+
+    def update(self, step):
+        future = 0 if step.terminated else self.gamma * self.q[step.next_state, step.next_action]
+        self.q[step.state, step.action] += self.alpha * (
+            step.reward + future - self.q[step.state, step.action]
+        )
+
+    def q_value(self, state, action):
+        return self.q[state, action]
+
+
+def drive(bench, *keys):
+    for key in keys:
+        bench.drive(key)
+    return bench.snapshot()
+
+
+def play_out(bench):
+    while bench.snapshot().active & {"run", "episode", "fast_forward"}:
+        bench.tick(0.1, 10)
+    return bench.snapshot()
+
+
+def test_driving_gives_the_lectures_updates_with_their_return_and_regret(bench_for):
+    bench = bench_for("chain", learning_rate=0.5)
+    assert drive(bench, LEFT).notes == ["Q(S1, left) ← 0 + 0.5·(−1 + 0.9·0 − 0) = −0.5"]
+    shot = drive(bench, RIGHT, RIGHT, RIGHT, RIGHT)  # any key takes the exit
+    assert rl_agents.q_values(bench.trainer.agent).tolist() == [
+        [-0.5, -0.5],
+        [0, -0.5],
+        [0, -0.5],
+        [5, -np.inf],
+    ]
+    assert shot.history[-1] == pytest.approx([5, 1, 6, 4.58 - (-1 + 0.9 * 4.58)])
+    assert shot.pose.ended
+    shot = drive(bench, RIGHT)
+    assert (shot.pose.state, shot.history[-1, 0]) == (0, 5)
+
+
+@pytest.mark.parametrize("agent", ["sarsa", PlainSarsa])
+def test_sarsa_learns_from_the_key_that_is_pressed_next(bench_for, agent):
+    bench = bench_for("chain", agent, learning_rate=0.5)
+    assert "waits" in drive(bench, LEFT).notes[0]
+    drive(bench, LEFT, LEFT, RIGHT)
+    # −0.5, then −0.5 + 0.5 (−1 − 0.45 + 0.5) = −0.975, then towards −1 + 0.9 Q(S1, right) = −1.
+    assert rl_agents.q_values(bench.trainer.agent)[0].tolist() == pytest.approx([-0.9875, 0])
+
+
+def test_dqn_remembers_the_moves_made_by_hand_and_ppo_refuses_them(bench_for):
+    bench = bench_for("chain", "dqn")
+    shot = drive(bench, LEFT, RIGHT, LEFT, RIGHT, RIGHT, RIGHT)
+    buffer = bench.trainer.agent.replay_buffer
+    assert buffer.observations[:5].ravel().tolist() == [0, 0, 1, 0, 1]
+    assert buffer.actions[:5].ravel().tolist() == [0, 1, 0, 1, 1]
+    assert shot.history[-1, 3] == pytest.approx((4.58 - 3.122) + (6.2 - 3.122))
+    with pytest.raises(ValueError, match="PPO learns only from moves of its own"):
+        bench_for("chain", "ppo").drive(RIGHT)
+
+
+@pytest.mark.parametrize(
+    ("agent", "options"), [("sarsa", {}), ("dqn", {"learning_starts": 50, "batch_size": 8, "train_freq": 7})]
+)
+def test_watching_does_not_change_what_is_learned(bench_for, agent, options):
+    unwatched = rl_agents.make(agent, "icy-spider", seed=0, **options).learn(300)
+    bench = bench_for("icy-spider", agent, 300, **options)
+    for _ in range(3):
+        bench.step()
+    bench.episode()
+    play_out(bench)
+    bench.activity.rush(unwatched.num_timesteps - int(bench.trainer.totals.steps), 1000)
+    if agent == "dqn":  # it trains on a step when it is asked for the next one
+        bench.activity.rush(1, 1000)
+    assert rl_agents.q_values(bench.trainer.agent) == pytest.approx(rl_agents.q_values(unwatched))
+
+
+def test_fast_forward_runs_past_the_schedules_to_the_optimum(bench_for):
+    bench = bench_for("chain", learning_rate=1.0)
+    bench.fast_forward()
+    bench.fast_forward()
+    bench.show("error")
+    shot = play_out(bench)
+    assert shot.history[-1, 1] == 2000
+    assert shot.overlays[0].error == pytest.approx(0, abs=1e-9)
+    assert shot.overlays[0].title.endswith("worth 4.58")
+    assert shot.readings["epsilon"] == pytest.approx(0.1)
+
+
+def test_sweeps_are_the_lectures(bench_for):
+    bench, seen = bench_for("racing-car"), []
+    for _ in range(3):
+        bench.sweep("value-iteration")
+        seen.append(bench.snapshot().overlays[0].values.tolist())
+    assert seen == [[0, 0, 0], [2, 1, 0], [2.75, 1.75, 0]]
+    bench.point_at(1)
+    assert bench.snapshot().notes[-1].startswith("V(warm)")
+    bench.sweep("policy-iteration")
+    assert bench.snapshot().overlays[0].values == pytest.approx([2, 2, 0])
+    bench.run()
+    assert play_out(bench).overlays[0].values == pytest.approx([3.5, 2.5, 0])
+
+
+def test_sliders_reach_the_update_and_the_solution(bench_for):
+    bench = bench_for("chain")
+    bench.compare()
+    for name, value in {"alpha": 0.1, "gamma": 0.5, "step_reward": -2, "epsilon": 0}.items():
+        bench.set(name, value)
+    shot = drive(bench, RIGHT)
+    assert shot.notes == ["Q(S1, right) ← 0 + 0.1·(−2 + 0.5·0 − 0) = −0.2"]
+    assert shot.overlays[1].values == pytest.approx([-2.25, -0.5, 3, 10])
+    assert bench.trainer.agent.action_probabilities("S1").tolist() == [1, 0]
+    bench.set("epsilon", None)
+    assert bench.trainer.agent.action_probabilities("S1")[1] > 0.4
+
+
+def test_sliders_reach_sb3_and_its_thread_ends(bench_for):
+    threads = threading.active_count()
+    bench = bench_for("chain", "dqn", learning_starts=0, train_freq=1, batch_size=2)
+    for name, value in {"alpha": 0.03, "epsilon": 0.2, "slip": 0.5}.items():
+        bench.set(name, value)
+    bench.activity.rush(3, 10)
+    agent, thread = bench.trainer.agent, bench.trainer._thread
+    assert (agent.policy.optimizer.param_groups[0]["lr"], agent.exploration_rate) == (0.03, 0.2)
+    bench.replay()
+    thread.join(10)
+    assert threading.active_count() <= threads
+
+
+def test_a_new_reward_keeps_the_agent_and_a_new_wall_does_not(bench_for):
+    bench = bench_for("chain")
+    drive(bench, RIGHT)
+    bench.paint((0, 3), 1.0)
+    shot = bench.snapshot()
+    assert (shot.overlays[1].values[2], shot.history[-1, 0]) == (pytest.approx(-1 + 0.9 * 11), 1)
+    bench.paint((0, 1), Tile(wall=True))
+    shot = bench.snapshot()
+    assert (shot.overlays[1].values[0], shot.history[-1, 0]) == (pytest.approx(-10), 0)
+    bench.undo()
+    bench.undo()
+    assert bench.snapshot().overlays[1].values == pytest.approx(CHAIN_VALUES)
+
+
+def test_saving_a_world_never_replaces_a_file(bench_for):
+    Path("pond.toml").write_text(source := 'map = "S . +1"\nmax_episode_steps = 7')
+    bench = bench_for("pond.toml")
+    bench.save_world()
+    bench.set("gamma", 0.5)
+    bench.paint((0, 2), 1.0)
+    bench.save_world()
+    first, second = (rl_envs.load(f"pond-edited{number}.toml") for number in ("", "-2"))
+    assert Path("pond.toml").read_text() == source
+    assert rl_agents.solve(first).values[2] == 1
+    assert (rl_agents.solve(second).values.tolist(), second.spec.max_episode_steps) == ([0.5, 1, 2], 7)
+
+
+def test_what_cannot_be_done_is_said_and_the_bench_goes_on(bench_for):
+    bench = bench_for("racing-car")
+    bench.set("gamma", 1)
+    assert "compare" not in bench.snapshot().available
+    assert not bench.attempt(bench.compare)
+    bench.set("gamma", 0.5)
+    assert bench.attempt(bench.compare)
+
+    bench = bench_for("ghost-maze", "linear-q", learning_rate=50.0)
+    bench.fast_forward()
+    assert "diverging" in play_out(bench).notes[0]
+    bench.set("alpha", 0.01)
+    bench.restart()
+    assert drive(bench, LEFT).weights["bias"] == pytest.approx(0.01 * 0.95)
+
+
+def test_replay_learns_nothing(bench_for):
+    bench = bench_for("chain", learning_rate=1.0)
+    bench.activity.rush(500, 1000)
+    before = bench.trainer.agent.learner.rule.visits.copy()
+    bench.replay()
+    while not bench.snapshot().pose.ended:
+        bench.tick(0.1, 10)
+    assert bench.snapshot().notes == ["The last episode's return was +7."]
+    assert (bench.trainer.agent.learner.rule.visits == before).all()
+
+
+def test_mean_returns_are_over_the_episodes_between_samples():
+    history = np.array([[0, 0, 0, 0], [3, 0, 0, 0], [5, 1, 4, 0], [6, 1, 4, 0], [20, 4, 1, 0]], float)
+    assert [column.tolist() for column in mean_returns(history)] == [[1, 4], [4, -1]]
+
+
+COMMANDS = [
+    *[(name,) for name in ("step", "run", "episode", "replay", "restart", "undo", "compare")],
+    *[("drive", key) for key in (LEFT, RIGHT, (1, 0), 7)],
+    *[("sweep", method) for method in ("value-iteration", "policy-iteration")],
+    *[("set", *setting) for setting in (("gamma", 1), ("gamma", 0), ("step_reward", 1), ("speed", 100))],
+    *[("paint", (1, column), brush) for column in range(3) for brush in (Tile(wall=True), Tile(exit=1), 1.0)],
+    *[("show", shown) for shown in ("q", "visits", "error")],
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
+@given(
+    st.sampled_from(["sarsa", "monte-carlo"]), st.lists(st.sampled_from(COMMANDS), min_size=8, max_size=20)
+)
+def test_any_order_of_commands_leaves_a_picture_that_fits_the_world(bench_for, agent, commands):
+    bench = bench_for("grid-ae", agent)
+    for name, *arguments in commands:
+        bench.attempt(lambda name=name, arguments=arguments: getattr(bench, name)(*arguments))
+        bench.tick(0.1, 10)
+        shot = bench.snapshot()
+        mdp = shot.world.scene.mdp
+        for overlay in shot.overlays:
+            overlay.check_fits(mdp.n_states, mdp.n_actions)
+        assert shot.pose.state < mdp.n_states
+        assert bench.trainer.totals.steps == bench.trainer.agent.learner.rule.visits.sum()

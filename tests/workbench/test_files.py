@@ -1,0 +1,93 @@
+import io
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from PIL import Image
+
+import rl_agents
+import rl_envs
+from rl_agents.cli import main
+from rl_envs import drawing
+
+SMALL = (320, 200)
+
+
+def test_a_gif_of_learning_trains_as_learn_does():
+    agent = rl_agents.view("icy-spider", "sarsa", steps=2000, save="a.gif", size=SMALL, learning_rate=0.3)
+    unwatched = rl_agents.make("sarsa", "icy-spider", seed=0, learning_rate=0.3).learn(2000)
+    assert (rl_agents.q_values(agent) == rl_agents.q_values(unwatched)).all()
+    with Image.open("a.gif") as gif:
+        assert (gif.size, gif.n_frames) == (SMALL, 40)
+
+
+def test_a_saved_agent_is_replayed_with_a_frame_for_each_step():
+    rl_agents.make("q-learning", "chain", seed=0, learning_rate=1.0).learn(500).save("agent.zip")
+    with pytest.raises(SystemExit, match="0"):
+        main(["view", "chain", "--load", "agent.zip", "--show", "world", "--save", "a.gif"])
+    with Image.open("a.gif") as gif:
+        assert gif.n_frames == 5  # the start, three moves and the exit
+
+
+def test_sb3s_pickles_are_opened_only_for_a_named_agent():
+    saved = rl_agents.make("dqn", "chain", seed=1)
+    saved.save("dqn.zip")
+    with pytest.raises(ValueError, match=r"dqn\.zip"):
+        rl_agents.view("chain", load="dqn.zip", save="a.png")
+    loaded = rl_agents.view("chain", "dqn", load="dqn.zip", save="a.png", size=SMALL)
+    assert (rl_agents.q_values(loaded) == rl_agents.q_values(saved)).all()
+
+
+@pytest.mark.parametrize("world", ["ghost-maze", "CartPole-v1", "Pendulum-v1", "Taxi", "TenArmedBandit"])
+def test_any_world_can_be_saved_with_its_default_agent(world):
+    assert rl_agents.view(world, steps=4, save="a.png", size=SMALL).num_timesteps == 4
+    with Image.open("a.png") as image:
+        assert len(np.unique(image)) > 100
+
+
+def test_the_users_env_and_agent_are_handed_back_as_they_were():
+    env = gym.make("CartPole-v1")
+    agent = rl_agents.make("a2c", env, seed=0)
+    own = agent.env
+    assert rl_agents.view(env, agent, save="a.png", size=SMALL) is agent
+    assert (env.render_mode, agent.env, agent.num_timesteps) == (None, own, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"save": "taken.png"}, "exists already"),
+        ({"save": "a.mp4"}, r"\.png or \.gif"),
+        ({"save": None}, "no display.*--save"),
+        ({"mode": "repaly"}, "replay"),
+        ({"show": "valeus"}, "values"),
+        ({"show": "q", "agent": "td"}, "no 'q' overlay"),
+        ({"size": (10, 10)}, "size"),
+        ({"steps": -1}, "steps"),
+        ({"world": "ghost-maze", "exact": True}, "no transition table"),
+    ],
+)
+def test_bad_input_names_its_cause_and_writes_nothing(monkeypatch, options, message):
+    monkeypatch.setattr("rl_envs.drawing.screen.has_display", lambda: False)
+    Path("taken.png").write_text("mine")
+    with pytest.raises(ValueError, match=message):
+        rl_agents.view(**{"world": "chain", "save": "a.png", **options})
+    assert [path.read_text() for path in Path().iterdir()] == ["mine"]
+
+
+def test_agents_draw_their_values_inline():
+    env = rl_envs.make("chain")
+    agent = rl_agents.make("q-learning", env, seed=0, learning_rate=1.0).learn(500)
+    exact = drawing.Overlay([4.58, 6.2, 8, 10], policy=[1, 1, 1, 0], title="QLearning after 500 steps")
+    assert np.array_equal(Image.open(io.BytesIO(agent._repr_png_())), drawing.picture(env, exact))
+    assert rl_agents.make("linear-q", "ghost-maze")._repr_png_() is None
+    assert rl_agents.QLearning()._repr_png_() is None
+
+
+def test_sb3s_agents_can_be_pictured():
+    dqn = rl_agents.make("dqn", "chain", seed=0)
+    assert rl_agents.picture(dqn, show="q", size=SMALL).size == SMALL
+    assert rl_agents.picture(dqn, show="q") != rl_agents.picture(dqn)
+    with pytest.raises(ValueError, match="this agent's states"):
+        rl_agents.picture(dqn, "icy-spider")
