@@ -9,6 +9,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any
 
+from rl_agents import agent_files
 from rl_envs.names import unknown_name
 
 if TYPE_CHECKING:
@@ -44,7 +45,17 @@ def available_agents() -> dict[str, Any]:
 
 
 def agent_named(name: str) -> Any:
-    """What the plugin registered: an SB3 algorithm, a plain-Python agent class, or a factory function."""
+    """What the plugin registered: an SB3 algorithm, a plain-Python agent class, or a factory function.
+
+    A name such as "my_agent.py" or "my_agent.py:ClassName" runs that file, and gives its class.
+    """
+    if in_file := agent_files.split_file_name(name):
+        in_file[0].stat()  # a missing file is not a broken one
+        try:
+            module = agent_files.run_file(in_file[0])
+        except (Exception, SystemExit) as error:
+            raise ValueError(f"{in_file[0]} is broken: {type(error).__name__}: {error}") from error
+        return agent_files.agent_in(module, *in_file)
     if name not in agent_entries():
         raise ValueError(unknown_name("agent", name, agent_entries()))
     entry = agent_entries()[name]
@@ -70,17 +81,23 @@ def make(agent: str | Callable[..., Any], env: Any = None, seed: int | None = No
     )
 
 
-def load(path: Any, env: Any = None, **settings: Any) -> BaseAlgorithm:
-    """A saved agent of any installed kind but SB3's own, whose files hold pickles."""
+def load(path: Any, env: Any = None, *, agent: Any = None, **settings: Any) -> BaseAlgorithm:
+    """A saved agent of any installed kind but SB3's own, whose files hold pickles.
+
+    A saved file never names code to run, so `agent` gives the file or class of one that is not installed.
+    """
     from rl_agents.agents import storage
     from rl_agents.agents.base import Agent
 
     manifest, _ = storage.read(path)
-    for source in filter(inspect.isclass, available_agents().values()):
+    if agent is not None:
+        return _algorithm(agent_named(agent) if isinstance(agent, str) else agent).load(path, env, **settings)
+    for source in filter(inspect.isclass, [*agent_files.agents_in_files(), *available_agents().values()]):
         if source.__name__ == manifest.get("agent") and issubclass(algorithm := _algorithm(source), Agent):
             return algorithm.load(path, env, **settings)
     raise storage.AgentFileError(
-        f"{path} holds a {manifest.get('agent')} agent, and no installed plugin provides that."
+        f"{path} holds a {manifest.get('agent')} agent, and no installed plugin provides that. "
+        'If it is in a file of your own, name that as the agent too: agent="my_agent.py".'
     )
 
 
@@ -93,7 +110,9 @@ def _algorithm(source: Any) -> Any:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
     from rl_agents.agents.plain import as_algorithm
+    from rl_agents.plain_planner import as_plain_agent, is_planner
 
+    source = as_plain_agent(source) if is_planner(source) else source
     return (
         as_algorithm(source) if inspect.isclass(source) and not issubclass(source, BaseAlgorithm) else source
     )

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rl_agents.cli import comparing, listing, reproducing, solving, training, viewing
+from rl_agents.cli import comparing, listing, reproducing, solving, teaching, training, viewing
 
 app = typer.Typer(
     help="Classical reinforcement learning: solve, train, compare, watch and teach.",
@@ -20,6 +20,9 @@ app.command("train")(training.train)
 app.command("compare")(comparing.compare)
 app.command("reproduce")(reproducing.reproduce)
 app.command("view")(viewing.view)
+app.command("explain")(teaching.explain)
+app.command("exercise")(teaching.exercise)
+app.command("check")(teaching.check)
 
 
 def main(arguments: list[str] | None = None) -> None:

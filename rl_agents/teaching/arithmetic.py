@@ -17,7 +17,7 @@ def numeral(value: float) -> str:
     if abs(value) < _NOISE:
         return "0"
     text = f"{value:.4f}".rstrip("0").rstrip(".") if 0.01 <= abs(value) < 1e15 else f"{value:.3g}"
-    return text.replace("-", "−")
+    return text.replace("e-0", "e-").replace("-", "−")
 
 
 def is_exact(value: float) -> bool:
@@ -36,10 +36,10 @@ def _operator(sign: str, level: int, apply: Callable[[float, float], float]) -> 
                 if apply is operator.mul:
                     return value
                 if apply is operator.add:
-                    return Term(value, other.text, other.level, other.exact)
+                    return Term(value, **vars(other))
         if apply is operator.truediv and right == 1 and not isinstance(right, Term):  # a mean of one
             return left
-        first, second = (side if isinstance(side, Term) else Term(side) for side in (left, right))
+        first, second = as_term(left), as_term(right)
         before = first.bracketed(first.level < level)
         after = second.bracketed(second.level < level + (sign in (" − ", "/")) or second.text[0] == "−")
         return Term(value, before + sign + after, level, first.exact and second.exact)
@@ -85,9 +85,10 @@ class Line(NamedTuple):
     symbol: str
     names: tuple[str, ...]
     sign: str  # "←" for an update and "=" for a definition
-    working: str  # numbers and operators alone, or nothing
+    working: str  # numbers and operators, or nothing. `{0}` stands for the first of `mentions`
     value: float
     exact: bool = True
+    mentions: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -107,7 +108,16 @@ class Line(NamedTuple):
 
     def __str__(self) -> str:
         names = f"({', '.join(self.names)})" if self.names else ""
-        return f"{self.symbol}{names} {self.right_side}"
+        return f"{self.symbol}{names} {self.right_side.format(*self.mentions)}"
+
+
+def as_term(number: Any) -> Term:
+    return number if isinstance(number, Term) else Term(number)
+
+
+def mean(values: list[float]) -> Term:
+    """(… + …)/n, written out."""
+    return Term(values[0]) if len(values) == 1 else sum(map(Term, values)) / Term(len(values))  # type: ignore[return-value]
 
 
 def greatest(values: list[float]) -> Term:

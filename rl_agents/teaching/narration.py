@@ -17,7 +17,7 @@ from rl_agents.rules.model_based import PlanningRule
 from rl_agents.rules.plain import PlainRule
 from rl_agents.rules.policy_gradient import PolicyGradientRule
 from rl_agents.spaces import is_finite
-from rl_agents.teaching.arithmetic import Line, Term, greatest
+from rl_agents.teaching.arithmetic import Line, Term, as_term, greatest
 from rl_agents.values.linear import Linear
 from rl_agents.values.table import Table
 from rl_envs.mdp import MDP
@@ -40,7 +40,7 @@ def updates(agent: Any, action: Callable[[], Any]) -> list[tuple[Step, list[Line
         action()
         return []
     rule, narrator = agent.learner.rule, _Narrator(agent.learner)
-    kind = type(rule)
+    kind: Any = type(rule)
     rule.__class__, rule.narrator = _narrated(kind), narrator
     try:
         action()
@@ -88,7 +88,7 @@ def expectation(mdp: MDP, gamma: float, state: int, action: int, values: Any) ->
         chances[outcome] = chances.get(outcome, 0) + chance
     total: Any = 0
     for (there, reward), chance in chances.items():
-        worth = Term(reward) if there is None else Term(reward) + Term(gamma) * Term(values[there])
+        worth = Term(reward) if there is None else Term(reward) + Term(gamma) * as_term(values[there])
         total += worth if len(chances) == 1 else Term(chance) * worth
     return total
 
@@ -133,7 +133,7 @@ class _WatchedValues:
         return Term(float(self.read[state, action]))
 
     def nudge(self, state: int, action: int, step_size: float, error: Any) -> None:
-        error, lines = error if isinstance(error, Term) else Term(error), self.narrator.lines
+        error, lines = as_term(error), self.narrator.lines
         if isinstance(self.values, Table):
             self.traced.nudge(state, action, Term(step_size), error)
             lines.append(Line.of(self.symbol, self._names(state, action), "←", self.written.pop()[1]))
