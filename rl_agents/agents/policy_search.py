@@ -81,8 +81,10 @@ class HillClimb(_PolicySearch):
             for name in ("q.weights", "q.features.names", "legal", "visited")
             if name in learned
         }
-        kept = {name.replace("q.", "kept.", 1): values for name, values in shared.items()}
-        self.set_parameters({"policy": shared | kept}, exact_match=False)
+        copies = {
+            name.replace("q.", copy, 1): shared[name] for copy in ("q.", "kept.", "tried.") for name in shared
+        }
+        self.set_parameters({"policy": copies}, exact_match=False)
 
     def _check_log(self, replay: Replay) -> None:
         raise ValueError("Hill-climbing has to try its own policies, so it cannot learn from a log.")

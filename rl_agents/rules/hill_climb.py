@@ -13,27 +13,32 @@ from rl_agents.rules.base import Step, ValueRule
 from rl_agents.values.base import ValueFunction
 
 _KEPT, _TRIED = 0, 1
+_PLAYED, _WINS = 0, 1
 
 
 @dataclass
 class HillClimbRule(ValueRule):
     """A round plays `episodes_per_trial` episodes with the kept weights, then as many with changed ones.
 
-    The kept weights are scored afresh each round, so that one lucky score cannot block all later changes.
-    The learning rate is the size of a change, relative to the root mean square of the weights.
+    The change wins the round if its mean return is higher by a standard error, and is kept once it has won
+    `wins_needed` rounds in a row. With less proof, lucky episodes would soon undo a good start.
+    The learning rate is the median size of a change, relative to the root mean square of the weights.
     """
 
     episodes_per_trial: int = option(20, 1)
-    kept: ValueFunction = part()  # `q` holds the weights in play
-    scores: Array = array(2)
-    played: Array = array(1, dtype=np.int64)  # episodes of this round
+    wins_needed: int = option(3, 1)
+    kept: ValueFunction = part()
+    tried: ValueFunction = part()  # `q` is a copy of whichever is in play
+    tally: Array = array(2, dtype=np.int64)  # episodes played in this round, and rounds won
+    sums: Array = array(2)  # of the returns, for the kept weights and the tried
+    squares: Array = array(2)
     earned: Array = array("lanes", saved=False)
     discount: Array = array("lanes", fill=1, saved=False)
-    mixed: Array = array("lanes", dtype=bool, saved=False)  # the weights changed during the episode
     begun: Array = array("lanes", dtype=bool, saved=False)
+    mixed: Array = array("lanes", dtype=bool, saved=False)  # the weights changed during the episode
 
     def adopt(self, values: ValueFunction) -> None:
-        self.q, self.kept = values, values.twin()
+        self.q, self.kept, self.tried = values, values.twin(), values.twin()
 
     def learn(self, step: Step) -> None:
         lane = step.lane
@@ -41,32 +46,45 @@ class HillClimbRule(ValueRule):
         self.earned[lane] += self.discount[lane] * step.reward
         self.discount[lane] *= self.gamma
         if (step.terminated or step.truncated) and not self.mixed[lane]:
-            self.scores[_KEPT if self.played[0] < self.episodes_per_trial else _TRIED] += self.earned[lane]
-            self.played[0] += 1
-            if self.played[0] >= 2 * self.episodes_per_trial:
-                self.end_round()
-            elif self.played[0] == self.episodes_per_trial:
-                self.put_in_play(self.learning_rate.at(self.clock, 1) * self.typical_weight())
+            self.score(self.earned[lane])
+
+    def score(self, earned: float) -> None:
+        side = _KEPT if self.tally[_PLAYED] < self.episodes_per_trial else _TRIED
+        self.sums[side] += earned
+        self.squares[side] += earned * earned
+        self.tally[_PLAYED] += 1
+        if self.tally[_PLAYED] >= 2 * self.episodes_per_trial:
+            self.end_round()
+            self.put_in_play(self.kept)
+        elif self.tally[_PLAYED] == self.episodes_per_trial:
+            if self.tally[_WINS] == 0:
+                self.propose()
+            self.put_in_play(self.tried)
+
+    def propose(self) -> None:
+        kept, squares = self.kept.weights, 0.0
+        for index in range(kept.size):
+            squares += kept.flat[index] * kept.flat[index]
+        typical = min(math.sqrt(squares / kept.size), 1e6) if squares > 0 else 1.0
+        size = typical * self.learning_rate.at(self.clock, 1) * math.exp(self.rng.standard_normal())
+        for index in range(kept.size):
+            self.tried.weights.flat[index] = kept.flat[index] + size * self.rng.standard_normal()
 
     def end_round(self) -> None:
-        if self.scores[_TRIED] >= self.scores[_KEPT]:
-            for index in range(self.q.weights.size):
-                self.kept.weights.flat[index] = self.q.weights.flat[index]
-        self.put_in_play(0.0)
-        self.scores[_KEPT], self.scores[_TRIED], self.played[0] = 0.0, 0.0, 0
+        n, kept, tried = self.episodes_per_trial, self.sums[_KEPT], self.sums[_TRIED]
+        scatter = self.squares[_KEPT] + self.squares[_TRIED] - (kept * kept + tried * tried) / n
+        standard_error = math.sqrt(max(scatter, 0.0) / (n * max(n - 1, 1)))
+        self.tally[_WINS] = self.tally[_WINS] + 1 if (tried - kept) / n > standard_error else 0
+        if self.tally[_WINS] >= self.wins_needed:
+            _copy(self.tried.weights, self.kept.weights)
+            self.tally[_WINS] = 0
+        self.tally[_PLAYED] = 0
+        self.sums[_KEPT] = self.sums[_TRIED] = self.squares[_KEPT] = self.squares[_TRIED] = 0.0
 
-    def put_in_play(self, spread: float) -> None:
-        for index in range(self.q.weights.size):
-            self.q.weights.flat[index] = self.kept.weights.flat[index] + spread * self.rng.standard_normal()
+    def put_in_play(self, values: ValueFunction) -> None:
+        _copy(values.weights, self.q.weights)
         for lane in range(len(self.mixed)):
             self.mixed[lane] = self.begun[lane]
-
-    def typical_weight(self) -> float:
-        """Their root mean square, held in a range that stops a long random walk from overflowing."""
-        squares = 0.0
-        for index in range(self.kept.weights.size):
-            squares += self.kept.weights.flat[index] * self.kept.weights.flat[index]
-        return min(math.sqrt(squares / self.kept.weights.size), 1e6) if squares > 0 else 1.0
 
     def forget(self, lane: int) -> None:
         self.earned[lane], self.discount[lane], self.mixed[lane], self.begun[lane] = 0.0, 1.0, False, False
@@ -76,3 +94,8 @@ class HillClimbRule(ValueRule):
 
     def preferences(self, rows: Array) -> Array:
         return self.kept.of_rows(rows)
+
+
+def _copy(source: Array, target: Array) -> None:
+    for index in range(source.size):
+        target.flat[index] = source.flat[index]

@@ -22,9 +22,10 @@ _PAIRS_PER_STEP = 100  # a large model is drawn again only after enough steps to
 class PosteriorSamplingRule(ValueIterationRule):
     """A pair's transitions are Dirichlet in its counts, and its mean reward is normal.
 
-    The prior is one imaginary visit. That visit leads where a randomly chosen known outcome does, which
-    keeps the model sparse. It pays `prior_mean`, give or take `prior_std`: by default the best mean
-    reward seen so far, and the range of those means. The greedy policy uses the plain estimated model.
+    The prior is one imaginary visit, which keeps the model sparse. It pays `prior_mean`, give or take
+    `prior_std`: by default the best mean reward seen so far, and the range of rewards. It ends the
+    episode as often as known outcomes do. Otherwise it leads to a state never seen, whose value is drawn
+    in the same way from the values seen. The greedy policy uses the plain estimated model.
     """
 
     prior_mean: float = option(None)
@@ -32,11 +33,12 @@ class PosteriorSamplingRule(ValueIterationRule):
     resample_every: int = option(100, 1)  # steps, if no episode ends sooner
     reward_sum: Array = array("rows", "actions")
     reward_squares: Array = array("rows", "actions")
+    reward_range: Array = array(2)  # the least and the greatest seen, and 0
     since_draw: Array = array(1, dtype=np.int64)
     drawn_q: Array = array("rows", "actions")
     drawn_v: Array = array("rows")
     drawn_reward: Array = array("rows", "actions", saved=False)
-    surprise: Array = array("rows", "actions", dtype=np.uint32, saved=False)  # the imaginary visit's outcome
+    surprise: Array = array("rows", "actions", saved=False)  # the value of where the imaginary visit leads
     surprise_weight: Array = array("rows", "actions", saved=False)
     weight: Array = array("outcomes", saved=False)
 
@@ -44,6 +46,8 @@ class PosteriorSamplingRule(ValueIterationRule):
         self.replan(step)
         self.reward_sum[step.state, step.action] += step.reward
         self.reward_squares[step.state, step.action] += step.reward * step.reward
+        self.reward_range[0] = min(self.reward_range[0], step.reward)
+        self.reward_range[1] = max(self.reward_range[1], step.reward)
         self.since_draw[0] += 1
         is_due = step.terminated or step.truncated or self.since_draw[0] >= self.resample_every
         if is_due and self.since_draw[0] * _PAIRS_PER_STEP >= self.model.used[STATES] * len(self.actions):
@@ -62,13 +66,16 @@ class PosteriorSamplingRule(ValueIterationRule):
 
     def draw_world(self) -> float:
         """Returns the prior's standard deviation, as a scale for what counts as a small change."""
-        model, least, most = self.model, math.inf, -math.inf
+        model, best_mean = self.model, -math.inf
         for outcome in range(model.used[OUTCOMES]):
             self.weight[outcome] = self.rng.standard_gamma(float(model.count[outcome]))
-            least, most = min(least, model.reward[outcome]), max(most, model.reward[outcome])
-        prior_mean = most if math.isnan(self.prior_mean) else self.prior_mean
-        seen_range = most - least if most > least else max(abs(most), 1.0)
+            best_mean = max(best_mean, model.reward[outcome])
+        prior_mean = best_mean if math.isnan(self.prior_mean) else self.prior_mean
+        seen_range = _spread(self.reward_range[0], self.reward_range[1])
         prior_std = seen_range if math.isnan(self.prior_std) else self.prior_std
+        least, most = 0.0, 0.0
+        for index in range(model.used[STATES]):
+            least, most = min(least, self.v[model.known[index]]), max(most, self.v[model.known[index]])
         for index in range(model.used[STATES]):
             state = model.known[index]
             for action in range(len(self.actions)):
@@ -77,7 +84,10 @@ class PosteriorSamplingRule(ValueIterationRule):
                 squares = prior_mean * prior_mean + self.reward_squares[state, action]
                 variance = (prior_std * prior_std + max(0.0, squares - n * mean * mean)) / n
                 self.drawn_reward[state, action] = mean + math.sqrt(variance / n) * self.rng.standard_normal()
-                self.surprise[state, action] = int(self.rng.random() * model.used[OUTCOMES])
+                ends = model.terminated[int(self.rng.random() * model.used[OUTCOMES])]
+                self.surprise[state, action] = (
+                    0.0 if ends else most + _spread(least, most) * self.rng.standard_normal()
+                )
                 self.surprise_weight[state, action] = 1e-300 + self.rng.standard_gamma(1.0)
         return prior_std
 
@@ -97,19 +107,21 @@ class PosteriorSamplingRule(ValueIterationRule):
 
     def drawn_backup(self, state: int, action: int) -> float:
         weights = self.surprise_weight[state, action]
-        future = weights * self.drawn_future(self.surprise[state, action])
+        future = weights * self.surprise[state, action]
         outcome = self.model.first[state, action]
         while outcome != NONE:
-            future += self.weight[outcome] * self.drawn_future(outcome)
+            if not self.model.terminated[outcome]:
+                future += self.weight[outcome] * self.drawn_v[self.model.next_state[outcome]]
             weights += self.weight[outcome]
             outcome = self.model.sibling[outcome]
         return self.drawn_reward[state, action] + min(self.gamma, _LONGEST_HORIZON) * future / weights
-
-    def drawn_future(self, outcome: int) -> float:
-        return 0.0 if self.model.terminated[outcome] else self.drawn_v[self.model.next_state[outcome]]
 
     def own_sizes(self, sizes: Sizes) -> Sizes:
         return self.model.own_sizes(sizes)
 
     def effort(self) -> float:
         return 50.0
+
+
+def _spread(least: float, most: float) -> float:
+    return most - least if most > least else 1.0
