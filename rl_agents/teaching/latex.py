@@ -35,8 +35,8 @@ _TEXT = {
 }
 _IN_THE_FONT = {*map(chr, [*range(0x20, 0x7F), *range(0xA1, 0x17F)]), *"–—‘’“”€"} - set("\xadĦħĸĿŀŉŦŧ")
 _LONGEST_NAME = 200  # TeX stops at a box that is too wide to measure
-_LONGEST_IN_A_COLUMN = 24
-_ROWS_AT_ONCE = 36
+_LONGEST_IN_A_COLUMN = 32
+_ROWS_AT_ONCE = 22
 
 
 def text(plain: str) -> str:
