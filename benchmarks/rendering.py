@@ -18,7 +18,7 @@ from rl_envs.drawing import Overlay, greedy, view_for
 from rl_envs.drawing.screen import has_display
 from rl_envs.grid_dynamics import grid_mdp
 
-FRAMES = 200
+FRAMES = 100
 STEPS = 30_000
 DRAWN = ("IcySpider", "Chain", "RiverSwim", "TenArmedBandit", "GhostMaze")
 
@@ -61,7 +61,7 @@ def redrawing(side: int) -> Callable[[], None]:
 
 
 class TimedWindow(Window):
-    """Trains at full speed for twice FRAMES frames. The first half is for compiling."""
+    """Trains at full speed. The last FRAMES frames are timed, and those before leave time to compile."""
 
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench)
@@ -71,7 +71,7 @@ class TimedWindow(Window):
     def draw(self, surface: pygame.Surface, busy: str = "") -> None:
         super().draw(surface, busy)
         self.frames.append((time.perf_counter(), self.shot.history[-1, 0]))
-        self.is_open = len(self.frames) < 2 * FRAMES
+        self.is_open = len(self.frames) < 3 * FRAMES
 
 
 def training(name: str, world: object, agent: str) -> Comparison:

@@ -14,12 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import rl_envs
+from rl_agents.agents.base import Agent
 from rl_agents.planning import Solution
 from rl_agents.training.ledger import NEVER
 from rl_agents.workbench import beliefs
 from rl_agents.workbench.activities import Activity, Learning, Planning, Replaying
 from rl_agents.workbench.beliefs import SHOWS, Beliefs
-from rl_agents.workbench.trainers import Totals, trainer_for
+from rl_agents.workbench.sb3_trainer import SB3Trainer
+from rl_agents.workbench.trainers import OwnTrainer, Totals, Trainer
 from rl_agents.workbench.world import World, painted
 from rl_envs.drawing import Moment, Overlay
 from rl_envs.grid import Grid, Tile
@@ -347,3 +349,9 @@ def free_name(stem: str, suffix: str) -> Path:
     """In the current folder, numbered if need be, so that nothing is ever replaced."""
     names = (Path(f"{stem}{f'-{number}' * (number > 1)}{suffix}") for number in count(1))
     return next(path for path in names if not os.path.lexists(path))
+
+
+def trainer_for(agent: Any, world: World, steps: int) -> Trainer:
+    trainer = (OwnTrainer if isinstance(agent, Agent) else SB3Trainer)(agent, world, steps)
+    trainer.enter(world)
+    return trainer

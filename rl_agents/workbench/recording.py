@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pygame
@@ -18,8 +20,9 @@ from rl_envs.atomic import replacing
 
 SIZES = {".png": (1280, 800), ".gif": (880, 560)}
 MOST_FRAMES = 500
-_LEARNING_FRAMES = 40
+_LEARNING_FRAMES = 30
 _LAST_FRAME_MS = 2000
+_COLOURS = 128
 
 
 def record(
@@ -31,15 +34,10 @@ def record(
     shots = _shots(bench, mode, steps, seed)
     with replacing(path) as file:
         if path.suffix.lower() == ".png":
-            return _frame(dashboard, deque(shots, 1).pop(), size).save(file, "PNG")
-        first, *rest = (
-            _frame(dashboard, shot, size).quantize(128, Image.Quantize.FASTOCTREE) for shot in shots
-        )
-        pace = 150 if mode == "learn" else 1000 / bench.speed if mode == "replay" else 500
-        durations = [pace] * len(rest) + [_LAST_FRAME_MS]
-        first.save(
-            file, "GIF", save_all=True, append_images=rest, duration=durations if rest else pace, loop=0
-        )
+            file.write(_png(dashboard, deque(shots, 1).pop(), size))
+        else:
+            pace = 200 if mode == "learn" else 1000 / bench.speed if mode == "replay" else 500
+            _write_gif(file, [_png(dashboard, shot, size) for shot in shots], pace)
 
 
 def _shots(bench: Bench, mode: str, steps: int, seed: int | None) -> Iterator[Snapshot]:
@@ -60,7 +58,21 @@ def _shots(bench: Bench, mode: str, steps: int, seed: int | None) -> Iterator[Sn
         activity.step()
 
 
-def _frame(dashboard: Dashboard, shot: Snapshot, size: tuple[int, int]) -> Image.Image:
-    surface = pygame.Surface(size, 0, 32)
+def _png(dashboard: Dashboard, shot: Snapshot, size: tuple[int, int]) -> bytes:
+    surface, file = pygame.Surface(size, 0, 32), io.BytesIO()
     dashboard.draw(surface, surface.get_rect(), shot)
-    return Image.frombytes("RGB", size, pygame.image.tobytes(surface, "RGB"))
+    Image.frombytes("RGB", size, pygame.image.tobytes(surface, "RGB")).save(file, "PNG", compress_level=3)
+    return file.getvalue()
+
+
+def _write_gif(file: BinaryIO, pngs: list[bytes], milliseconds: float) -> None:
+    """All frames share a palette, so each stores only what has changed."""
+    samples = [Image.open(io.BytesIO(pngs[index])) for index in (0, len(pngs) // 8, len(pngs) // 2, -1)]
+    palette = Image.fromarray(np.vstack([*map(np.asarray, samples)])).quantize(
+        _COLOURS, Image.Quantize.FASTOCTREE
+    )
+    first, *rest = (
+        Image.open(io.BytesIO(png)).quantize(palette=palette, dither=Image.Dither.NONE) for png in pngs
+    )
+    durations = [milliseconds] * len(rest) + [_LAST_FRAME_MS]
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

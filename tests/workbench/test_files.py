@@ -19,7 +19,7 @@ def test_a_gif_of_learning_trains_as_learn_does():
     unwatched = rl_agents.make("sarsa", "icy-spider", seed=0, learning_rate=0.3).learn(2000)
     assert (rl_agents.q_values(agent) == rl_agents.q_values(unwatched)).all()
     with Image.open("a.gif") as gif:
-        assert (gif.size, gif.n_frames) == (SMALL, 40)
+        assert (gif.size, gif.n_frames) == (SMALL, 30)
 
 
 def test_a_saved_agent_is_replayed_with_a_frame_for_each_step():
