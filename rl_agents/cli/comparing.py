@@ -125,6 +125,7 @@ def compare(
 
 
 def _experiment(names: list[str], agents: list[str], worlds: list[str]) -> dict[str, Any]:
+    from rl_agents.agent_files import split_file_name
     from rl_agents.experiments.experiment_file import is_experiment, read_experiment
     from rl_agents.registry import agent_entries
 
@@ -133,7 +134,8 @@ def _experiment(names: list[str], agents: list[str], worlds: list[str]) -> dict[
         raise ValueError("Give one experiment file at a time.")
     named_agents, named_worlds = _entries("agent", agents), _entries("env", worlds)
     for entry in _entries("env", [name for name in names if name not in files]):
-        if entry["env"].partition("(")[0].strip() in agent_entries():
+        name = entry["env"].partition("(")[0].strip()
+        if name in agent_entries() or split_file_name(name):
             named_agents.append({"agent": entry.pop("env"), **entry})
         else:
             named_worlds.append(entry)
@@ -168,7 +170,7 @@ def _seeds(text: str) -> Any:
 
 
 def _grid(assignments: list[str] | None) -> dict[str, Any]:
-    grid = {}
+    grid: dict[str, Any] = {}
     for assignment in assignments or ():
         key, equals, text = assignment.partition("=")
         if not equals:

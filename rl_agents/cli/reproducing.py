@@ -21,7 +21,7 @@ def reproduce(
     only_list: Annotated[bool, typer.Option("--list", help="List the experiments, and run none.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Reproduce the lecture's worked examples and the textbooks' experiments. The status is 1 if any misses."""
+    """Reproduce the lecture's examples and the textbooks' experiments. The status is 1 on a miss."""
     chosen = [checked_name(name) for name in names or NAMES]
     if only_list:
         listed = {name: summary_of(name) for name in chosen}

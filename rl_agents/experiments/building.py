@@ -60,7 +60,7 @@ class Builder:
 
 
 def _copied(settings: dict[str, Any]) -> dict[str, Any]:
-    """So that what one run does to a setting cannot reach the next. Agents given as settings are only read."""
+    """So that what one run does to a setting cannot reach the next. An agent among them is only read."""
     return {
         key: value if isinstance(value, BaseAlgorithm) else copy.deepcopy(value)
         for key, value in settings.items()

@@ -40,7 +40,7 @@ class Choice:
 
 def choices(kind: str, given: Any, shared: Mapping[str, Any] | None, grid: Any) -> list[Choice]:
     """`kind` is "agent" or "env". A choice's own settings and grid win over those shared by all."""
-    found = []
+    found: list[Choice] = []
     for choice, own_grid in _entries(kind, given):
         axes = {key: axis for key, axis in _axes(grid).items() if key not in choice.settings} | own_grid
         if len(found) + math.prod(map(len, axes.values())) > MAX_CHOICES:

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from rl_agents.agent_files import split_file_name
 from rl_agents.component import Array
 from rl_agents.experiments.chance import seeded_globals
 from rl_agents.experiments.choices import Choice, as_data, choices, shown
-from rl_agents.experiments.design import Budget, Cell, checked_seeds
+from rl_agents.experiments.design import Budget, Cell, checked_seeds, default_evaluations
 from rl_agents.experiments.fingerprint import fingerprint, versions
 from rl_agents.experiments.group import Group, Setup
 from rl_agents.experiments.results import Results
@@ -32,7 +33,6 @@ from rl_envs.names import unknown_name
 
 DEFAULT_STEPS = 50_000
 MAX_BYTES = 8_000_000_000
-_MANY_SEEDS = 100
 
 
 class _Default(int):
@@ -61,7 +61,7 @@ def compare(
 ) -> Results:
     """Train every agent in every world with every seed, and measure each run against the exact solution.
 
-    agents, envs: one, a list, or a dict by label. Each may be paired with its own settings: `("sarsa", {...})`.
+    agents, envs: one, a list, or a dict by label. Each may have its own settings: `("sarsa", {...})`.
     params, env_options: settings for all of them. grid, env_grid: lists of values to try, by setting.
     gamma: the discount for learning and scoring, in place of each world's own.
     points: how often returns and regret are noted. evaluations: how often the greedy policy is scored.
@@ -72,9 +72,9 @@ def compare(
     if episodes is not None and not isinstance(steps, _Default | None):
         raise ValueError("Give either steps or episodes, and not both.")
     seed_list = checked_seeds(seeds)
-    if evaluations is None:  # a pause costs as much as a thousand steps, which tells over very many runs
-        evaluations = 25 if len(seed_list) <= _MANY_SEEDS else 4
     unit, length = ("steps", steps) if episodes is None else ("episodes", episodes)
+    if evaluations is None:
+        evaluations = default_evaluations(unit, length, len(seed_list))
     budget = Budget(unit, length, points, evaluations, eval_episodes)  # type: ignore[arg-type]
     workers = joblib.cpu_count() if workers in (None, -1) else whole_number("workers", workers, 1, 4096)
     entrants = [_checked_agent(choice) for choice in choices("agent", agents, params, grid)]
@@ -136,12 +136,11 @@ def _gather(
                 stack.enter_context(bar)
             for batch in stack.enter_context(closing(run_all(todo, workers, scheduler))):  # type: ignore[type-var]
                 cell = by_token[batch.token]
-                finished = np.frombuffer(b"".join(r.tobytes() for r in batch.records), records[cell].dtype)
                 if store:
-                    store.add(keys[cell], finished)
-                keep(cell, finished)
+                    store.add(keys[cell], batch.records)
+                keep(cell, batch.records)
                 errors[cell] |= batch.errors
-                bar.advance(task, len(finished) + len(batch.errors))
+                bar.advance(task, len(batch.records) + len(batch.errors))
     groups = [
         Group(_setup(cell), cell.budget, records.pop(cell)[done[cell]], dict(sorted(errors[cell].items())))
         for cell in cells
@@ -150,12 +149,15 @@ def _gather(
 
 
 def _checked_agent(choice: Choice) -> Choice:
-    if isinstance(choice.source, str):
+    if isinstance(choice.source, str | os.PathLike) and split_file_name(str(choice.source)):
+        choice = replace(choice, source=agent_named(str(choice.source)))
+    elif isinstance(choice.source, str):
         if choice.source not in agent_entries():
             raise ValueError(unknown_name("agent", choice.source, agent_entries()))
     elif not callable(choice.source):
         raise ValueError(
-            f"Each run needs a new agent, so give a name, a class or a function of (env, seed), not {choice.name}."
+            f"Each run needs a new agent. Give a name, a class or a function of (env, seed), "
+            f"not this {type(choice.source).__name__}."
         )
     if "seed" in choice.settings:
         raise ValueError("An agent's seed is set for each run. Give seeds= instead.")

@@ -83,6 +83,12 @@ class Cell:
         return self.budget.record_type(self.world.mapped_states)
 
 
+def default_evaluations(unit: str, length: Any, seeds: int) -> int:
+    """25, but fewer for very many short runs, since a pause costs as much as thousands of compiled steps."""
+    steps = whole_number(unit, length, 1, MAX_LENGTH) * (10 if unit == "episodes" else 1)
+    return min(25, max(1, 2500 // seeds, steps // 10_000))
+
+
 def checked_seeds(seeds: Any) -> list[int]:
     """A count stands for the seeds from 0."""
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):

@@ -33,8 +33,8 @@ def notes(groups: list[Group]) -> list[str]:
         setup, budget, finals = group.setup, group.budget, group.finals()
         if setup.why_not_exact:
             found.append(
-                f"{setup.env}: {setup.why_not_exact} So value is estimated from {budget.eval_episodes} evaluation "
-                f"episodes a seed, discounted at γ = {setup.gamma:g}, and there is no regret."
+                f"{setup.env}: {setup.why_not_exact} So value is estimated from {budget.eval_episodes} "
+                f"evaluation episodes a seed, discounted at γ = {setup.gamma:g}. There is no regret."
             )
         elif setup.gamma == 1 and setup.time_limit:
             found.append(
@@ -44,8 +44,8 @@ def notes(groups: list[Group]) -> list[str]:
             found.append(f"{setup.env}: with no time limit V* is not finite, so there is no regret.")
         if endless := int((np.isnan(finals["value"]) & (finals["loops"] == 1)).sum()):
             found.append(
-                f"{setup.agent} on {setup.env}: in {endless:,} of {len(group.records):,} seeds the greedy policy "
-                "loops for ever and has no finite value. The mean leaves those out."
+                f"{setup.agent} on {setup.env}: in {endless:,} of {len(group.records):,} seeds the "
+                "greedy policy loops for ever and has no finite value. The mean leaves those out."
             )
         taken = group.records["steps_taken"].max()
         if budget.unit == "steps" and taken > 1.01 * budget.length:

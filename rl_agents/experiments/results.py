@@ -48,7 +48,7 @@ class Results:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each agent in each world: means across seeds, with 95% intervals as `_low` and `_high`."""
+        """A row for each agent in each world: means across seeds, and 95% intervals (`_low`, `_high`)."""
         rows = []
         for group in self.finished:
             finals = group.finals()
@@ -80,7 +80,7 @@ class Results:
 
     @cached_property
     def bands(self) -> pd.DataFrame:
-        """The curves as they are plotted: a row for each measure and point, with its mean and 95% interval."""
+        """The curves as plotted: a row for each measure and point, with its mean and 95% interval."""
         frames = []
         for group in self.finished:
             for measure in CURVES:
@@ -102,7 +102,8 @@ class Results:
     def failure_notes(self) -> list[str]:
         return [
             f"{group.setup.agent} failed on {group.setup.env} in {len(group.errors):,} of "
-            f"{len(group.errors) + len(group.records):,} seeds: {Counter(group.errors.values()).most_common(1)[0][0]}"
+            f"{len(group.errors) + len(group.records):,} seeds: "
+            f"{Counter(group.errors.values()).most_common(1)[0][0]}"
             for group in self.groups
             if group.errors
         ]
@@ -222,4 +223,6 @@ def _as_csv(table: pd.DataFrame) -> str:
     """A spreadsheet would run text that starts like a formula."""
     texts = table.select_dtypes(exclude=["number", "bool"])
     quoted = texts.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    return table.assign(**{name: quoted[name] for name in quoted}).to_csv(index=False, lineterminator="\n")
+    return table.assign(**{str(name): quoted[name] for name in quoted}).to_csv(
+        index=False, lineterminator="\n"
+    )

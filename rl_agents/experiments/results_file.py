@@ -61,7 +61,7 @@ def _contents(archive: zipfile.ZipFile, path: Path) -> tuple[Budget, list[Group]
         raise ValueError("it has another format")
     if whole_number("its version", manifest["version"], 1) > VERSION:
         raise ResultsFileError(
-            f"{path} has format version {manifest['version']}, and this course-rl reads {VERSION}. Upgrade it."
+            f"{path} has format version {manifest['version']}, which needs a newer course-rl."
         )
     budget = Budget(**manifest["budget"])
     groups = [

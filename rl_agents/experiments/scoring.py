@@ -59,7 +59,7 @@ class Yardstick:
         return Score(self._value(policy), error, values=values, policy=policy)
 
     def loops(self, policy: Array) -> float:
-        """1 if the policy may never end an episode and 0 if it must, where no discount or limit makes that moot."""
+        """1 if an episode may never end, and else 0. NaN where a discount or a time limit makes it moot."""
         if self.gamma < 1 or self.horizon:
             return math.nan
         chain = model_of(self.mdp).following(checked_policy(self.mdp, policy))

@@ -23,7 +23,8 @@ class Store:
         with self._naming_the_file():
             self._database = sqlite3.connect(self.path, timeout=60)
             self._database.execute(
-                "CREATE TABLE IF NOT EXISTS runs_v1 (cell TEXT, seed INTEGER, record BLOB, PRIMARY KEY (cell, seed))"
+                "CREATE TABLE IF NOT EXISTS runs_v1 "
+                "(cell TEXT, seed INTEGER, record BLOB, PRIMARY KEY (cell, seed))"
             )
 
     def read(self, cell: str, seeds: list[int], record_type: np.dtype) -> Array:

@@ -59,7 +59,7 @@ class Trial:
         self._rehearse()
         with self._seeded(seed), self._env(seed) as env:
             yardstick = self._yardstick(env)
-            gap = yardstick and yardstick.gap
+            gap = yardstick.gap if yardstick else None
             meter = Meter(env, self.budget, gap) if self._is_metered else None
             began = time.perf_counter()
             agent = self.build(meter or env, seed)
@@ -121,9 +121,7 @@ class Trial:
 
     def _record(self, ledger: Ledger, scores: list[Score], yardstick: Yardstick | None) -> Array:
         if ledger.marks_passed[0] < self.budget.points:
-            raise ValueError(
-                f"The agent did not take {self.budget.length:,} {self.budget.unit} in the env that it was given."
-            )
+            raise ValueError(f"The agent did not take its {self.budget.unit} in the env that it was given.")
         record, last = np.zeros(1, self._record_type), scores[-1]
         record["totals"], record["scores"] = ledger.curve, [score[:3] for score in scores]
         record["optimum"] = yardstick.optimum if yardstick else math.nan

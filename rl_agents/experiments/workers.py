@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import cloudpickle
 import joblib
+import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
@@ -29,37 +30,38 @@ _PYTHON_SECONDS_PER_RUN, _PYTHON_SECONDS_PER_EVALUATION = 5e-4, 1e-4
 Todo = dict[Cell, list[int]]
 
 
+class CannotTravelError(ValueError):
+    """A cell cannot be run by a worker as it would be run here."""
+
+
 class Batch(NamedTuple):
     token: str
-    records: list[Array]
+    records: Array
     errors: dict[int, str]  # by seed
     seconds: float = 0.0
 
 
 def run_all(todo: Todo, workers: int, scheduler: Any) -> Iterator[Batch]:
     """Every seed of every cell, in batches as they finish."""
-    if scheduler is not None:
-        with _cluster(scheduler):
-            yield from _run(todo, {cell: _packed(cell) for cell in todo}, n_jobs=-1)
-        return
     trials: dict[Cell, Any] = {}
     for cell, seeds in todo.items():
         try:
             trials[cell] = Trial(cell)
         except Exception as error:
-            yield Batch(cell.token, [], dict.fromkeys(seeds, _described(error)))
+            yield _failed(cell, seeds, _described(error))
     todo = {cell: todo[cell] for cell in trials}
+    if scheduler is not None:
+        with _cluster(scheduler):
+            yield from _run(todo, {cell: _packed(cell) for cell in todo}, n_jobs=-1)
+        return
     workers = min(workers, sum(map(len, todo.values())))
     with _one_thread_each():
         way = _best_way(todo, trials) if workers > 1 else "here"
         if way == "processes":
-            try:
-                packed = {cell: _packed(cell) for cell in todo}
-            except ValueError:  # what cannot be sent can still be run
-                way = "here"
-            else:
-                yield from _in_processes(todo, packed, workers)
-                return
+            left = {cell.token: set(seeds) for cell, seeds in todo.items()}
+            with suppress(CannotTravelError):  # what cannot be sent can still be run here
+                yield from _in_processes({cell: _packed(cell) for cell in todo}, left, workers)
+            todo = {cell: sorted(left[cell.token]) for cell in todo if left[cell.token]}
         try:
             yield from _run(todo, trials, n_jobs=workers if way == "threads" else 1, backend="threading")
         finally:
@@ -88,20 +90,26 @@ def _best_way(todo: Todo, trials: dict[Cell, Trial]) -> str:
     return "processes" if in_python + in_kernels > WORTH_PROCESSES else "here"
 
 
-def _in_processes(todo: Todo, packed: dict[Cell, bytes], workers: int) -> Iterator[Batch]:
-    left = {cell.token: set(seeds) for cell, seeds in todo.items()}
+def _in_processes(packed: dict[Cell, bytes], left: dict[str, set[int]], workers: int) -> Iterator[Batch]:
+    """`left` holds the seeds that each cell has still to run, and is kept up to date."""
+    todo = {cell: sorted(left[cell.token]) for cell in packed if left[cell.token]}
     try:
         for batch in _run(todo, packed, n_jobs=workers):
-            left[batch.token] -= {*batch.errors, *(int(record["seed"][0]) for record in batch.records)}
+            left[batch.token] -= {*batch.errors, *batch.records["seed"].tolist()}
             yield batch
     except BrokenProcessPool:  # try the cells one at a time, to find which one kills its worker
         for cell in todo:
-            seeds = sorted(left[cell.token])
-            if len(todo) == 1:
-                cause = "Its worker process died, by a crash or for lack of memory."
-                yield Batch(cell.token, [], dict.fromkeys(seeds, cause))
-            elif seeds:
-                yield from _in_processes({cell: seeds}, packed, workers)
+            if len(packed) > 1:
+                yield from _in_processes({cell: packed[cell]}, left, workers)
+            else:
+                yield _failed(
+                    cell, left[cell.token], "Its worker process died, by a crash or for lack of memory."
+                )
+                left[cell.token] = set()
+
+
+def _failed(cell: Cell, seeds: Iterable[int], cause: str) -> Batch:
+    return Batch(cell.token, np.zeros(0, cell.record_type), dict.fromkeys(seeds, cause))
 
 
 def _run(todo: Todo, payloads: dict[Cell, Any], **how: Any) -> Iterator[Batch]:
@@ -114,50 +122,51 @@ def _run(todo: Todo, payloads: dict[Cell, Any], **how: Any) -> Iterator[Batch]:
             while turns:
                 cell, first = turns.popleft()
                 stop = first + sizes[cell.token]
-                yield joblib.delayed(_run_batch)(cell.token, payloads[cell], todo[cell][first:stop])
+                yield joblib.delayed(_run_batch)(payloads[cell], todo[cell][first:stop])
                 if stop < len(todo[cell]):
                     turns.append((cell, stop))
 
     for batch in joblib.Parallel(return_as="generator_unordered", batch_size=1, **how)(calls()):
-        if batch.records:
-            done = len(batch.records) + len(batch.errors)
-            sizes[batch.token] = max(1, min(int(done * _SECONDS_PER_BATCH / batch.seconds), 4 * done))
-        else:
-            sizes[batch.token] = 1
+        done = len(batch.records) + len(batch.errors)
+        sizes[batch.token] = max(1, min(int(done * _SECONDS_PER_BATCH / batch.seconds), 4 * done))
         yield batch
 
 
-def _run_batch(token: str, payload: Trial | bytes, seeds: list[int]) -> Batch:
+def _run_batch(payload: Trial | bytes, seeds: list[int]) -> Batch:
+    trial = _unpacked(payload) if isinstance(payload, bytes) else payload
     began, records, errors = time.perf_counter(), [], {}
-    with ExitStack() as stack:
-        if isinstance(payload, bytes):
-            stack.enter_context(_one_thread_each())
+    with _one_thread_each() if isinstance(payload, bytes) else nullcontext():
         for seed in seeds:
             try:
-                records.append((_unpacked(payload) if isinstance(payload, bytes) else payload).run(seed))
+                records.append(trial.run(seed).tobytes())
             except (Exception, SystemExit) as error:
                 errors[seed] = _described(error)
-    return Batch(token, records, errors, max(time.perf_counter() - began, 1e-6))
+    finished = np.frombuffer(b"".join(records), trial.cell.record_type)
+    return Batch(trial.cell.token, finished, errors, max(time.perf_counter() - began, 1e-6))
 
 
 def _packed(cell: Cell) -> bytes:
     try:
         return cloudpickle.dumps((versions(), cell))
     except Exception as error:
-        raise ValueError(
-            f"{cell.agent.label} on {cell.world.label} cannot be sent to workers: {error}"
-        ) from None
+        raise CannotTravelError(f"{cell.agent.label} on {cell.world.label} cannot be sent: {error}") from None
 
 
 @lru_cache(maxsize=64)
 def _unpacked(payload: bytes) -> Trial:
-    """Workers unpickle only what this experiment has just sent them."""
-    wanted, cell = cloudpickle.loads(payload)
-    if other := [
-        f"{name} {have}, not {wanted[name]}" for name, have in versions().items() if have != wanted[name]
-    ]:
-        raise ValueError(f"A worker has other software: {'; '.join(other)}.")
-    return Trial(cell)
+    """Workers unpickle only what the experiment that they serve has sent them."""
+    try:
+        wanted, cell = cloudpickle.loads(payload)
+        trial = Trial(cell)
+    except Exception as error:
+        raise CannotTravelError(f"A worker cannot load the experiment: {_described(error)}") from None
+    for name, version in versions().items():
+        # Python's patch releases do not change arithmetic.
+        if version != wanted[name] and name != "python":
+            raise CannotTravelError(
+                f"A worker has other software: its {name} is {version}, not {wanted[name]}."
+            )
+    return trial
 
 
 @contextmanager

@@ -84,7 +84,7 @@ def _maker(source: Any, options: dict[str, Any]) -> tuple[Callable[..., Any], bo
     env = rl_envs.make(source, **options)
     if (spec := env.spec) is None or not _registered_id(env):
         return _copies_of(env), False, None
-    creator = spec.entry_point if callable(spec.entry_point) else load_env_creator(str(spec.entry_point))
+    creator: Any = spec.entry_point if callable(spec.entry_point) else load_env_creator(str(spec.entry_point))
     takes_seed = "world_seed" in spec.kwargs or takes(creator, "world_seed", by_name=True)
     is_random = takes_seed and "world_seed" not in options
     env.close()
@@ -99,7 +99,8 @@ def _copies_of(env: gym.Env) -> Callable[[], gym.Env]:
         template = copy.deepcopy(env)
     except (TypeError, copy.Error) as error:
         raise ValueError(
-            f"Each run needs its own env, and this one cannot be copied: {error}. Give a function that makes it."
+            f"Each run needs its own env, and this one cannot be copied: {error}. "
+            "Give a function that makes it."
         ) from None
     if template.unwrapped.render_mode == "human":
         template.unwrapped.render_mode = None

@@ -1,4 +1,4 @@
-"""Figures of results, fit for a paper. They never touch pyplot, so they need no display and leave no state."""
+"""Figures of results. They never touch pyplot, so they need no display and leave no state behind."""
 
 from __future__ import annotations
 

@@ -33,6 +33,7 @@ NAMES = {
     "seconds": "Seconds per run",
 }
 _FEWEST_UNMARKED = 9
+_MOST_TOLD_BY_DASHES = 4
 
 
 def overview(results: Results, env: str | None = None) -> Picture:
@@ -75,7 +76,7 @@ def spread_of(groups: list[Group]) -> str:
 
 def _figure(results: Results, worlds: dict[str, list[Group]], rows: list[list[str]]) -> Picture:
     figure, grid = panels(len(rows), max(map(len, rows)))
-    agents = {name: index for index, name in enumerate(dict.fromkeys(g.setup.agent for g in results.groups))}
+    agents = _styles(results.groups)
     for row, measures, (name, groups) in zip(grid, rows, worlds.items(), strict=True):
         for axes, measure in zip(row, measures, strict=False):
             _panel(axes, groups, measure, agents)
@@ -90,11 +91,26 @@ def _figure(results: Results, worlds: dict[str, list[Group]], rows: list[list[st
     return figure
 
 
-def _panel(axes: Axes, groups: list[Group], measure: str, agents: dict[str, int]) -> None:
+def _styles(groups: list[Group]) -> dict[str, dict[str, Any]]:
+    """A colour for each label, or where several agents have small grids, for each agent."""
+    families: dict[str, dict[str, None]] = {}
+    for group in groups:
+        families.setdefault(group.setup.agent_name, {})[group.setup.agent] = None
+    if len(families) > 1 and 1 < max(map(len, families.values())) <= _MOST_TOLD_BY_DASHES:
+        return {
+            label: line_style(dashes) | {"color": line_style(colour)["color"]}
+            for colour, labels in enumerate(families.values())
+            for dashes, label in enumerate(labels)
+        }
+    labels = dict.fromkeys(group.setup.agent for group in groups)
+    return {label: line_style(index) for index, label in enumerate(labels)}
+
+
+def _panel(axes: Axes, groups: list[Group], measure: str, agents: dict[str, Any]) -> None:
     setup, budget = groups[0].setup, groups[0].budget
     for group in groups:
         at, values = group.curve(measure)
-        draw_band(axes, at, band(values), group.setup.agent, **line_style(agents[group.setup.agent]))
+        draw_band(axes, at, band(values), group.setup.agent, **agents[group.setup.agent])
     name = NAMES[measure]
     if measure == "value":
         name = f"{'Estimated' if setup.why_not_exact else 'Exact'} {name.lower()}"
@@ -114,7 +130,8 @@ def _headline_measures(groups: list[Group]) -> list[str]:
         group.total("episodes")[:, -1].min() >= min(20, group.budget.points) for group in groups
     )
     measures = (quality, "episode_return" if has_episodes else "reward", "regret")
-    return [measure for measure in measures if _has(groups, measure)] or [quality]
+    is_a_curve = groups[0].budget.evaluations > 1
+    return [measure for measure in measures[0 if is_a_curve else 1 :] if _has(groups, measure)] or [quality]
 
 
 def _has(groups: list[Group], measure: str) -> bool:

@@ -38,17 +38,20 @@ def maps(results: Results, env: str | None = None, world: Any = None) -> Picture
     best = solve(shown, setup.gamma, horizon=setup.time_limit if is_timed else None)
     limit = float(abs(best.values).max()) or 1.0
     overlays = {
-        f"Optimum\nvalue {best.start_value:.4g}": Overlay(best.values, policy=best.policy, limit=limit)
+        "Optimum": Overlay(
+            best.values, policy=best.policy, limit=limit, title=f"Start value {best.start_value:.4g}"
+        )
     }
     for group in groups:
         values = group.finals()["value"]
         median = np.argsort(np.nan_to_num(values, nan=-np.inf), kind="stable")[(len(values) - 1) // 2]
         record = group.records[median]
-        title = (
-            f"{as_text(group.setup.agent, 44)}\nvalue {values[median]:.4g} (median seed, {record['seed']})"
-        )
+        worth = "loops for ever" if np.isnan(values[median]) else f"exact value {values[median]:.4g}"
         learned = record["values"] if np.isfinite(record["values"]).any() else None
-        overlays[title] = Overlay(learned, policy=record["policy"], limit=limit)
+        title = f"{as_text(group.setup.agent, 44)}, seed {record['seed']}"
+        overlays[title] = Overlay(
+            learned, policy=record["policy"], limit=limit, title=f"Median seed: {worth}"
+        )
     height, width, _ = picture(shown, next(iter(overlays.values()))).shape
     columns = 2 if len(overlays) in (2, 4) else _COLUMNS
     size = _INCHES_WIDE, _INCHES_WIDE * height / width + 0.5

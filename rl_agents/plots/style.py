@@ -18,7 +18,7 @@ from rl_envs.atomic import replacing
 
 FORMATS = ("png", "svg", "pdf")
 MOST_PANELS = 36
-# Okabe and Ito's colours, which stay apart in the common kinds of colour blindness. Dashes serve in grey print.
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes serve in grey print.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#444444")
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)))
 _STYLE: dict[Any, Any] = {
@@ -96,7 +96,7 @@ def legend_below(figure: Figure, axes: Iterable[Axes]) -> None:
     labels = sorted(lines, key=lambda label: lines[label].get_color() == "black")
     width, height = figure.get_size_inches()
     wrapped = [textwrap.fill(label, int(width * 11)) for label in labels]
-    widest = 0.8 + 0.078 * max(len(line) for label in wrapped for line in label.split("\n"))
+    widest = 0.75 + 0.072 * max(len(line) for label in wrapped for line in label.split("\n"))
     columns = max(1, min(len(labels), int(width / widest)))
     rows = -(-sum(label.count("\n") + 1 for label in wrapped) // columns)
     figure.set_size_inches(width, height + 0.22 * rows + 0.15)

@@ -14,8 +14,8 @@ START_VALUES = {"Book": "0.4907", "Bridge": "-17.28", "Discount": "2.9289"}
 def reproduce() -> tuple[list[Check], Any]:
     worlds = {name: rl_envs.make(f"Course/{name}-v0") for name in (*START_VALUES, "RacingCar")}
     solved = {name: rl_agents.solve(env) for name, env in worlds.items()}
-    *_, fifth = islice(rl_agents.sweeps(worlds["Book"]), 5)
-    first, second = islice(rl_agents.sweeps(worlds["RacingCar"]), 2)
+    *_, fifth = islice(rl_agents.sweeps(worlds["Book"], "value-iteration"), 5)
+    first, second = islice(rl_agents.sweeps(worlds["RacingCar"], "value-iteration"), 2)
     checks = [exactly(f"{name}: V*(start)", solved[name].start_value, v) for name, v in START_VALUES.items()]
     checks += [
         exactly("Book: top row after 5 sweeps", fifth.values[:4], "0.5076 0.7155 0.8409 1"),

@@ -1,4 +1,4 @@
-"""Our number beside a reference. A tolerance comes from the reference's digits and the spread of runs alone."""
+"""Our number beside a reference. Tolerances come only from its digits and the spread of runs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-# Right code then misses one of some thirty statistical checks about once in five hundred tries.
+# Right code then misses a check on many runs about once in 15,000 tries.
 STANDARD_ERRORS = 4
 
 
@@ -19,7 +19,7 @@ class Check(NamedTuple):
 
 
 def exactly(what: str, ours: Any, reference: str) -> Check:
-    """Numbers that need no sampling, each equal to its reference to the digits printed, and to two at least."""
+    """Each number equals its reference to the decimals printed, and to two at least."""
     ours, texts = np.ravel(ours), reference.split()
     decimals = [max(_decimals(text), 2) for text in texts]
     passed = len(ours) == len(texts) and all(
@@ -51,17 +51,17 @@ def about(what: str, ours: float, reference: str, give_or_take: float) -> Check:
     return _within(what, ours, reference, give_or_take)
 
 
-def less(what: str, smaller: Any, larger: Any) -> Check:
+def less(what: str, smaller: Any, larger: Any, reference: str = "less") -> Check:
     """One mean is below another by more than chance would give."""
     error = math.sqrt(sum(np.var(runs, ddof=1) / len(runs) for runs in (smaller, larger)))
     low, high = float(np.mean(smaller)), float(np.mean(larger))
     digits = ",.0f" if abs(high) >= 1000 else ".4g"
-    return Check(what, f"{low:{digits}} < {high:{digits}}", "less", high - low > STANDARD_ERRORS * error)
+    return Check(what, f"{low:{digits}} < {high:{digits}}", reference, high - low > STANDARD_ERRORS * error)
 
 
 def _within(what: str, ours: float, reference: str, tolerance: float) -> Check:
-    places = max(_decimals(reference) + 1, 0) if abs(ours) < 1000 else 0
-    passed = bool(abs(ours - float(reference.replace(",", ""))) <= tolerance)
+    places = _decimals(reference) + 1
+    passed = bool(abs(ours - float(reference)) <= tolerance)
     return Check(what, f"{ours:,.{places}f}", f"{reference} ± {tolerance:,.{places}f}", passed)
 
 
@@ -70,6 +70,5 @@ def _decimals(text: str) -> int:
 
 
 def _rounding(text: str) -> float:
-    """Half of the last digit printed. A number such as 580,000 is printed to two digits."""
-    zeros = len(digits := text.replace(",", "")) - len(digits.rstrip("0")) if "," in text else 0
-    return 0.5 * 10.0 ** (zeros - _decimals(text))
+    """Half of the last digit printed."""
+    return 0.5 * 10.0 ** -_decimals(text)

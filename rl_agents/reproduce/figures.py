@@ -9,13 +9,15 @@ def side_by_side(worlds: dict[str, tuple[Any, Any, Any]], columns: int | None = 
     """Each (env, values, policy) as a map under its title."""
     from rl_agents.plots.style import panels
 
-    pictures = [picture(env, Overlay(values, policy=policy)) for env, values, policy in worlds.values()]
+    pictures = [
+        picture(env, Overlay(values, policy=policy, title=title))
+        for title, (env, values, policy) in worlds.items()
+    ]
     columns = columns or len(worlds)
     tallest = max(image.shape[0] / image.shape[1] for image in pictures)
-    figure, grid = panels(-(-len(worlds) // columns), columns, (4.6, 4.6 * tallest + 0.4))
+    figure, grid = panels(-(-len(worlds) // columns), columns, (4.6, 4.6 * tallest))
     for axes in grid.flat:
         axes.set_axis_off()
-    for axes, title, image in zip(grid.flat, worlds, pictures, strict=False):
+    for axes, image in zip(grid.flat, pictures, strict=False):
         axes.imshow(image)
-        axes.set_title(title)
     return figure

@@ -1,4 +1,4 @@
-"""Sutton and Barto, example 13.1: where states look alike, the best policy is random, and REINFORCE finds it."""
+"""Sutton and Barto, example 13.1: REINFORCE finds the best policy where states look alike."""
 
 import math
 from typing import Any
@@ -41,5 +41,6 @@ def reproduce() -> tuple[list[Check], Any]:
     ]
     figure = results.plot("episode_return")
     reference_line(figure.axes[0], max(values), "")
-    figure.axes[0].annotate("the best policy that cannot tell states apart", (20, max(values) - 1), va="top")
+    figure.axes[0].annotate("the best policy that cannot tell states apart", (20, max(values) + 1))
+    figure.axes[0].set_ylim(top=-5)
     return checks, figure

@@ -16,7 +16,7 @@ def reproduce() -> tuple[list[Check], Any]:
     at_random = rl_agents.policy_evaluation(env, np.full((16, 4), 0.25))
     figure = side_by_side(
         {
-            "The random policy's values, and moves greedy for them": (
+            "The random policy's values": (
                 env,
                 at_random.values,
                 greedy(at_random.q_values),

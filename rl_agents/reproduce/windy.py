@@ -23,5 +23,5 @@ def reproduce() -> tuple[list[Check], Any]:
         exactly("Q-learning's greedy path, median seed", np.median(greedy_path), "15"),
     ]
     figure = results.plot("episode_length")
-    figure.axes[0].set(yscale="log", ylim=(10, None))
+    figure.axes[0].set(ylim=(0, 100))
     return checks, figure

@@ -1,0 +1,89 @@
+"""`compare`: many seeds against JAX, the fixed cost of a run, and the cost of tracking regret."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+
+import gymnasium as gym
+import joblib
+import numpy as np
+
+import rl_agents
+from benchmarks.harness import Comparison, best_seconds
+
+SEEDS, STEPS = 64, 500_000
+ALPHA, EPSILON, GAMMA = 0.1, 0.1, 0.99
+PARAMS = {"learning_rate": ALPHA, "exploration": rl_agents.EpsilonGreedy(EPSILON)}
+
+
+def jax_q_learning(env: gym.Env, gap: np.ndarray) -> Callable[[], object]:
+    """The same algorithm, with random ties, the time limit and regret, as a `vmap` over seeds.
+
+    XLA runs a scan on one core, so the seeds are split among threads to give it all of them.
+    """
+    import jax
+    import jax.numpy as jnp
+
+    table, limit = env.unwrapped.P, env.spec.max_episode_steps
+    rows = np.array([[(table[s][a] * 3)[:3] for a in range(4)] for s in range(64)], np.float32)
+    following, rewards, ends = (
+        jnp.array(rows[..., 1], int),
+        jnp.array(rows[..., 2]),
+        jnp.array(rows[..., 3] > 0),
+    )
+    gaps = jnp.array(gap)
+
+    def step(carry, uniforms):
+        q, state, elapsed, regret = carry
+        candidates = (q[state] == q[state].max()) | (uniforms[0] < EPSILON)
+        action = jnp.argmax(candidates.cumsum() > uniforms[1] * candidates.sum())
+        outcome = state, action, (uniforms[2] * 3).astype(int)  # the three outcomes are equally likely
+        target = rewards[outcome] + GAMMA * q[following[outcome]].max() * ~ends[outcome]
+        q = q.at[state, action].add(ALPHA * (target - q[state, action]))
+        over = ends[outcome] | (elapsed + 1 >= limit)
+        return (q, following[outcome] * ~over, (elapsed + 1) * ~over, regret + gaps[state, action]), None
+
+    def stretch(carry, key):
+        carry, _ = jax.lax.scan(step, carry, jax.random.uniform(key, (STEPS // 100, 3)))
+        return carry, carry[3]
+
+    def one_seed(seed):
+        keys = jax.random.split(jax.random.key(seed), 100)
+        return jax.lax.scan(stretch, (jnp.zeros((64, 4)), 0, 0, 0.0), keys)[1]
+
+    train, cores = jax.jit(jax.vmap(one_seed)), joblib.cpu_count()
+    job = joblib.delayed(lambda seeds: train(seeds).block_until_ready())
+    shares = np.array_split(np.arange(SEEDS), min(cores, SEEDS))
+    return lambda: joblib.Parallel(cores, backend="threading")(map(job, shares))
+
+
+def measure() -> Iterator[Comparison]:
+    env = gym.make("FrozenLake8x8-v1")
+    solution = rl_agents.solve(env, GAMMA)
+    gap = solution.values[:, None] - solution.q_values
+    ours, peer = best_seconds(
+        lambda: rl_agents.compare("q-learning", env, SEEDS, STEPS, params=PARAMS),
+        jax_q_learning(env, gap),
+        rounds=2,
+    )
+    yield Comparison(f"{SEEDS} seeds of {STEPS:,} steps, with regret", ours, "JAX vmap on all cores", peer, 3)
+
+    def train(tracks: bool) -> None:
+        run = rl_agents.make("q-learning", env, seed=0, **PARAMS).start(5_000_000)
+        if tracks:
+            run.track(np.arange(1, 101) * 50_000, gap)
+        run.advance()
+
+    tracked, plain = best_seconds(lambda: train(True), lambda: train(False))
+    yield Comparison("5,000,000 steps, tracking regret", tracked, "not tracking", plain, 0.8)
+
+    def stored(world: str, seeds: int, **length: int) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            rl_agents.compare("q-learning", world, seeds, params=PARAMS, out=folder, **length)
+
+    bandit, bias = best_seconds(
+        lambda: stored("ten-armed-bandit", 2000, steps=1000),
+        lambda: stored("maximization-bias", 10_000, episodes=300),
+        rounds=1,
+    )
+    yield Comparison("2,000 bandit runs of 1,000 steps, stored", bandit)
+    yield Comparison("10,000 maximisation-bias runs of 300 episodes, stored", bias)
