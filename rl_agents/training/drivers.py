@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import gymnasium as gym
 import numpy as np
@@ -15,11 +16,13 @@ from rl_agents.spaces import as_batch, unbatch
 from rl_agents.training.kernels import ELAPSED, SIMULATE, STATE, Simulation
 from rl_agents.training.learner import Learner
 from rl_agents.training.ledger import NEVER
-from rl_envs.inspection import finite_world, time_limits, why_no_model
+from rl_envs.inspection import FiniteWorld, finite_world, time_limits, why_no_model
 from rl_envs.jit import is_compiled
 
 # Called after each step with what SB3's callbacks find in `locals`. Returning False stops training.
 Listener = Callable[[dict[str, Any]], bool]
+# Envs whose owner will not edit them, so that a toy-text table need not be read again for each run.
+UNCHANGING_WORLDS: WeakKeyDictionary[gym.Env, FiniteWorld] = WeakKeyDictionary()
 
 
 class Driver:
@@ -190,7 +193,7 @@ class Simulating(Stepping):
 
     def __init__(self, learner: Learner, env: gym.Env) -> None:
         super().__init__(learner, env)
-        self.world, self.limits = finite_world(env), time_limits(env)
+        self.world, self.limits = UNCHANGING_WORLDS.get(env) or finite_world(env), time_limits(env)
         self.seen = np.zeros(self.world.mdp.n_states, bool)
         if self.world.mdp.mask.shape != (len(learner.all_rows()), learner.task.n_actions):
             raise ValueError("The env's spaces are not the size of its transition table.")
