@@ -1,8 +1,8 @@
-"""Parts of a learner that declare their arrays, and so are sized, saved and checked with no code of their own."""
+"""Parts of a learner that declare their arrays, and so are sized, saved and checked in one place."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import field, fields
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rl_envs.jit import Part
 
 Array = NDArray[Any]
-# "rows": states with a row of their own. "lanes": envs stepped side by side. "steps": steps about to be taken.
+# Of "rows" (states), "actions", "lanes" (envs stepped side by side) and "steps" (those about to be taken).
 Sizes = Mapping[str, int]
 
 
@@ -115,9 +115,11 @@ def checked(arrays: Mapping[str, Array], name: str, shape: tuple[int, ...] | Non
     return values
 
 
-@cache
-def _arrays(kind: Any) -> list[tuple[str, _Declared]]:
+def _declared_arrays(kind: Any) -> list[tuple[str, _Declared]]:
     return [(entry.name, entry.metadata["array"]) for entry in fields(kind) if "array" in entry.metadata]
+
+
+_arrays: Callable[[type], list[tuple[str, _Declared]]] = cache(_declared_arrays)
 
 
 def _filled(shape: Sequence[int], declared: _Declared) -> Array:

@@ -83,8 +83,8 @@ class EpsilonGreedy(Exploration):
 
     epsilon: Any = 0.1
 
-    def __post_init__(self) -> None:
-        self.epsilon = as_schedule("epsilon", self.epsilon, 0, 1)
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = as_schedule(name, value, 0, 1)
 
     def level(self, rule: Rule, state: int) -> float:
         return self.epsilon.at(rule.clock, state_visits(rule, state) + 1)
@@ -104,8 +104,8 @@ class Softmax(Exploration):
 
     temperature: Any = 1.0
 
-    def __post_init__(self) -> None:
-        self.temperature = as_schedule("temperature", self.temperature)
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = as_schedule(name, value)
 
     def level(self, rule: Rule, state: int) -> float:
         return self.temperature.at(rule.clock, state_visits(rule, state) + 1)

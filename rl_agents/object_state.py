@@ -43,7 +43,8 @@ def to_data(value: Any, where: str, depth: int = 0) -> Any:
         kept = {name: item for name, item in vars(value).items() if not _is_code(item)}
         return ["object", {name: to_data(item, f"{where}.{name}") for name, item in kept.items()}]
     raise ValueError(
-        f"{where} holds a {kind}, which cannot be saved. Keep what is learned in numbers, arrays, lists and dicts."
+        f"{where} holds a {kind}, which cannot be saved. "
+        "Keep what is learned in numbers, arrays, lists and dicts."
     )
 
 
@@ -83,7 +84,7 @@ def from_data(data: Any, fresh: Any = None) -> Any:
 
 
 def _is_code(value: Any) -> bool:
-    """What the constructor makes again. A callable with parameters of its own, like a torch module, is not that."""
+    """What the constructor makes again. A torch module is callable, but has learned parameters."""
     return isinstance(value, Space | ModuleType | type) or (
         callable(value) and not hasattr(value, "parameters")
     )

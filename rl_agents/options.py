@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import field, fields
-from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -24,7 +23,7 @@ def whole_number(name: str, value: Any, least: float = 0, most: float = 2**62) -
 
 
 class Option(NamedTuple):
-    """An option has the type of its default. A default of None is a number that a rule sees as NaN if unset."""
+    """An option has the type of its default. None stands for a number, which a rule sees as NaN if unset."""
 
     default: bool | int | float | None
     least: float
@@ -45,7 +44,6 @@ def option(default: bool | int | float | None, least: float = -math.inf, most: f
     return field(init=False, metadata={"option": Option(default, least, most)})
 
 
-@cache
 def options_of(rule: Any) -> dict[str, Option]:
     return {entry.name: entry.metadata["option"] for entry in fields(rule) if "option" in entry.metadata}
 

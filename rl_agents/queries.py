@@ -28,9 +28,9 @@ class NoValuesError(ValueError):
 
 
 def q_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
-    """Q[state, action] by state index, or for the given observations. It is −∞ at pairs known to be illegal."""
+    """Q[state, action] by state index, or for the given observations. Known illegal pairs have −∞."""
     values = (
-        _ours(agent).q_values(observations)
+        agent.policy.q_values(observations)
         if isinstance(agent, Agent)
         else _ask(sb3_q_values, agent, observations)
     )
@@ -42,7 +42,7 @@ def q_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
 def state_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
     """V[state]: the agent's own estimate, or else the greatest Q-value."""
     values = (
-        _ours(agent).state_values(observations)
+        agent.policy.state_values(observations)
         if isinstance(agent, Agent)
         else _ask(sb3_state_values, agent, observations)
     )
@@ -57,7 +57,7 @@ def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
     `masks[state, action]` is for foreign agents whose `predict` takes `action_masks`, such as MaskablePPO.
     """
     if isinstance(agent, Agent):
-        return _ours(agent).greedy_actions()
+        return agent.policy.greedy_actions()
     everything, chosen = _every_observation(agent), []
     takes_masks = masks is not None and "action_masks" in inspect.signature(agent.predict).parameters
     for first in range(0, len(everything), _BATCH):
@@ -92,14 +92,10 @@ def record_episodes(
     return Episodes.from_steps(log)
 
 
-def _ours(agent: Agent) -> Any:
-    return agent.learner and agent.policy
-
-
 def _every_observation(agent: Any) -> list[Any]:
     if not can_enumerate(agent.observation_space, 1):
         raise ValueError(
-            f"The states of {agent.observation_space} cannot be listed. Pass the observations that you want values for."
+            f"The states of {agent.observation_space} cannot be listed. Pass the observations to value."
         )
     states = Enumerated(agent.observation_space)
     return [states.observation(row) for row in range(states.count)]

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from rl_agents import agent_files
 from rl_envs.names import unknown_name
@@ -74,9 +74,12 @@ def make(agent: str | Callable[..., Any], env: Any = None, seed: int | None = No
 
     source = _algorithm(agent_named(agent) if isinstance(agent, str) else agent)
     env = None if env is None else usable_env(env)
+    if not callable(source):
+        raise ValueError(f"An agent is a name, a class or a function, not {source!r}.")
+    build: Any = source
     if not inspect.isclass(source):
-        return source(env, seed=seed, **params)
-    return source(
+        return build(env, seed=seed, **params)
+    return build(
         params.pop("policy", None if issubclass(source, Agent) else "MlpPolicy"), env, seed=seed, **params
     )
 
@@ -114,5 +117,7 @@ def _algorithm(source: Any) -> Any:
 
     source = as_plain_agent(source) if is_planner(source) else source
     return (
-        as_algorithm(source) if inspect.isclass(source) and not issubclass(source, BaseAlgorithm) else source
+        as_algorithm(cast(Any, source))
+        if inspect.isclass(source) and not issubclass(source, BaseAlgorithm)
+        else source
     )

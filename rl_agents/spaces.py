@@ -24,7 +24,7 @@ def is_finite(space: Space) -> bool:
 
 
 def digit_ranges(space: Space) -> tuple[list[int], list[int]]:
-    """For each whole number in an observation of a finite space: its least value, and how many it can take."""
+    """For each whole number in a finite space's observation: its least value, and how many it takes."""
     starts, counts = [], []
     for leaf in leaves(space):
         count = (

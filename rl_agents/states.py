@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from rl_agents.component import Array, checked
-from rl_agents.spaces import digit_ranges, from_digits, is_finite, leaves, to_digits
+from rl_agents.spaces import digit_ranges, from_digits, is_finite, space_to_data, to_digits
 from rl_envs.mdp import MAX_PAIRS
 
 MOST_ENUMERATED = (
@@ -156,15 +156,12 @@ def states_for(space: Space, n_actions: int, why_finite: str | None) -> States:
     """`why_finite` names what needs a lasting row for each state, if anything does."""
     if can_enumerate(space, n_actions):
         return Enumerated(space)
-    if not all(is_finite(leaf) or isinstance(leaf, spaces.Box) for leaf in leaves(space)):
-        raise ValueError(
-            f"The observation space {space} is not supported. Use finite spaces, Box, or a Tuple or Dict of them."
-        )
+    space_to_data(space)  # refuses a kind of space that we cannot handle
     if why_finite is None:
         return Passing()
     if is_finite(space):
         return Visited(space)
     raise ValueError(
         f"{why_finite} needs a finite observation space, and {space} is not one. Discretise it with "
-        "gymnasium.wrappers.DiscretizeObservation, or use linear-q or linear-sarsa with their default settings."
+        "gymnasium.wrappers.DiscretizeObservation, or use linear-q or linear-sarsa with their defaults."
     )

@@ -14,8 +14,10 @@ from gymnasium import spaces
 
 from rl_agents.component import Array
 from rl_agents.spaces import digit_ranges, from_digits, is_finite, space_from_data, space_to_data, to_digits
+from rl_envs.cells import folded
 from rl_envs.inspection import gymnasium_world
-from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS
+from rl_envs.maze.layout import ACTIONS, Maze
+from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS, MDP
 from rl_envs.names import unknown_name
 from rl_envs.toy_text import ACTION_NAMES
 
@@ -43,43 +45,20 @@ class Task:
     @classmethod
     def of(cls, env: Any) -> Task:
         """From a Gymnasium env or an SB3 VecEnv."""
-
-        def attribute(name: str) -> Any:
-            if isinstance(env, gym.Env):
-                return getattr(env.unwrapped, name, None)
-            return env.get_attr(name, 0)[0] if env.has_attr(name) else None
-
-        space, mdp = env.observation_space, attribute("mdp")
+        space, actions = env.observation_space, env.action_space
         n_states = space.n if isinstance(space, spaces.Discrete) and space.start == 0 else None
-        n_actions = getattr(env.action_space, "n", None)
-        source = mdp if hasattr(mdp, "offsets") else None
-        gamma = source.gamma if source else attribute("gamma")
-        known: dict[str, Any] = {"gamma": gamma if isinstance(gamma, int | float) else DEFAULT_GAMMA}
-        if source and (source.n_states, source.n_actions) == (n_states, n_actions):
-            known.update(state_names=source.state_names, action_names=source.action_names)
-            known.update(exits=np.flatnonzero(source.exits).tolist())
-            known.update(coordinates=getattr(attribute("grid"), "coordinates", None))
-        elif not source:
-            core = (
-                env.unwrapped
-                if isinstance(env, gym.Env)
-                else getattr(env.unwrapped, "envs", [env])[0].unwrapped
-            )
-            names = ACTION_NAMES.get(gymnasium_world(core) or "") or attribute("action_names") or ()
-            known.update(action_names=tuple(names) if len(names) == n_actions else ())
-            known.update(maze=getattr(attribute("maze"), "text", None))
-            shape = attribute("shape") or (
-                attribute("nrow"),
-                attribute("ncol"),
-            )  # CliffWalking's, FrozenLake's
-            if (
-                isinstance(shape, tuple)
-                and len(shape) == 2
-                and all(shape)
-                and shape[0] * shape[1] == n_states
-            ):
-                known.update(coordinates=np.argwhere(np.ones(shape)))
-        return cls(space, env.action_space, **known)
+        mdp, maze = attribute_of(env, "mdp"), attribute_of(env, "maze")
+        known: dict[str, Any] = {}
+        # A wrapper may have changed the spaces, and then the names no longer apply.
+        if isinstance(mdp, MDP) and (mdp.n_states, mdp.n_actions) == (n_states, getattr(actions, "n", None)):
+            known.update(state_names=mdp.state_names, action_names=mdp.action_names)
+            known.update(exits=np.flatnonzero(mdp.exits).tolist())
+            known.update(coordinates=getattr(attribute_of(env, "grid"), "coordinates", None))
+        elif isinstance(maze, Maze) and isinstance(space, spaces.MultiDiscrete):
+            known.update(maze=maze.text, action_names=ACTIONS)
+        elif n_states is not None:
+            known.update(_gymnasium_layout(env, int(n_states)))
+        return cls(space, actions, world_gamma(env), **known)
 
     @property
     def n_actions(self) -> int:
@@ -169,18 +148,45 @@ class Task:
         return _by_name(self._numerals) | _by_name(self.all_action_names)
 
 
+def attribute_of(env: Any, name: str) -> Any:
+    """An attribute of an env inside its wrappers, or of a VecEnv's first env, or None."""
+    if isinstance(env, gym.Env):
+        return getattr(env.unwrapped, name, None)
+    return env.get_attr(name, 0)[0] if env.has_attr(name) else None
+
+
+def world_gamma(env: Any) -> float:
+    """The world's own γ, or the default. A stranger's attribute named gamma could mean anything."""
+    if isinstance(mdp := attribute_of(env, "mdp"), MDP):
+        return mdp.gamma
+    return attribute_of(env, "gamma") if isinstance(attribute_of(env, "maze"), Maze) else DEFAULT_GAMMA
+
+
+def _gymnasium_layout(env: Any, n_states: int) -> dict[str, Any]:
+    """The action names and the grid of FrozenLake, CliffWalking and Taxi."""
+    if not isinstance(env, gym.Env) and not env.has_attr("initial_state_distrib"):
+        return {}  # asking a worker process for a stranger's env could fail to pickle it
+    core = attribute_of(env, "unwrapped")
+    names = ACTION_NAMES.get(gymnasium_world(core) or "", ())
+    if not names or env.action_space != core.action_space:
+        return {}
+    shape = getattr(core, "shape", (getattr(core, "nrow", 0), getattr(core, "ncol", 0)))
+    is_a_grid = shape[0] * shape[1] == n_states
+    return {"action_names": names, "coordinates": np.argwhere(np.ones(shape)) if is_a_grid else None}
+
+
 def _by_name(names: Sequence[str]) -> dict[str, int]:
     """Names as they are, and in any letter case where that leaves no doubt."""
-    folded: dict[str, int] = {}
+    by_folded: dict[str, int] = {}
     for index, name in enumerate(names):
-        folded[name.casefold()] = -1 if name.casefold() in folded else index
-    return {name: index for name, index in folded.items() if index >= 0} | {
+        by_folded[folded(name)] = -1 if folded(name) in by_folded else index
+    return {name: index for name, index in by_folded.items() if index >= 0} | {
         name: i for i, name in enumerate(names)
     }
 
 
 def _look_up(kind: str, name: str, by_name: Mapping[str, int], known: Sequence[str]) -> int:
-    index = by_name.get(name, by_name.get(name.casefold()))
+    index = by_name.get(name, by_name.get(folded(name)))
     if index is None:
         raise ValueError(unknown_name(kind, name, known))
     return index

@@ -23,7 +23,7 @@ from dataclasses import dataclass, fields
 from functools import cache, partial, wraps
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -32,9 +32,9 @@ PATIENCE = float(os.environ.get("COURSE_RL_COMPILE_AFTER", "1"))
 _LOADING_SHARE = 0.1  # code that is on disk already is worth loading this much sooner
 _LOCK = threading.RLock()
 
-# Reference counting would halve the speed of a training loop. `_nrt` is private, so Numba's version is pinned.
+# Reference counting would halve the speed of a training loop. `_nrt` is private, so Numba is pinned.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = {**_OPTIONS, "forceinline": True}
+_INLINED: Any = {**_OPTIONS, "forceinline": True}
 _MOST_UNROLLED = 8
 _PLAIN_VALUES = (bool, int, float, str, tuple, np.generic)
 
@@ -113,7 +113,7 @@ def is_compiled(bound: Any) -> bool:
 
 def _freeze(value: Any, kinds: list[Any]) -> Any:
     """`value` as Numba takes it. Everything that decides its Numba type is appended to `kinds`."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind is np.ndarray:
         kinds.append((value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable))
         return value
@@ -138,7 +138,7 @@ def _compilable(kind: Any) -> bool:
 
 @cache
 def _frozen_class(part: Any) -> Any:
-    frozen: Any = namedtuple(part.__name__, [field.name for field in fields(part)])  # type: ignore[misc]
+    frozen = cast(Any, namedtuple)(part.__name__, [field.name for field in fields(part)])
     # Numba's disk cache pickles the argument types, and finds this class again by these names.
     frozen.__module__, frozen.__qualname__, frozen.part = part.__module__, f"{part.__qualname__}.Frozen", part
     with _LOCK:  # two threads must agree on one class
@@ -158,7 +158,9 @@ def _dispatcher(function: Any, kinds: tuple[Any, ...]) -> tuple[Any, bool]:
     # Numba's own check for stale code looks only at the file of the outermost function. So the cache
     # entry is named after everything that the function can reach, and an edit anywhere gives a new name.
     digest = hashlib.sha256(Path(__file__).read_bytes())
-    digest.update(repr((kinds, numba.config.BOUNDSCHECK, _register_reachable(function, classes))).encode())
+    digest.update(
+        repr((kinds, vars(numba.config)["BOUNDSCHECK"], _register_reachable(function, classes))).encode()
+    )
     twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     twin.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:20]}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(twin)
@@ -176,7 +178,7 @@ def _can_be_found_again(kind: type) -> bool:
     )
 
 
-def _register_reachable(root: Any, classes: list[type]) -> list[Any]:
+def _register_reachable(root: Any, classes: list[Any]) -> list[Any]:
     """Tell Numba of each function and method that `root` can call, and return all that defines them."""
     definition: list[Any] = [getattr(kind, "Frozen", kind)._fields for kind in classes if kind is not tuple]
     waiting, seen = [root], {root}
@@ -241,29 +243,28 @@ def _teach_method(name: str) -> None:
         key = (Part, name)
 
         def generic(self, args: Any, keywords: Any) -> Any:
-            method = self.context.resolve_value_type(method_of(self.this))
-            return method.get_call_type(
-                self.context, (self.this, *map(types.unliteral, args)), keywords
-            ).as_method()
+            receiver = self.this  # type: ignore[attr-defined]
+            method = self.context.resolve_value_type(method_of(receiver))
+            arguments = (receiver, *map(types.unliteral, args))
+            return method.get_call_type(self.context, arguments, keywords).as_method()
 
     @infer_getattr
     class Lookup(AttributeTemplate):
         key = types.BaseNamedTuple
 
-        def generic_resolve(self, receiver: Any, attribute: str) -> Any:
+        def generic_resolve(self, receiver: Any, attribute: str) -> Any:  # type: ignore[override]
             return types.BoundFunction(Call, receiver) if attribute == name and method_of(receiver) else None
 
     @lower_builtin((Part, name), types.BaseNamedTuple, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         method = context.typing_context.resolve_value_type(method_of(signature.args[0]))
-        return context.get_function(method, method.get_call_type(context.typing_context, signature.args, {}))(
-            builder, args
-        )
+        own_signature = method.get_call_type(context.typing_context, signature.args, {})
+        return context.get_function(method, own_signature)(builder, args)
 
 
 @dataclass
 class _Stream(Part):
-    """A NumPy generator as its addresses. Numba's own conversion takes microseconds, and leaks without `_nrt`."""
+    """A NumPy generator as its addresses. Numba's own conversion is slow, and leaks without `_nrt`."""
 
     state_address: int
     fnptr_next_double: int

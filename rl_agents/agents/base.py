@@ -8,18 +8,13 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, Self
 
-import numpy as np
-from rich.console import Console
-from rich.progress import Progress
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import HumanOutputFormat, Logger
-from stable_baselines3.common.utils import configure_logger
 from stable_baselines3.common.vec_env import VecEnv
 
+from rl_agents.agents.reporting import Reporting
 from rl_agents.agents.saving import Saving
 from rl_agents.component import Array
 from rl_agents.episodes import Episodes
-from rl_agents.exploration import EpsilonGreedy
 from rl_agents.options import number, whole_number
 from rl_agents.rules.base import UNDECIDED
 from rl_agents.schedules import EPISODES, STEPS
@@ -30,11 +25,8 @@ from rl_agents.values.linear import Linear
 from rl_envs.drawing import Overlay, png
 from rl_envs.inspection import can_be_simulated, finite_world, why_no_model
 
-_DUMPS_PER_RUN = 50
-_SECONDS_PER_REFRESH = 0.1
 
-
-class Agent(Saving):
+class Agent(Reporting, Saving):
     """A subclass names its `rule`. The rule's options become its keywords."""
 
     def learn(
@@ -71,7 +63,7 @@ class Agent(Saving):
                 globals(),
             )
             hook.on_rollout_start()
-        self._run(run, log_interval if self._logger.output_formats else None, progress_bar)
+        self._finish(run, log_interval, progress_bar)
         self._current_progress_remaining = 1 - self.learner.rule.clock.progress()
         if hook:
             hook.on_rollout_end()
@@ -169,7 +161,6 @@ class Agent(Saving):
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
         """As in SB3. `action_masks` replaces the masks that the agent remembers."""
-        self.learner  # noqa: B018 - raises the clear error if there is no world yet
         return self.policy.predict(observation, state, episode_start, deterministic, action_masks)
 
     def action_probabilities(self, observation: Any, action_masks: Any = None) -> Array:
@@ -187,33 +178,6 @@ class Agent(Saving):
         self._linear().assign(weights, self.task.all_action_names)
         self.learner.make_room(0)
 
-    @property
-    def ep_info_buffer(self) -> deque[dict[str, float]]:  # type: ignore[override]
-        latest = self.learner.ledger.latest(self.learner.rule.clock, self._stats_window_size).tolist()
-        return deque({"r": earned, "l": int(length)} for earned, length in latest)
-
-    @ep_info_buffer.setter
-    def ep_info_buffer(self, ignored: Any) -> None:
-        """SB3's constructor sets this. The ledger is the one record."""
-
-    def dump_logs(self) -> None:
-        rule, record = self.learner.rule, self.logger.record
-        seconds = max((time.time_ns() - self.start_time) / 1e9, 1e-9)
-        if len(latest := self.learner.ledger.latest(rule.clock, self._stats_window_size)):
-            record("rollout/ep_rew_mean", float(latest[:, 0].mean()))
-            record("rollout/ep_len_mean", float(latest[:, 1].mean()))
-        if self.ep_success_buffer:
-            record("rollout/success_rate", float(np.mean(self.ep_success_buffer)))
-        if isinstance(rule.exploration, EpsilonGreedy) and not rule.exploration.needs_counts:
-            record("rollout/exploration_rate", float(rule.exploration.epsilon.at(rule.clock, 1)))
-        if not rule.learning_rate.needs_counts:
-            record("train/learning_rate", float(rule.learning_rate.at(rule.clock, 1)))
-        record("time/episodes", self._episode_num, exclude="tensorboard")
-        record("time/fps", int((self.num_timesteps - self._num_timesteps_at_start) / seconds))
-        record("time/time_elapsed", int(seconds), exclude="tensorboard")
-        record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
-        self.logger.dump(step=self.num_timesteps)
-
     def _repr_png_(self) -> bytes | None:
         """Values and greedy actions, drawn inline in a notebook. None where the world has no such picture."""
         env = self._given_env
@@ -221,27 +185,6 @@ class Agent(Saving):
             return None
         title = f"{type(self).__name__} after {self.num_timesteps:,} steps"
         return png(env, Overlay(self.policy.state_values(), policy=self.policy.greedy_actions(), title=title))
-
-    def _run(self, run: Run, log_interval: int | str | None, progress_bar: bool) -> None:
-        if log_interval is None and not progress_bar:
-            return run.advance()
-        first, unit = run.position, run.unit if log_interval == "auto" else EPISODES
-        if log_interval == "auto":
-            every = max(1, (run.end - first) // _DUMPS_PER_RUN)
-        else:
-            every = (
-                sys.maxsize // 4 if log_interval is None else whole_number("log_interval", log_interval, 1)
-            )
-        counts = self.learner.rule.clock.counts
-        with Progress(console=Console(stderr=True), disable=not progress_bar) as bar:
-            bar_task = bar.add_task(type(self).__name__, total=run.end - first)
-            while not run.finished:
-                left = every - int(counts[unit]) % every
-                due = int(counts[unit]) + left
-                run.advance(*((left, None) if unit == STEPS else (None, left)), seconds=_SECONDS_PER_REFRESH)
-                if counts[unit] >= due or (run.finished and log_interval == "auto"):
-                    self.dump_logs()
-                bar.update(bar_task, completed=run.position - first)
 
     def _driver(self, listener: Listener | None) -> Driver:
         env = self._given_env
@@ -255,12 +198,6 @@ class Agent(Saving):
             self.ep_success_buffer or (), self._stats_window_size
         )
         return driver
-
-    def _new_logger(self, tb_log_name: str, reset_num_timesteps: bool) -> Logger:
-        if self.tensorboard_log is not None:
-            return configure_logger(self.verbose, str(self.tensorboard_log), tb_log_name, reset_num_timesteps)
-        # SB3's own way would leave a temporary folder behind.
-        return Logger(None, [HumanOutputFormat(sys.stdout)] if self.verbose else [])
 
     def _known_mdp(self) -> Any:
         """For the masks that the env would show."""

@@ -18,8 +18,9 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 import rl_envs
 from rl_agents.agents.baseline_settings import FINITE, SETTINGS, Settings, default_reward_scale
 from rl_agents.options import number, whole_number
+from rl_agents.task import attribute_of, world_gamma
 from rl_envs.inspection import finite_world, why_no_model
-from rl_envs.mdp import DEFAULT_GAMMA, MDP, checked_gamma
+from rl_envs.mdp import MDP, checked_gamma
 from rl_envs.names import unknown_name
 
 MAX_ONE_HOT_INPUTS = 100_000
@@ -41,17 +42,19 @@ _SHARES = ("exploration_fraction", "exploration_initial_eps", "exploration_final
 
 
 def dqn(env: World, seed: int | None = None, **params: Any) -> DQN:
-    """SB3's DQN. `params` are its own, and `reward_scale`, a factor on the rewards that the network sees."""
+    """SB3's DQN, with settings for each world.
+
+    `params` are its own, and `reward_scale`, a factor on the rewards that the network sees."""
     return _build(DQN, env, seed, params)
 
 
 def ppo(env: World, seed: int | None = None, **params: Any) -> PPO:
-    """SB3's PPO. `params` are its own."""
+    """SB3's PPO, with settings for each world."""
     return _build(PPO, env, seed, params)
 
 
 def a2c(env: World, seed: int | None = None, **params: Any) -> A2C:
-    """SB3's A2C. `params` are its own."""
+    """SB3's A2C, with settings for each world."""
     return _build(A2C, env, seed, params)
 
 
@@ -143,19 +146,12 @@ def _checked_params(algorithm: type[BaseAlgorithm], params: Settings) -> Setting
 
 
 def _facts(env: gym.Env | VecEnv) -> _Facts:
-    if isinstance(env, VecEnv):
-        spec, mdp, gamma = (
-            env.get_attr(name, 0)[0] if env.has_attr(name) else None for name in ("spec", "mdp", "gamma")
-        )
-    else:
-        core = env.unwrapped
-        spec, mdp, gamma = core.spec, getattr(core, "mdp", None), getattr(core, "gamma", None)
-        if mdp is None and why_no_model(core) is None:
-            mdp = finite_world(core).mdp
-    mdp = mdp if isinstance(mdp, MDP) else None
-    if not isinstance(gamma, int | float):
-        gamma = mdp.gamma if mdp else DEFAULT_GAMMA
-    return _Facts(spec.id.rsplit("-v", 1)[0] if spec else "", gamma, mdp)
+    spec, mdp = attribute_of(env, "spec"), attribute_of(env, "mdp")
+    if isinstance(env, gym.Env) and why_no_model(env.unwrapped) is None:
+        mdp = finite_world(env.unwrapped).mdp
+    return _Facts(
+        spec.id.rsplit("-v", 1)[0] if spec else "", world_gamma(env), mdp if isinstance(mdp, MDP) else None
+    )
 
 
 def _with_usable_spaces(algorithm: type[BaseAlgorithm], env: gym.Env | VecEnv) -> gym.Env | VecEnv:

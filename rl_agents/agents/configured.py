@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -47,9 +48,12 @@ class Configured(BaseAlgorithm):
     default_exploration: ClassVar[Any] = EpsilonGreedy(LinearDecay(1.0, 0.1))
     takes_exploration: ClassVar[bool] = True
     largest_table_step: ClassVar[float] = 1.0
+    policy_type: ClassVar[type[Policy]] = Policy
     own_options: ClassVar[Mapping[str, Any]] = {}  # keywords that are not the rule's, with their defaults
 
-    policy: Any
+    _vec_env: VecEnv | None
+    _policy: Policy | None
+    gamma: Any
 
     def __init__(
         self,
@@ -81,6 +85,7 @@ class Configured(BaseAlgorithm):
             )
         self._learner: Learner | None = None
         self._given_env: Any = None
+        self._rng = np.random.default_rng(0)
         self.policy_name, self.gamma, self.exploration = policy, gamma, exploration
         defaults = self._option_defaults()
         for name in options:
@@ -106,6 +111,12 @@ class Configured(BaseAlgorithm):
         if self._learner is None:
             raise ValueError("This agent knows no world yet. Give it an env, or call learn_from(episodes).")
         return self._learner
+
+    @property
+    def policy(self) -> Any:  # type: ignore[override]
+        if self._policy is None:
+            self._policy = self.policy_type(self.learner, self.seed)
+        return self._policy
 
     @property
     def task(self) -> Task:
@@ -158,15 +169,16 @@ class Configured(BaseAlgorithm):
         if seed is not None:
             self._reseed(seed)
             if self._learner:
-                self._learner.rule.rng, self._learner.rows = self._rng, None
-                self.policy = Policy(self._learner, self.seed)
+                self._learner.rows = None
 
     def _setup_model(self) -> None:
         """Nothing to do: the learner is built as soon as its world is known."""
 
     def _reseed(self, seed: int | None) -> None:
         self.seed = self._env_seed = None if seed is None else whole_number("seed", seed, 0, 2**128)
-        self._rng = np.random.default_rng(None if self.seed is None else [self.seed, 1])
+        self._policy = None
+        # In place, because the rule shares this generator.
+        self._rng.bit_generator.state = np.random.PCG64(None if self.seed is None else [self.seed, 1]).state
 
     @classmethod
     def _option_defaults(cls) -> dict[str, Any]:
@@ -179,7 +191,9 @@ class Configured(BaseAlgorithm):
         if self.learning_rate is None:
             self.learning_rate = chosen.learning_rate or self.default_learning_rate
         if self.exploration is None:
-            self.exploration = (self.takes_exploration and chosen.exploration) or self.default_exploration
+            self.exploration = copy(
+                (self.takes_exploration and chosen.exploration) or self.default_exploration
+            )
 
     def _build(self, task: Task, lanes: int = 1) -> None:
         if self.policy_name == TABLE:
@@ -199,7 +213,6 @@ class Configured(BaseAlgorithm):
             task.action_space,
             lanes,
         )
-        self.policy = Policy(self._learner, self.seed)
 
     def _why_finite(self) -> str | None:
         return "A table"
@@ -224,7 +237,7 @@ class Configured(BaseAlgorithm):
             checked_gamma(self.gamma),
             learning_rate,
             self.exploration,
-        )  # type: ignore[arg-type]
+        )
         for name, option in options_of(type(rule)).items():
             setattr(rule, name, option.checked(name, getattr(self, name)))
         if self._learner:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-import numpy as np
-
 from rl_agents.agents.base import Agent
 from rl_agents.agents.target_policy import chances_of
 from rl_agents.component import Array
@@ -77,13 +75,8 @@ class _Passive(Following):
 
     def _check_log(self, replay: Replay) -> None:
         given: Any = self.exploration
-        taken = (
-            np.unique(np.column_stack([replay.episodes.state, replay.action]), axis=0, return_index=True)
-            if given.complete
-            else ([], [])
-        )
-        for (code, action), step in zip(*taken, strict=True):
-            observation = replay.observations[code]
+        for step in replay.first_steps if given.complete else ():
+            observation, action = replay.observations[replay.episodes.state[step]], replay.action[step]
             row = self.learner.find(observation)
             chances: Array = given.chances[row]
             if (
@@ -91,8 +84,9 @@ class _Passive(Following):
                 and self.policy.probabilities(observation, replay.mask(observation))[action] == 0
             ):
                 raise ValueError(
-                    f"In {replay.episodes.where(step)}, the log takes an action that target_policy never would. "
-                    "This method values the policy that made the log: leave target_policy out, or use model-based."
+                    f"In {replay.episodes.where(step)}, the log takes an action that target_policy never "
+                    "would. This method values the policy that made the log: leave target_policy out, "
+                    "or use model-based."
                 )
 
 

@@ -1,4 +1,4 @@
-"""Giving SB3's interface to a plain-Python agent. `rl_agents.plain` describes what such a class looks like."""
+"""Giving SB3's interface to a plain-Python agent. `rl_agents.plain` describes such a class."""
 
 from __future__ import annotations
 
@@ -21,6 +21,18 @@ from rl_envs.mdp import checked_gamma
 from rl_envs.names import unknown_name
 
 
+class PlainPolicy(Policy):
+    def probabilities(self, observation: Any, mask: Any = None) -> Any:
+        raise ValueError("A plain-Python agent does not give its action probabilities.")
+
+    def _drawn_action(self, observation: Any, mask: Any) -> int:
+        row, rule = self.learner.find(observation), self.learner.settled()
+        return rule.ask_a_copy(row, self._legal(row, mask))  # type: ignore[attr-defined]
+
+
+_OURS = ("gamma", "seed", "verbose", "tensorboard_log", "stats_window_size", "device")
+
+
 class PlainAgent(Agent):
     """`plain` is the instance of the author's class."""
 
@@ -29,6 +41,7 @@ class PlainAgent(Agent):
     policies = (TABLE,)
     takes_exploration = False
     default_learning_rate = None
+    policy_type = PlainPolicy
 
     def __init__(self, policy: Any = None, env: Any = None, **settings: Any) -> None:
         # The author's keywords are kept apart, since they may be named like our attributes.
@@ -60,14 +73,13 @@ class PlainAgent(Agent):
             **spaces,
         }
         self.learner.rule.attach(construct(self.plain_class, supplied, self.plain_options), states)  # type: ignore[attr-defined]
-        self.policy = PlainPolicy(self.learner, self.seed)
 
     def _tune(self, rule: Rule) -> None:
         rule.gamma, rule.learning_rate, rule.exploration = (
             checked_gamma(self.gamma),
             VisitDecay(),
             Exploration(),
-        )  # type: ignore[arg-type]
+        )
         if self._learner:
             self._learner.unsettle()
 
@@ -83,18 +95,6 @@ class PlainAgent(Agent):
     @classmethod
     def _plain_keywords(cls) -> set[str]:
         return set(inspect.signature(cls.plain_class).parameters) - set(SUPPLIED)
-
-
-class PlainPolicy(Policy):
-    def probabilities(self, observation: Any, mask: Any = None) -> Any:
-        raise ValueError("A plain-Python agent does not give its action probabilities.")
-
-    def _drawn_action(self, observation: Any, mask: Any) -> int:
-        row, rule = self.learner.find(observation), self.learner.settled()
-        return rule.ask_a_copy(row, self._legal(row, mask))  # type: ignore[attr-defined]
-
-
-_OURS = ("gamma", "seed", "verbose", "tensorboard_log", "stats_window_size", "device")
 
 
 @cache

@@ -40,7 +40,7 @@ class OwnCodeError(ValueError):
 
 def write(file: File, manifest: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION, **manifest})
-    with nullcontext(file) if isinstance(file, io.IOBase) else replacing(_with_suffix(Path(file))) as stream:  # type: ignore[arg-type]
+    with nullcontext(file) if isinstance(file, io.IOBase) else replacing(_with_suffix(Path(file))) as stream:
         np.savez_compressed(
             stream, allow_pickle=False, manifest=np.frombuffer(text.encode(), np.uint8), **arrays
         )
@@ -74,7 +74,7 @@ def read(file: File) -> tuple[dict[str, Any], dict[str, Array]]:
 def opened(file: File) -> Any:
     if isinstance(file, io.IOBase):
         return nullcontext(file)
-    path = Path(file)  # type: ignore[arg-type]
+    path = Path(file)
     # As in SB3, ".zip" may be left off.
     return (path if path.is_file() or path.suffix == ".zip" else path.with_name(f"{path.name}.zip")).open(
         "rb"
@@ -122,7 +122,8 @@ def setting_from_data(keyword: str, data: Any) -> Any:
     if data["kind"] == "code":
         form = 'policy_kwargs={"features": ...}' if keyword == "policy_kwargs" else f"{keyword}=..."
         raise OwnCodeError(
-            f"This agent was saved with your own {data['name']!r}. Code is not saved, so pass it again: load(path, {form})."
+            f"This agent was saved with your own {data['name']!r}. "
+            f"Code is not saved, so pass it again: load(path, {form})."
         )
     fields = {name: setting_from_data(keyword, item) for name, item in data["fields"].items()}
     return fields if data["kind"] == "dict" else BUILT_IN[data["kind"]](**fields)

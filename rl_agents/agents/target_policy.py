@@ -36,7 +36,8 @@ def chances_of(policy: Any, task: Task) -> Chances:
         return lambda rows, observations: _checked(table[rows].astype(float))
     if table.shape != (n_states,):
         raise ValueError(
-            f"target_policy has shape {table.shape}. It needs ({n_states},) or ({n_states}, {task.n_actions})."
+            f"target_policy has shape {table.shape}. "
+            f"It needs ({n_states},) or ({n_states}, {task.n_actions})."
         )
     if table.dtype.kind in "iu":
         if not 0 <= table.min() <= table.max() < task.n_actions:

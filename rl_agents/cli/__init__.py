@@ -1,4 +1,4 @@
-"""The `course-rl` command. Each command imports what it needs when it runs, so that the others start quickly."""
+"""The `course-rl` command. Each command imports what it needs when it runs, so that all start quickly."""
 
 import sys
 
@@ -26,13 +26,12 @@ app.command("check")(teaching.check)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Faults of the input end in one line and status 1. Any other exception is a bug, and keeps its traceback."""
+    """Faults of the input end in one line and status 1. Anything else is a bug, and keeps its traceback."""
     try:
         app(arguments, prog_name="course-rl")
     except (ValueError, OSError) as error:
-        named_file = isinstance(error, OSError) and error.filename and error.strerror
-        print(
-            f"Error: {error.filename}: {error.strerror}." if named_file else f"Error: {error}",
-            file=sys.stderr,
-        )  # type: ignore[union-attr]
+        about_a_file = (
+            isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
+        )
+        print(f"Error: {about_a_file or error}", file=sys.stderr)
         sys.exit(1)

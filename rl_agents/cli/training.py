@@ -134,7 +134,8 @@ def _learned(learner: Any, env: Any) -> dict[str, Any]:
 
 def _print(report: dict[str, Any]) -> None:
     print(
-        f"{report['agent']} learned from {report['steps']:,} steps in {report['seconds']:.2f} s, at γ = {report['gamma']:g}."
+        f"{report['agent']} learned from {report['steps']:,} steps "
+        f"in {report['seconds']:.2f} s, at γ = {report['gamma']:g}."
     )
     if report.get("optimum") is not None:
         value = "not finite, since it loops" if report["value"] is None else f"{report['value']:z.6f}"

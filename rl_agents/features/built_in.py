@@ -37,7 +37,7 @@ class OneHot(Features):
 
 @dataclass
 class GridTiles(Features):
-    """Every square of `size` × `size` cells is a feature, so what is learned in a cell spreads to those near it."""
+    """Every square of `size` × `size` cells is a feature, so learning spreads to the cells nearby."""
 
     size: int = 2
 
@@ -70,7 +70,8 @@ class TileCoding(Features):
     """`tilings` shifted grids over a `Box`, each `tiles` across, with one active tile in each.
 
     The shifts are those of Sutton and Barto, section 9.5.4. `low` and `high` replace the space's bounds.
-    A dimension with no bounds is first squashed by tanh. By default there are 8 tiles, or 4 past two dimensions.
+    A dimension with no bounds is first squashed by tanh.
+    By default there are 8 tiles, or 4 past two dimensions.
     """
 
     tilings: int = 8

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,16 +30,25 @@ class Function(Features):
         extras = [(start + action,) for action in range(task.n_actions)] if required == 2 else [()]
         found: dict[str, int] = {}
 
-        def encode(rows: Sequence[int], observations: Sequence[Any]) -> tuple[Array, Array]:
-            active = [self._active(found, state, *extra) for state in observations for extra in extras]
-            shape = (len(active), max(len(indices) for indices, _ in active))
-            all_indices, all_amounts = np.zeros(shape, np.int64), np.zeros(shape)
-            for row, (indices, amounts) in enumerate(active):
-                all_indices[row, : len(indices)], all_amounts[row, : len(indices)] = indices, amounts
-            stacked = (len(observations), len(extras), shape[1])
-            return all_indices.reshape(stacked), all_amounts.reshape(stacked)
+        return Encoder(
+            partial(self._encode, found, extras),
+            0,
+            lambda index: "",
+            of_action=required == 2,
+            learning_rate=0.01,
+            found=found,
+        )
 
-        return Encoder(encode, 0, lambda index: "", of_action=required == 2, learning_rate=0.01, found=found)
+    def _encode(
+        self, found: dict[str, int], extras: list[Any], rows: Sequence[int], observations: Sequence[Any]
+    ) -> tuple[Array, Array]:
+        active = [self._active(found, state, *extra) for state in observations for extra in extras]
+        shape = (len(active), max(len(indices) for indices, _ in active))
+        all_indices, all_amounts = np.zeros(shape, np.int64), np.zeros(shape)
+        for row, (indices, amounts) in enumerate(active):
+            all_indices[row, : len(indices)], all_amounts[row, : len(indices)] = indices, amounts
+        stacked = (len(observations), len(extras), shape[1])
+        return all_indices.reshape(stacked), all_amounts.reshape(stacked)
 
     def _active(self, found: dict[str, int], *arguments: Any) -> tuple[Array, Array]:
         result = self.function(*arguments)

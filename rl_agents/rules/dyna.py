@@ -57,7 +57,7 @@ class DynaQRule(QLearningRule):
 
 @dataclass
 class Priorities(Component):
-    """A priority for each row, under a tournament tree whose node i holds the greater of nodes 2i and 2i + 1."""
+    """A priority for each row, under a tree whose node i holds the greater of nodes 2i and 2i + 1."""
 
     priority: Array = array("rows")
     tree: Array = array(0, saved=False)
@@ -87,7 +87,7 @@ class Priorities(Component):
 
     def _plant(self) -> None:
         self.tree = np.zeros(2 * len(self.priority))
-        for row in np.flatnonzero(self.priority):
+        for row in np.flatnonzero(self.priority).tolist():
             self.set(row, self.priority[row])
 
 

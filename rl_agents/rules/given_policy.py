@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from rl_agents.component import Array, Component, array
 from rl_agents.exploration import Exploration, Rule, count_legal, weighted_action
 from rl_agents.rules.base import StateError
@@ -45,6 +47,11 @@ class GivenPolicy(Component, Exploration):
             first_legal = action if rule.legal[state, action] else first_legal
             illegal += chance - rule.chances[action]
         rule.chances[first_legal] += illegal  # an illegal action acts as the first legal one, as in the world
+
+    def preferences(self, rule: Rule, rows: Array) -> Array:
+        """The given chances, or where there are none, how often each action was seen."""
+        given = self.chances[rows]
+        return np.where(given.any(axis=1, keepdims=True), given, rule.visits[rows])
 
     def reads_observations(self) -> bool:
         return self.look_up is not None

@@ -95,7 +95,7 @@ class PlanningRule(ValueRule):
 
 @dataclass
 class ValueIterationRule(PlanningRule):
-    """Replans from the last solution when the model has news, as far as `planning_budget` backups a step allow."""
+    """Replans from the last solution when the model has news, at up to `planning_budget` backups a step."""
 
     planning_budget: int = option(20, 0)
     news_at: Array = array("rows", "actions")
@@ -211,7 +211,7 @@ class PolicyEvaluationRule(ValueIterationRule):
         return self.v[rows]
 
     def preferences(self, rows: Array) -> Array:
-        return self.exploration.chances[rows]
+        return self.exploration.preferences(self, rows)
 
 
 def _solve(rule: ValueIterationRule, sweeps: int) -> bool:

@@ -29,7 +29,7 @@ class PassiveRule(Rule):
         return self.v.of_rows(rows)[:, 0]
 
     def preferences(self, rows: Array) -> Array:
-        return self.exploration.chances[rows]
+        return self.exploration.preferences(self, rows)
 
 
 @dataclass

@@ -47,7 +47,7 @@ class PlainRule(Rule):
         )
 
     def settled(self) -> PlainRule:
-        """A stand-in that copies the agent when it is first asked, since even reading a value may change it."""
+        """A stand-in that copies the agent when first asked, since even reading a value may change it."""
         twin = copy.copy(self)
         twin._copy, twin._answers = None, {}
         return twin

@@ -117,7 +117,7 @@ def as_term(number: Any) -> Term:
 
 def mean(values: list[float]) -> Term:
     """(… + …)/n, written out."""
-    return Term(values[0]) if len(values) == 1 else sum(map(Term, values)) / Term(len(values))  # type: ignore[return-value]
+    return Term(values[0]) if len(values) == 1 else sum(map(Term, values)) / Term(len(values))
 
 
 def greatest(values: list[float]) -> Term:

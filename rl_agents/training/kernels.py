@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from rl_envs.jit import Kernel
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
 
 STATE, ELAPSED = 0, 1
+_unsigned: Any = np.uint32  # such an index needs no check for counting from the end
 
 
 class Simulation(NamedTuple):
@@ -69,9 +70,9 @@ def _absorb_one(
 
 def _simulate(rule: Rule, ledger: Ledger, world: Simulation, steps: int, last_episode: int) -> None:
     dynamics = world.dynamics
-    state, elapsed = np.uint32(world.position[STATE]), world.position[ELAPSED]
+    state, elapsed = _unsigned(world.position[STATE]), world.position[ELAPSED]
     for _ in range(steps):
-        action = np.uint32(act(rule, 0, state))
+        action = _unsigned(act(rule, 0, state))
         outcome, reward = draw_outcome(dynamics, state, action, world.rng)
         next_state, terminated = dynamics.next_state[outcome], dynamics.terminated[outcome]
         elapsed += 1

@@ -56,7 +56,7 @@ class Learner:
         self._bound_for = None
 
     def bind(self, steps: int, seconds: float) -> None:
-        """Ready `act` and `absorb` for that many steps. `seconds` is the interpreted cost of the whole job."""
+        """Ready `act` and `absorb` for that many steps. `seconds` is the whole job's interpreted cost."""
         self.make_room(steps)
         began = time.perf_counter()
         self.act = ACT.bind(self.rule, then=(0, 0), seconds=seconds)
@@ -161,6 +161,9 @@ class Learner:
         self.rule.restore(arrays, self._sizes(self._lasting_rows, 0))
         self._described.clear()
         self.unsettle()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("act", "absorb")}
 
     @property
     def _lasting_rows(self) -> int:

@@ -41,6 +41,7 @@ class Replay:
             return_index=True,
             return_inverse=True,
         )
+        self.first_steps: list[int] = np.sort(first_steps).tolist()  # of each distinct pair
         self.action = np.array([self._action(step) for step in first_steps.tolist()], np.int64)[inverse]
 
     def learn(self, passes: int) -> None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from rl_agents.component import Array
 from rl_agents.rules.base import StateError
 from rl_agents.schedules import EPISODES, STEPS
-from rl_agents.training.drivers import Driver, Simulating
+from rl_agents.training.drivers import Driver
 from rl_agents.training.learner import INTERPRETED_SECONDS_PER_UPDATE, Learner
 from rl_agents.training.ledger import NEVER
 
@@ -74,9 +74,7 @@ class Run:
         if self.end >= NEVER:
             return 0.0
         left = (self.end - self.position) * (_TYPICAL_EPISODE if self.unit == EPISODES else 1)
-        # Stepping spends much of its time in the env, which compiling does not shorten.
-        share = 1.0 if isinstance(self.driver, Simulating) else 0.3
-        return left * share * self.learner.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
+        return left * self.learner.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
 
     @contextmanager
     def _naming_states(self) -> Iterator[None]:

@@ -56,7 +56,7 @@ class ActiveFeatures(Component):
 
 @dataclass
 class Linear(ValueFunction):
-    """Features of the state and action share one column of weights. Those of the state have one per action."""
+    """Features of the state and action share one column of weights. State features have one per action."""
 
     features: ActiveFeatures
     columns: int

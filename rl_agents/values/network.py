@@ -15,7 +15,14 @@ from rl_agents.component import Array, Sizes, checked
 from rl_agents.features.built_in import finite_vectors
 from rl_agents.values.base import ValueFunction, refuse_divergence
 
-_ADAM = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "eps": 1e-8, "maximize": False}
+_ADAM: dict[str, Any] = {
+    "amsgrad": False,
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "weight_decay": 0.0,
+    "eps": 1e-8,
+    "maximize": False,
+}
 _STEPS_BETWEEN_FLUSHES = 64
 
 
@@ -63,7 +70,7 @@ class Network(ValueFunction):
             if depth:
                 slope = torch.mv(self.layers[depth][0].T, slope, out=self.layer_gradients[depth - 1][1])
                 slope.mul_(inputs[depth].sign())
-        moments = [self.mean], [self.mean_square], []
+        moments: tuple[Any, Any, Any] = [self.mean], [self.mean_square], []
         adam(
             [self.parameters],
             [self.gradient],
@@ -72,7 +79,7 @@ class Network(ValueFunction):
             fused=True,
             lr=float(step_size),
             **_ADAM,
-        )  # type: ignore[arg-type]
+        )
         self._passes.clear()
         self._until_flush -= 1
         if not self._until_flush:

@@ -13,7 +13,7 @@ from rl_envs import jit
 
 @pytest.fixture
 def running(monkeypatch):
-    """`with running("compiled"):` or `with running("interpreted"):` takes the choice away from the kernels."""
+    """`with running("compiled"):` or `with running("interpreted"):` overrules the kernels."""
 
     @contextmanager
     def mode(how):

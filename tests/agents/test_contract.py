@@ -1,5 +1,6 @@
-"""What every one of our agents promises. The tests walk the registry, so a new agent is tested by existing."""
+"""What each of our agents promises. The tests walk the registry, so a new agent is tested by existing."""
 
+import copy
 import io
 import random
 
@@ -49,12 +50,8 @@ def test_compiled_sampling_equals_interpreted_stepping(name, running, stepped, a
 
 def test_a_seed_decides_the_run_and_global_generators_are_left_alone(name, assert_same_learning):
     def global_states():
-        return (
-            random.getstate(),
-            np.random.get_state()[1].tobytes(),
-            np.random.get_state()[2],
-            torch.get_rng_state().tolist(),
-        )  # noqa: NPY002
+        _, key, place, *_ = np.random.get_state()  # noqa: NPY002
+        return random.getstate(), key.tobytes(), place, torch.get_rng_state().tolist()
 
     before = global_states()
     first, again, other = (make(name, seed=seed).learn(150) for seed in (1, 1, 2))
@@ -98,11 +95,11 @@ def test_a_loaded_agent_goes_on_where_it_stopped(name, tmp_path, assert_same_lea
 
 
 def test_parameters_copy_between_agents(name, assert_same_learning):
-    source, copy = make(name).learn(150), make(name, seed=1)
-    copy.set_parameters(source.get_parameters())
-    assert_same_learning(copy, source)
-    assert rl_agents.greedy_policy(copy).tolist() == rl_agents.greedy_policy(source).tolist()
-    assert copy.num_timesteps == 0
+    source, other = make(name).learn(150), make(name, seed=1)
+    other.set_parameters(source.get_parameters())
+    assert_same_learning(other, source)
+    assert rl_agents.greedy_policy(other).tolist() == rl_agents.greedy_policy(source).tolist()
+    assert other.num_timesteps == 0
 
 
 def test_sb3_tools_on_several_envs(name, tmp_path, assert_same_learning):
@@ -141,3 +138,11 @@ def test_a_tuple_space_is_learned_saved_and_loaded(name):
         == agent.predict((20, 10, 0), deterministic=True)[0]
     )
     assert loaded.learn(20, reset_num_timesteps=False).num_timesteps == 80
+
+
+def test_a_deep_copy_learns_on_its_own(name, assert_same_learning):
+    agent = make(name, Monitor(gym.make(SPIDER))).learn(50)
+    twin = copy.deepcopy(agent)
+    assert_same_learning(
+        agent.learn(60, reset_num_timesteps=False), twin.learn(60, reset_num_timesteps=False)
+    )

@@ -22,8 +22,9 @@ from rl_agents import (
 
 SPIDER = "Course/IcySpider-v0"
 BOOTSTRAPPING = [
-    "q-learning", "sarsa", "expected-sarsa", "double-q", "monte-carlo", "n-step-sarsa", "td", "direct-evaluation",
-    "model-based", "dyna-q", "prioritized-sweeping", "psrl", "mcts", "actor-critic", "reinforce",
+    "q-learning", "sarsa", "expected-sarsa", "double-q", "monte-carlo", "n-step-sarsa", "td",
+    "direct-evaluation", "model-based", "dyna-q", "prioritized-sweeping", "psrl", "mcts",
+    "actor-critic", "reinforce",
 ]  # fmt: skip
 
 

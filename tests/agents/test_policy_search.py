@@ -14,7 +14,8 @@ from rl_agents import greedy_policy, make, start_value
 SECOND_STATE = np.array([[0.7, 0.3], [0.2, 0.8]])  # by first action
 REWARD = np.array([[1.0, -1.0], [3.0, 0.0], [-2.0, 5.0]])
 TREE = rl_envs.MDP(
-    3, 2, state=[0, 0, 0, 0, 1, 1, 2, 2], action=[0, 0, 1, 1, 0, 1, 0, 1], next_state=[1, 2, 1, 2, 1, 1, 2, 2],
+    3, 2, state=[0, 0, 0, 0, 1, 1, 2, 2], action=[0, 0, 1, 1, 0, 1, 0, 1],
+    next_state=[1, 2, 1, 2, 1, 1, 2, 2],
     probability=[*SECOND_STATE.ravel(), 1, 1, 1, 1], reward=[1, 1, -1, -1, *REWARD[1:].ravel()],
     terminated=[0] * 4 + [1] * 4, gamma=0.8,
 )  # fmt: skip

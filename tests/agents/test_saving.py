@@ -61,7 +61,7 @@ def test_own_functions_are_asked_for_by_name():
     ).learn(50)
     with pytest.raises(ValueError, match="learning_rate="):
         LinearQ.load(io.BytesIO(saved(agent)), policy_kwargs={"features": position})
-    with pytest.raises(ValueError, match="'position'.*policy_kwargs"):
+    with pytest.raises(ValueError, match=r"'position'.*policy_kwargs"):
         LinearQ.load(io.BytesIO(saved(agent)), learning_rate=0.1)
     loaded = LinearQ.load(
         io.BytesIO(saved(agent)), policy_kwargs={"features": position}, custom_objects={"learning_rate": 0.2}

@@ -114,6 +114,7 @@ def test_settings_are_parsed_and_never_run():
         ]
     )
     assert parsed == {
-        "a": 0.001, "b": True, "planner": "policy-iteration", "trace_decay": 0.5, "c": "os.remove('x')", "d": {"B": "east"},
+        "a": 0.001, "b": True, "planner": "policy-iteration", "trace_decay": 0.5,
+        "c": "os.remove('x')", "d": {"B": "east"},
         "e": rl_agents.EpsilonGreedy(rl_agents.LinearDecay(1, 0.1)),
     }  # fmt: skip

@@ -72,7 +72,8 @@ def test_a_kill_during_a_save_leaves_the_previous_file(tmp_path):
     ],
 )
 def test_light_jobs_load_no_heavy_library(program):
-    report = "import sys; print({'torch', 'numba', 'pygame', 'matplotlib', 'scipy', 'pandas'} & sys.modules.keys())"
+    heavy = {"torch", "numba", "pygame", "matplotlib", "scipy", "pandas"}
+    report = f"import sys; print({heavy} & sys.modules.keys())"
     done = subprocess.run(
         [sys.executable, "-c", f"{program}\n{report}"], capture_output=True, text=True, check=True
     )
