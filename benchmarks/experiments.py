@@ -15,10 +15,10 @@ ALPHA, EPSILON, GAMMA = 0.1, 0.1, 0.99
 PARAMS = {"learning_rate": ALPHA, "exploration": rl_agents.EpsilonGreedy(EPSILON)}
 
 
-def jax_q_learning(env: gym.Env, gap: np.ndarray) -> Callable[[], object]:
+def jax_q_learning(env: gym.Env, gap: np.ndarray, cores: int) -> Callable[[], object]:
     """The same algorithm, with random ties, the time limit and regret, as a `vmap` over seeds.
 
-    XLA runs a scan on one core, so the seeds are split among threads to give it all of them.
+    XLA runs a scan on one core, so to give it more the seeds are split among threads.
     """
     import jax
     import jax.numpy as jnp
@@ -50,7 +50,7 @@ def jax_q_learning(env: gym.Env, gap: np.ndarray) -> Callable[[], object]:
         keys = jax.random.split(jax.random.key(seed), 100)
         return jax.lax.scan(stretch, (jnp.zeros((64, 4)), 0, 0, 0.0), keys)[1]
 
-    train, cores = jax.jit(jax.vmap(one_seed)), joblib.cpu_count()
+    train = jax.jit(jax.vmap(one_seed))
     job = joblib.delayed(lambda seeds: train(seeds).block_until_ready())
     shares = np.array_split(np.arange(SEEDS), min(cores, SEEDS))
     return lambda: joblib.Parallel(cores, backend="threading")(map(job, shares))
@@ -60,12 +60,20 @@ def measure() -> Iterator[Comparison]:
     env = gym.make("FrozenLake8x8-v1")
     solution = rl_agents.solve(env, GAMMA)
     gap = solution.values[:, None] - solution.q_values
-    ours, peer = best_seconds(
+    # JAX does not score the greedy policy, so the like-for-like run does that only at the end.
+    ours, scored, vmap, split = best_seconds(
+        lambda: rl_agents.compare("q-learning", env, SEEDS, STEPS, params=PARAMS, evaluations=1),
         lambda: rl_agents.compare("q-learning", env, SEEDS, STEPS, params=PARAMS),
-        jax_q_learning(env, gap),
+        jax_q_learning(env, gap, 1),
+        jax_q_learning(env, gap, joblib.cpu_count()),
         rounds=2,
     )
-    yield Comparison(f"{SEEDS} seeds of {STEPS:,} steps, with regret", ours, "JAX vmap on all cores", peer, 3)
+    job = f"{SEEDS} seeds of {STEPS:,} steps, with regret"
+    yield Comparison(job, ours, "one JAX vmap", vmap, 3)
+    yield Comparison(job, ours, "a JAX vmap on each core", split, 3)
+    yield Comparison(
+        "The same with 25 exact evaluations a run, the default", scored, "a JAX vmap on each core", split
+    )
 
     def train(tracks: bool) -> None:
         run = rl_agents.make("q-learning", env, seed=0, **PARAMS).start(5_000_000)

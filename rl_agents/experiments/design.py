@@ -46,12 +46,12 @@ class Budget:
 
     @cached_property
     def marks(self) -> Array:
-        return _spread(self.length, self.points)
+        return spread(self.length, self.points)
 
     @cached_property
     def evaluated(self) -> Array:
         """Which of the marks the greedy policy is scored at. The last is among them."""
-        return _spread(self.points, self.evaluations) - 1
+        return spread(self.points, self.evaluations) - 1
 
     def record_type(self, mapped_states: int) -> np.dtype:
         """All that is kept of one run."""
@@ -101,6 +101,6 @@ def checked_seeds(seeds: Any) -> list[int]:
     return sorted(listed)
 
 
-def _spread(last: int, count: int) -> Array:
+def spread(last: int, count: int) -> Array:
     """`count` whole numbers that rise evenly to `last`."""
     return np.arange(1, count + 1) * last // count

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.experiments.design import SCORES, Budget
+from rl_agents.experiments.design import SCORES, Budget, spread
 from rl_agents.training.ledger import CURVE_COLUMNS
 from rl_envs.names import unknown_name
 
@@ -71,8 +71,11 @@ class Group:
         """[seed, point]: one of the ledger's running totals."""
         return self.records["totals"][..., CURVE_COLUMNS.index(name)]
 
-    def curve(self, measure: str) -> tuple[Array, Array]:
-        """Where in the run a measure was taken, and its values [seed, point]."""
+    def curve(self, measure: str, most_points: int | None = None) -> tuple[Array, Array]:
+        """Where in the run a measure was taken, and its values [seed, point].
+
+        With `most_points`, a mean over stretches takes longer stretches.
+        """
         marks = self.budget.marks
         if measure in SCORES:
             return marks[self.budget.evaluated], self.records["scores"][..., SCORES.index(measure)]
@@ -80,7 +83,10 @@ class Group:
             return marks, self.total(measure)
         if measure not in _RATIOS:
             raise ValueError(unknown_name("measure", measure, CURVES))
-        return marks, _ratio(*(np.diff(self.total(name), prepend=0) for name in _RATIOS[measure]))
+        kept = spread(len(marks), min(len(marks), most_points or len(marks))) - 1
+        return marks[kept], _ratio(
+            *(np.diff(self.total(name)[:, kept], prepend=0) for name in _RATIOS[measure])
+        )
 
     def finals(self) -> dict[str, Array]:
         """By seed: each measure of a whole run."""

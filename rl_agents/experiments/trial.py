@@ -22,6 +22,7 @@ from rl_agents.experiments.design import Cell
 from rl_agents.experiments.meter import Meter
 from rl_agents.experiments.scoring import LONGEST_EVALUATION, Score, Yardstick, score_by_playing
 from rl_agents.experiments.worlds import World
+from rl_agents.training.drivers import UNCHANGING_WORLDS
 from rl_agents.training.ledger import CURVE_COLUMNS, Ledger
 from rl_envs.inspection import finite_world
 
@@ -177,6 +178,7 @@ class Trial:
         if self.build.is_self_contained and self.world.is_fixed:  # a seeded reset leaves nothing behind
             if not hasattr(self._kept, "env"):
                 self._kept.env = self.world.make(seed)
+                UNCHANGING_WORLDS[self._kept.env] = finite_world(self._kept.env)
             yield self._kept.env
         else:
             with closing(self.world.make(seed)) as env:

@@ -121,7 +121,8 @@ def _run(todo: Todo, payloads: dict[Cell, Any], **how: Any) -> Iterator[Batch]:
             turns = deque((cell, 0) for cell in cells)
             while turns:
                 cell, first = turns.popleft()
-                stop = first + sizes[cell.token]
+                # Batches shrink towards the end, so that the workers finish together.
+                stop = first + min(sizes[cell.token], 1 + (len(todo[cell]) - first) // 8)
                 yield joblib.delayed(_run_batch)(payloads[cell], todo[cell][first:stop])
                 if stop < len(todo[cell]):
                     turns.append((cell, stop))

@@ -32,6 +32,7 @@ NAMES = {
     "eval_return": "Return of greedy episodes",
     "seconds": "Seconds per run",
 }
+_OVERVIEW_POINTS = 25  # small panels need smoother returns
 _FEWEST_UNMARKED = 9
 _MOST_TOLD_BY_DASHES = 4
 
@@ -40,7 +41,7 @@ def overview(results: Results, env: str | None = None) -> Picture:
     """A row for each world: how good the greedy policy is, what training earned, and what it cost."""
     worlds = by_world(results, env)
     rows = [_headline_measures(groups) for groups in worlds.values()]
-    return _figure(results, worlds, rows)
+    return _figure(results, worlds, rows, _OVERVIEW_POINTS)
 
 
 def curves(results: Results, measure: str, env: str | None = None) -> Picture:
@@ -74,12 +75,14 @@ def spread_of(groups: list[Group]) -> str:
     return f"mean and {CONFIDENCE:.0%} interval of {seeds} seeds" if most > 1 else "one seed"
 
 
-def _figure(results: Results, worlds: dict[str, list[Group]], rows: list[list[str]]) -> Picture:
+def _figure(
+    results: Results, worlds: dict[str, list[Group]], rows: list[list[str]], most_points: int | None = None
+) -> Picture:
     figure, grid = panels(len(rows), max(map(len, rows)))
     agents = _styles(results.groups)
     for row, measures, (name, groups) in zip(grid, rows, worlds.items(), strict=True):
         for axes, measure in zip(row, measures, strict=False):
-            _panel(axes, groups, measure, agents)
+            _panel(axes, groups, measure, agents, most_points)
         for axes in row[len(measures) :]:
             axes.set_axis_off()
         if len(worlds) > 1:
@@ -106,11 +109,18 @@ def _styles(groups: list[Group]) -> dict[str, dict[str, Any]]:
     return {label: line_style(index) for index, label in enumerate(labels)}
 
 
-def _panel(axes: Axes, groups: list[Group], measure: str, agents: dict[str, Any]) -> None:
+def _panel(
+    axes: Axes, groups: list[Group], measure: str, agents: dict[str, Any], most_points: int | None
+) -> None:
     setup, budget = groups[0].setup, groups[0].budget
     for group in groups:
-        at, values = group.curve(measure)
-        draw_band(axes, at, band(values), group.setup.agent, **agents[group.setup.agent])
+        at, values = group.curve(measure, most_points)
+        curve = band(values)
+        if measure == "value" and setup.mapped_states:  # no mean can be above the optimum
+            curve = curve._replace(
+                high=curve.high.clip(max=np.nan_to_num(group.records["optimum"][0], nan=np.inf))
+            )
+        draw_band(axes, at, curve, group.setup.agent, **agents[group.setup.agent])
     name = NAMES[measure]
     if measure == "value":
         name = f"{'Estimated' if setup.why_not_exact else 'Exact'} {name.lower()}"

@@ -71,7 +71,7 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] | None = N
     width, height = size or ((6.4, 4.2) if columns == 1 else (4.0, 3.3))
     with styled():
         figure = Picture(figsize=(width * columns, height * rows), layout="constrained")
-        return figure, figure.subplots(rows, columns, squeeze=False)
+        return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw={"wspace": 0.05})
 
 
 def line_style(index: int) -> dict[str, Any]:
