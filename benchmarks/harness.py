@@ -16,7 +16,7 @@ class Comparison(NamedTuple):
 
 
 def best_seconds(*jobs: Callable[[], object], rounds: int = 3) -> list[float]:
-    """The best time of each job. They take turns, after one round to warm up, so that they share any noise."""
+    """The best time of each job. After a round to warm up they take turns, so that they share any noise."""
     best = [float("inf")] * len(jobs)
     for round_number in range(rounds + 1):
         for index, job in enumerate(jobs):

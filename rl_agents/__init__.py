@@ -9,7 +9,8 @@ from typing import Any
 
 _EXPORTS = {
     "agents.base": "Agent",
-    "agents.control": "DoubleQ ExpectedSarsa LinearQ LinearSarsa MonteCarlo NeuralQ QLearning RandomAgent Sarsa",
+    "agents.control": "DoubleQ ExpectedSarsa LinearQ LinearSarsa MonteCarlo "
+    "NeuralQ QLearning RandomAgent Sarsa",
     "agents.model_based": "DynaQ MCTS ModelBased PSRL PrioritizedSweeping",
     "agents.n_step_sarsa": "NStepSarsa",
     "agents.passive": "DirectEvaluation TD",

@@ -42,7 +42,8 @@ class Agent(Reporting, Saving):
     ) -> Self:
         """Train for a number of steps or of episodes.
 
-        The logger hears of progress every `log_interval` episodes: by default 50 times a run, and never for None.
+        The logger hears of progress every `log_interval` episodes.
+        By default that is 50 times a run, and for None it is never.
         """
         tb_log_name = tb_log_name or type(self).__name__
         if not self._custom_logger:
@@ -104,7 +105,7 @@ class Agent(Reporting, Saving):
         return run
 
     def learn_from(self, episodes: Episodes | Iterable[Any], passes: int = 1) -> Self:
-        """Learn from logged episodes, in order, `passes` times over. With no env, the log's names are the world."""
+        """Learn from logged episodes, in order, `passes` times over. With no env, the log is the world."""
         log = episodes if isinstance(episodes, Episodes) else Episodes.from_steps(episodes)
         passes = whole_number("passes", passes, 1)
         if self._learner is None:
@@ -164,7 +165,7 @@ class Agent(Reporting, Saving):
         return self.policy.predict(observation, state, episode_start, deterministic, action_masks)
 
     def action_probabilities(self, observation: Any, action_masks: Any = None) -> Array:
-        """The chance that training would now take each action, in a state given as an observation or by name."""
+        """The chance that training would now take each action, in a state given by observation or name."""
         self._tune(self.learner.rule)
         return self.policy.probabilities(self.task.observation_named(observation), action_masks)
 

@@ -77,7 +77,8 @@ class Configured(BaseAlgorithm):
             or policy not in self.policies
         ):
             raise ValueError(
-                f"{type(self).__name__} takes the policy {' or '.join(map(repr, self.policies))}, then the env. It got {policy!r}."
+                f"{type(self).__name__} takes the policy {' or '.join(map(repr, self.policies))}, "
+                f"then the env. It got {policy!r}."
             )
         if exploration is not None and not self.takes_exploration:
             raise ValueError(
@@ -142,7 +143,7 @@ class Configured(BaseAlgorithm):
 
     @property
     def env(self) -> VecEnv | None:
-        """The VecEnv that SB3's tools expect. A single env is stepped directly, so it is wrapped only on demand."""
+        """The VecEnv that SB3's tools expect. One env is stepped directly, and wrapped only on demand."""
         if self._vec_env is None and (env := self._given_env) is not None:
             is_monitored = any(isinstance(wrapper, Monitor) for wrapper in layers(env))
             self._vec_env = DummyVecEnv([lambda: env if is_monitored else Monitor(env)])
@@ -231,7 +232,8 @@ class Configured(BaseAlgorithm):
             and (learning_rate.needs_counts or self.exploration.needs_counts)
         ):
             raise ValueError(
-                "Counting visits needs a finite observation space, and must be asked for when the agent is made."
+                "Counting visits needs a finite observation space, "
+                "and must be asked for when the agent is made."
             )
         rule.gamma, rule.learning_rate, rule.exploration = (
             checked_gamma(self.gamma),

@@ -19,7 +19,7 @@ _STORED = "stored"  # stands for a target policy that is among the saved arrays
 
 
 class Following(Agent):
-    """An agent that can follow `target_policy`. A policy that is not one of SB3's names is taken to be that."""
+    """An agent that can follow `target_policy`. It may also be given in place of SB3's policy name."""
 
     own_options: ClassVar[Mapping[str, Any]] = {"target_policy": None}
     target_policy: Any

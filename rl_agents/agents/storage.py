@@ -89,7 +89,7 @@ def blaming(file: File, unless: bool = False) -> Iterator[None]:
     except (AgentFileError, OwnCodeError):
         raise
     except _DAMAGE as error:
-        if unless:
+        if unless and isinstance(error, ValueError):
             raise
         raise AgentFileError(
             f"{file} is not a saved agent, or is cut off or damaged ({type(error).__name__}: {error})."
