@@ -7,6 +7,7 @@ import inspect
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import partial
@@ -41,7 +42,13 @@ class Choice:
 def choices(kind: str, given: Any, shared: Mapping[str, Any] | None, grid: Any) -> list[Choice]:
     """`kind` is "agent" or "env". A choice's own settings and grid win over those shared by all."""
     found: list[Choice] = []
+    uses: Counter[str] = Counter()
     for choice, own_grid in _entries(kind, given):
+        uses[choice.name] += 1
+        if uses[choice.name] > 1 and not isinstance(
+            choice.source, str | os.PathLike
+        ):  # two lambdas, two MDPs
+            choice = replace(choice, name=f"{choice.name} #{uses[choice.name]}")
         axes = {key: axis for key, axis in _axes(grid).items() if key not in choice.settings} | own_grid
         if len(found) + math.prod(map(len, axes.values())) > MAX_CHOICES:
             raise ValueError(f"These grids give more than the limit of {MAX_CHOICES:,} {kind}s.")

@@ -67,6 +67,11 @@ class Group:
     records: Array  # by seed: see `Budget.record_type`
     errors: dict[int, str]  # the seeds that failed
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether values were solved for, and not estimated by playing."""
+        return not self.setup.why_not_exact and bool(np.isnan(self.curve("eval_return")[1]).all())
+
     def total(self, name: str) -> Array:
         """[seed, point]: one of the ledger's running totals."""
         return self.records["totals"][..., CURVE_COLUMNS.index(name)]

@@ -36,6 +36,10 @@ def notes(groups: list[Group]) -> list[str]:
                 f"{setup.env}: {setup.why_not_exact} So value is estimated from {budget.eval_episodes} "
                 f"evaluation episodes a seed, discounted at γ = {setup.gamma:g}. There is no regret."
             )
+        elif not group.is_exact:
+            found.append(
+                f"{setup.agent} acts on its memory too, so its value is estimated from evaluation episodes."
+            )
         elif setup.gamma == 1 and setup.time_limit:
             found.append(
                 f"{setup.env}: γ = 1, so value and V* are over the time limit of {setup.time_limit:,} steps."
@@ -81,7 +85,7 @@ def _row(row: dict[Any, Any]) -> dict[str, str]:
         "agent": row["agent"],
         "final value": with_interval("value"),
         "V*": number(row["optimum"]),
-        "of V*": f"{share:z.1%}" if math.isfinite(share) else "",
+        "of V*": f"{share:z.1%}" if share >= 0 else "",
         "loops": f"{row['loops']:.0%}" if math.isfinite(row["loops"]) else "",
         "regret": with_interval("regret"),
         "greedy return": with_interval("eval_return"),

@@ -189,7 +189,7 @@ class Results:
     def _details(group: Group) -> dict[str, Any]:
         """A swept setting is a column. It gets a prefix if its name is taken."""
         setup = group.setup
-        details: dict[str, Any] = {"exact": not setup.why_not_exact}
+        details: dict[str, Any] = {"exact": group.is_exact}
         taken = {"agent", "env", "seed", "seeds", "failed", "exact", *CURVES, *group.finals()}
         for prefix, point in (("agent_", setup.agent_point), ("env_", setup.env_point)):
             for name, value in point.items():

@@ -57,7 +57,7 @@ class Trial:
 
     def run(self, seed: int) -> Array:
         """One row of the cell's `record_type`."""
-        self._rehearse()
+        self._rehearse(seed)
         with self._seeded(seed), self._env(seed) as env:
             yardstick = self._yardstick(env)
             gap = yardstick.gap if yardstick else None
@@ -72,7 +72,7 @@ class Trial:
                 paused -= time.perf_counter()
                 with self._seeded(seed):
                     is_last = len(scores) + 1 == self.budget.evaluations
-                    scores.append(yardstick.score(agent) if yardstick else self._play(agent, seed, is_last))
+                    scores.append(self._score(agent, yardstick, seed, is_last))
                 paused += time.perf_counter()
 
             if isinstance(agent, Agent):
@@ -133,13 +133,13 @@ class Trial:
             record["policy"], record["values"] = last.policy, math.nan if last.values is None else last.values
         return record
 
-    def _rehearse(self) -> None:
+    def _rehearse(self, seed: int = 0) -> None:
         """Import and compile on an agent that is thrown away, so that no seed is charged for it."""
         if self._is_metered is not None:
             return
         unit, length = self.budget.unit, self.budget.length
-        with self._seeded(0), self._env(0) as env:
-            agent = self.build(env, 0)
+        with self._seeded(seed), self._env(seed) as env:
+            agent = self.build(env, seed)
             # An agent's own ledger would count rewards as any wrappers of its own have changed them.
             self._is_metered = not isinstance(agent, Agent) or agent._given_env is not env
             if isinstance(agent, Agent):
@@ -154,6 +154,15 @@ class Trial:
     def _sb3_seconds(self) -> float:
         per_unit = _TYPICAL_EPISODE if self.budget.unit == "episodes" else 1
         return self.budget.length * per_unit * SB3_SECONDS_PER_STEP
+
+    def _score(self, agent: Any, yardstick: Yardstick | None, seed: int, is_last: bool) -> Score:
+        if yardstick is None:
+            return self._play(agent, seed, is_last)
+        score = yardstick.score(agent)
+        if hasattr(getattr(agent, "policy", None), "lstm_actor"):  # its action is no function of the state
+            played = self._play(agent, seed, is_last)
+            return score._replace(value=played.value, eval_return=played.eval_return)
+        return score
 
     def _play(self, agent: Any, seed: int, is_last: bool) -> Score:
         episodes = self.budget.eval_episodes if is_last else math.ceil(self.budget.eval_episodes / 5)

@@ -113,6 +113,9 @@ def _panel(
     axes: Axes, groups: list[Group], measure: str, agents: dict[str, Any], most_points: int | None
 ) -> None:
     setup, budget = groups[0].setup, groups[0].budget
+    if most_points and measure == "episode_return":  # a few episodes to each point
+        most_points = max(1, min(most_points, int(_fewest_episodes(groups)) // 3))
+    heights = []
     for group in groups:
         at, values = group.curve(measure, most_points)
         curve = band(values)
@@ -121,9 +124,10 @@ def _panel(
                 high=curve.high.clip(max=np.nan_to_num(group.records["optimum"][0], nan=np.inf))
             )
         draw_band(axes, at, curve, group.setup.agent, **agents[group.setup.agent])
+        heights.append(curve)
     name = NAMES[measure]
     if measure == "value":
-        name = f"{'Estimated' if setup.why_not_exact else 'Exact'} {name.lower()}"
+        name = f"{'Exact' if all(group.is_exact for group in groups) else 'Estimated'} {name.lower()}"
         if np.isfinite(optimum := groups[0].records["optimum"].mean()):
             reference_line(axes, optimum, "optimum, V*")
     axes.set(xlabel=budget.unit.capitalize(), ylabel=name, xlim=(0, budget.length * 1.01))
@@ -131,14 +135,27 @@ def _panel(
     if measure in ("regret", "value_error"):
         axes.set_ylim(bottom=0)
         count_axis(axes.yaxis, whole=False)
+    elif measure != "value":
+        _ignore_spikes(axes, heights)
+
+
+def _ignore_spikes(axes: Axes, curves: list[Band]) -> None:
+    """Where only two seeds ended an episode the band is huge, and would flatten all the rest."""
+    mean, low, high = (part[np.isfinite(part)] for part in np.concatenate(curves, axis=1))
+    if len(low):
+        bottom, top = min(mean.min(), np.quantile(low, 0.05)), max(mean.max(), np.quantile(high, 0.95))
+        if top > bottom:
+            axes.set_ylim(bottom - 0.08 * (top - bottom), top + 0.08 * (top - bottom))
+
+
+def _fewest_episodes(groups: list[Group]) -> float:
+    return min(group.total("episodes")[:, -1].min() for group in groups)
 
 
 def _headline_measures(groups: list[Group]) -> list[str]:
     quality = "eval_return" if groups[0].setup.why_not_exact else "value"
     # With few, long episodes their returns are too sparse to draw.
-    has_episodes = all(
-        group.total("episodes")[:, -1].min() >= min(20, group.budget.points) for group in groups
-    )
+    has_episodes = groups[0].budget.unit == "episodes" or _fewest_episodes(groups) >= 20
     measures = (quality, "episode_return" if has_episodes else "reward", "regret")
     is_a_curve = groups[0].budget.evaluations > 1
     return [measure for measure in measures[0 if is_a_curve else 1 :] if _has(groups, measure)] or [quality]

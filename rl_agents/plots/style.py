@@ -92,7 +92,7 @@ def count_axis(axis: Any, whole: bool = True) -> None:
 def legend_below(figure: Figure, axes: Iterable[Axes]) -> None:
     """One legend for all the panels. The figure grows to hold it."""
     lines = {str(line.get_label()): line for each in axes for line in each.lines}
-    lines = {label: line for label, line in lines.items() if not label.startswith("_child")}
+    lines = {label: line for label, line in lines.items() if not label.startswith(("_child", "_nolegend_"))}
     labels = sorted(lines, key=lambda label: lines[label].get_color() == "black")
     width, height = figure.get_size_inches()
     wrapped = [textwrap.fill(label, int(width * 11)) for label in labels]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -70,6 +71,9 @@ def _panel(axes: Axes, lines: dict[str, list[Group]], setting: str, measure: str
             continue
         at = np.array([places[str(_point(group)[setting])] for group in groups])
         at, (mean, _, high) = np.sort(at), bands[at.argsort()].T
+        if not all(_is_number(_point(group)[setting]) for group in groups):
+            # Nothing lies between two names, so no line joins them, and agents stand side by side.
+            at, style["linestyle"] = at + 0.3 * (index - (len(lines) - 1) / 2) / len(lines), "none"
         axes.plot(at, mean, marker=_MARKERS[index % len(_MARKERS)], ms=5, **style)
         axes.errorbar(at, mean, high - mean, fmt="none", color=style["color"], linewidth=1, capsize=3)
     if measure == "value" and np.isfinite(every[0].records["optimum"]).all():
@@ -84,8 +88,11 @@ def _panel(axes: Axes, lines: dict[str, list[Group]], setting: str, measure: str
 def _places(axes: Axes, values: list[Any]) -> dict[str, float]:
     """Where each value lies: on a scale if all are numbers, and otherwise side by side."""
     by_text = {str(value): value for value in values}
-    if not all(type(value) in (int, float) for value in values):
-        axes.set_xticks(range(len(by_text)), [as_text(text, 28) for text in by_text], rotation=20, ha="right")
+    if not all(map(_is_number, values)):
+        axes.set_xticks(
+            range(len(by_text)), [_folded(text, 48 // len(by_text)) for text in by_text], fontsize=8
+        )
+        axes.set_xlim(-0.5, len(by_text) - 0.5)
         return {text: place for place, text in enumerate(by_text)}
     if values and min(values) > 0 and max(values) >= 20 * min(values):
         axes.set_xscale("log")
@@ -93,6 +100,15 @@ def _places(axes: Axes, values: list[Any]) -> dict[str, float]:
         axes.set_xticks(list(by_text.values()), [f"{value:.3g}" for value in by_text.values()])
         axes.minorticks_off()
     return by_text
+
+
+def _folded(text: str, width: int) -> str:
+    lines = textwrap.fill(text.replace("(", "( "), max(width, 1), break_long_words=False)
+    return as_text(lines.replace("( ", "("))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
 
 
 def _point(group: Group) -> dict[str, Any]:

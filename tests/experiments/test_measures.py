@@ -134,6 +134,13 @@ def test_a_world_with_no_model_is_scored_by_episodes(always):
     assert "evaluation episodes" in repr(results)
 
 
+def test_wrapped_worlds_keep_their_discount_and_get_labels_of_their_own(always):
+    envs = [gym.wrappers.TransformReward(gym.make("Course/Chain-v0"), lambda r, k=k: k * r) for k in (2, 3)]
+    runs = compare(always(1), envs, seeds=1, steps=4).runs
+    assert runs.value.tolist() == pytest.approx([2 * 4.58, 3 * 4.58]) and not runs.exact.any()
+    assert runs.env.tolist() == ["Course/Chain-v0", "Course/Chain-v0 #2"]
+
+
 def test_sb3_counts_episodes_and_takes_tuple_observations():
     results = compare(
         ["q-learning", ("dqn", SMALL_DQN)], "Blackjack-v1", seeds=1, episodes=60, evaluations=2, workers=1
@@ -181,13 +188,13 @@ def test_grids_multiply_and_become_columns():
 
 def test_a_failing_agent_is_reported_and_the_others_go_on():
     def unlucky(env, seed):
-        return rl_agents.make("sarsa", env, seed, learning_rate=0.5 / (seed != 1))
+        return rl_agents.make("sarsa", env, seed, learning_rate=0.5 / (seed != 0))
 
     with pytest.warns(RuntimeWarning) as caught:
         results = compare([unlucky, "dqn(no_such=1)", "td"], "chain", seeds=3, steps=10, workers=1)
     assert "1 of 3 seeds: ZeroDivisionError" in str(caught[0].message)
     assert results.summary[["seeds", "failed"]].values.tolist() == [[2, 1], [3, 0]]
-    assert results.failures.seed.tolist() == [1, 0, 1, 2]
+    assert results.failures.seed.tolist() == [0, 0, 1, 2]
 
 
 @pytest.mark.parametrize(
