@@ -34,7 +34,8 @@ class World:
             mdp, self.why_not_exact = finite_world(env).mdp, None
         except NoModelError as reason:
             mdp, self.why_not_exact = None, str(reason)
-        own = getattr(mdp or getattr(env.unwrapped, "mdp", env.unwrapped), "gamma", None)
+        core: Any = env.unwrapped
+        own = getattr(mdp or getattr(core, "mdp", core), "gamma", None)
         self.gamma_was_given = gamma is not None
         self.gamma = checked_gamma(next(g for g in (gamma, own, DEFAULT_GAMMA) if isinstance(g, int | float)))
         self.never_ends = bool(mdp and not self.time_limit and not mdp.terminated.any())
