@@ -13,6 +13,7 @@ from benchmarks import plain_loops as plain
 from benchmarks.compiled_agents import SAME, lake, training
 from benchmarks.harness import Comparison, best_seconds
 from rl_agents import EpsilonGreedy
+from rl_envs import jit
 
 STEPS = 30_000
 
@@ -40,11 +41,17 @@ def blackjack_index(observation):
 
 
 def env_alone(world):
+    """The very steps that our agent takes, with no agent: the least time that any library could need."""
+    actions = []
+    recorded = gym.wrappers.TransformAction(world(), lambda action: actions.append(action) or action, None)
+    training("q-learning", STEPS, lambda: recorded, **SAME)()
+
     def job():
-        for _ in plain.play(
-            world(), STEPS, lambda state: 0 if isinstance(state, tuple) and state[0] > 16 else 1
-        ):
-            pass
+        env = world()
+        env.reset(seed=0)
+        for action in actions:
+            if any(env.step(action)[2:4]):
+                env.reset()
 
     return job
 
@@ -143,6 +150,7 @@ def pytorch_loop(steps):
 
 
 def measure():
+    jit.PATIENCE = 0  # the round that warms up also compiles
     for name, world, n_states, index in (
         ("Blackjack", blackjack, 704, blackjack_index),
         ("wrapped FrozenLake", lambda: Counted(lake()), 64, int),
@@ -156,7 +164,7 @@ def measure():
         )
         yield Comparison(f"q-learning, {name}", ours / STEPS, "bettermdptools", better / STEPS, 2)
         yield Comparison(f"q-learning, {name}", ours / STEPS, "MushroomRL", mushrooms / STEPS, 2)
-        yield Comparison(f"{name} with no agent", alone / STEPS)
+        yield Comparison(f"The same steps of {name} with no agent", alone / STEPS)
 
     def car():
         return gym.make("MountainCar-v0")

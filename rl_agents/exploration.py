@@ -6,11 +6,14 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from rl_agents.options import number, whole_number
 from rl_agents.schedules import as_schedule
 from rl_envs.jit import Part
 
 Rule = Any  # a rule of `rl_agents.rules`, which builds on this module
+_CEILING = np.array([-math.inf, math.inf])
 
 
 class Exploration(Part):
@@ -48,7 +51,7 @@ class Exploration(Part):
         """The best score, the first action that has it, and how many do."""
         best, first, ties = -math.inf, 0, 0
         for action in range(len(rule.actions)):
-            score = self.score(rule, state, action, level) if rule.legal[state, action] else -math.inf
+            score = if_legal(rule, state, action, self.score(rule, state, action, level))
             better = score > best
             ties = 1 if better else ties + (score == best)
             first = action if better else first
@@ -117,7 +120,7 @@ class Softmax(Exploration):
     def weigh(self, rule: Rule, state: int) -> None:
         temperature, best, total = self.level(rule, state), -math.inf, 0.0
         for action in range(len(rule.actions)):
-            rule.chances[action] = rule.appraised(state, action) if rule.legal[state, action] else -math.inf
+            rule.chances[action] = if_legal(rule, state, action, rule.appraised(state, action))
             best = max(best, rule.chances[action])
         for action in range(len(rule.actions)):
             # Measured down from the best, nothing overflows. Past 700 temperatures the weight is 0.
@@ -180,6 +183,12 @@ class UCB(Exploration):
     def score(self, rule: Rule, state: int, action: int, level: float) -> float:
         visits = rule.visits[state, action]
         return rule.value(state, action) + self.c * math.sqrt(level / visits) if visits > 0 else math.inf
+
+
+def if_legal(rule: Rule, state: int, action: int, value: float) -> float:
+    """`value`, or −∞ for an illegal action. A look-up, unlike a branch, cannot be mispredicted."""
+    ceiling = _CEILING[np.uint8(rule.legal[state, action])]
+    return value if value < ceiling else ceiling
 
 
 def state_visits(rule: Rule, state: int) -> int:

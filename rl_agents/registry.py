@@ -96,8 +96,10 @@ def load(path: Any, env: Any = None, *, agent: Any = None, **settings: Any) -> B
     if agent is not None:
         return _algorithm(agent_named(agent) if isinstance(agent, str) else agent).load(path, env, **settings)
     for source in filter(inspect.isclass, [*agent_files.agents_in_files(), *available_agents().values()]):
-        if source.__name__ == manifest.get("agent") and issubclass(algorithm := _algorithm(source), Agent):
-            return algorithm.load(path, env, **settings)
+        if str(manifest.get("agent")).endswith(source.__name__):
+            algorithm = _algorithm(source)
+            if issubclass(algorithm, Agent) and algorithm._saved_name() == manifest["agent"]:
+                return algorithm.load(path, env, **settings)
     raise storage.AgentFileError(
         f"{path} holds a {manifest.get('agent')} agent, and no installed plugin provides that. "
         'If it is in a file of your own, name that as the agent too: agent="my_agent.py".'

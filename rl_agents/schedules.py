@@ -105,7 +105,7 @@ class VisitDecay(Schedule):
         self.power, self.start = number("power", self.power, 0), number("start", self.start)
 
     def at(self, clock: Clock, visits: int) -> float:
-        return self.start / (visits if self.power == 1 else float(visits) ** self.power)
+        return self.start / visits if self.power == 1 else self.start * float(visits) ** -self.power
 
     def extremes(self) -> tuple[float, ...]:
         return 0.0, self.start

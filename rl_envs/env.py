@@ -19,6 +19,8 @@ from rl_envs.sampling import Dynamics, draw_outcome, draw_start
 if TYPE_CHECKING:
     from rl_envs.drawing.screen import Screen
 
+_MOST_SPLIT_MASKS = 1000
+
 Observation = TypeVar("Observation")
 ToyText = dict[int, dict[int, list[tuple[float, int, float, bool]]]]
 
@@ -93,7 +95,8 @@ class MDPEnv(DrawnEnv[Any]):
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self.s: int | None = None  # named as in Gymnasium's toy-text envs
         self.last_move: tuple[int, int, int, float] | None = None  # state, action, outcome, reward
-        self._masks = mdp.mask.view(np.int8)
+        masks = mdp.mask.view(np.int8)
+        self._masks = list(masks) if len(masks) <= _MOST_SPLIT_MASKS else masks  # a list is quicker to index
 
     @cached_property
     def P(self) -> ToyText:
@@ -108,7 +111,8 @@ class MDPEnv(DrawnEnv[Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
-        super().reset(seed=seed)
+        if seed is not None:
+            super().reset(seed=seed)
         for key in options or ():
             if key != "state":
                 raise ValueError(unknown_name("reset option", key, ["state"]))

@@ -16,7 +16,7 @@ import threading
 import time
 from bisect import bisect_right
 from collections import namedtuple
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from ctypes import c_void_p
 from dataclasses import dataclass, fields
@@ -36,6 +36,7 @@ _LOCK = threading.RLock()
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED: Any = {**_OPTIONS, "forceinline": True}
 _MOST_UNROLLED = 8
+_LAYOUT_FLAGS = 0x401  # NumPy's C_CONTIGUOUS and WRITEABLE
 _PLAIN_VALUES = (bool, int, float, str, tuple, np.generic)
 
 
@@ -82,9 +83,7 @@ class Kernel:
         bound.keeps_alive = args  # compiled code holds only the addresses of generators
         return bound
 
-    def _compile_if_it_pays(
-        self, key: Any, args: tuple[Any, ...], seconds: float
-    ) -> Callable[..., Any] | None:
+    def _compile_if_it_pays(self, key: Any, args: list[Any], seconds: float) -> Callable[..., Any] | None:
         at_stake = self._interpreted_seconds.get(key, 0.0) + seconds
         if at_stake < PATIENCE * _LOADING_SHARE or not all(map(_compilable, key)):
             return None
@@ -111,25 +110,26 @@ def is_compiled(bound: Any) -> bool:
     return not inspect.ismethod(bound.func)
 
 
-def _freeze(value: Any, kinds: list[Any]) -> Any:
-    """`value` as Numba takes it. Everything that decides its Numba type is appended to `kinds`."""
-    kind: Any = type(value)
-    if kind is np.ndarray:
-        kinds.append((value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable))
-        return value
-    if kind is np.random.Generator:
-        kinds.append(_Stream)
-        return _addresses(value)
-    kinds.append(kind)
-    if isinstance(value, Part):
-        if not value.compilable:
-            return value
-        frozen = _frozen_class(kind)
-        return tuple.__new__(frozen, [_freeze(getattr(value, name), kinds) for name in frozen._fields])
-    if isinstance(value, tuple):
-        kinds.append(len(value))
-        return tuple.__new__(kind, [_freeze(item, kinds) for item in value])
-    return value
+def _freeze(values: Iterable[Any], kinds: list[Any]) -> list[Any]:
+    """`values` as Numba takes them. Everything that decides their Numba types is appended to `kinds`."""
+    frozen = []
+    for value in values:
+        kind: Any = type(value)
+        if kind is np.ndarray:
+            kinds += value.dtype, value.ndim, value.flags.num & _LAYOUT_FLAGS
+        elif kind is np.random.Generator:
+            kinds.append(_Stream)
+            value = _addresses(value)
+        else:
+            kinds.append(kind)
+            if isinstance(value, Part) and value.compilable:
+                kind = _frozen_class(kind)
+                value = tuple.__new__(kind, _freeze(map(value.__getattribute__, kind._fields), kinds))
+            elif isinstance(value, tuple):
+                kinds.append(len(value))
+                value = tuple.__new__(kind, _freeze(value, kinds))
+        frozen.append(value)
+    return frozen
 
 
 def _compilable(kind: Any) -> bool:

@@ -41,7 +41,7 @@ def read_world(path: str | os.PathLike[str], /, **overrides: Any) -> FiniteWorld
         options = known_keys(overrides, _TABLE_OPTIONS, "option")
         mdp = read_transition_table(path, gamma=options.get("gamma"), start=options.get("start"))
         return FiniteWorld(mdp, checked_time_limit(options.get(_LIMIT, default_time_limit(mdp))))
-    text = _read_text(path)
+    text = read_text(path)
     try:
         return _world(parse_toml(text), overrides)
     except ValueError as error:
@@ -75,7 +75,7 @@ def save(world: gym.Env | MDP | Grid, path: str | os.PathLike[str]) -> None:
         file.write(content)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     _check_bytes(path, path.stat().st_size)
     try:
         return path.read_text("utf-8-sig")

@@ -90,7 +90,12 @@ class PlainAgent(Agent):
 
     @classmethod
     def _algorithm(cls) -> str:
-        return cls.plain_class.__name__
+        return cls._saved_name()
+
+    @classmethod
+    def _saved_name(cls) -> str:
+        """A student's QLearning is not ours."""
+        return f"plain-Python {cls.plain_class.__name__}"
 
     @classmethod
     def _plain_keywords(cls) -> set[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import time
 from contextlib import redirect_stdout, suppress
@@ -94,20 +95,18 @@ def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
 
 def _score(learner: Any, env: Any, seed: int) -> dict[str, Any]:
     """The greedy policy's exact value where there is a model, and otherwise its mean return."""
-    import rl_agents
-    from rl_envs.inspection import NoModelError, finite_world
+    from rl_agents.experiments.scoring import LONGEST_EVALUATION, Yardstick, score_by_playing
+    from rl_envs.inspection import NoModelError, finite_world, time_limit
 
     with suppress(NoModelError):
-        world = finite_world(env)
-        horizon = world.time_limit if learner.gamma == 1 else None
-        scores = {"value": None, "optimum": None}
-        with suppress(rl_agents.UnboundedValuesError):
-            scores["optimum"] = rl_agents.solve(world.mdp, learner.gamma, horizon=horizon).start_value
-            policy = rl_agents.greedy_policy(learner, world.mdp.mask)
-            scores["value"] = rl_agents.start_value(world.mdp, policy, learner.gamma, horizon=horizon)
-        return scores
-    played = rl_agents.record_episodes(learner, env, _EVALUATION_EPISODES, deterministic=True, seed=seed + 1)
-    return {"mean_return": played.returns().mean()}
+        yardstick = Yardstick(finite_world(env), learner.gamma)
+        return {"value": yardstick.score(learner).value, "optimum": yardstick.optimum}
+    most = time_limit(env) or LONGEST_EVALUATION
+    return {
+        "mean_return": score_by_playing(
+            learner, env, learner.gamma, _EVALUATION_EPISODES, seed, most
+        ).eval_return
+    }
 
 
 def _learned(learner: Any, env: Any) -> dict[str, Any]:
@@ -137,8 +136,8 @@ def _print(report: dict[str, Any]) -> None:
         f"{report['agent']} learned from {report['steps']:,} steps "
         f"in {report['seconds']:.2f} s, at γ = {report['gamma']:g}."
     )
-    if report.get("optimum") is not None:
-        value = "not finite, since it loops" if report["value"] is None else f"{report['value']:z.6f}"
+    if math.isfinite(report.get("optimum", math.nan)):
+        value = "not finite, since it loops" if math.isnan(report["value"]) else f"{report['value']:z.6f}"
         print(f"The exact value of its greedy policy is {value}. The optimum is {report['optimum']:z.6f}.")
     if "mean_return" in report:
         print(f"Its mean return over {_EVALUATION_EPISODES} greedy episodes is {report['mean_return']:z.2f}.")

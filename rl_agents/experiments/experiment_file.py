@@ -9,7 +9,7 @@ from typing import Any
 from rl_agents.settings_text import BUILT_IN, parse_value
 from rl_envs.fields import known_keys
 from rl_envs.toml_text import parse_toml
-from rl_envs.world_file import TABLE_SUFFIXES, _read_text
+from rl_envs.world_file import TABLE_SUFFIXES, read_text
 
 VERSION = 1
 _KEYS = ("version", "agents", "envs", "seeds", "steps", "episodes", "gamma", "params", "grid")
@@ -20,7 +20,7 @@ def read_experiment(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Keywords for `compare`. World files are looked for beside this file."""
     path = Path(path)
     try:
-        keys = known_keys(parse_toml(_read_text(path)), _KEYS)
+        keys = known_keys(parse_toml(read_text(path)), _KEYS)
         if (version := keys.pop("version", VERSION)) != VERSION:
             raise ValueError(f"This is format version {version!r}, and this course-rl reads {VERSION}.")
         for needed in ("agents", "envs"):
@@ -37,9 +37,7 @@ def is_experiment(path: str) -> bool:
     if Path(path).suffix.lower() != ".toml":
         return False
     try:
-        return any(
-            key.casefold() in ("agent", "agents", "envs") for key in parse_toml(_read_text(Path(path)))
-        )
+        return any(key.casefold() in ("agent", "agents", "envs") for key in parse_toml(read_text(Path(path))))
     except ValueError as error:
         raise ValueError(f"{Path(path).name}: {error}") from None
 

@@ -12,8 +12,9 @@ from gymnasium.envs.registration import load_env_creator
 
 import rl_envs
 from rl_agents.experiments.choices import Choice, as_data, takes
+from rl_agents.task import world_gamma
 from rl_envs.inspection import NoModelError, can_be_simulated, finite_world, layers, time_limit
-from rl_envs.mdp import DEFAULT_GAMMA, checked_gamma
+from rl_envs.mdp import checked_gamma
 
 MOST_MAPPED_STATES = 2500
 
@@ -34,10 +35,8 @@ class World:
             mdp, self.why_not_exact = finite_world(env).mdp, None
         except NoModelError as reason:
             mdp, self.why_not_exact = None, str(reason)
-        core: Any = env.unwrapped
-        own = getattr(mdp or getattr(core, "mdp", core), "gamma", None)
         self.gamma_was_given = gamma is not None
-        self.gamma = checked_gamma(next(g for g in (gamma, own, DEFAULT_GAMMA) if isinstance(g, int | float)))
+        self.gamma = checked_gamma(world_gamma(env) if gamma is None else gamma)
         self.never_ends = bool(mdp and not self.time_limit and not mdp.terminated.any())
         is_mapped = mdp and not self.is_random and mdp.n_states <= MOST_MAPPED_STATES
         self.mapped_states = mdp.n_states if mdp and is_mapped else 0

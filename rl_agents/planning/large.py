@@ -86,7 +86,7 @@ def extrapolated_policy_iteration(model: Model, gamma: float, tolerance: float) 
         change, settled = largest(improved - values), model.settled_change(values, gamma, tolerance)
         if change <= settled:
             break
-        switched = float(np.mean(policy != previous))
+        switched = np.count_nonzero(policy != previous) / len(policy)
         if switched:
             chain = model.following(policy)
         values = _evaluate_roughly(chain, gamma, improved, max(change * switched / 2, settled))

@@ -113,7 +113,7 @@ class Model:
             pairs = np.flatnonzero(policy)
             reward = (policy * np.where(policy > 0, self.reward, 0)).sum(axis=1)
             ends = np.count_nonzero(self.ends & (policy > 0), axis=1) > 0
-        counts = self.counts[pairs]
+        counts = self.counts.take(pairs)
         offsets = np.zeros(pairs.size + 1, np.uint32)
         counts.cumsum(out=offsets[1:])
         if self.is_small:
@@ -165,7 +165,9 @@ def sums(groups: Indices, terms: Floats, n_groups: int) -> Floats:
 
 def pairs_of(table: NDArray, actions: NDArray) -> Indices:
     """Where each state's action lies in the flattened `table` [s, a]."""
-    return np.arange(0, table.size, table.shape[1]) + actions
+    pairs = np.arange(0, table.size, table.shape[1])
+    pairs += actions
+    return pairs
 
 
 def chosen(table: NDArray, actions: NDArray) -> NDArray:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.component import Array, Component, array, part
-from rl_agents.exploration import Exploration
+from rl_agents.exploration import Exploration, if_legal
 from rl_agents.schedules import Clock, Schedule
 from rl_agents.values.base import ValueFunction
 
@@ -113,7 +113,7 @@ class ValueRule(Rule):
         """max_a Q(s, a), over legal actions"""
         best = -math.inf
         for action in range(len(self.actions)):
-            value = self.appraised(state, action) if self.legal[state, action] else -math.inf
+            value = if_legal(self, state, action, self.appraised(state, action))
             best = value if value > best else best
         return best
 

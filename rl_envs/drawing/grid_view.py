@@ -12,7 +12,7 @@ import pygame
 from numpy.typing import NDArray
 from pygame import Rect, Surface, Vector2
 
-from rl_envs.drawing import paint, sprites, tiles
+from rl_envs.drawing import paint, sprites, tiles, words
 from rl_envs.drawing.board import Board, folded, size_for
 from rl_envs.drawing.overlay import Overlay
 from rl_envs.drawing.paint import Point, part
@@ -150,12 +150,10 @@ class GridView(FiniteView):
             if overlay.main == "q_values" and not is_exit:
                 for (down, right), q in zip(self.moves, overlay.q_values[state].tolist(), strict=False):
                     room = part(box, 0.34 + 0.31 * right, 0.4 + 0.35 * down, 0.32, 0.2)
-                    paint.write(
-                        surface,
-                        overlay.text(q),
-                        room.inflate(abs(down) * size // 10, 0),
-                        max(size * 0.125, 10),
-                    )
+                    room = room.inflate(abs(down) * size // 10, 0)
+                    for text in (overlay.text(q), *words.roundings(q)):
+                        if paint.write(surface, text, room, max(size * 0.125, 10)):
+                            break
                 continue
             value = overlay.q_values[state, 0] if overlay.main == "q_values" else overlay.by_state[state]
             margin = 0.06 if overlay.policy is None or is_exit else 0.19

@@ -21,6 +21,12 @@ def number(value: float, scale: float = 1.0) -> str:
     return text.replace("-", "−")
 
 
+def roundings(value: float) -> list[str]:
+    """Shorter forms, for where `number` has no room. Each keeps a significant digit."""
+    places = [digits for digits in (1, 0) if 10**-digits <= abs(value) < 1e5]
+    return [f"{value:.{digits}f}".replace("-", "−") for digits in places]
+
+
 def signed(reward: float) -> str:
     """A reward, such as +10 or −0.1."""
     text = f"{reward:+.0f}" if 100 <= abs(reward) < 1e6 and reward % 1 == 0 else f"{reward:+.4g}"

@@ -117,3 +117,10 @@ def test_faults_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_a_class_named_like_one_of_ours_is_kept_apart(tmp_path):
+    make(type("QLearning", (Restless,), {}), CHAIN).save(tmp_path / "theirs")
+    for load in (rl_agents.load, rl_agents.QLearning.load):
+        with pytest.raises(ValueError, match="plain-Python QLearning"):
+            load(tmp_path / "theirs")

@@ -1,6 +1,6 @@
 """Runs the examples of the docs.
 
-A page's ```python blocks run in order in one namespace, and so do the `course-rl` lines of its ```bash blocks.
+A page's ```python blocks run in order in one namespace, with the `course-rl` lines of its ```bash blocks.
 A block with title="NAME" is a file that the others use. ```console blocks install, open windows or run long.
 """
 
