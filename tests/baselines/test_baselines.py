@@ -157,3 +157,12 @@ def renumbered(space):
 def test_bad_input_names_the_cause(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_maskable_ppo_takes_only_legal_actions_in_our_worlds():
+    contrib = pytest.importorskip("sb3_contrib")
+    for world in ("Course/GridAE-v0", "Course/GhostMaze-v0"):
+        model = contrib.MaskablePPO("MlpPolicy", world, n_steps=64, n_epochs=1, seed=0).learn(64)
+        masks, actions = model.rollout_buffer.action_masks, model.rollout_buffer.actions.astype(int)
+        assert not masks.all()
+        assert np.take_along_axis(masks, actions, axis=1).all()
