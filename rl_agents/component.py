@@ -90,7 +90,9 @@ class Component(Part):
         for name, declared in _arrays(type(self)):
             if declared.saved:
                 shape = declared.shape(known)
-                getattr(self, name)[_corner(shape)] = checked(arrays, name, shape)
+                values = checked(arrays, name, shape)
+                getattr(self, name).fill(declared.fill)  # rows past the snapshot's will go to other states
+                getattr(self, name)[_corner(shape)] = values
         for prefix, child in self.children():
             inside = {
                 name.removeprefix(f"{prefix}."): a

@@ -7,13 +7,16 @@ and why functions need not be saved.
 import base64
 import random
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from gymnasium import Space
 
+from rl_agents.plain import Transition
+
+_DEEPEST = 8
 _COLLECTIONS: dict[str, Callable[..., Any]] = {
     "list": list,
     "tuple": tuple,
@@ -23,8 +26,19 @@ _COLLECTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def to_data(value: Any, where: str, depth: int = 0) -> Any:
-    """`where` names the value in an error. `depth` is 1 or more inside a collection."""
+def object_paths(value: Any, where: str) -> set[str]:
+    """The places, such as "Agent.rng", of objects that can be filled in but not rebuilt."""
+    if isinstance(value, np.random.Generator | random.Random):
+        return {where}
+    if not hasattr(value, "__dict__") or isinstance(value, dict) or where.count(".") > _DEEPEST:
+        return set()
+    return {where}.union(
+        *(object_paths(item, f"{where}.{name}") for name, item in _attributes(value).items())
+    )
+
+
+def to_data(value: Any, where: str, constructed: Container[str] = ()) -> Any:
+    """`where` names the value. `constructed` is the `object_paths` of the agent when it was new."""
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
@@ -32,20 +46,22 @@ def to_data(value: Any, where: str, depth: int = 0) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return ["array", value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]
     if isinstance(value, dict):
-        return ["dict", [[to_data(key, where, 1), to_data(item, where, 1)] for key, item in value.items()]]
+        return ["dict", [[to_data(key, where), to_data(item, where)] for key, item in value.items()]]
     if _COLLECTIONS.get(kind := type(value).__name__) is type(value):
-        return [kind, [to_data(item, where, 1) for item in value]]
-    if depth == 0 and isinstance(value, np.random.Generator):
+        return [kind, [to_data(item, where) for item in value]]
+    if isinstance(value, Transition):
+        return ["transition", to_data(_attributes(value), where)]
+    if where not in constructed:
+        raise ValueError(
+            f"{where} holds a {kind}, which cannot be saved. "
+            "Keep what is learned in numbers, arrays, lists and dicts."
+        )
+    if isinstance(value, np.random.Generator):
         return ["generator", to_data(value.bit_generator.state, where)]
-    if depth == 0 and isinstance(value, random.Random):
+    if isinstance(value, random.Random):
         return ["random", to_data(value.getstate(), where)]
-    if depth == 0 and hasattr(value, "__dict__") and where.count(".") < 8:
-        kept = {name: item for name, item in vars(value).items() if not _is_code(item)}
-        return ["object", {name: to_data(item, f"{where}.{name}") for name, item in kept.items()}]
-    raise ValueError(
-        f"{where} holds a {kind}, which cannot be saved. "
-        "Keep what is learned in numbers, arrays, lists and dicts."
-    )
+    attributes = _attributes(value).items()
+    return ["object", {name: to_data(item, f"{where}.{name}", constructed) for name, item in attributes}]
 
 
 def from_data(data: Any, fresh: Any = None) -> Any:
@@ -65,6 +81,9 @@ def from_data(data: Any, fresh: Any = None) -> Any:
                     item, filled[key] if isinstance(filled, defaultdict) else templates.get(key)
                 )
             return filled
+        case ["transition", attributes]:
+            fresh = object.__new__(Transition)
+            vars(fresh).update(from_data(attributes))
         case ["generator", state]:
             fresh.bit_generator.state = from_data(state)
         case ["random", state]:
@@ -81,6 +100,10 @@ def from_data(data: Any, fresh: Any = None) -> Any:
                 else _COLLECTIONS[kind](rebuilt)
             )
     return fresh
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    return {name: item for name, item in vars(value).items() if not _is_code(item)}
 
 
 def _is_code(value: Any) -> bool:

@@ -6,6 +6,7 @@
         def update(self, step): ...            # learn from a `Transition`
         def q_value(self, state, action): ...  # optional
         def value(self, state): ...            # optional
+        def end_episode(self, env_index): ...  # optional: also called for an episode that is abandoned
 
 The constructor names whichever of `SUPPLIED` it wants. Its other parameters are the agent's options.
 """

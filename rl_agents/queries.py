@@ -51,6 +51,11 @@ def state_values(agent: Any, observations: Sequence[Any] | None = None) -> Array
     return values
 
 
+def takes_masks(agent: Any) -> bool:
+    """Whether `predict` can be told which actions are legal."""
+    return "action_masks" in inspect.signature(agent.predict).parameters
+
+
 def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
     """The action, counted from 0, that `predict(deterministic=True)` takes in each state.
 
@@ -59,9 +64,9 @@ def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
     if isinstance(agent, Agent):
         return agent.policy.greedy_actions()
     everything, chosen = _every_observation(agent), []
-    takes_masks = masks is not None and "action_masks" in inspect.signature(agent.predict).parameters
+    masks = masks if takes_masks(agent) else None
     for first in range(0, len(everything), _BATCH):
-        extra = {"action_masks": masks[first : first + _BATCH]} if masks is not None and takes_masks else {}
+        extra = {} if masks is None else {"action_masks": masks[first : first + _BATCH]}
         batch = as_batch(agent.observation_space, everything[first : first + _BATCH])
         chosen.append(agent.predict(batch, deterministic=True, **extra)[0])
     return np.concatenate(chosen) - agent.action_space.start
@@ -74,13 +79,13 @@ def record_episodes(
     if not isinstance(env := usable_env(env), gym.Env):
         raise ValueError("Episodes are recorded on one env, not on a VecEnv.")
     task, log = Task.of(env), []
-    takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
+    is_masked = takes_masks(agent)
     for episode in range(whole_number("episodes", episodes)):
         observation, info = env.reset(seed=None if episode else seed)
         steps: list[tuple[str, str, str | None, Any]] = []
         terminated = truncated = False
         while not (terminated or truncated) and len(steps) < _LONGEST_EPISODE:
-            extra = {"action_masks": info["action_mask"]} if takes_masks and "action_mask" in info else {}
+            extra = {"action_masks": info["action_mask"]} if is_masked and "action_mask" in info else {}
             action = int(agent.predict(observation, deterministic=deterministic, **extra)[0])
             taken = (
                 task.state_name(observation),

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import hashlib
 import inspect
+import operator
 import os
 import sys
 import threading
@@ -55,13 +56,31 @@ def unrolled_range(n: int) -> Any:
     return (0,) * n if n <= _MOST_UNROLLED else np.zeros(n, np.int8)
 
 
+@dataclass
+class _Build:
+    """One kernel for one combination of types."""
+
+    dispatcher: Any
+    is_on_disk: bool
+    look_ups: list[Callable[[], Any]]  # of each function and constant that it reaches, by name
+    found: list[Any]
+    entry: Callable[..., Any] | None = None
+
+    def is_current(self) -> bool:
+        """False once one of those names has been rebound, as by running a notebook's cell again."""
+        return all(map(operator.is_, map(operator.call, self.look_ups), self.found))
+
+
+_BUILDS: list[_Build] = []
+_TAUGHT: list[Any] = []
+
+
 class Kernel:
     """A function that is compiled, once for each combination of argument types, when that pays."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._compiled: dict[Any, Callable[..., Any]] = {}
-        self._dispatchers: dict[Any, tuple[Any, bool]] = {}
+        self._builds: dict[Any, _Build] = {}
         self._interpreted_seconds: dict[Any, float] = {}
 
     def __call__(self, *args: Any) -> Any:
@@ -76,7 +95,11 @@ class Kernel:
         kinds: list[Any] = []
         frozen = _freeze((*args, *then), kinds)
         key = tuple(kinds)
-        compiled = self._compiled.get(key) or self._compile_if_it_pays(key, frozen, seconds)
+        build = self._builds.get(key)
+        if build and not build.is_current():
+            self._builds.pop(key, None)
+            build = None
+        compiled = (build and build.entry) or self._compile_if_it_pays(key, frozen, seconds)
         if compiled is None:
             return partial(self._interpret, key, *args)
         bound: Any = partial(compiled, *frozen[: len(args)])
@@ -90,13 +113,13 @@ class Kernel:
         import numba
 
         with _LOCK:
-            if key not in self._dispatchers:
-                self._dispatchers[key] = _dispatcher(self.function, key)
-            dispatcher, is_on_disk = self._dispatchers[key]
-            if is_on_disk or at_stake >= PATIENCE:
+            build = self._builds[key] = self._builds.get(key) or _prepare(self.function, key)
+            if build.is_on_disk or at_stake >= PATIENCE:
+                _forget_callees_if_edited()
                 # The entry point skips Numba's dispatch on types, which `key` has already settled.
-                self._compiled[key] = dispatcher.compile(tuple(map(numba.typeof, args)))
-        return self._compiled.get(key)
+                build.entry = build.dispatcher.compile(tuple(map(numba.typeof, args)))
+                _BUILDS.append(build)
+        return build.entry
 
     def _interpret(self, key: Any, *args: Any) -> Any:
         began = time.perf_counter()
@@ -147,8 +170,7 @@ def _frozen_class(part: Any) -> Any:
     return part.Frozen
 
 
-def _dispatcher(function: Any, kinds: tuple[Any, ...]) -> tuple[Any, bool]:
-    """Numba's handle on the function for these types, and whether its machine code is on disk already."""
+def _prepare(function: Any, kinds: tuple[Any, ...]) -> _Build:
     import numba
 
     _teach_basics()
@@ -158,9 +180,8 @@ def _dispatcher(function: Any, kinds: tuple[Any, ...]) -> tuple[Any, bool]:
     # Numba's own check for stale code looks only at the file of the outermost function. So the cache
     # entry is named after everything that the function can reach, and an edit anywhere gives a new name.
     digest = hashlib.sha256(Path(__file__).read_bytes())
-    digest.update(
-        repr((kinds, vars(numba.config)["BOUNDSCHECK"], _register_reachable(function, classes))).encode()
-    )
+    definition, look_ups = _register_reachable(function, classes)
+    digest.update(repr((kinds, vars(numba.config)["BOUNDSCHECK"], definition)).encode())
     twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     twin.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:20]}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(twin)
@@ -168,7 +189,21 @@ def _dispatcher(function: Any, kinds: tuple[Any, ...]) -> tuple[Any, bool]:
         with suppress(RuntimeError):  # raised when there is no folder that we may write to
             dispatcher.enable_caching()
     folder = dispatcher.stats.cache_path
-    return dispatcher, folder is not None and any(Path(folder).glob(f"*{twin.__qualname__}*.nbc"))
+    is_on_disk = folder is not None and any(Path(folder).glob(f"*{twin.__qualname__}*.nbc"))
+    return _Build(dispatcher, is_on_disk, look_ups, [look_up() for look_up in look_ups])
+
+
+def _forget_callees_if_edited() -> None:
+    """Numba keeps each callee's machine code, with whatever that called at the time built in."""
+    from numba.core.registry import cpu_target
+
+    if not all(build.is_current() for build in _BUILDS):
+        _BUILDS.clear()
+        cpu_target.typing_context.refresh()
+        for function in _TAUGHT:
+            for template in cpu_target.typing_context.resolve_value_type(function).templates:
+                template._impl_cache.clear()
+                template._compiled_overloads.clear()
 
 
 def _can_be_found_again(kind: type) -> bool:
@@ -178,23 +213,29 @@ def _can_be_found_again(kind: type) -> bool:
     )
 
 
-def _register_reachable(root: Any, classes: list[Any]) -> list[Any]:
-    """Tell Numba of each function and method that `root` can call, and return all that defines them."""
+def _register_reachable(root: Any, classes: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Tell Numba of each function and method that `root` can call.
+
+    Returns all that defines them, and a way to look each one up again.
+    """
     definition: list[Any] = [getattr(kind, "Frozen", kind)._fields for kind in classes if kind is not tuple]
-    waiting, seen = [root], {root}
+    waiting, seen, look_ups = [root], {root}, []
     while waiting:
         function = waiting.pop()
         codes = list(_nested_code(function.__code__))
         names = sorted({name for code in codes for name in code.co_names})
-        reached = [cell.cell_contents for cell in function.__closure__ or ()]
-        reached += [function.__globals__[name] for name in names if name in function.__globals__]
-        modules = [m for m in reached if isinstance(m, ModuleType) and m.__name__ not in ("numpy", "math")]
-        reached += [vars(module)[name] for module in modules for name in names if name in vars(module)]
+        scope = function.__globals__
+        modules = [scope[name] for name in names if isinstance(scope.get(name), ModuleType)]
+        scopes = [scope, *(vars(module) for module in modules if module.__name__ not in ("numpy", "math"))]
+        named = [partial(scope.get, name) for scope in scopes for name in names if name in scope]
         for name in names:
             for kind in classes:
-                if issubclass(kind, Part) and isinstance(method := getattr(kind, name, None), FunctionType):
+                if issubclass(kind, Part) and isinstance(getattr(kind, name, None), FunctionType):
                     _teach_method(name)
-                    reached.append(method)
+                    named.append(partial(getattr, kind, name))
+        look_ups += named
+        reached = [*(cell.cell_contents for cell in function.__closure__ or ()), *map(operator.call, named)]
+        reached = [getattr(value, "py_func", value) for value in reached]  # a user's own `njit` helper
         for code in codes:
             constants = [c for c in code.co_consts if not isinstance(c, CodeType)]
             definition.append((code.co_qualname, code.co_code, code.co_names, constants))
@@ -210,7 +251,7 @@ def _register_reachable(root: Any, classes: list[Any]) -> list[Any]:
                 definition.append(value.tobytes())
             elif isinstance(value, type):
                 definition.append(getattr(value, "_fields", None))
-    return definition
+    return definition, look_ups
 
 
 def _nested_code(code: CodeType) -> Iterator[CodeType]:
@@ -227,6 +268,7 @@ def _teach_function(function: Any, implementation: Any = None) -> None:
     implementation = implementation or function
     choose = wraps(implementation)(lambda *args, **keywords: implementation)
     overload(function, jit_options=_INLINED, strict=False)(choose)
+    _TAUGHT.append(function)
 
 
 @cache

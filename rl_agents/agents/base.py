@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 import time
 from collections import deque
@@ -54,7 +55,11 @@ class Agent(Reporting, Saving):
             assert hook is not None
             self._current_progress_remaining = 1 - self.learner.rule.clock.progress()
             hook.update_locals(step_locals)
-            return hook.on_step()
+            strategy = list(vars(self.learner.rule.exploration).values())
+            goes_on = hook.on_step()
+            if any(map(operator.is_not, strategy, vars(self.learner.rule.exploration).values())):
+                self.learner.refresh()  # compiled code has its own copy of ε and the like
+            return goes_on
 
         run = self.start(total_timesteps, episodes, reset_num_timesteps, tell_callback if callback else None)
         if callback:
@@ -94,8 +99,7 @@ class Agent(Reporting, Saving):
         self._tune(learner.rule)
         driver = self._driver(listener)
         if reset_num_timesteps or not driver.can_resume():
-            learner.abandon_episodes()
-            driver.reset(self._env_seed)
+            driver.restart(self._env_seed)
             self._env_seed = None
         if reset_num_timesteps:
             learner.restart_clock()
@@ -110,7 +114,6 @@ class Agent(Reporting, Saving):
         passes = whole_number("passes", passes, 1)
         if self._learner is None:
             self._build(task_of_log(log))
-        self._tune(self.learner.rule)
         replay = Replay(self.learner, log, self._known_mdp())
         self._check_log(replay)
         replay.learn(passes)
@@ -131,7 +134,6 @@ class Agent(Reporting, Saving):
     ) -> Self:
         """Learn from one step that was taken elsewhere. States and actions may be given by name."""
         learner, task = self.learner, self.task
-        self._tune(learner.rule)
         here = task.observation_named(observation)
         there = here if next_observation is None else task.observation_named(next_observation)
         masks = [action_mask, next_action_mask]
@@ -166,18 +168,21 @@ class Agent(Reporting, Saving):
 
     def action_probabilities(self, observation: Any, action_masks: Any = None) -> Array:
         """The chance that training would now take each action, in a state given by observation or name."""
-        self._tune(self.learner.rule)
         return self.policy.probabilities(self.task.observation_named(observation), action_masks)
 
     @property
     def weights(self) -> dict[str, float]:
         """A linear agent's weights, by feature name. Assign a dict to set some of them."""
-        return self._linear().by_name(self.task.all_action_names)
+        functions = self._linear_functions()
+        shown = functions[-1:] if "kept" in vars(self.learner.rule) else functions  # Double Q's are averaged
+        tables = [function.by_name(self.task.all_action_names) for function in shown]
+        return {name: sum(table[name] for table in tables) / len(tables) for name in tables[0]}
 
     @weights.setter
     def weights(self, weights: dict[str, float]) -> None:
-        self._linear().assign(weights, self.task.all_action_names)
-        self.learner.make_room(0)
+        for function in self._linear_functions():
+            function.assign(weights, self.task.all_action_names)
+        self.learner.refresh()
 
     def _repr_png_(self) -> bytes | None:
         """Values and greedy actions, drawn inline in a notebook. None where the world has no such picture."""
@@ -210,9 +215,11 @@ class Agent(Reporting, Saving):
     def _check_log(self, replay: Replay) -> None:
         """Refuse a log that this method would draw a wrong answer from."""
 
-    def _linear(self) -> Linear:
-        rule = self.learner.rule
-        for name in ("kept", "q", "v"):
-            if isinstance(values := getattr(rule, name, None), Linear):
-                return values
-        raise AttributeError('Only an agent with "LinearPolicy" has weights. Use rl_agents.q_values(agent).')
+    def _linear_functions(self) -> list[Linear]:
+        parts = vars(self.learner.rule)
+        functions = [parts[name] for name in ("q", "other_q", "kept") if name in parts] or [parts.get("v")]
+        if not isinstance(functions[0], Linear):
+            raise AttributeError(
+                'Only an agent with "LinearPolicy" has weights. Use rl_agents.q_values(agent).'
+            )
+        return functions

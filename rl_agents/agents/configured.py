@@ -27,20 +27,12 @@ from rl_envs.jit import unrolled_range
 from rl_envs.mdp import checked_gamma
 from rl_envs.names import unknown_name
 
-_COMMON = (
-    "learning_rate",
-    "gamma",
-    "exploration",
-    "policy_kwargs",
-    "seed",
-    "verbose",
-    "tensorboard_log",
-    "device",
-)
+_TUNABLE = ("learning_rate", "gamma", "exploration")
+_COMMON = (*_TUNABLE, "policy_kwargs", "seed", "verbose", "tensorboard_log", "device")
 
 
 class Configured(BaseAlgorithm):
-    """Settings are attributes. Those of the rule can be changed between calls of `learn`."""
+    """Settings are attributes. Those of the rule can be changed at any time."""
 
     rule: ClassVar[type[Rule]]
     policies: ClassVar[tuple[str, ...]] = (TABLE, LINEAR)  # the first is the default
@@ -53,6 +45,7 @@ class Configured(BaseAlgorithm):
 
     _vec_env: VecEnv | None
     _policy: Policy | None
+    _env_seed: int | None  # for the env's next reset
     gamma: Any
 
     def __init__(
@@ -151,19 +144,52 @@ class Configured(BaseAlgorithm):
 
     @env.setter
     def env(self, env: Any) -> None:
-        self._given_env, self._vec_env = env, env if isinstance(env, VecEnv) else None
+        self._given_env = self._vec_env = None
+        if env is not None:
+            self.set_env(env)
+
+    @env.deleter
+    def env(self) -> None:
+        self.env = None
+
+    @property
+    def given_env(self) -> Any:
+        """The env or VecEnv that training steps, as it was given."""
+        return self._given_env
 
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         env = usable_env(env)
         lanes = getattr(env, "num_envs", 1)
         if self._learner is None:
             self._build(Task.of(env), lanes)
-        else:
-            check_spaces(env, self.task)
-            if force_reset or lanes != self.n_envs:
-                self._learner.abandon_episodes(lanes)
-        self.env, self.n_envs = env, lanes
-        self._vec_normalize_env = unwrap_vec_normalize(env) if isinstance(env, VecEnv) else None
+        elif self._is_another_maze(env):
+            self._move_to(Task.of(env))
+        check_spaces(env, self.task)
+        if force_reset or lanes != self.n_envs:
+            self.learner.abandon_episodes(lanes)
+        if self.seed is not None and self.num_timesteps:  # repeatable, without replaying the first episodes
+            self._env_seed = int(np.random.SeedSequence([self.seed, self.num_timesteps]).generate_state(1)[0])
+        is_vectorised = isinstance(env, VecEnv)
+        self._given_env, self._vec_env, self.n_envs = env, env if is_vectorised else None, lanes
+        self._vec_normalize_env = unwrap_vec_normalize(env) if is_vectorised else None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A setting takes effect at once. One that is refused stays as it was."""
+        if vars(self).get("_learner") is None or name not in (
+            *_TUNABLE,
+            *self._option_defaults(),
+            "policy_kwargs",
+        ):
+            return super().__setattr__(name, value)
+        if name in (*self.own_options, "policy_kwargs") or (name == "exploration" and self._has_own_policy()):
+            raise ValueError(f"{name} is fixed when the agent is made. Make a new agent to change it.")
+        old, vars(self)[name] = vars(self)[name], value
+        try:
+            self._tune(self.learner.rule)
+        except Exception:
+            vars(self)[name] = old
+            self._tune(self.learner.rule)
+            raise
 
     def set_random_seed(self, seed: int | None = None) -> None:
         """Seeds this agent and its env, and leaves the global generators alone."""
@@ -209,11 +235,22 @@ class Configured(BaseAlgorithm):
             counts = rule.learning_rate.needs_counts or rule.exploration.needs_counts
             states = states_for(task.observation_space, task.n_actions, "Counting visits" if counts else None)
         self._learner = Learner(task, states, rule, lanes, self._stats_window_size)
-        self.observation_space, self.action_space, self.n_envs = (
-            task.observation_space,
-            task.action_space,
-            lanes,
-        )
+        self.observation_space, self.action_space = task.observation_space, task.action_space
+        self.n_envs = lanes
+
+    def _has_own_policy(self) -> bool:
+        return not self.takes_exploration
+
+    def _is_another_maze(self, env: Any) -> bool:
+        """The maze's features mean the same in every layout, so an agent with only weights can move."""
+        can_move = self.task.maze and self.policy_name == LINEAR and isinstance(self.learner.states, Passing)
+        return bool(can_move) and Task.of(env).maze not in (None, self.task.maze)
+
+    def _move_to(self, task: Task) -> None:
+        learned, self._learner = self.learner.snapshot(), None
+        self._build(task)
+        self.learner.restore(learned)
+        self.policy.learner = self.learner
 
     def _why_finite(self) -> str | None:
         return "A table"
@@ -235,15 +272,12 @@ class Configured(BaseAlgorithm):
                 "Counting visits needs a finite observation space, "
                 "and must be asked for when the agent is made."
             )
-        rule.gamma, rule.learning_rate, rule.exploration = (
-            checked_gamma(self.gamma),
-            learning_rate,
-            self.exploration,
-        )
+        rule.gamma = checked_gamma(self.gamma)
+        rule.learning_rate, rule.exploration = learning_rate, self.exploration
         for name, option in options_of(type(rule)).items():
             setattr(rule, name, option.checked(name, getattr(self, name)))
         if self._learner:
-            self._learner.unsettle()
+            self._learner.refresh()
 
 
 def usable_env(env: Any) -> gym.Env | VecEnv:

@@ -32,6 +32,9 @@ class Following(Agent):
     def _follows(self) -> bool:
         return True
 
+    def _has_own_policy(self) -> bool:
+        return self._follows()
+
     def _build(self, task: Task, lanes: int = 1) -> None:
         if not self._follows():
             return super()._build(task, lanes)
@@ -43,15 +46,13 @@ class Following(Agent):
             states = Enumerated(task.observation_space)
             chances = look_up(range(states.count), _Observations(states)) if look_up else 0
             super()._build(task, lanes)
-            given.chances[:] = chances
+            given.chances[:], given.is_the_users = chances, is_pending
         else:
             self.exploration = GivenPolicy(target is not None, look_up)
             super()._build(task, lanes)
 
     def _settings(self) -> dict[str, Any]:
         settings = super()._settings()
-        if self._follows():
-            settings["exploration"] = None
         if self.target_policy is not None:  # past what can be listed, it has to be passed again like code
             settings["target_policy"] = _STORED if isinstance(self.learner.states, Enumerated) else chances_of
         return settings

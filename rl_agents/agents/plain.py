@@ -81,7 +81,7 @@ class PlainAgent(Agent):
             Exploration(),
         )
         if self._learner:
-            self._learner.unsettle()
+            self._learner.refresh()
 
     def _settings(self) -> dict[str, Any]:
         return {

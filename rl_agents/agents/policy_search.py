@@ -10,9 +10,10 @@ from rl_agents.exploration import EpsilonGreedy, Softmax
 from rl_agents.rules.hill_climb import HillClimbRule
 from rl_agents.rules.policy_gradient import ActorCriticRule, ReinforceRule
 from rl_agents.schedules import as_schedule
-from rl_agents.states import can_enumerate
+from rl_agents.states import Enumerated, can_enumerate
 from rl_agents.task import Task
 from rl_agents.training.logged import Replay
+from rl_agents.training.run import Run
 from rl_agents.values.choice import LINEAR, TABLE, Chosen
 
 
@@ -85,6 +86,11 @@ class HillClimb(_PolicySearch):
             name.replace("q.", copy, 1): shared[name] for copy in ("q.", "kept.", "tried.") for name in shared
         }
         self.set_parameters({"policy": copies}, exact_match=False)
+
+    def start(self, *args: Any, **keywords: Any) -> Run:
+        if isinstance(self.learner.states, Enumerated):
+            self.learner.all_rows()  # so that the noise covers the same weights on every training path
+        return super().start(*args, **keywords)
 
     def _check_log(self, replay: Replay) -> None:
         raise ValueError("Hill-climbing has to try its own policies, so it cannot learn from a log.")

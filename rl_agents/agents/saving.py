@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-import numpy as np
-
 from rl_agents.agents import storage
-from rl_agents.agents.configured import Configured, check_spaces, usable_env
+from rl_agents.agents.configured import Configured
 from rl_agents.component import Array
 from rl_agents.task import Task
 from rl_envs.names import unknown_name
@@ -85,23 +83,14 @@ class Saving(Configured):
                 if name not in settings
             }
             task = Task.from_data(manifest["task"])
-        env = None if env is None else usable_env(env)
-        if env is not None and task.maze is not None and kept.get("policy") == "LinearPolicy":
-            task = Task.of(env)  # the maze's features mean the same in every layout
-        elif env is not None:
-            check_spaces(env, task)
         # With no keywords from the caller, a setting that is refused can only be the file's.
         with storage.blaming(path, unless=bool(settings)):
-            agent = cls(**kept, **settings, device=device)
+            agent = cls(env=None, device=device, **kept, **settings)
             agent._build(task)
         with storage.blaming(path):
             agent.learner.restore(arrays)
             if "seed" not in settings:
                 agent._rng.bit_generator.state, agent.policy.rng.bit_generator.state = manifest["generators"]
-            if agent.seed is not None:  # repeatable, without replaying the episodes that it began with
-                agent._env_seed = int(
-                    np.random.SeedSequence([agent.seed, agent.num_timesteps]).generate_state(1)[0]
-                )
         if env is not None:
             agent.set_env(env)
         return agent
@@ -110,7 +99,7 @@ class Saving(Configured):
         names = ["learning_rate", "gamma", "policy_kwargs", "seed", "verbose", *self._option_defaults()]
         return {name: getattr(self, name) for name in names} | {
             "policy": self.policy_name,
-            "exploration": self.exploration if self.takes_exploration else None,
+            "exploration": self.exploration if not self._has_own_policy() else None,
             "stats_window_size": self._stats_window_size,
             "tensorboard_log": self.tensorboard_log and str(self.tensorboard_log),
         }

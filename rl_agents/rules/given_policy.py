@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rl_agents.component import Array, Component, array
+from rl_agents.component import Array, Component, Sizes, array
 from rl_agents.exploration import Exploration, Rule, count_legal, weighted_action
 from rl_agents.rules.base import StateError
 
@@ -25,6 +25,7 @@ class GivenPolicy(Component, Exploration):
     def __init__(self, complete: bool, look_up: Chances | None = None) -> None:
         """`look_up` is for states that cannot be listed in advance. Otherwise the owner fills `chances`."""
         self.complete, self.look_up = complete, look_up
+        self.is_the_users = False  # then saved parameters do not replace it
 
     def covers(self, rule: Rule, state: int) -> bool:
         total = 0.0
@@ -52,6 +53,10 @@ class GivenPolicy(Component, Exploration):
         """The given chances, or where there are none, how often each action was seen."""
         given = self.chances[rows]
         return np.where(given.any(axis=1, keepdims=True), given, rule.visits[rows])
+
+    def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:
+        if not self.is_the_users:
+            super().restore(arrays, sizes)
 
     def reads_observations(self) -> bool:
         return self.look_up is not None

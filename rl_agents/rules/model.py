@@ -81,6 +81,15 @@ class Model(Component):
             outcome = self.sibling[outcome]
         return outcome
 
+    def mend(self, visits: Array, sizes: Sizes) -> None:
+        """Finish or undo a `record` that was interrupted, and make `visits` agree with the counts."""
+        if self.used[OUTCOMES] and not self.count[self.used[OUTCOMES] - 1]:
+            self.used[OUTCOMES] -= 1
+            self.restore(self.snapshot(sizes), sizes)
+        seen = slice(self.used[OUTCOMES])
+        visits[:] = 0
+        np.add.at(visits, (self.state[seen], self.action[seen]), self.count[seen])
+
     def own_sizes(self, sizes: Sizes) -> Sizes:
         return {"outcomes": int(vars(self).get("used", [0])[OUTCOMES]) + sizes["steps"]}
 

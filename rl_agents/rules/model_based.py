@@ -21,6 +21,7 @@ _ROUGH, _EXACT = (
     1e-13,
 )  # a sweep that changes no value by more than this share of the largest is the last
 _SWEEPS_PER_PLAN, _MOST_SWEEPS = 50, 20_000
+_NEARLY_ONE = 1 - 1e-7
 _BACKUPS_PER_CALL = 2_000_000
 
 
@@ -136,7 +137,18 @@ class ValueIterationRule(PlanningRule):
 
     def settled(self) -> Any:
         """The model as it is now, solved exactly."""
+        twin = self._solved(self.gamma)
+        # Undiscounted, walking into a wall can tie with the way out. The least impatience breaks that tie.
+        if self.gamma == 1:
+            twin.impatient = self._solved(_NEARLY_ONE)
+        return twin
+
+    def preferences(self, rows: Array) -> Array:
+        return vars(self).get("impatient", self).action_values(rows)
+
+    def _solved(self, gamma: float) -> Any:
         twin = self.with_own_values()
+        twin.gamma = gamma
         if self.gamma == 1:
             twin.v[:] = 0  # undiscounted, a loop that pays nothing would keep any value that it started with
         cost = max(1, int(self.model.used[OUTCOMES]))

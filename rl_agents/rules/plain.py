@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rl_agents.component import Array, Sizes
-from rl_agents.object_state import from_data, to_data
+from rl_agents.object_state import from_data, object_paths, to_data
 from rl_agents.plain import Transition
 from rl_agents.rules.base import Rule, Step
 from rl_agents.spaces import to_digits
@@ -25,6 +25,7 @@ class PlainRule(Rule):
 
     def attach(self, agent: Any, states: States) -> None:
         self.agent, self.states = agent, states
+        self._constructed = object_paths(agent, type(agent).__name__)
         self._copy: Any = None
         self._answers: dict[Any, int] = {}
 
@@ -45,6 +46,10 @@ class PlainRule(Rule):
                 here, int(step.action), float(step.reward), there, *ended, legal, choose_next, step.lane
             )
         )
+
+    def forget(self, lane: int) -> None:
+        if hasattr(self.agent, "end_episode"):
+            self.agent.end_episode(lane)
 
     def settled(self) -> PlainRule:
         """A stand-in that copies the agent when first asked, since even reading a value may change it."""
@@ -81,7 +86,7 @@ class PlainRule(Rule):
         return np.array(chosen)[:, None] == np.arange(len(self.actions))
 
     def snapshot(self, sizes: Sizes) -> dict[str, Array]:
-        text = json.dumps(to_data(self.agent, type(self.agent).__name__))
+        text = json.dumps(to_data(self.agent, type(self.agent).__name__, self._constructed))
         return super().snapshot(sizes) | {"agent": np.frombuffer(text.encode(), np.uint8)}
 
     def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:

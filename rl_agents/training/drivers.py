@@ -16,13 +16,14 @@ from rl_agents.spaces import as_batch, unbatch
 from rl_agents.training.kernels import ELAPSED, SIMULATE, STATE, Simulation
 from rl_agents.training.learner import Learner
 from rl_agents.training.ledger import NEVER
-from rl_envs.inspection import FiniteWorld, finite_world, time_limits, why_no_model
+from rl_envs.inspection import FiniteWorld, finite_world, layers, time_limits, why_no_model
 from rl_envs.jit import is_compiled
 
 # Called after each step with what SB3's callbacks find in `locals`. Returning False stops training.
 Listener = Callable[[dict[str, Any]], bool]
 # Envs whose owner will not edit them, so that a toy-text table need not be read again for each run.
 UNCHANGING_WORLDS: WeakKeyDictionary[gym.Env, FiniteWorld] = WeakKeyDictionary()
+_STEP_COUNTERS = ("_elapsed_steps", "total_steps")  # TimeLimit's and Monitor's
 
 
 class Driver:
@@ -42,9 +43,19 @@ class Driver:
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
         raise NotImplementedError
 
+    def restart(self, seed: int | None) -> None:
+        """Drop the episodes under way, and begin new ones."""
+        self.learner.abandon_episodes()
+        self.reset(seed)
+        self.learner.footprint = self.footprint()
+
+    def footprint(self) -> list[Any]:
+        """What changes when anyone resets or steps the env."""
+        raise NotImplementedError
+
     def can_resume(self) -> bool:
-        """Whether the episodes under way can go on."""
-        return self.learner.rows is not None
+        """Whether the episodes under way can go on. Not if someone else has used the env since."""
+        return self.learner.rows is not None and self.learner.footprint == self.footprint()
 
     def finish_step(
         self,
@@ -113,17 +124,24 @@ class Stepping(Driver):
                     np.array([done]),
                 )
                 self.stopped = not self.listener(_locals(actions, new_obs, rewards, dones, [info]))
-            if self.stopped or (done and learner.episodes >= last_episode):
+            if self.stopped or learner.rows is None or (done and learner.episodes >= last_episode):
                 break
 
+    def footprint(self) -> list[Any]:
+        core = self.env.unwrapped
+        counters = [vars(layer).get(name) for layer in layers(self.env) for name in _STEP_COUNTERS]
+        state = vars(core).get("s")
+        return [_place_of(core.np_random), counters, state if np.isscalar(state) else None]
+
     def can_resume(self) -> bool:
-        """Not if someone else has used the env since, as an evaluation may."""
-        if (rows := self.learner.rows) is None:
-            return False
-        state = getattr(self.env.unwrapped, "s", None) if why_no_model(self.env) is None else None
+        learner = self.learner
+        if learner.footprint is not None or learner.rows is None or why_no_model(self.env):
+            return super().can_resume()
+        # The last steps were observed, and the env may well be where they led.
         elapsed = {limit._elapsed_steps for limit in time_limits(self.env)}
-        is_there = state is None or self.learner.states.find(state) == rows[0]
-        return is_there and elapsed <= {self.learner.ledger.running_length[0]}
+        state = getattr(self.env.unwrapped, "s", None)
+        is_there = state is not None and [learner.states.find(state)] == learner.rows
+        return is_there and elapsed <= {learner.ledger.running_length[0]}
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
         if "action_mask" in info or not self.action_masks:
@@ -137,6 +155,7 @@ class VecStepping(Driver):
     def __init__(self, learner: Learner, env: Any, listener: Listener | None = None) -> None:
         super().__init__(learner, env, listener)
         self.has_masks = env.has_attr("action_masks")
+        self._counters = list(filter(env.has_attr, _STEP_COUNTERS))
 
     def reset(self, seed: int | None) -> None:
         if seed is not None:
@@ -176,13 +195,17 @@ class VecStepping(Driver):
             self.stopped = self.listener is not None and not self.listener(
                 _locals(actions, new_obs, rewards, dones, infos)
             )
-            if self.stopped or learner.episodes >= last_episode:
+            if self.stopped or learner.rows is None or learner.episodes >= last_episode:
                 break
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
         if "action_mask" in info or not self.has_masks:
             return info.get("action_mask")
         return self.env.env_method("action_masks", indices=lane)[0]
+
+    def footprint(self) -> list[Any]:
+        generators = list(map(_place_of, self.env.get_attr("np_random")))
+        return [generators, *(self.env.get_attr(name) for name in self._counters)]
 
     def _begin(self, lane: int, observation: Any) -> int:
         return self.learner.enter(lane, observation, self.mask(lane, self.env.unwrapped.reset_infos[lane]))
@@ -221,6 +244,11 @@ class Simulating(Stepping):
                 core.last_move = None
             for limit in self.limits:
                 limit._elapsed_steps = int(position[ELAPSED])  # type: ignore[assignment]
+
+
+def _place_of(rng: Any) -> str:
+    """How far a generator has come, in a form that compares whatever its kind."""
+    return repr(rng.bit_generator.state if isinstance(rng, np.random.Generator) else None)
 
 
 def _locals(actions: Any, new_obs: Any, rewards: Any, dones: Any, infos: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from rl_agents.component import Array, Sizes
 from rl_agents.rules.base import UNDECIDED, Rule
 from rl_agents.schedules import EPISODES, STEPS
+from rl_agents.spaces import to_digits
 from rl_agents.states import SPARE_ROW, Enumerated, Passing, States
 from rl_agents.task import Task
 from rl_agents.training.kernels import ABSORB, ACT
@@ -29,6 +30,7 @@ class Learner:
         self.task, self.states, self.rule, self.lanes = task, states, rule, lanes
         self.ledger = Ledger(lanes, window)
         self.rows: list[int] | None = None  # where each lane is, if episodes are under way
+        self.footprint: Any = None  # of the env, as training left it
         self._passing = isinstance(states, Passing)
         self._held: list[list[int]] = [[] for _ in range(lanes)]
         self._describes, self._described = rule.reads_observations(), set[int]()
@@ -48,7 +50,7 @@ class Learner:
     def restart_clock(self) -> None:
         self.rule.clock.counts[:] = 0
         self.ledger = Ledger(self.lanes, len(self.ledger.recent) - 1)
-        self.unsettle()
+        self._settled = self._bound_for = None
 
     def make_room(self, steps: int) -> None:
         """Compiled code cannot grow an array, so this comes before any steps are taken."""
@@ -94,15 +96,15 @@ class Learner:
         seconds: float = 0.0,
     ) -> None:
         """Learn from a step that was taken elsewhere. `ended` is (terminated, truncated)."""
+        if not self._is_at(observation):
+            self.abandon_episodes()
         self.bind(1, seconds)
-        row, next_row = (
-            self.enter(0, observation, masks[0]),
-            self.enter(0, next_observation, None if ended[0] else masks[1]),
-        )
+        row = self.enter(0, observation, masks[0])
+        next_row = self.enter(0, next_observation, None if ended[0] else masks[1])
         self.rule.committed[0] = next_action
         self.absorb(0, row, action, reward, next_row, *ended)
         self.leave(0, any(ended))
-        self.rows = None if any(ended) or self.lanes > 1 else [next_row]
+        self.rows, self.footprint = None if any(ended) else [next_row], None
 
     def leave(self, lane: int, episode_over: bool) -> None:
         """After a step: hand back the rows of passing states that the rule is done with."""
@@ -147,9 +149,16 @@ class Learner:
             self._settled = self.steps, self.rule.settled()
         return self._settled[1]
 
-    def unsettle(self) -> None:
+    def refresh(self) -> None:
         """The rule has changed in some way other than by taking steps."""
         self._settled = None
+        self._regrow()
+
+    def mend(self) -> None:
+        """After an interrupt, which in interpreted code can come in the middle of a step."""
+        if (model := getattr(self.rule, "model", None)) is not None:
+            model.mend(self.rule.visits, self._sizes(self._lasting_rows, 0))
+            self.refresh()
 
     def snapshot(self) -> dict[str, Array]:
         return {**self.states.snapshot(), **self.rule.snapshot(self._sizes(self._lasting_rows, 0))}
@@ -157,10 +166,10 @@ class Learner:
     def restore(self, arrays: Mapping[str, Array]) -> None:
         self.abandon_episodes()
         self.states.restore(arrays)
-        self.make_room(0)
+        self._regrow()
         self.rule.restore(arrays, self._sizes(self._lasting_rows, 0))
         self._described.clear()
-        self.unsettle()
+        self.refresh()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("act", "absorb")}
@@ -168,6 +177,15 @@ class Learner:
     @property
     def _lasting_rows(self) -> int:
         return 0 if self._passing else self.states.count
+
+    def _is_at(self, observation: Any) -> bool:
+        """Whether a step from this state would continue the episode under way."""
+        if self.rows is None or len(self.rows) > 1:
+            return False
+        if self._passing:
+            space, present = self.task.observation_space, self.states.observation(self.rows[0])
+            return to_digits(space, present) == to_digits(space, observation)
+        return self.states.find(observation) == self.rows[0]
 
     def _sizes(self, rows: int, steps: int) -> Sizes:
         return {"rows": rows, "actions": self.task.n_actions, "lanes": self.lanes, "steps": steps}

@@ -58,17 +58,22 @@ class Run:
             NEVER if episodes is None else learner.episodes + episodes,
         ]
         ends[self.unit] = min(ends[self.unit], self.end)
+        if not self.driver.can_resume():
+            learner.rows = None
         while learner.steps < ends[STEPS] and learner.episodes < ends[EPISODES] and not self.driver.stopped:
             began = time.perf_counter()
             if began >= deadline:
                 break
             stride = min(self.stride, ends[STEPS] - learner.steps)
             with self._naming_states():
+                if learner.rows is None:
+                    self.driver.restart(None)
                 self.driver.run(stride, ends[EPISODES], self._interpreted_seconds_left())
             if stride == self.stride:
                 self.stride = next_stride(
                     stride, time.perf_counter() - began, min(_SECONDS_PER_CALL, seconds or NEVER)
                 )
+        learner.footprint = self.driver.footprint()
 
     def _interpreted_seconds_left(self) -> float:
         if self.end >= NEVER:
@@ -87,6 +92,7 @@ class Run:
         except BaseException:
             # The env may be a step ahead of the learner, so the next run starts a new episode.
             self.learner.abandon_episodes()
+            self.learner.mend()
             self.driver.stopped = True
             raise
 

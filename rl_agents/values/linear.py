@@ -125,7 +125,6 @@ class Linear(ValueFunction):
         # The features' names come first, since they say how many weights there are.
         self.features.restore({"names": arrays.get("features.names", np.array([]))}, sizes)
         self.fit(sizes)
-        self.weights[:] = 0
         super().restore(arrays, sizes)
 
 

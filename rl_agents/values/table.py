@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rl_agents.component import Array, Sizes, array
@@ -37,3 +38,7 @@ class Table(ValueFunction):
         super().fit(sizes)
         if self.initial:
             self.weights[had:] = self.initial
+
+    def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:
+        super().restore(arrays, sizes)
+        self.weights[sizes["rows"] :] = self.initial

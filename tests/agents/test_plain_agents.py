@@ -124,3 +124,22 @@ def test_a_class_named_like_one_of_ours_is_kept_apart(tmp_path):
     for load in (rl_agents.load, rl_agents.QLearning.load):
         with pytest.raises(ValueError, match="plain-Python QLearning"):
             load(tmp_path / "theirs")
+
+
+def test_it_may_keep_steps_and_is_told_when_to_drop_them():
+    class Diarist(Restless):
+        def __init__(self):
+            super().__init__()
+            self.episode, self.last = [], None
+
+        def update(self, step):
+            self.episode.append(step)
+            self.last = step
+
+        def end_episode(self, env_index):
+            self.episode = []
+
+    agent = make(Diarist, CHAIN).learn(3).learn(2)
+    loaded = reloaded(agent).plain
+    assert [step.state for step in loaded.episode] == [step.state for step in agent.plain.episode]
+    assert (len(loaded.episode), loaded.last.reward) == (2, -1)

@@ -33,8 +33,8 @@ def loop(rule):
 
 kernel = jit.Kernel(loop)
 result = kernel(Rule(np.zeros(1)))
-[(dispatcher, _)] = kernel._dispatchers.values()
-print(result, len(dispatcher.stats.cache_hits))
+[build] = kernel._builds.values()
+print(result, len(build.dispatcher.stats.cache_hits))
 """
 
 
@@ -59,6 +59,21 @@ def test_cold_starts_agree_and_an_edit_anywhere_never_runs_stale_code(tmp_path):
     assert start(tmp_path).communicate()[0] == "11.0 1\n"
     for edit, expected in [({"method": 5}, 16), ({"function": 2}, 21), ({"constant": 30}, 31)]:
         assert start(tmp_path, **edit).communicate()[0] == f"{expected}.0 0\n"
+
+
+def scale():
+    return 1.0
+
+
+def scaled(x):
+    return scale() * x
+
+
+def test_an_edit_in_the_same_process_never_runs_stale_code(monkeypatch):
+    kernel = jit.Kernel(lambda x: scaled(x) + 1)
+    assert kernel.bind(3.0, seconds=1e9)() == 4
+    monkeypatch.setitem(globals(), "scale", lambda: 2.0)
+    assert kernel.bind(3.0, seconds=1e9)() == 7
 
 
 def draw(rng, out):
