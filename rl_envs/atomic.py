@@ -1,9 +1,10 @@
-"""Writing a file so that a crash leaves either the old one or the new one."""
+"""Writing files without losing any: a crash leaves either the old one or the new one."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,3 +23,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def free_path(wanted: str | os.PathLike[str]) -> Path:
+    """`wanted`, numbered if need be so that nothing is replaced: after cliff.png comes cliff-2.png."""
+    path = Path(wanted)
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(each for each in chain([path], numbered) if not os.path.lexists(each))

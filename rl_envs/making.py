@@ -18,7 +18,7 @@ from rl_envs.grid_dynamics import grid_mdp
 from rl_envs.inspection import FiniteWorld
 from rl_envs.mdp import MDP
 from rl_envs.names import unknown_name
-from rl_envs.world_file import TABLE_SUFFIXES, default_time_limit, read_world
+from rl_envs.world_file import default_time_limit, is_world_file, read_world
 
 
 def make(world: str | os.PathLike[str] | MDP | Grid, /, **options: Any) -> gym.Env:
@@ -30,7 +30,7 @@ def make(world: str | os.PathLike[str] | MDP | Grid, /, **options: Any) -> gym.E
         return _with_spec("World", FiniteWorld(mdp, time_limit, grid), options.get("render_mode"))
     if not isinstance(world, str | os.PathLike):
         raise ValueError(f"A world is an id, a path, an MDP or a Grid, not {type(world).__name__}.")
-    if not isinstance(world, str) or Path(world).suffix.lower() in (".toml", *TABLE_SUFFIXES):
+    if not isinstance(world, str) or is_world_file(world):
         return load(world, **options)
     checked_time_limit(options.get("max_episode_steps"))
     try:
@@ -58,10 +58,7 @@ def resolve_id(name: str) -> str:
     if name in gym.registry or ":" in name:
         return name
     ids: dict[str, str] = {}
-    # Later entries win: our own worlds over others of the same name, and the newest version.
-    for spec in sorted(
-        gym.registry.values(), key=lambda s: (s.namespace == "Course", not s.namespace, s.version or 0)
-    ):
+    for spec in sorted(gym.registry.values(), key=_precedence):
         for spelling in (spec.name, f"{spec.namespace or ''}{spec.name}"):
             ids[_folded(spelling)] = ids[_folded(f"{spelling}v{spec.version}")] = spec.id
     if _folded(name) in ids:
@@ -72,6 +69,11 @@ def resolve_id(name: str) -> str:
         raise ValueError(f"Unknown world {name!r}. Did you mean {' or '.join(map(repr, [*nearest][:3]))}?")
     ours = [known for known in gym.registry if known.startswith("Course/")]
     raise ValueError(f"{unknown_name('world', name, ours)} A world file's name ends in .toml or .csv.")
+
+
+def _precedence(spec: EnvSpec) -> tuple[bool, bool, int]:
+    """Our own worlds win over others of the same name, and then the newest version."""
+    return spec.namespace == "Course", not spec.namespace, spec.version or 0
 
 
 def _folded(name: str) -> str:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rl_envs.cells import folded
 from rl_envs.fields import inside, known_keys, number, of_type
 from rl_envs.mdp import MDP, check_size, checked_names
-from rl_envs.names import unknown_name
+from rl_envs.names import index_finder
 
 TABLE_KEYS = ("gamma", "start", "states", "actions", "exits", "masked", "transitions")
 MAX_TRANSITIONS = 3_000_000
@@ -35,9 +33,9 @@ def read_table(keys: dict[str, Any]) -> MDP:
     mask = np.ones((len(states), len(actions)), bool)
     for state, masked in of_type("masked", keys.get("masked", {}), dict, "a table of states").items():
         with inside("masked", state):
-            mask[
-                state_index(state), [*map(action_index, of_type(state, masked, list, "a list of actions"))]
-            ] = False
+            row = state_index(state)
+            for action in of_type(state, masked, list, "a list of actions"):
+                mask[row, action_index(action)] = False
     with inside("start"):
         start = _start(keys.get("start", states[0]), state_index, len(states))
     return MDP(
@@ -92,23 +90,12 @@ def _names(keys: dict[str, Any], kind: str) -> tuple[tuple[str, ...], Lookup]:
     key = f"{kind}s"
     if key not in keys:
         raise ValueError(f'A world with transitions must list its {key}, as in {key} = ["a", "b"].')
-    listed = [
-        of_type(key, name, str | int, "names") for name in of_type(key, keys[key], list, "a list of names")
-    ]
+    listed = of_type(key, keys[key], list, "a list of names")
+    for name in listed:
+        of_type(key, name, str | int, "names")
     with inside(key):
         names = checked_names(kind, listed, len(listed))
-    indices = {name: index for index, name in enumerate(names)}
-
-    spellings = Counter(map(folded, names))
-    loosely = {folded(name): index for name, index in indices.items() if spellings[folded(name)] == 1}
-
-    def index_of(name: Any) -> int:
-        index = indices[str(name)] if str(name) in indices else loosely.get(folded(str(name)))
-        if index is None:
-            raise ValueError(unknown_name(kind, name, names))
-        return index
-
-    return names, index_of
+    return names, index_finder(kind, names)
 
 
 def _transition(row: Any, state_index: Lookup, action_index: Lookup) -> tuple[Any, ...]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rl_envs.cells import folded, is_verbatim, is_word, read_name, same_or_different
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, check_size
-from rl_envs.names import unknown_name
+from rl_envs.names import index_finder, unknown_name
 from rl_envs.tables import BLANK, Table, read_table
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
@@ -178,12 +178,7 @@ def _slips(word: str) -> Iterator[str]:
 def _start(start: Any, names: list[str]) -> Any:
     if not isinstance(start, str | Mapping):
         return start
-    index_of = {folded(name): index for index, name in enumerate(names)}
-    exact_index_of = {name: index for index, name in enumerate(names)}
-    probabilities = np.zeros(len(names))
+    index_of, probabilities = index_finder("start state", names), np.zeros(len(names))
     for name, probability in ({start: 1.0} if isinstance(start, str) else start).items():
-        index = exact_index_of.get(str(name), index_of.get(folded(str(name))))
-        if index is None:
-            raise ValueError(unknown_name("start state", name, names))
-        probabilities[index] += probability
+        probabilities[index_of(name)] += probability
     return probabilities

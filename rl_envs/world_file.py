@@ -26,6 +26,10 @@ _LIMIT = "max_episode_steps"
 _TABLE_OPTIONS = ("gamma", "start", _LIMIT)
 
 
+def is_world_file(name: str) -> bool:
+    return Path(name).suffix.lower() in (".toml", *TABLE_SUFFIXES)
+
+
 def default_time_limit(mdp: MDP) -> int:
     """Long enough to visit every state and come back, so that only a policy that loops meets it."""
     return max(1000, 2 * mdp.n_states)
@@ -108,9 +112,9 @@ def _world(written: dict[str, Any], overrides: dict[str, Any]) -> FiniteWorld:
         raise ValueError("There is no map, and there are no transitions. A map goes above [tiles].")
     grid = None if is_table else read_grid(keys)
     mdp = read_table(keys) if grid is None else grid_mdp(grid)
-    return FiniteWorld(
-        mdp, checked_time_limit(default_time_limit(mdp) if time_limit is None else time_limit), grid
-    )
+    if time_limit is None:
+        time_limit = default_time_limit(mdp)
+    return FiniteWorld(mdp, checked_time_limit(time_limit), grid)
 
 
 def _is_files_tile(where: tuple[Any, ...], overrides: dict[str, Any]) -> bool:
@@ -118,17 +122,6 @@ def _is_files_tile(where: tuple[Any, ...], overrides: dict[str, Any]) -> bool:
 
 
 def _same(one: MDP, other: MDP) -> bool:
-    arrays = (
-        "offsets",
-        "probability",
-        "next_state",
-        "reward",
-        "noise",
-        "terminated",
-        "start",
-        "mask",
-        "exits",
-    )
-    return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in arrays) and all(
-        getattr(one, name) == getattr(other, name) for name in ("gamma", "state_names", "action_names")
-    )
+    if (one.state_names, one.action_names) != (other.state_names, other.action_names):
+        return False
+    return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in MDP.__annotations__)

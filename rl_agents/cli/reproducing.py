@@ -10,6 +10,7 @@ import typer
 
 from rl_agents.cli.common import AsJson, print_json, print_table
 from rl_agents.reproduce import NAMES, checked_name, run, summary_of
+from rl_envs.atomic import free_path
 
 
 def reproduce(
@@ -32,7 +33,7 @@ def reproduce(
     for index, name in enumerate(chosen, 1):
         print(f"[{index}/{len(chosen)}] {name}: {summary_of(name)}", file=sys.stderr)
         checks, figure = run(name)
-        figure.save(path := _free_path(out / f"{name}.{plot_format}"))
+        figure.save(path := free_path(out / f"{name}.{plot_format}"))
         passed = all(check.passed for check in checks)
         reports.append(
             {"name": name, "passed": passed, "checks": [c._asdict() for c in checks], "figure": str(path)}
@@ -45,18 +46,7 @@ def reproduce(
     if as_json:
         print_json(reports)
     else:
-        print(
-            f"{len(reports) - len(missed)} of {len(reports)} reproduced.",
-            *(f"Missed: {name}." for name in missed),
-        )
+        tally = f"{len(reports) - len(missed)} of {len(reports)} reproduced."
+        print(tally, *(f"Missed: {name}." for name in missed))
     if missed:
         raise typer.Exit(1)
-
-
-def _free_path(path: Path) -> Path:
-    """An earlier figure is kept: the next is cliff-2.png."""
-    free, number = path, 1
-    while free.exists():
-        number += 1
-        free = path.with_stem(f"{path.stem}-{number}")
-    return free

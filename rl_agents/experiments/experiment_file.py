@@ -9,11 +9,13 @@ from typing import Any
 from rl_agents.settings_text import BUILT_IN, parse_value
 from rl_envs.fields import known_keys
 from rl_envs.toml_text import parse_toml
-from rl_envs.world_file import TABLE_SUFFIXES, read_text
+from rl_envs.world_file import is_world_file, read_text
 
 VERSION = 1
-_KEYS = ("version", "agents", "envs", "seeds", "steps", "episodes", "gamma", "params", "grid")
-_KEYS += ("env_options", "env_grid", "points", "evaluations", "eval_episodes")  # type: ignore[assignment]
+_KEYS = (
+    *("version", "agents", "envs", "seeds", "steps", "episodes", "gamma", "params", "grid"),
+    *("env_options", "env_grid", "points", "evaluations", "eval_episodes"),
+)
 
 
 def read_experiment(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -59,6 +61,6 @@ def _beside(folder: Path, envs: Any, label: str | None = None) -> Any:
         return {name: _beside(folder, item, name) for name, item in envs.items()}
     entry = envs if isinstance(envs, dict) else {"env": envs}
     name = entry.get("env", label)
-    if isinstance(name, str) and Path(name).suffix.lower() in (".toml", *TABLE_SUFFIXES):
+    if isinstance(name, str) and is_world_file(name):
         return {"label": label or name, **entry, "env": folder / name}
     return envs

@@ -36,6 +36,13 @@ def test_the_default_start_is_not_a_terminal_state(saved):
     assert read_transition_table(saved(HEADER + "end\nA,go,end,1,0\n")).start.tolist() == [0, 1]
 
 
+def test_a_start_that_could_be_either_of_two_states_is_refused(saved):
+    path = saved(HEADER + "'xO,go,'Xo,1,0\n'Xo,go,,1,1\n")
+    assert read_transition_table(path, start="Xo").start.tolist() == [0, 1]
+    with pytest.raises(ValueError, match="Unknown start state 'xo'"):
+        read_transition_table(path, start="xo")
+
+
 def test_an_unknown_start_gets_the_nearest_state(samples):
     with pytest.raises(ValueError, match="Did you mean 'warm'"):
         read_transition_table(samples / "racing_car.csv", start="wram")
