@@ -13,12 +13,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from rl_agents.component import Array
-from rl_agents.experiments.choices import takes
 from rl_agents.planning import UnboundedValuesError, solve, start_value
 from rl_agents.planning.inputs import checked_policy
 from rl_agents.planning.loops import can_reach
 from rl_agents.planning.model import model_of
-from rl_agents.queries import NoValuesError, greedy_policy, state_values
+from rl_agents.queries import NoValuesError, greedy_policy, state_values, takes_masks
 from rl_envs.inspection import FiniteWorld
 
 LONGEST_EVALUATION = 10_000  # steps of an episode, where the env has no time limit
@@ -42,9 +41,7 @@ class Yardstick:
         self.optimum, self.values, self.gap = math.nan, None, None
         with suppress(UnboundedValuesError):
             best = solve(self.mdp, gamma)
-            self.optimum, self.values = best.start_value, best.values
-            gap = best.values[:, None] - best.q_values
-            self.gap = np.where(gap > 2 * best.error_bound, gap, 0.0)  # a tie costs nothing
+            self.optimum, self.values, self.gap = best.start_value, best.values, best.gaps
         if self.horizon:
             self.optimum = solve(self.mdp, gamma, horizon=self.horizon).start_value
         self._value_of: dict[bytes, float] = {}
@@ -90,7 +87,7 @@ class Yardstick:
 
 def score_by_playing(agent: Any, env: gym.Env, gamma: float, episodes: int, seed: int, most: int) -> Score:
     """The mean discounted and plain returns of greedy episodes of at most `most` steps."""
-    takes_masks = takes(agent.predict, "action_masks", by_name=True)
+    is_masked = takes_masks(agent)
     normalizer = agent.get_vec_normalize_env()
     discounted = plain = 0.0
     for episode in range(episodes):
@@ -98,7 +95,7 @@ def score_by_playing(agent: Any, env: gym.Env, gamma: float, episodes: int, seed
         observation, info = env.reset(seed=None if episode else seed + 2**32)
         memory = None
         for step in range(most):
-            masks = {"action_masks": info["action_mask"]} if takes_masks and "action_mask" in info else {}
+            masks = {"action_masks": info["action_mask"]} if is_masked and "action_mask" in info else {}
             seen = normalizer.normalize_obs(observation) if normalizer else observation
             action, memory = agent.predict(seen, memory, deterministic=True, **masks)
             observation, reward, terminated, truncated, info = env.step(np.asarray(action)[()])

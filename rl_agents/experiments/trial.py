@@ -22,6 +22,7 @@ from rl_agents.experiments.design import Cell
 from rl_agents.experiments.meter import Meter
 from rl_agents.experiments.scoring import LONGEST_EVALUATION, Score, Yardstick, score_by_playing
 from rl_agents.experiments.worlds import World
+from rl_agents.schedules import STEPS
 from rl_agents.training.drivers import UNCHANGING_WORLDS
 from rl_agents.training.ledger import CURVE_COLUMNS, Ledger
 from rl_envs.inspection import finite_world
@@ -84,7 +85,7 @@ class Trial:
             seconds = time.perf_counter() - began - paused
             record = self._record(meter.ledger if meter else ledger, scores, yardstick)
             record["seed"], record["seconds"] = seed, seconds
-            record["steps_taken"] = meter.clock.counts[0] if meter else agent.num_timesteps
+            record["steps_taken"] = meter.clock.counts[STEPS] if meter else agent.num_timesteps
             return record
 
     def _train(self, agent: Agent, gap: Array | None, evaluate: Any) -> Ledger:

@@ -1,12 +1,11 @@
 """Checks on what callers hand to the planner."""
 
-from numbers import Integral
-
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_agents.planning.model import Floats, Indices, chosen
+from rl_envs.fields import whole_number
 from rl_envs.inspection import finite_world
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, checked_gamma
 
@@ -21,9 +20,7 @@ def mdp_and_gamma(world: World, gamma: float | None) -> tuple[MDP, float]:
 
 
 def checked_horizon(horizon: int) -> int:
-    if not isinstance(horizon, Integral) or not 1 <= horizon <= MAX_HORIZON:
-        raise ValueError(f"horizon must be a whole number from 1 to {MAX_HORIZON:,}, not {horizon!r}.")
-    return int(horizon)
+    return whole_number("horizon", horizon, 1, MAX_HORIZON)
 
 
 def checked_values(mdp: MDP, values: ArrayLike, *, by_action: bool = False) -> Floats:

@@ -3,6 +3,8 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 
+import numpy as np
+
 from rl_agents.planning.model import Floats, Indices
 from rl_envs.drawing import Overlay, png
 from rl_envs.grid import Grid
@@ -32,6 +34,12 @@ class Solution:
     def start_value(self) -> float:
         return float(self.mdp.start @ self.values)
 
+    @property
+    def gaps(self) -> Floats:
+        """[s, a]: V − Q, which is the regret of taking the action. A tie costs exactly nothing."""
+        gaps = self.values[:, None] - self.q_values
+        return np.where(gaps > 2 * self.error_bound, gaps, 0.0)
+
     def policy_at(self, step: int) -> Indices:
         """The actions to take once `step` steps have been taken. Only a horizon makes them change."""
         if self.horizon is None:
@@ -55,11 +63,9 @@ class Solution:
         lines = [
             f"Start value {self.start_value:z.6f} at gamma {self.gamma}{horizon}",
             f"{self.method}, sweeps: {self.sweeps}, error at most {self.error_bound:.1e}",
-            *(
-                f"{name:{name_width}}  {value:>{value_width}}  {action}".rstrip()
-                for name, value, action in rows
-            ),
         ]
+        for name, value, action in rows:
+            lines.append(f"{name:{name_width}}  {value:>{value_width}}  {action}".rstrip())
         if mdp.n_states > _MOST_PRINTED:
             lines.append(f"… and {mdp.n_states - _MOST_PRINTED:,} more states")
         return "\n".join(lines)

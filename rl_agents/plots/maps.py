@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -12,7 +11,7 @@ import rl_envs
 from rl_agents.experiments.group import Group
 from rl_agents.planning import solve
 from rl_agents.plots.curves import by_world
-from rl_agents.plots.style import Picture, as_text, panels
+from rl_agents.plots.style import Picture, as_text, image_panels
 from rl_envs.drawing import Overlay, picture
 
 if TYPE_CHECKING:
@@ -37,11 +36,8 @@ def maps(results: Results, env: str | None = None, world: Any = None) -> Picture
     is_timed = setup.gamma == 1 and setup.time_limit and np.isnan(groups[0].finals()["regret"]).all()
     best = solve(shown, setup.gamma, horizon=setup.time_limit if is_timed else None)
     limit = float(abs(best.values).max()) or 1.0
-    overlays = {
-        "Optimum": Overlay(
-            best.values, policy=best.policy, limit=limit, title=f"Start value {best.start_value:.4g}"
-        )
-    }
+    start = f"Start value {best.start_value:.4g}"
+    overlays = {"Optimum": Overlay(best.values, policy=best.policy, limit=limit, title=start)}
     for group in groups:
         values = group.finals()["value"]
         median = np.argsort(np.nan_to_num(values, nan=-np.inf), kind="stable")[(len(values) - 1) // 2]
@@ -52,14 +48,12 @@ def maps(results: Results, env: str | None = None, world: Any = None) -> Picture
         overlays[title] = Overlay(
             learned, policy=record["policy"], limit=limit, title=f"Median seed: {worth}"
         )
-    height, width, _ = picture(shown, next(iter(overlays.values()))).shape
+    images = [picture(shown, overlay) for overlay in overlays.values()]
+    height, width, _ = images[0].shape
     columns = 2 if len(overlays) in (2, 4) else _COLUMNS
     size = _INCHES_WIDE, _INCHES_WIDE * height / width + 0.5
-    figure, grid = panels(math.ceil(len(overlays) / columns), columns, size)
-    for axes in grid.flat:
-        axes.set_axis_off()
-    for axes, (title, overlay) in zip(grid.flat, overlays.items(), strict=False):
-        axes.imshow(picture(shown, overlay))
+    figure, panels = image_panels(images, columns, size)
+    for axes, title in zip(panels, overlays, strict=True):
         axes.set_title(title)
     return figure
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,19 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] | None = N
         return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw={"wspace": 0.05})
 
 
+def image_panels(
+    images: Sequence[Any], columns: int, size: tuple[float, float]
+) -> tuple[Picture, list[Axes]]:
+    """A figure of images, row by row, and the axes of each."""
+    figure, grid = panels(math.ceil(len(images) / columns), columns, size)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    used = list(grid.flat[: len(images)])
+    for axes, image in zip(used, images, strict=True):
+        axes.imshow(image)
+    return figure, used
+
+
 def line_style(index: int) -> dict[str, Any]:
     return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _DASHES[index % len(_DASHES)]}
 
@@ -98,7 +112,7 @@ def legend_below(figure: Figure, axes: Iterable[Axes]) -> None:
     wrapped = [textwrap.fill(label, int(width * 11)) for label in labels]
     widest = 0.75 + 0.072 * max(len(line) for label in wrapped for line in label.split("\n"))
     columns = max(1, min(len(labels), int(width / widest)))
-    rows = -(-sum(label.count("\n") + 1 for label in wrapped) // columns)
+    rows = math.ceil(sum(label.count("\n") + 1 for label in wrapped) / columns)
     figure.set_size_inches(width, height + 0.22 * rows + 0.15)
     figure.legend([lines[label] for label in labels], wrapped, loc="outside lower center", ncols=columns)
 

@@ -7,17 +7,11 @@ from rl_envs.drawing import Overlay, picture
 
 def side_by_side(worlds: dict[str, tuple[Any, Any, Any]], columns: int | None = None) -> Any:
     """Each (env, values, policy) as a map under its title."""
-    from rl_agents.plots.style import panels
+    from rl_agents.plots.style import image_panels
 
     pictures = [
         picture(env, Overlay(values, policy=policy, title=title))
         for title, (env, values, policy) in worlds.items()
     ]
-    columns = columns or len(worlds)
     tallest = max(image.shape[0] / image.shape[1] for image in pictures)
-    figure, grid = panels(-(-len(worlds) // columns), columns, (4.6, 4.6 * tallest))
-    for axes in grid.flat:
-        axes.set_axis_off()
-    for axes, image in zip(grid.flat, pictures, strict=False):
-        axes.imshow(image)
-    return figure
+    return image_panels(pictures, columns or len(worlds), (4.6, 4.6 * tallest))[0]
