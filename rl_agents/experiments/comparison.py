@@ -12,17 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from rl_agents.agent_files import split_file_name
-from rl_agents.component import Array
 from rl_agents.experiments.chance import seeded_globals
-from rl_agents.experiments.choices import Choice, as_data, choices, shown
+from rl_agents.experiments.choices import Choice, choices
 from rl_agents.experiments.design import Budget, Cell, checked_seeds, default_evaluations
 from rl_agents.experiments.fingerprint import fingerprint, versions
-from rl_agents.experiments.group import Group, Setup
+from rl_agents.experiments.gathering import gather
+from rl_agents.experiments.group import Group
 from rl_agents.experiments.results import Results
 from rl_agents.experiments.store import Store
 from rl_agents.experiments.worlds import World
@@ -86,7 +83,7 @@ def compare(
     keys = {} if out is None else _keys(cells)
     with ExitStack() as stack:
         store = None if out is None else stack.enter_context(closing(Store(Path(out))))
-        groups, reused = _gather(cells, seed_list, store, keys, workers, scheduler, progress)
+        groups, reused = gather(cells, seed_list, store, keys, workers, scheduler, progress)
     results = Results(budget, groups, versions(), {world.label: world for world in worlds}, reused)
     if not any(len(group.records) for group in groups):
         raise ValueError(" ".join(results.failure_notes[:3]))
@@ -96,56 +93,6 @@ def compare(
     for note in results.failure_notes:
         warnings.warn(note, RuntimeWarning, stacklevel=2)
     return results
-
-
-def _gather(
-    cells: list[Cell],
-    seeds: list[int],
-    store: Store | None,
-    keys: dict[Cell, str],
-    workers: int,
-    scheduler: Any,
-    progress: bool,
-) -> tuple[list[Group], int]:
-    """Every run, from the store or else by running it, and how many came from the store."""
-    records = {cell: np.zeros(len(seeds), cell.record_type) for cell in cells}
-    done = {cell: np.zeros(len(seeds), bool) for cell in cells}
-    errors: dict[Cell, dict[int, str]] = {cell: {} for cell in cells}
-    in_order = np.array(seeds)
-
-    def keep(cell: Cell, finished: Array) -> None:
-        places = in_order.searchsorted(finished["seed"])
-        records[cell][places], done[cell][places] = finished, True
-
-    for cell in cells if store else ():
-        keep(cell, store.read(keys[cell], seeds, cell.record_type))  # type: ignore[union-attr]
-    reused = sum(int(flags.sum()) for flags in done.values())
-    if todo := {cell: in_order[~done[cell]].tolist() for cell in cells if not done[cell].all()}:
-        from rl_agents.experiments.workers import run_all
-
-        by_token = {cell.token: cell for cell in todo}
-        columns = (
-            *Progress.get_default_columns()[:2],
-            MofNCompleteColumn(),
-            *Progress.get_default_columns()[3:],
-        )
-        bar = Progress(*columns, console=Console(stderr=True), disable=not progress, transient=True)
-        task = bar.add_task("Runs", total=len(cells) * len(seeds), completed=reused)
-        with ExitStack() as stack:
-            if progress:
-                stack.enter_context(bar)
-            for batch in stack.enter_context(closing(run_all(todo, workers, scheduler))):  # type: ignore[type-var]
-                cell = by_token[batch.token]
-                if store:
-                    store.add(keys[cell], batch.records)
-                keep(cell, batch.records)
-                errors[cell] |= batch.errors
-                bar.advance(task, len(batch.records) + len(batch.errors))
-    groups = [
-        Group(_setup(cell), cell.budget, records.pop(cell)[done[cell]], dict(sorted(errors[cell].items())))
-        for cell in cells
-    ]
-    return groups, reused
 
 
 def _checked_agent(choice: Choice) -> Choice:
@@ -189,26 +136,6 @@ def _keys(cells: list[Cell]) -> dict[Cell, str]:
         settings = sorted(cell.agent.settings.items())
         keys[cell] = fingerprint((versions(), asdict(cell.budget), worlds[cell.world], source, settings))
     return keys
-
-
-def _setup(cell: Cell) -> Setup:
-    agent, world = cell.agent, cell.world
-    return Setup(
-        agent=agent.label,
-        agent_name=agent.name,
-        algorithm=shown(agent.source),
-        params=as_data(agent.settings),
-        agent_point=as_data(agent.point),
-        env=world.label,
-        env_name=world.name,
-        env_id=world.id_to_remake or "",
-        env_options=world.options,
-        env_point=as_data(world.point),
-        gamma=world.gamma,
-        time_limit=world.time_limit or 0,
-        why_not_exact=world.why_not_exact or "",
-        mapped_states=world.mapped_states,
-    )
 
 
 def _folder_name(cells: list[Cell], keys: dict[Cell, str], groups: list[Group]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from rl_agents.plain_planner import Outcome, PlainMDP, swept
 from rl_agents.planning import sweeps
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.narration import narrate_backup
+from rl_agents.teaching.backups import narrate_backup
 from rl_agents.teaching.student import GAMMA, N_ACTIONS, NAMES, A, B, build
 from rl_agents.teaching.verdicts import Untestable, Wrong
 from rl_envs import MDP

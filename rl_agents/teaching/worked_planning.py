@@ -16,8 +16,8 @@ from rl_agents.planning.model import model_of
 from rl_agents.task import Task
 from rl_agents.teaching import given
 from rl_agents.teaching.arithmetic import Line, Term, greatest, numeral
+from rl_agents.teaching.backups import backup, expectation
 from rl_agents.teaching.document import Block, Heading, Table
-from rl_agents.teaching.narration import backup, expectation
 from rl_envs import MDP, MDPEnv
 
 MOST_TERMS = 200_000

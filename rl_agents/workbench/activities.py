@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 from dataclasses import replace
 from typing import Any
@@ -10,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from rl_agents.planning import Sweep, sweeps
-from rl_agents.teaching.narration import narrate, narrate_backup
+from rl_agents.queries import takes_masks
+from rl_agents.teaching.backups import narrate_backup
+from rl_agents.teaching.narration import narrate
 from rl_agents.workbench import beliefs
 from rl_agents.workbench.trainers import Trainer
 from rl_agents.workbench.world import World
 from rl_envs.drawing import words
 
+PLANNERS = ("value-iteration", "policy-iteration")
 _SETTLED = 1e-6
 
 
@@ -51,9 +53,9 @@ class Learning(Activity):
             lines = ["This step has no update of its own to write out."]
         # A linear agent's lines start with the working of each Q, and there is room only for what follows.
         first = next((place for place, line in enumerate(lines) if line.startswith("δ")), 0)
-        self.notes = ["The update for this move waits for your next one."] * trainer.is_waiting + lines[
-            first:
-        ]
+        self.notes = lines[first:]
+        if trainer.is_waiting:
+            self.notes.insert(0, "The update for this move waits for your next one.")
 
     def rush(self, steps: int, episodes: int, seconds: float = math.inf) -> None:
         self.trainer.world.shows_endings, self.trainer.world.ending, self.notes = False, None, []
@@ -76,7 +78,7 @@ class Replaying(Activity):
         trainer.release()
         self.agent, self.world, self.episodes = trainer.agent, trainer.world, 0
         self.notes = ["The agent plays its greedy policy. S, E or F takes it back to learning."]
-        self._takes_masks = "action_masks" in inspect.signature(self.agent.predict).parameters
+        self._takes_masks = takes_masks(self.agent)
         self.world.shows_endings = True
         self._reset(seed)
 
@@ -85,9 +87,8 @@ class Replaying(Activity):
             return self._reset()
         masks = {"action_masks": self._info.get("action_mask")} if self._takes_masks else {}
         action = self.agent.predict(self._observation, deterministic=True, **masks)[0]
-        self._observation, reward, terminated, truncated, self._info = self.world.step(
-            int(action) if self.world.n_actions else action
-        )
+        action = int(action) if self.world.n_actions else action
+        self._observation, reward, terminated, truncated, self._info = self.world.step(action)
         self._earned += reward
         if terminated or truncated:
             self.episodes += 1
@@ -144,6 +145,5 @@ class Planning(Activity):
         if last is None:
             return "These are the first policy's values. The arrows are greedy for them."
         self.finished = np.array_equal(last, policy)
-        return (
-            f"These are the last arrows' values. States that now change action: {(last != policy).sum():,}."
-        )
+        changed = (last != policy).sum()
+        return f"These are the last arrows' values. States that now change action: {changed:,}."

@@ -3,55 +3,31 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 import rl_envs
 from rl_agents.agents.base import Agent
 from rl_agents.planning import Solution
 from rl_agents.training.ledger import NEVER
 from rl_agents.workbench import beliefs
-from rl_agents.workbench.activities import Activity, Learning, Planning, Replaying
-from rl_agents.workbench.beliefs import SHOWS, Beliefs
+from rl_agents.workbench.activities import PLANNERS, Activity, Learning, Planning, Replaying
+from rl_agents.workbench.beliefs import Beliefs
 from rl_agents.workbench.sb3_trainer import SB3Trainer
-from rl_agents.workbench.trainers import OwnTrainer, Totals, Trainer
+from rl_agents.workbench.snapshot import History, Snapshot, available_controls, overlays
+from rl_agents.workbench.trainers import OwnTrainer, Trainer
 from rl_agents.workbench.world import World, painted
-from rl_envs.drawing import Moment, Overlay
+from rl_envs.atomic import free_path
+from rl_envs.drawing import Moment
 from rl_envs.grid import Grid, Tile
 from rl_envs.names import unknown_name
 
-PLANNERS = ("value-iteration", "policy-iteration")
 MODES = ("learn", "replay", *PLANNERS)
 FAST_FORWARD = 1000  # episodes
 _FAST_FORWARD_FRAMES = 40
 _FASTEST_NARRATED = 30  # steps a second
-_MOST_SAMPLES = 512
-
-
-class Snapshot(NamedTuple):
-    """All that is drawn. It does not change, so it can be drawn while the bench works on."""
-
-    world: World
-    pose: Any
-    moves: int  # rises with each move that is slow enough to animate
-    overlays: list[Overlay]  # the learner's or planner's, and perhaps the exact solution's
-    heading: str
-    progress: str
-    notes: list[str]
-    history: Any  # rows of `Totals`, or None for a planner
-    has_regret: bool
-    weights: dict[str, float]
-    settings: dict[str, float | None]  # of those that can be changed. None is the agent's own
-    readings: dict[str, float | None]  # where the agent's own schedules now stand
-    available: set[str]
-    active: set[str]
 
 
 class Bench:
@@ -66,7 +42,8 @@ class Bench:
         self._turned: dict[str, float | None] = {}
         self._playing: str | None = None
         self._credit, self._last_episode, self._stride, self._moves = 0.0, 0.0, 1, 0
-        self._history, self._latest = [Totals()], (Beliefs(), 0.0)
+        self._history = History()
+        self._believed, self._ask_after = Beliefs(), 0.0
         self._is_stale, self._undo = True, list[Grid]()
         self.trainer.gap = self._gap()
         self.activity: Activity = Learning(self.trainer)
@@ -187,7 +164,7 @@ class Bench:
             self._edit(replace(self._undo.pop(), slip=grid.slip, step_reward=grid.step_reward))
 
     def save_world(self) -> None:
-        path = free_name(f"{self.world.name}-edited", ".toml")
+        path = free_path(f"{self.world.name}-edited.toml")
         rl_envs.save(self.world.edited(replace(self._grid(), gamma=self.gamma)).env, path)
         self.message = f"Saved {path.resolve()}"
 
@@ -230,34 +207,34 @@ class Bench:
         notes = self.activity.notes if exact or not world.is_exact else [str(world.solution(self.gamma))]
         if self.message:
             notes = [self.message, *notes] if self._playing else [self.message]
+        settings, is_planning = self._settings(), self.mode in PLANNERS
+        title = self.mode.replace("-", " ") if is_planning else self.name
+        state = getattr(self.activity, "state", None)
+        switches = {"toggle_arrows": self.arrows, "compare": self.compares}
+        return Snapshot(
+            world=world,
+            pose=world.pose() if state is None else Moment(state),
+            moves=self._moves,
+            overlays=overlays(believed, exact, self.shown, self.arrows, self.compares, title),
+            heading=f"{world.name} · γ = {self.gamma:g}",
+            progress=self.activity.progress,
+            notes=notes,
+            history=None if is_planning else self._history.up_to(self.trainer.totals),
+            has_regret=exact is not None,
+            weights={} if world.scene else getattr(self.trainer.agent, "weights", {}),
+            settings=settings,
+            readings={name: self.trainer.reading(name) for name, value in settings.items() if value is None},
+            available=available_controls(self.trainer, believed, exact, can_undo=bool(self._undo)),
+            active={self.shown, self.mode, self._playing or "", *(n for n, on in switches.items() if on)},
+        )
+
+    def _settings(self) -> dict[str, float | None]:
         settings = {name: self._turned.get(name) for name in self.trainer.knobs} | {"speed": self.speed}
         if "gamma" in settings:
             settings["gamma"] = self.gamma
-        available = {"step", "run", "episode", "fast_forward", "replay", "restart", "capture", "quit"}
-        if world.scene:
-            available |= {"toggle_arrows", *(show for show in SHOWS if believed.can_show(show, exact))}
-        if world.grid:
-            settings |= {"slip": world.grid.slip, "step_reward": world.grid.step_reward}
-            available |= {"save_world", "paint", *["undo"] * bool(self._undo)}
-        available |= {"compare", *PLANNERS} if exact else set()
-        available |= {"drive"} if self.trainer.learns_by_hand and world.n_actions else set()
-        switches = {"toggle_arrows": self.arrows, "compare": self.compares}
-        return Snapshot(
-            world,
-            world.pose() if (state := getattr(self.activity, "state", None)) is None else Moment(state),
-            self._moves,
-            self._overlays(believed, exact),
-            f"{world.name} · γ = {self.gamma:g}",
-            self.activity.progress,
-            notes,
-            None if self.mode in PLANNERS else self._sampled_history(),
-            exact is not None,
-            {} if world.scene else getattr(self.trainer.agent, "weights", {}),
-            settings,
-            {name: self.trainer.reading(name) for name, value in settings.items() if value is None},
-            available,
-            {self.shown, self.mode, self._playing or "", *(name for name, on in switches.items() if on)},
-        )
+        if grid := self.world.grid:
+            settings |= {"slip": grid.slip, "step_reward": grid.step_reward}
+        return settings
 
     def _play(self, what: str | None) -> None:
         self._playing, self._credit = what, 1.0
@@ -276,28 +253,10 @@ class Bench:
         if isinstance(self.activity, Planning):
             return self.activity.beliefs
         began = time.monotonic()
-        if self._is_stale and (not self._playing or began >= self._latest[1]):
-            believed = beliefs.of_agent(self.trainer.agent, self.world, self.trainer.visits)
-            self._latest, self._is_stale = (believed, began + 5 * (time.monotonic() - began)), False
-        return self._latest[0]
-
-    def _overlays(self, believed: Beliefs, exact: Solution | None) -> list[Overlay]:
-        title = self.mode.replace("-", " ") if self.mode in PLANNERS else self.name
-        overlays = [believed.overlay(self.shown, self.arrows, exact, title)]
-        if self.compares and exact:
-            shown = "values" if self.shown == "error" else self.shown
-            overlays.append(beliefs.of_solution(exact).overlay(shown, self.arrows, exact, "exact solution"))
-        return overlays
-
-    def _sampled_history(self) -> Any:
-        """Totals, so thinning the rows loses detail but no accuracy."""
-        if self.trainer.totals != self._history[-1]:
-            self._history.append(self.trainer.totals)
-        if len(self._history) > _MOST_SAMPLES:
-            steps = np.array(self._history)[:, 0]
-            kept = np.unique(steps.searchsorted(np.linspace(0, steps[-1], _MOST_SAMPLES // 2)))
-            self._history = [self._history[row] for row in kept]
-        return np.array(self._history)
+        if self._is_stale and (not self._playing or began >= self._ask_after):
+            self._believed = beliefs.of_agent(self.trainer.agent, self.world, self.trainer.visits)
+            self._ask_after, self._is_stale = began + 5 * (time.monotonic() - began), False
+        return self._believed
 
     def _need_exact(self) -> None:
         if not self.exact:
@@ -309,7 +268,7 @@ class Bench:
         return self.world.grid
 
     def _gap(self) -> Any:
-        return self.exact and np.maximum(self.exact.values[:, None] - self.exact.q_values, 0)
+        return self.exact.gaps if self.exact else None
 
     def _edit(self, grid: Grid) -> None:
         world = self.world.edited(grid)
@@ -320,7 +279,7 @@ class Bench:
             if (agent := self._build(world)) is self.trainer.agent:
                 raise ValueError("This agent was handed over ready-made, so it cannot start afresh.")
             self.trainer.release()
-            self.trainer, self._history = trainer_for(agent, world, self.steps), [Totals()]
+            self.trainer, self._history = trainer_for(agent, world, self.steps), History()
             for name, value in self._turned.items():
                 self.trainer.turn(name, value)
             self.message = "The agent starts afresh."
@@ -336,19 +295,13 @@ class Bench:
             self.activity = Learning(self.trainer)
 
     def _follow_change(self) -> None:
-        self.trainer.gap, self._is_stale, self._latest = self._gap(), True, (self._latest[0], 0.0)
+        self.trainer.gap, self._is_stale, self._ask_after = self._gap(), True, 0.0
         if self.mode in PLANNERS:
             self.activity = (
                 Planning(self.world, self.mode, self.gamma) if self.exact else Learning(self.trainer)
             )
         if self.mode != "replay":
             self.trainer.begin()
-
-
-def free_name(stem: str, suffix: str) -> Path:
-    """In the current folder, numbered if need be, so that nothing is ever replaced."""
-    names = (Path(f"{stem}{f'-{number}' * (number > 1)}{suffix}") for number in count(1))
-    return next(path for path in names if not os.path.lexists(path))
 
 
 def trainer_for(agent: Any, world: World, steps: int) -> Trainer:

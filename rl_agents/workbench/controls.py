@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import pygame
 from pygame import Rect, Surface
 
-from rl_agents.workbench.bench import FAST_FORWARD, Snapshot
+from rl_agents.workbench.bench import FAST_FORWARD
+from rl_agents.workbench.snapshot import Snapshot
 from rl_agents.workbench.world import brushes
 from rl_envs.drawing import paint, tiles, words
 from rl_envs.drawing.paint import Point, part

@@ -10,7 +10,7 @@ import pygame
 from pygame import Rect, Surface
 
 from rl_agents.workbench import charts
-from rl_agents.workbench.bench import Snapshot
+from rl_agents.workbench.snapshot import Snapshot
 from rl_envs.drawing import Moment, paint, view_for
 from rl_envs.drawing.paint import Point, part
 

@@ -137,7 +137,9 @@ def _agent(source: Any, load: File | None, world: World, seed: int | None, setti
 def _default_agent(world: World) -> str:
     if not world.n_actions:
         return "ppo"
-    return "linear-q" if world.is_maze else "q-learning" if is_finite(world.observation_space) else "neural-q"
+    if world.is_maze:
+        return "linear-q"
+    return "q-learning" if is_finite(world.observation_space) else "neural-q"
 
 
 @contextmanager

@@ -10,10 +10,11 @@ from functools import partial
 import pygame
 from pygame import Rect, Surface
 
-from rl_agents.workbench.bench import Bench, Snapshot, free_name
+from rl_agents.workbench.bench import Bench
 from rl_agents.workbench.controls import Command, Controls
 from rl_agents.workbench.dashboard import Dashboard
-from rl_envs.atomic import replacing
+from rl_agents.workbench.snapshot import Snapshot
+from rl_envs.atomic import free_path, replacing
 
 SIZE, SMALLEST = (1280, 800), (880, 560)
 FRAME = 1 / 35  # seconds, which leaves slack for 30 frames a second
@@ -121,7 +122,7 @@ class Window:
         return ("paint", cell, brush[event.button]) if cell and event.button in brush else None
 
     def _capture(self, picture: Surface) -> None:
-        path = free_name(self.bench.world.name, ".png")
+        path = free_path(f"{self.bench.world.name}.png")
         with replacing(path) as file:
             pygame.image.save(picture, file, "png")
         self.bench.message = f"Saved {path.resolve()}"

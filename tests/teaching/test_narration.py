@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import rl_agents
 import rl_envs
 from rl_agents.teaching.arithmetic import Line, Term
-from rl_agents.teaching.narration import narrate, narrate_backup
+from rl_agents.teaching.backups import narrate_backup
+from rl_agents.teaching.narration import narrate
 
 OURS = [
     name

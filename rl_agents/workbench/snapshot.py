@@ -1,0 +1,80 @@
+"""What the bench hands over to be drawn."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_agents.planning import Solution
+from rl_agents.workbench import beliefs
+from rl_agents.workbench.activities import PLANNERS
+from rl_agents.workbench.beliefs import SHOWS, Beliefs
+from rl_agents.workbench.trainers import Totals, Trainer
+from rl_agents.workbench.world import World
+from rl_envs.drawing import Overlay
+
+_MOST_SAMPLES = 512
+
+
+class Snapshot(NamedTuple):
+    """All that is drawn. It does not change, so it can be drawn while the bench works on."""
+
+    world: World
+    pose: Any
+    moves: int  # rises with each move that is slow enough to animate
+    overlays: list[Overlay]  # the learner's or planner's, and perhaps the exact solution's
+    heading: str
+    progress: str
+    notes: list[str]
+    history: Any  # rows of `Totals`, or None for a planner
+    has_regret: bool
+    weights: dict[str, float]
+    settings: dict[str, float | None]  # of those that can be changed. None is the agent's own
+    readings: dict[str, float | None]  # where the agent's own schedules now stand
+    available: set[str]
+    active: set[str]
+
+
+class History:
+    """Running totals, so thinning the rows loses detail but no accuracy."""
+
+    def __init__(self) -> None:
+        self._rows = [Totals()]
+
+    def up_to(self, latest: Totals) -> Any:
+        if latest != self._rows[-1]:
+            self._rows.append(latest)
+        if len(self._rows) > _MOST_SAMPLES:
+            steps = np.array([row.steps for row in self._rows])
+            kept = np.unique(steps.searchsorted(np.linspace(0, steps[-1], _MOST_SAMPLES // 2)))
+            self._rows = [self._rows[row] for row in kept]
+        return np.array(self._rows)
+
+
+def overlays(
+    believed: Beliefs, exact: Solution | None, shown: str, arrows: bool, compares: bool, title: str
+) -> list[Overlay]:
+    own = believed.overlay(shown, arrows, exact, title)
+    if not (compares and exact):
+        return [own]
+    shown = "values" if shown == "error" else shown
+    return [own, beliefs.of_solution(exact).overlay(shown, arrows, exact, "exact solution")]
+
+
+def available_controls(
+    trainer: Trainer, believed: Beliefs, exact: Solution | None, can_undo: bool
+) -> set[str]:
+    world = trainer.world
+    available = {"step", "run", "episode", "fast_forward", "replay", "restart", "capture", "quit"}
+    if world.scene:
+        available |= {"toggle_arrows", *(show for show in SHOWS if believed.can_show(show, exact))}
+    if world.grid:
+        available |= {"save_world", "paint"}
+    if can_undo:
+        available.add("undo")
+    if exact:
+        available |= {"compare", *PLANNERS}
+    if trainer.learns_by_hand and world.n_actions:
+        available.add("drive")
+    return available
