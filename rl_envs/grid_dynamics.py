@@ -36,13 +36,13 @@ def grid_mdp(grid: Grid) -> MDP:
 
     possible = probability > 0
     probability, reward, next_state = probability[possible], reward[possible], next_state[possible]
+    state = np.broadcast_to(np.arange(len(kind), dtype=np.int32)[:, None, None], possible.shape)
+    action = np.broadcast_to(np.arange(len(grid.actions), dtype=np.int8)[:, None], possible.shape)
     return MDP(
         len(kind),
         len(grid.actions),
-        state=np.broadcast_to(np.arange(len(kind), dtype=np.int32)[:, None, None], possible.shape)[possible],
-        action=np.broadcast_to(np.arange(len(grid.actions), dtype=np.int8)[:, None], possible.shape)[
-            possible
-        ],
+        state=state[possible],
+        action=action[possible],
         next_state=next_state,
         probability=probability,
         reward=reward,
@@ -72,9 +72,8 @@ def _entered(grid: Grid, wind: NDArray[np.int64]) -> NDArray[np.int32]:
         heading: _travel(walled, grid.coordinates + 1, wind + heading, first_axis=int(heading[0] == 0))
         for heading in {heading for three in headings for heading in three}
     }
-    return np.array([[reached[heading] for heading in three] for three in headings], np.int32).transpose(
-        2, 0, 1
-    )
+    by_action = np.array([[reached[heading] for heading in three] for three in headings], np.int32)
+    return by_action.transpose(2, 0, 1)
 
 
 def _travel(walled: NDArray[Any], places: NDArray[Any], shift: NDArray[Any], first_axis: int) -> NDArray[Any]:

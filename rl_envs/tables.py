@@ -195,9 +195,8 @@ def _find_header(source: str, data: bytes, headings: Sequence[str]) -> tuple[str
     best, most = None, (1, 0)
     for separator in _SEPARATORS:
         try:
-            for row, cells in enumerate(
-                islice(_records(_lines(data[: 2**20]), separator), MAX_TITLE_ROWS + 1)
-            ):
+            records = _records(_lines(data[: 2**20]), separator)
+            for row, cells in enumerate(islice(records, MAX_TITLE_ROWS + 1)):
                 header = [full.get(_letters(cell), trimmed(cell)) for cell in cells]
                 in_full = set(header).intersection(headings)
                 spare = {letters: heading for letters, heading in short.items() if heading not in in_full}

@@ -66,11 +66,8 @@ def _find_row(text: str, row: int, start: int) -> int | None:
     if opening is None or "\n" in text[start : opening.start()]:
         return None
     if opening[1].strip():  # the first row shares the key's line
-        return (
-            _nth(_ROW, text, row - 1, opening.end())
-            if row and not opening[1].strip().endswith("]")
-            else start
-        )
+        is_on_this_line = row == 0 or opening[1].strip().endswith("]")
+        return start if is_on_this_line else _nth(_ROW, text, row - 1, opening.end())
     return _nth(_ROW, text, row, opening.end())
 
 

@@ -130,9 +130,8 @@ class MDPVectorEnv(gym.vector.VectorEnv):
 
     def render(self) -> tuple[Any, ...]:
         copies, pair, frames = self._started(), self.mdp.pair, []
-        for state, outcome, reward in zip(
-            *(c.tolist() for c in (copies.state, copies.outcome, copies.reward)), strict=True
-        ):
+        columns = copies.state.tolist(), copies.outcome.tolist(), copies.reward.tolist()
+        for state, outcome, reward in zip(*columns, strict=True):
             came_from, action = divmod(int(pair[outcome]), self.mdp.n_actions)
             self._single.s = state
             self._single.last_move = None if outcome == _RESTARTED else (came_from, action, outcome, reward)

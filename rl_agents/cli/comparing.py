@@ -32,10 +32,6 @@ _MOST_WORLDS_DRAWN, _MOST_AGENTS_MAPPED = 12, 11
 _LABELLED = re.compile(r"([^=(]+)=(.+)", re.S)
 
 
-def _many(*names: str, metavar: str, help: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
-
-
 def compare(
     names: Annotated[
         list[str] | None,
@@ -43,7 +39,7 @@ def compare(
     ] = None,
     agent: Annotated[
         list[str] | None,
-        _many(
+        typer.Option(
             "--agent",
             "--agents",
             "-a",
@@ -53,7 +49,7 @@ def compare(
     ] = None,
     world: Annotated[
         list[str] | None,
-        _many(
+        typer.Option(
             "--world", "--env", "--envs", "-w", metavar="WORLD", help="Such as cliff, or 'chain(length=8)'."
         ),
     ] = None,
@@ -68,11 +64,12 @@ def compare(
     setting: AgentSettings = None,
     grid: Annotated[
         list[str] | None,
-        _many("--grid", "-g", metavar="KEY=A,B", help="Values to try of an agent's setting."),
+        typer.Option("--grid", "-g", metavar="KEY=A,B", help="Values to try of an agent's setting."),
     ] = None,
     option: WorldOptions = None,
     env_grid: Annotated[
-        list[str] | None, _many("--env-grid", metavar="KEY=A,B", help="Values to try of a world's option.")
+        list[str] | None,
+        typer.Option("--env-grid", metavar="KEY=A,B", help="Values to try of a world's option."),
     ] = None,
     gamma: Gamma = None,
     out: Annotated[Path, typer.Option(help="Where runs and results are kept.")] = Path("results"),
@@ -142,9 +139,8 @@ def _experiment(names: list[str], agents: list[str], worlds: list[str]) -> dict[
     keywords = read_experiment(files[0]) if files else {"envs": DEFAULT_WORLD}
     if not files and not named_agents:
         keywords |= {"agents": DEFAULT_AGENTS, "seeds": SEEDS_OF_DEFAULT_AGENTS}
-    return keywords | {
-        key: named for key, named in (("agents", named_agents), ("envs", named_worlds)) if named
-    }
+    named = {"agents": named_agents, "envs": named_worlds}
+    return keywords | {key: entries for key, entries in named.items() if entries}
 
 
 def _entries(kind: str, texts: list[str]) -> list[dict[str, Any]]:
@@ -156,9 +152,8 @@ def _entries(kind: str, texts: list[str]) -> list[dict[str, Any]]:
             continue
         for part in filter(None, map(str.strip, [text] if "(" in text else text.split(","))):
             labelled = _LABELLED.fullmatch(part)
-            entries.append(
-                {kind: labelled[2].strip(), "label": labelled[1].strip()} if labelled else {kind: part}
-            )
+            entry = {kind: labelled[2].strip(), "label": labelled[1].strip()} if labelled else {kind: part}
+            entries.append(entry)
     return entries
 
 
@@ -178,12 +173,10 @@ def _grid(assignments: list[str] | None) -> dict[str, Any]:
         listed = text.strip() if text.strip().startswith("[") else f"[{text}]"
         grid |= parse_settings([f"{key}={listed}"])
     # Names with dashes, such as value-iteration, come back as the subtraction that they look like.
-    return {
-        key: [v.replace(" - ", "-") if isinstance(v, str) else v for v in values]
-        if isinstance(values, list)
-        else values
-        for key, values in grid.items()
-    }
+    for key, values in grid.items():
+        if isinstance(values, list):
+            grid[key] = [value.replace(" - ", "-") if isinstance(value, str) else value for value in values]
+    return grid
 
 
 def _draw(results: Results, suffix: str) -> list[Path]:
@@ -201,9 +194,8 @@ def _draw(results: Results, suffix: str) -> list[Path]:
             f"Plots show up to {_MOST_WORLDS_DRAWN} worlds. Draw these with results.plot(env=...).",
             file=sys.stderr,
         )
-    is_mappable = (
-        first.mapped_states and results.runs.optimum.notna().all() and (results.worlds or first.env_id)
-    )
+    is_at_hand = results.worlds or first.env_id
+    is_mappable = first.mapped_states and is_at_hand and results.runs.optimum.notna().all()
     if worlds == 1 and is_mappable and len(results.finished) <= _MOST_AGENTS_MAPPED:
         plots["maps"] = {"kind": "maps"}
     paths = [results.folder / f"{name}.{suffix}" for name in plots]
@@ -224,8 +216,8 @@ def _show(results: Results, plots: list[Path], as_json: bool) -> None:
     print_table(*report.table(results.summary))
     for note in results.notes:
         print(note)
-    if results.reused:
-        print(f"{results.reused:,} of {len(results.runs):,} runs were found in {results.folder.parent}.")  # type: ignore[union-attr]
+    if results.reused and results.folder:
+        print(f"{results.reused:,} of {len(results.runs):,} runs were found in {results.folder.parent}.")
     print(f"Tables: {results.folder}")
     for path in plots:
         print(f"Plot:   {path}")

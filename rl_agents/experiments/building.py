@@ -26,9 +26,8 @@ class Builder:
         self.settings, is_class = dict(choice.settings), inspect.isclass(source)
         is_sb3_class = is_class and issubclass(source, BaseAlgorithm) and not issubclass(source, Agent)
         self.is_sb3 = is_sb3_class or (not is_class and _is_built_in(source))
-        if (world.gamma_was_given or is_sb3_class) and (
-            takes(source, "gamma") or (is_class and not is_sb3_class)
-        ):
+        wants_gamma = world.gamma_was_given or is_sb3_class
+        if wants_gamma and ((is_class and not is_sb3_class) or takes(source, "gamma")):
             self.settings.setdefault("gamma", world.gamma)
         self._takes_seed = is_class or takes(source, "seed")
         # Then a run draws from no global generator and changes nothing outside itself.
@@ -45,13 +44,10 @@ class Builder:
             if isinstance(agent, Agent) and agent.policy_name == MLP:
                 raise ValueError("Take (env, seed) and pass the seed on, or the network's weights ignore it.")
             agent.set_random_seed(seed)
-        if not isinstance(agent, Agent) and not (
-            agent._custom_logger or agent.verbose or agent.tensorboard_log
-        ):
+        if not isinstance(agent, Agent) and not _is_logging(agent):
             agent.set_logger(Logger(None, []))  # SB3's own would leave a temporary folder
-        if agent.observation_space != env.observation_space and not isinstance(
-            env.observation_space, gym.spaces.Tuple
-        ):
+        is_tuple = isinstance(env.observation_space, gym.spaces.Tuple)  # which SB3's agents see as arrays
+        if agent.observation_space != env.observation_space and not is_tuple:
             raise ValueError(
                 f"The agent observes {agent.observation_space}, but the world shows {env.observation_space}. "
                 "Wrap the world where it is given to compare, so that the policy can be scored."
@@ -65,6 +61,10 @@ def _copied(settings: dict[str, Any]) -> dict[str, Any]:
         key: value if isinstance(value, BaseAlgorithm) else copy.deepcopy(value)
         for key, value in settings.items()
     }
+
+
+def _is_logging(agent: BaseAlgorithm) -> bool:
+    return bool(agent._custom_logger or agent.verbose or agent.tensorboard_log)
 
 
 def _is_built_in(source: Any) -> bool:

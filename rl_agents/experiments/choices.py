@@ -45,9 +45,8 @@ def choices(kind: str, given: Any, shared: Mapping[str, Any] | None, grid: Any) 
     uses: Counter[str] = Counter()
     for choice, own_grid in _entries(kind, given):
         uses[choice.name] += 1
-        if uses[choice.name] > 1 and not isinstance(
-            choice.source, str | os.PathLike
-        ):  # two lambdas, two MDPs
+        is_named = isinstance(choice.source, str | os.PathLike)
+        if uses[choice.name] > 1 and not is_named:  # two lambdas, two MDPs
             choice = replace(choice, name=f"{choice.name} #{uses[choice.name]}")
         axes = {key: axis for key, axis in _axes(grid).items() if key not in choice.settings} | own_grid
         if len(found) + math.prod(map(len, axes.values())) > MAX_CHOICES:
@@ -97,9 +96,8 @@ def as_data(value: Any) -> Any:
 def takes(function: Any, keyword: str, by_name: bool = False) -> bool:
     """Whether it can be called with this keyword, or with `by_name`, whether it declares it."""
     parameters = inspect.signature(function).parameters
-    return keyword in parameters or (
-        not by_name and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    )
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return keyword in parameters or (takes_any and not by_name)
 
 
 def _entries(kind: str, given: Any) -> Iterator[tuple[Choice, dict[str, list[Any]]]]:

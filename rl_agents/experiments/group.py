@@ -89,9 +89,8 @@ class Group:
         if measure not in _RATIOS:
             raise ValueError(unknown_name("measure", measure, CURVES))
         kept = spread(len(marks), min(len(marks), most_points or len(marks))) - 1
-        return marks[kept], _ratio(
-            *(np.diff(self.total(name)[:, kept], prepend=0) for name in _RATIOS[measure])
-        )
+        amounts, counts = (np.diff(self.total(name)[:, kept], prepend=0) for name in _RATIOS[measure])
+        return marks[kept], _ratio(amounts, counts)
 
     def finals(self) -> dict[str, Array]:
         """By seed: each measure of a whole run."""

@@ -41,10 +41,9 @@ class Results:
             pd.DataFrame({**self._labels(g), "seed": g.records["seed"], **g.finals(), **self._details(g)})
             for g in self.finished
         ]
+        runs = pd.concat(frames, ignore_index=True)
         with np.errstate(invalid="ignore"):
-            return pd.concat(frames, ignore_index=True).astype(
-                {"steps": "int64", "episodes": "int64"}, errors="ignore"
-            )
+            return runs.astype({"steps": "int64", "episodes": "int64"}, errors="ignore")
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -52,14 +51,12 @@ class Results:
         rows = []
         for group in self.finished:
             finals = group.finals()
-            bands = dict(
-                zip(finals, zip(*band(np.column_stack([*finals.values()])), strict=True), strict=True)
-            )
+            bands = band(np.column_stack([*finals.values()]))
             row = {**self._labels(group), "seeds": len(group.records), "failed": len(group.errors)}
-            for name, (mean, low, high) in bands.items():
-                row |= {name: mean} | (
-                    {f"{name}_low": low, f"{name}_high": high} if name in _WITH_INTERVALS else {}
-                )
+            for name, mean, low, high in zip(finals, *bands, strict=True):
+                row[name] = mean
+                if name in _WITH_INTERVALS:
+                    row |= {f"{name}_low": low, f"{name}_high": high}
             rows.append(row | self._details(group))
         return pd.DataFrame(rows)
 
@@ -203,13 +200,11 @@ def load_results(path: str | os.PathLike[str]) -> Results:
     file = Path(path)
     if file.is_dir():
         found = [*file.glob(results_file.FILE_NAME)] or sorted(file.glob(f"*/{results_file.FILE_NAME}"))
-        if len(found) != 1:
+        if not found:
+            raise ValueError(f"{path} holds no results.")
+        if len(found) > 1:
             listed = ", ".join(each.parent.name for each in found[:12])
-            raise ValueError(
-                f"{path} holds several results. Name one of: {listed}."
-                if found
-                else f"{path} holds no results."
-            )
+            raise ValueError(f"{path} holds several results. Name one of: {listed}.")
         file = found[0]
     return Results(*results_file.read(file), folder=file.parent)
 
@@ -223,6 +218,5 @@ def _as_csv(table: pd.DataFrame) -> str:
     """A spreadsheet would run text that starts like a formula."""
     texts = table.select_dtypes(exclude=["number", "bool"])
     quoted = texts.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    return table.assign(**{str(name): quoted[name] for name in quoted}).to_csv(
-        index=False, lineterminator="\n"
-    )
+    safe = table.assign(**{str(name): quoted[name] for name in quoted})
+    return safe.to_csv(index=False, lineterminator="\n")

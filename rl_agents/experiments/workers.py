@@ -74,9 +74,8 @@ def _best_way(todo: Todo, trials: dict[Cell, Trial]) -> str:
     in_python = in_kernels = 0.0
     for cell, trial in sorted(trials.items(), key=lambda item: not item[1].build.is_sb3):
         runs = len(todo[cell])
-        in_python += runs * (
-            _PYTHON_SECONDS_PER_RUN + cell.budget.evaluations * _PYTHON_SECONDS_PER_EVALUATION
-        )
+        overhead = _PYTHON_SECONDS_PER_RUN + cell.budget.evaluations * _PYTHON_SECONDS_PER_EVALUATION
+        in_python += runs * overhead
         with suppress(Exception):  # its runs will report it
             seconds = runs * trial.expected_seconds()
             if trial.is_compiled and trial.build.is_self_contained:
@@ -102,9 +101,8 @@ def _in_processes(packed: dict[Cell, bytes], left: dict[str, set[int]], workers:
             if len(packed) > 1:
                 yield from _in_processes({cell: packed[cell]}, left, workers)
             else:
-                yield _failed(
-                    cell, left[cell.token], "Its worker process died, by a crash or for lack of memory."
-                )
+                cause = "Its worker process died, by a crash or for lack of memory."
+                yield _failed(cell, left[cell.token], cause)
                 left[cell.token] = set()
 
 
@@ -194,10 +192,9 @@ def _cluster(scheduler: Any) -> Iterator[None]:
             'A scheduler needs Dask. Install it with: pip install "course-rl[cluster]"'
         ) from None
     with ExitStack() as stack:
-        client = (
-            scheduler if isinstance(scheduler, Client) else stack.enter_context(Client(scheduler, timeout=10))
-        )
-        stack.enter_context(joblib.parallel_config(backend="dask", client=client))
+        if not isinstance(scheduler, Client):
+            scheduler = stack.enter_context(Client(scheduler, timeout=10))
+        stack.enter_context(joblib.parallel_config(backend="dask", client=scheduler))
         yield
 
 

@@ -41,9 +41,8 @@ class World:
         is_mapped = mdp and not self.is_random and mdp.n_states <= MOST_MAPPED_STATES
         self.mapped_states = mdp.n_states if mdp and is_mapped else 0
         # A user's function may draw from the global generators as it makes each run's world.
-        self.is_self_contained = self.can_be_simulated and (
-            self.is_fixed or (self.id or "").startswith("Course/")
-        )
+        is_ours = (self.id or "").startswith("Course/")
+        self.is_self_contained = self.can_be_simulated and (self.is_fixed or is_ours)
         env.close()
 
     @property

@@ -59,9 +59,8 @@ def chain_values(chain: Model, gamma: float, guess: Floats | None = None, enough
         negligible_after = math.log(UNIT_ROUNDOFF**2) / math.log(gamma) if 0 < gamma < 1 else chain.n_states
         return _first_steps(chain, gamma, 1 << int(negligible_after).bit_length())
     if chain.is_small:
-        return np.linalg.solve(np.eye(chain.n_states) - gamma * _dense(chain), chain.reward[:, 0]).astype(
-            float
-        )
+        system = np.eye(chain.n_states) - gamma * _dense(chain)
+        return np.linalg.solve(system, chain.reward[:, 0]).astype(float)
     return solve_chain(chain, gamma, guess, enough)
 
 

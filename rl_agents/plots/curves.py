@@ -120,9 +120,8 @@ def _panel(
         at, values = group.curve(measure, most_points)
         curve = band(values)
         if measure == "value" and setup.mapped_states:  # no mean can be above the optimum
-            curve = curve._replace(
-                high=curve.high.clip(max=np.nan_to_num(group.records["optimum"][0], nan=np.inf))
-            )
+            ceiling = np.nan_to_num(group.records["optimum"][0], nan=np.inf)
+            curve = curve._replace(high=curve.high.clip(max=ceiling))
         draw_band(axes, at, curve, group.setup.agent, **agents[group.setup.agent])
         heights.append(curve)
     name = NAMES[measure]

@@ -24,14 +24,8 @@ def reproduce() -> tuple[list[Check], Any]:
         params={"learning_rate": VisitDecay(1.0)},  # the sample mean
         evaluations=1,
     )
-    checks = [
-        mean_is(
-            f"{label}: steps 901 to 1,000",
-            results.values("reward", label)[:, 90:].mean(axis=1),
-            mean,
-            0.6,
-            2000,
-        )
-        for label, (_, mean) in STRATEGIES.items()
-    ]
+    checks = []
+    for label, (_, mean) in STRATEGIES.items():
+        late = results.values("reward", label)[:, 90:].mean(axis=1)
+        checks.append(mean_is(f"{label}: steps 901 to 1,000", late, mean, spread=0.6, reference_runs=2000))
     return checks, results.plot("reward")

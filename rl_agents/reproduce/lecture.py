@@ -22,11 +22,8 @@ def reproduce() -> tuple[list[Check], Any]:
 
     q_learning = rl_agents.make("q-learning", chain, learning_rate=0.5)
     q_learning.observe("S3", "right", -1, "S4").observe("S2", "right", -1, "S3")
-    td = (
-        rl_agents.make("td", grid, learning_rate=0.5)
-        .observe("B", "east", -2, "C")
-        .observe("C", "east", -2, "D")
-    )
+    td = rl_agents.make("td", grid, learning_rate=0.5)
+    td.observe("B", "east", -2, "C").observe("C", "east", -2, "D")
     direct = rl_agents.make("direct-evaluation", grid).learn_from(EPISODES)
     model_based = rl_agents.make("model-based", grid).learn_from(EPISODES)
     chance = model_based.model.probability

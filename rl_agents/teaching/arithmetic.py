@@ -57,9 +57,8 @@ class Term(float):
 
     def __new__(cls, value: Any, text: str = "", level: int = _NUMBER, exact: bool = True) -> Term:
         term = super().__new__(cls, value)
-        term.text, term.level, term.exact = (
-            (text, level, exact) if text else (numeral(value), level, is_exact(value))
-        )
+        term.text, term.level = text or numeral(value), level
+        term.exact = exact if text else is_exact(value)
         return term
 
     @property

@@ -27,13 +27,7 @@ class Table(NamedTuple):
 
     def cells(self) -> list[list[str]]:
         """As text, with the header first."""
-        return [
-            [
-                "" if cell is None else _visible(cell) if isinstance(cell, str) else numeral(cell)
-                for cell in row
-            ]
-            for row in (self.header, *self.rows)
-        ]
+        return [list(map(_cell_text, row)) for row in (self.header, *self.rows)]
 
     def numeric(self) -> list[bool]:
         return [not any(isinstance(row[i], str) for row in self.rows) for i in range(len(self.header))]
@@ -70,6 +64,12 @@ def render(documents: Sequence[Document], format: str) -> str:
     write = {"text": _text, "markdown": _markdown, "latex": _latex}[format]
     bodies = ["\n\n".join(write(document)) + "\n" for document in documents]
     return latex.whole(bodies) if format == "latex" else "\n\n".join(bodies)
+
+
+def _cell_text(cell: str | float | None) -> str:
+    if cell is None:
+        return ""
+    return _visible(cell) if isinstance(cell, str) else numeral(cell)
 
 
 def _visible(text: str) -> str:

@@ -131,9 +131,8 @@ def _planning(dice: Dice, topic: str) -> Draft | None:
         for action, chances in enumerate(dice.distinct([(1,), dice.pick([(0.5, 0.5), (0.8, 0.2)])], 2)):
             for there, chance in zip(dice.distinct(reachable, len(chances)), chances, strict=True):
                 rows.append((state, action, there, chance, dice.pick(_REWARDS)))
-    columns: Any = dict(
-        zip(("state", "action", "next_state", "probability", "reward"), zip(*rows, strict=True), strict=True)
-    )
+    keys = ("state", "action", "next_state", "probability", "reward")
+    columns: Any = dict(zip(keys, zip(*rows, strict=True), strict=True))
     gamma = 0.5 if topic == "policy-iteration" else dice.pick((1, 0.5, 0.9))
     world = MDP(len(names), len(_ACTIONS), **columns, gamma=gamma, state_names=names, action_names=_ACTIONS)
     table = Table(

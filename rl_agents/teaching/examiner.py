@@ -103,9 +103,8 @@ def _outcome(name: str, test: Callable[[], None]) -> Result:
         return Result(name, UNTESTED, str(reason))
     except BaseException as error:
         what = "".join(traceback.format_exception_only(error)).rstrip()[:_LONGEST_MESSAGE]
-        return Result(
-            name, FAILED, _students_lines(traceback.extract_tb(error.__traceback__)) + what, "crash"
-        )
+        where = _students_lines(traceback.extract_tb(error.__traceback__))
+        return Result(name, FAILED, where + what, "crash")
     return Result(name, PASSED)
 
 

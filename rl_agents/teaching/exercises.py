@@ -89,10 +89,9 @@ def _variants(topic: str, seed: int) -> Iterator[Exercise]:
 
 def _is_fair(key: Explanation) -> bool:
     """Every number is short, and no two actions tie where the problem asks for the best."""
-    if not all(
-        line.exact and len(numeral(line.value).partition(".")[2]) <= _MOST_DECIMALS for line in key.lines
-    ):
-        return False
+    for line in key.lines:
+        if not line.exact or len(numeral(line.value).partition(".")[2]) > _MOST_DECIMALS:
+            return False
     choices = []
     if key.method in ("q-learning", "sarsa"):
         choices = [[*q.values()] for q in key.values.values()]

@@ -107,9 +107,8 @@ class LearnerExam:
             for _ in range(_LATER_VISITS):
                 student.visit(A)
             later = self._trial(student, END, terminated=True)
-            if math.isclose(later.step_size, trial.step_size, rel_tol=1e-3) and math.isclose(
-                self.alpha, trial.step_size, rel_tol=0.01
-            ):
+            is_steady = math.isclose(later.step_size, trial.step_size, rel_tol=1e-3)
+            if is_steady and math.isclose(self.alpha, trial.step_size, rel_tol=0.01):
                 raise trial.wrong(self.gamma, None, "alpha-misapplied", given)  # and not merely decaying
 
     def discount(self) -> None:
@@ -162,18 +161,15 @@ class LearnerExam:
         if not (wrong := misfits(self.method)):
             return
         misconception = None
-        if self.method == "q-learning" and all(
-            any(t.gives(self.gamma * q) for q in t.ahead.values()) for t in trials
-        ):
+        uses_some_action = all(any(t.gives(self.gamma * q) for q in t.ahead.values()) for t in trials)
+        if self.method == "q-learning" and uses_some_action:
             always_first = any(all(t.gives(self.gamma * t.ahead[a]) for t in trials) for a in (0, 1))
             misconception = None if always_first and misfits("sarsa") else "next-action-for-max"
         elif self.method == "sarsa" and not misfits("q-learning"):
             if not explored:
                 raise Untestable("It never explored, and a greedy SARSA cannot be told from Q-learning.")
             misconception = "max-for-next-action"
-        elif self.method == "sarsa" and all(
-            any(t.gives(self.gamma * q) for q in t.ahead.values()) for t in trials
-        ):
+        elif self.method == "sarsa" and uses_some_action:
             misconception = "next-action-redrawn"
         raise wrong[0].wrong(self.gamma, self._ahead(wrong[0], self.method), misconception)
 
@@ -236,9 +232,8 @@ class LearnerExam:
         if huge.taken != trial.taken:  # they chose by a generator that was not copied
             ahead = self._ahead(huge, self.method) - self._ahead(trial, self.method)
             trial.step_size = (huge.new - trial.new) / (_HUGE - _REWARD + self.gamma * ahead)
-        values = {trial.name: trial.old} | {
-            student.name(there, a): q for a, q in trial.ahead.items() if there != END or q
-        }
+        values = {trial.name: trial.old}
+        values |= {student.name(there, a): q for a, q in trial.ahead.items() if there != END or q}
         flags = " and ".join(["terminated"] * terminated + ["truncated"] * truncated)
         trial.case = (
             f"{', '.join(f'{name} = {numeral(value)}' for name, value in values.items())}. "
@@ -249,11 +244,9 @@ class LearnerExam:
         return trial
 
     def _ahead(self, trial: Trial, method: str) -> float:
-        return (
-            trial.ahead[trial.taken]
-            if method == "sarsa" and trial.taken is not None
-            else max(trial.ahead.values())
-        )
+        if method == "sarsa" and trial.taken is not None:
+            return trial.ahead[trial.taken]
+        return max(trial.ahead.values())
 
     def _defaults(self) -> list[Any]:
         defaults = [parameter.default for parameter in inspect.signature(self.kind).parameters.values()]

@@ -102,9 +102,8 @@ class _WatchedValues:
         for (feature, column), term in self.written:
             if term.is_worked:
                 name = found[feature] if found else encoder.name(int(feature))
-                lines.append(
-                    Line.of("w", (name, actions[column])[: 1 + (self.values.columns > 1)], "←", term)
-                )
+                names = (name, actions[column]) if self.values.columns > 1 else (name,)
+                lines.append(Line.of("w", names, "←", term))
         self.read.clear()
         self.written.clear()
 
@@ -139,13 +138,8 @@ class _Narrator:
         if is_finite(task.observation_space) and task.maze is None:
             state = task.state_name(observation)
         else:  # too long to write
-            state = (
-                "s"
-                if row == self.steps[-1][0].state
-                else "s′"
-                if row == self.steps[-1][0].next_state
-                else "…"
-            )
+            step = self.steps[-1][0]
+            state = "s" if row == step.state else "s′" if row == step.next_state else "…"
         return (state,) if action is None else (state, task.action_name(observation, int(action)))
 
     def _watched(self, rule: Any) -> dict[str, _WatchedValues]:
@@ -181,9 +175,8 @@ class _Narrator:
 
     def _estimate(self, rule: Any, step: Step) -> list[Line]:
         outcome = rule.model.entry(step.state, step.action, step.next_state, step.terminated)
-        following = (
-            "end" if step.terminated and step.next_state == step.state else self.names(step.next_state)[0]
-        )
+        just_ends = step.terminated and step.next_state == step.state
+        following = "end" if just_ends else self.names(step.next_state)[0]
         names = (*self.names(step.state, step.action), following)
         share = Term(rule.model.count[outcome]) / Term(rule.visits[step.state, step.action])
         return [Line.of("T", names, "←", share), Line.of("R", names, "←", rule.model.reward[outcome])]

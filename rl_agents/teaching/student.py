@@ -31,9 +31,8 @@ def build(kind: type, options: Mapping[str, Any], n_states: int) -> tuple[Any, d
     parameters, options, known = inspect.signature(kind).parameters, dict(options), {}
     for role, (spelling, value) in _SPELLINGS.items():
         for name, parameter in parameters.items():
-            takes_a_number = parameter.default is parameter.empty or isinstance(
-                parameter.default, Real | None
-            )
+            default = parameter.default
+            takes_a_number = default is parameter.empty or isinstance(default, Real | None)
             if re.fullmatch(spelling, name.lower()) and takes_a_number:
                 known[role] = options.setdefault(name, value)
     supplied = {"n_states": n_states, "n_actions": N_ACTIONS, "gamma": GAMMA, "rng": np.random.default_rng(0)}

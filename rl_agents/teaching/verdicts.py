@@ -91,9 +91,8 @@ class Report:
     def __repr__(self) -> str:
         lines = []
         for result in self.results:
-            lines.append(
-                f"{result.status.upper() if result.status == FAILED else result.status:9} {result.name}"
-            )
+            status = result.status.upper() if result.status == FAILED else result.status
+            lines.append(f"{status:9} {result.name}")
             lines += [textwrap.indent(result.output, " " * 10)] if result.output else []
         return "\n".join([*lines, "", self._summary()])
 

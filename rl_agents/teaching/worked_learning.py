@@ -79,9 +79,8 @@ def work_learning(
         _check_described(agent, taken, described)
     shown = f"γ = {numeral(agent.gamma)}"
     if method != "direct-evaluation":
-        shown += (
-            f", α = {numeral(learning_rate) if isinstance(learning_rate, int | float) else learning_rate}"
-        )
+        alpha = numeral(learning_rate) if isinstance(learning_rate, int | float) else learning_rate
+        shown += f", α = {alpha}"
     if not is_passive and (log is None or (method == "sarsa" and any(step.truncated for step, _ in taken))):
         shown += f", ε = {numeral(epsilon)}"
     blocks: list[Block] = [f"{RULES[method]}.", f"Here {shown}. Nothing follows the end of an episode."]
@@ -144,10 +143,8 @@ def _agent(name: str, env: Any, task: Task, **settings: Any) -> Any:
 def _with_actions(task: Task, actions: list[str]) -> Task:
     """A log's world, with the actions that only the starting values or the features name."""
     known = {name.casefold() for name in task.action_names}
-    names = (
-        *task.action_names,
-        *{name.casefold(): name for name in actions if name.casefold() not in known}.values(),
-    )
+    added = {name.casefold(): name for name in actions if name.casefold() not in known}
+    names = (*task.action_names, *added.values())
     return replace(task, action_space=spaces.Discrete(len(names)), action_names=names, from_log=False)
 
 
@@ -222,6 +219,14 @@ def _names(agent: Any, step: Step) -> tuple[Any, ...]:
     return task.state_name(here), task.action_name(here, int(step.action)), following
 
 
+def _step_text(agent: Any, step: Step, has_names: bool) -> str:
+    if has_names:
+        state, action, following = _names(agent, step)
+        return step_text(state, action, following, step.reward)
+    action = agent.task.all_action_names[step.action]
+    return step_text("s", action, None if step.terminated else "s′", step.reward)
+
+
 def _episodes(agent: Any, taken: list[tuple[Step, list[Line]]], method: str) -> list[Block]:
     """Each step as (s, a, s′, r), with what was learned from it."""
     episodes: list[list[tuple[Step, list[Line]]]] = [[]]
@@ -229,20 +234,13 @@ def _episodes(agent: Any, taken: list[tuple[Step, list[Line]]], method: str) -> 
         episodes[-1].append((step, lines))
         if step.terminated or step.truncated:
             episodes.append([])
-    has_names = method != "approximate-q" or agent.task.state_names
+    has_names = method != "approximate-q" or bool(agent.task.state_names)
     blocks: list[Block] = []
     for number, episode in enumerate(filter(None, episodes), 1):
         last = episode[-1][0]
         ending = "" if last.terminated else " (cut short)" if last.truncated else " (still under way)"
         blocks.append(Heading(f"Episode {number}{ending}"))
-        texts = [
-            step_text(*_names(agent, step), step.reward)  # type: ignore[call-arg]
-            if has_names
-            else step_text(
-                "s", agent.task.all_action_names[step.action], None if step.terminated else "s′", step.reward
-            )
-            for step, _ in episode
-        ]
+        texts = [_step_text(agent, step, has_names) for step, _ in episode]
         if method == "approximate-q":
             for text, (_, lines) in zip(texts, episode, strict=True):
                 blocks += [f"Step {text}:", lines]

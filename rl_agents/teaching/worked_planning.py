@@ -36,9 +36,8 @@ def work_value_iteration(
     ]
     if initial is not None:
         blocks += [Heading("Starting values"), Table(("state", "V"), [*_by_name(mdp, values).items()])]
-    for count, sweep in enumerate(
-        islice(planning.sweeps(mdp, "value-iteration", gamma, values), int(sweeps)), 1
-    ):
+    iterates = planning.sweeps(mdp, "value-iteration", gamma, values)
+    for count, sweep in enumerate(islice(iterates, int(sweeps)), 1):
         lines = []
         for state in states:
             q = backup(mdp, gamma, state, values, sweep)
@@ -63,24 +62,18 @@ def work_policy_iteration(
     ]
     for count, sweep in enumerate(planning.sweeps(mdp, "policy-iteration", gamma, policy=policy), 1):
         _check_size(mdp, count)
-        rows = [
-            (
-                mdp.state_names[s],
-                mdp.action_name(s, policy[s]),
-                sweep.values[s],
-                mdp.action_name(s, sweep.policy[s]),
-            )
-            for s in states
-        ]
+        rows = []
+        for s in states:
+            old, new = mdp.action_name(s, policy[s]), mdp.action_name(s, sweep.policy[s])
+            rows.append((mdp.state_names[s], old, sweep.values[s], new))
         blocks += [Heading(f"Round {count}"), "Evaluate π:"]
         blocks += [[_equation(mdp, gamma, s, policy[s], sweep.values) for s in states], "Improve π:"]
         blocks += [[line for s in states for line in backup(mdp, gamma, s, sweep.values, sweep)]]
         blocks.append(Table(("state", "π", "V", "improved π"), rows))
         policy = sweep.policy
     result = Table(("state", "V", "π"), [(name, value, action) for name, _, value, action in rows])
-    return [*blocks, Heading("Result"), "No action changed, so π is optimal.", result], _by_name(
-        mdp, sweep.values
-    )
+    blocks += [Heading("Result"), "No action changed, so π is optimal.", result]
+    return blocks, _by_name(mdp, sweep.values)
 
 
 def _equation(mdp: MDP, gamma: float, state: int, action: int, values: Any) -> Line:

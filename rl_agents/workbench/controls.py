@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import Any, NamedTuple
 
 import pygame
@@ -67,9 +68,10 @@ SLIDERS = {
         "step reward", (-5, -3, -2, -1, -0.5, -0.4, -0.2, -0.1, -0.04, -0.01, 0, 0.01, 0.1, 1)
     ),
 }
-_BUTTONS = {button.key: button for button in (*sum(SECTIONS.values(), []), *FILES)}  # noqa: RUF017
+_BUTTONS = {button.key: button for button in chain(*SECTIONS.values(), FILES)}
 _ARROWS = {pygame.K_UP: (-1, 0), pygame.K_RIGHT: (0, 1), pygame.K_DOWN: (1, 0), pygame.K_LEFT: (0, -1)}
 _KEY_NAMES = {pygame.K_SPACE: "Space", pygame.K_ESCAPE: "Esc"}
+_SHORTCUT_KEYS = pygame.KMOD_CTRL | pygame.KMOD_ALT | pygame.KMOD_GUI  # those are the desktop's
 _ROWS = 23.3
 _REWARD_BRUSHES = (1.0, -1.0)
 
@@ -84,9 +86,7 @@ class Controls:
         self._drawn: tuple[Any, Surface] | None = None
 
     def command_for(self, event: pygame.Event, shot: Snapshot) -> Command | None:
-        if event.type == pygame.KEYDOWN and not event.mod & (
-            pygame.KMOD_CTRL | pygame.KMOD_ALT | pygame.KMOD_GUI
-        ):
+        if event.type == pygame.KEYDOWN and not event.mod & _SHORTCUT_KEYS:
             return _key_command(event, shot)
         if event.type == pygame.MOUSEBUTTONUP:
             self._held = None

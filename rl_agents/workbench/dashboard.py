@@ -31,10 +31,8 @@ class Dashboard:
     ) -> None:
         if shot.world is not self._world:
             drawn = shot.world.scene or shot.world.is_maze
-            self._world, self._views = (
-                shot.world,
-                [view_for(shot.world.unwrapped) for _ in range(2 * bool(drawn))],
-            )
+            self._world = shot.world
+            self._views = [view_for(shot.world.unwrapped) for _ in range(2)] if drawn else []
         surface.fill(paint.PAPER, area)
         line = min(area.height / 22, area.width / 26)
         area = area.inflate(-line * 0.6, -line * 0.3)

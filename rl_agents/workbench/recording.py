@@ -69,9 +69,8 @@ def _png(dashboard: Dashboard, shot: Snapshot, size: tuple[int, int]) -> bytes:
 def _write_gif(file: BinaryIO, pngs: list[bytes], milliseconds: float) -> None:
     """All frames share a palette, so each stores only what has changed."""
     samples = [Image.open(io.BytesIO(pngs[index])) for index in (0, len(pngs) // 8, len(pngs) // 2, -1)]
-    palette = Image.fromarray(np.vstack([*map(np.asarray, samples)])).quantize(
-        _COLOURS, Image.Quantize.FASTOCTREE
-    )
+    stacked = Image.fromarray(np.vstack([*map(np.asarray, samples)]))
+    palette = stacked.quantize(_COLOURS, Image.Quantize.FASTOCTREE)
     first, *rest = (
         Image.open(io.BytesIO(png)).quantize(palette=palette, dither=Image.Dither.NONE) for png in pngs
     )

@@ -71,9 +71,8 @@ class SB3Trainer(Trainer):
                 "The workbench steps one env, with no VecNormalize. Save this agent and load it."
             )
         self.agent.set_env(_as_agent_sees(world, self.agent))
-        if (
-            self.agent.seed is not None
-        ):  # the env's seed was waiting in the VecEnv that has just been replaced
+        # The env's seed was waiting in the VecEnv that has just been replaced.
+        if self.agent.seed is not None:
             self.agent.env.seed(self.agent.seed + self.agent.num_timesteps)
         self.world = world
 

@@ -96,9 +96,8 @@ class Window:
                 self.shot, self._moved = shot, began if shot.moves != self.shot.moves else self._moved
             before = time.monotonic()
             is_late = job is not None and before - asked > _PATIENCE
-            self.draw(
-                window.get_surface(), f"working (compiling or training): {before - asked:.0f} s" * is_late
-            )
+            busy = f"working (compiling or training): {before - asked:.0f} s" if is_late else ""
+            self.draw(window.get_surface(), busy)
             window.flip()
             drawing = 0.8 * drawing + 0.2 * (time.monotonic() - before)
             time.sleep(max(began + FRAME - time.monotonic(), 0))

@@ -63,11 +63,8 @@ class CardView(FiniteView):
         actions = np.flatnonzero(arrows >= 0.5).tolist()
         if len(actions) > 2:
             return f"▸ {len(actions)} actions"
-        return (
-            "▸ " + ", ".join(self.mdp.action_name(state, action) for action in actions)
-            if len(actions)
-            else ""
-        )
+        names = [self.mdp.action_name(state, action) for action in actions]
+        return f"▸ {', '.join(names)}" if names else ""
 
     def _paint_q_rows(
         self,
@@ -81,10 +78,8 @@ class CardView(FiniteView):
         actions = np.flatnonzero(self.mdp.legal[state]).tolist()
         body = body.move_to(height=min(body.height, 2.4 * size * len(actions)))
         for place, action in enumerate(actions):
-            row, q = (
-                paint.part(body, 0, place / len(actions), 1, 1 / len(actions)),
-                overlay.q_values[state, action],
-            )
+            row = paint.part(body, 0, place / len(actions), 1, 1 / len(actions))
+            q = overlay.q_values[state, action]
             surface.fill(paint.unpacked(overlay.colours(q)), row.inflate(0, -1))
             chosen = bool(arrows[action] >= 0.5)
             name = "▸" * chosen + self.mdp.action_name(state, action)

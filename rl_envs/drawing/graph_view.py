@@ -149,21 +149,18 @@ def _edges(mdp: MDP) -> list[Edge]:
         state, action = divmod(pair, mdp.n_actions)
         if not mdp.terminal[state]:
             target = _target(mdp, int(mdp.next_state[outcome]), bool(mdp.terminated[outcome]))
-            chances[state, target, action, mdp.reward[outcome], mdp.noise[outcome]] += mdp.probability[
-                outcome
-            ]
+            key = state, target, action, mdp.reward[outcome], mdp.noise[outcome]
+            chances[key] += mdp.probability[outcome]
+
     alike: dict[tuple[int, int], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     uncertain = {key[:2] for key, chance in chances.items() if chance < 1 - 1e-9}
     for (state, target, action, reward, noise), chance in chances.items():
         detail = _detail(chance if (state, target) in uncertain else None, reward, noise)
         alike[state, target][detail].append(action)
-    edges = [
-        Edge(
-            *ends,
-            [Label(actions, _names(mdp, ends[0], actions), detail) for detail, actions in groups.items()],
-        )
-        for ends, groups in alike.items()
-    ]
+    edges = []
+    for (state, target), groups in alike.items():
+        labels = [Label(actions, _names(mdp, state, actions), detail) for detail, actions in groups.items()]
+        edges.append(Edge(state, target, labels))
     edges.sort(key=lambda edge: len(edge.span))
     taken: dict[tuple[bool, int], float] = defaultdict(float)
     for edge in edges:

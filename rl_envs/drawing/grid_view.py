@@ -101,9 +101,8 @@ class GridView(FiniteView):
     def _ground(self, bare: bool) -> Surface:
         colours = self._flat_colours()
         if not bare:
-            colours[self._is_live & (self._board.cell >= tiles.SMALLEST_SCENERY or ~self._is_exit)] = (
-                paint.packed(paint.CARD)
-            )
+            is_large = self._board.cell >= tiles.SMALLEST_SCENERY
+            colours[self._is_live & (is_large or ~self._is_exit)] = paint.packed(paint.CARD)
         return paint.pixels(self._board.spread(colours))
 
     def _sources(self, split: bool) -> NDArray[np.intp]:
@@ -142,11 +141,8 @@ class GridView(FiniteView):
     def _paint_numbers(self, surface: Surface, overlay: Overlay) -> None:
         size = self._board.cell
         for row, column in np.argwhere(self._is_live).tolist():
-            box, state, is_exit = (
-                self._board.box(row, column),
-                self.states[row, column],
-                self._is_exit[row, column],
-            )
+            box = self._board.box(row, column)
+            state, is_exit = self.states[row, column], self._is_exit[row, column]
             if overlay.main == "q_values" and not is_exit:
                 for (down, right), q in zip(self.moves, overlay.q_values[state].tolist(), strict=False):
                     room = part(box, 0.34 + 0.31 * right, 0.4 + 0.35 * down, 0.32, 0.2)
@@ -191,12 +187,8 @@ class GridView(FiniteView):
             if moment.ended:
                 paint.outline(surface, paint.AGENT, box, size / 20)
             place = Vector2(origin.center).lerp(box.center, progress)
-            self._stamp_agent(
-                surface,
-                moment,
-                place - (0, size * 0.02),
-                size * (0.56 if size >= tiles.SMALLEST_MARKED else 0.9),
-            )
+            share = 0.56 if size >= tiles.SMALLEST_MARKED else 0.9
+            self._stamp_agent(surface, moment, place - (0, size * 0.02), size * share)
         else:
             width = max(size // 48, 1)
             colour = paint.SLIP if moment.slip else paint.AGENT
@@ -245,9 +237,5 @@ def _paint_trail(
         made = meant.rotate(-90 if slip == "left" else 90)
         swerves = [] if stayed else [(0.12, 0.09), (0.24, -0.09), (0.34, 0)]
         skid = [centre + made * along + meant * aside for along, aside in swerves]
-        paint.arrow(
-            surface,
-            paint.SLIP,
-            [centre + made * start, *skid, centre + made * (0.49 if stayed else 0.66)],
-            width,
-        )
+        tip = centre + made * (0.49 if stayed else 0.66)
+        paint.arrow(surface, paint.SLIP, [centre + made * start, *skid, tip], width)

@@ -91,9 +91,9 @@ class Overlay:
     def by_state(self) -> NDArray[np.float64]:
         """[s]: the main field, with the best of a state's Q-values or the sum of its visits."""
         array = getattr(self, self.main or "values")
-        return (
-            array if array.ndim == 1 else array.sum(1) if self.main == "visits" else np.fmax.reduce(array, 1)
-        )
+        if array.ndim == 1:
+            return array
+        return array.sum(1) if self.main == "visits" else np.fmax.reduce(array, 1)
 
     @cached_property
     def reach(self) -> float:

@@ -25,12 +25,10 @@ def lecture_features(maze: Maze, observation: ArrayLike) -> NDArray[np.float64]:
     by_action = {}
     for action, cell in maze.exits[player].items():
         moves_to = maze.distances(cell).__getitem__
-        ghost_distances = [
-            0
-            if ghost == cell
-            else 1 + min([moves_to(onward) for onward, _ in maze.ghost_moves[ghost][heading]])
-            for ghost, heading in ghosts
-        ]
+        ghost_distances = []
+        for ghost, heading in ghosts:
+            onward = min([moves_to(ahead) for ahead, _ in maze.ghost_moves[ghost][heading]])
+            ghost_distances.append(0 if ghost == cell else 1 + onward)
         by_action[action] = (
             1,
             _scaled(min(ghost_distances)) if ghosts else 1,
