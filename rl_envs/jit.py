@@ -18,6 +18,7 @@ import time
 from bisect import bisect_right
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import suppress
 from ctypes import c_void_p
 from dataclasses import dataclass, fields
@@ -117,7 +118,7 @@ class Kernel:
             if build.is_on_disk or at_stake >= PATIENCE:
                 _forget_callees_if_edited()
                 # The entry point skips Numba's dispatch on types, which `key` has already settled.
-                build.entry = build.dispatcher.compile(tuple(map(numba.typeof, args)))
+                build.entry = interruptibly(partial(build.dispatcher.compile, tuple(map(numba.typeof, args))))
                 _BUILDS.append(build)
         return build.entry
 
@@ -126,6 +127,20 @@ class Kernel:
         result = self.function(*args)
         self._interpreted_seconds[key] = self._interpreted_seconds.get(key, 0.0) + time.perf_counter() - began
         return result
+
+
+def interruptibly(job: Callable[[], Any]) -> Any:
+    """Run a job on another thread, so that this one sees Ctrl-C. LLVM can swallow it, and C delays it."""
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(job())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return outcome.result()
 
 
 def is_compiled(bound: Any) -> bool:

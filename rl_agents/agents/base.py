@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 import sys
 import time
 from collections import deque
@@ -15,7 +16,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from rl_agents.agents.reporting import Reporting
 from rl_agents.agents.saving import Saving
 from rl_agents.component import Array
-from rl_agents.episodes import Episodes
+from rl_agents.episodes import Episodes, read_episodes
 from rl_agents.options import number, whole_number
 from rl_agents.rules.base import UNDECIDED
 from rl_agents.schedules import EPISODES, STEPS
@@ -24,7 +25,7 @@ from rl_agents.training.logged import Replay, task_of_log
 from rl_agents.training.run import Run
 from rl_agents.values.linear import Linear
 from rl_envs.drawing import Overlay, png
-from rl_envs.inspection import can_be_simulated, finite_world, why_no_model
+from rl_envs.inspection import can_be_simulated, finite_world, time_limit, why_no_model
 
 
 class Agent(Reporting, Saving):
@@ -98,6 +99,10 @@ class Agent(Reporting, Saving):
         learner = self.learner
         self._tune(learner.rule)
         driver = self._driver(listener)
+        if unit == EPISODES and _never_ends(self._given_env):
+            raise ValueError(
+                "No episode of this world can end. Train for steps, or give the env a time limit."
+            )
         if reset_num_timesteps or not driver.can_resume():
             driver.restart(self._env_seed)
             self._env_seed = None
@@ -108,8 +113,10 @@ class Agent(Reporting, Saving):
         self._total_timesteps = run.end if unit == STEPS else sys.maxsize
         return run
 
-    def learn_from(self, episodes: Episodes | Iterable[Any], passes: int = 1) -> Self:
+    def learn_from(self, episodes: Episodes | Iterable[Any] | os.PathLike[str], passes: int = 1) -> Self:
         """Learn from logged episodes, in order, `passes` times over. With no env, the log is the world."""
+        if isinstance(episodes, str | os.PathLike):
+            episodes = read_episodes(episodes)
         log = episodes if isinstance(episodes, Episodes) else Episodes.from_steps(episodes)
         passes = whole_number("passes", passes, 1)
         if self._learner is None:
@@ -136,23 +143,18 @@ class Agent(Reporting, Saving):
         learner, task = self.learner, self.task
         here = task.observation_named(observation)
         there = here if next_observation is None else task.observation_named(next_observation)
-        masks = [action_mask, next_action_mask]
+        taken = task.action_named(here, action)
         if mdp := self._known_mdp():
-            masks = [
-                mdp.mask[learner.states.find(o)] if m is None else m
-                for o, m in zip((here, there), masks, strict=True)
-            ]
+            state, next_state = learner.states.find(here), learner.states.find(there)
+            taken = int(mdp.acts_as[state, taken])
+            action_mask = mdp.mask[state] if action_mask is None else action_mask
+            next_action_mask = mdp.mask[next_state] if next_action_mask is None else next_action_mask
         following = UNDECIDED if next_action is None else task.action_named(there, next_action)
-        ended = bool(terminated or next_observation is None), bool(truncated)
-        learner.observe(
-            here,
-            task.action_named(here, action),
-            number("reward", reward),
-            there,
-            ended,
-            following,
-            (masks[0], masks[1]),
+        ended, masks = (
+            (bool(terminated or next_observation is None), bool(truncated)),
+            (action_mask, next_action_mask),
         )
+        learner.observe(here, taken, number("reward", reward), there, ended, following, masks)
         return self
 
     def predict(
@@ -223,3 +225,7 @@ class Agent(Reporting, Saving):
                 'Only an agent with "LinearPolicy" has weights. Use rl_agents.q_values(agent).'
             )
         return functions
+
+
+def _never_ends(env: Any) -> bool:
+    return why_no_model(env) is None and not time_limit(env) and not finite_world(env).mdp.terminated.any()

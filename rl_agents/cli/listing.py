@@ -4,6 +4,8 @@ import inspect
 
 from rl_agents.cli.common import AsJson, print_json, print_table
 
+_GYMNASIUMS = (None, "phys2d", "tabular")  # the namespaces of its own envs, which are too many to list
+
 
 def list_installed(as_json: AsJson = False) -> None:
     """List the installed worlds and agents."""
@@ -15,8 +17,7 @@ def list_installed(as_json: AsJson = False) -> None:
     worlds = [
         {"id": spec.id, "time_limit": spec.max_episode_steps}
         for spec in gym.registry.values()
-        if not str(spec.entry_point).startswith("gymnasium.")
-        and spec.namespace not in (None, "phys2d", "tabular")
+        if spec.namespace not in _GYMNASIUMS or not _is_gymnasiums(spec.entry_point)
     ]
     agents = [
         {"name": name, "description": (inspect.getdoc(source) or "").partition("\n")[0]}
@@ -27,3 +28,7 @@ def list_installed(as_json: AsJson = False) -> None:
     print_table(["World", "Time limit"], [list(world.values()) for world in worlds])
     print_table(["Agent", "What it is"], [list(agent.values()) for agent in agents])
     print("Any Gymnasium id, and any .toml or .csv world file, also serves as a world.")
+
+
+def _is_gymnasiums(entry_point: object) -> bool:
+    return str(getattr(entry_point, "__module__", entry_point)).startswith("gymnasium.")

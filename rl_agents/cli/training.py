@@ -100,7 +100,12 @@ def _score(learner: Any, env: Any, seed: int) -> dict[str, Any]:
 
     with suppress(NoModelError):
         yardstick = Yardstick(finite_world(env), learner.gamma)
-        return {"value": yardstick.score(learner).value, "optimum": yardstick.optimum}
+        return {
+            "value": yardstick.score(learner).value,
+            "optimum": yardstick.optimum,
+            "horizon": yardstick.horizon,
+            "bounded": yardstick.values is not None,
+        }
     most = time_limit(env) or LONGEST_EVALUATION
     return {
         "mean_return": score_by_playing(
@@ -139,6 +144,10 @@ def _print(report: dict[str, Any]) -> None:
     if math.isfinite(report.get("optimum", math.nan)):
         value = "not finite, since it loops" if math.isnan(report["value"]) else f"{report['value']:z.6f}"
         print(f"The exact value of its greedy policy is {value}. The optimum is {report['optimum']:z.6f}.")
+    if report.get("horizon"):
+        print(f"At γ = 1, both count the first {report['horizon']:,} steps, which is the time limit.")
+    if not report.get("bounded", True):
+        print("With no limit this world's values are unbounded, so the estimates diverge. Use a γ below 1.")
     if "mean_return" in report:
         print(f"Its mean return over {_EVALUATION_EPISODES} greedy episodes is {report['mean_return']:z.2f}.")
     if "states" in report:

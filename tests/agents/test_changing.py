@@ -149,3 +149,12 @@ def test_double_q_sets_and_shows_both_of_its_weights():
     agent = make("double-q", CHAIN, policy="LinearPolicy", policy_kwargs={"features": lambda s, a: {"b": 1}})
     agent.weights = {"b": 4}
     assert (agent.weights, q_values(agent)[0, 0]) == ({"b": 4}, 4)
+
+
+def test_an_observed_illegal_action_counts_as_the_one_that_it_acts_as():
+    assert q_values(make("q-learning", CHAIN).observe("S4", "right", 10, None))[3, 0] == 10
+
+
+def test_episodes_that_cannot_end_are_not_waited_for():
+    with pytest.raises(ValueError, match="No episode of this world can end"):
+        make("q-learning", gym.make("Course/RiverSwim-v0", max_episode_steps=-1)).learn(episodes=1)

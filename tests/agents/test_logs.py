@@ -53,7 +53,7 @@ def test_a_compiled_replay_equals_an_interpreted_one(running, lecture, assert_sa
 
 @pytest.mark.parametrize("env", [GRID, None])
 def test_the_spreadsheets_log_gives_the_clean_result(env):
-    log = read_episodes(DATA / "lecture_episodes_from_a_spreadsheet.csv")
+    log = DATA / "lecture_episodes_from_a_spreadsheet.csv"
     assert state_values(make("direct-evaluation", env, gamma=1).learn_from(log)) == approx(
         [-10, 8, 4, 10, -2]
     )

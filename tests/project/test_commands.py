@@ -76,6 +76,12 @@ def test_train_from_a_log(command, world):
     )
 
 
+def test_train_says_when_values_are_unbounded(command):
+    printed = command("train", "racing-car", "--gamma", 1, "--steps", 100)
+    assert "first 100 steps" in printed
+    assert "unbounded" in printed
+
+
 def test_train_without_a_model_or_with_sb3(command):
     assert "mean return" in command("train", "CartPole-v1", "--agent", "linear-q", "--episodes", 2)
     assert command("train", "chain", "--agent", "dqn", "--steps", 32, "--json")["optimum"] == approx(4.58)
