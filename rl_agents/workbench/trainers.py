@@ -18,7 +18,7 @@ from rl_agents.rules.hill_climb import HillClimbRule
 from rl_agents.rules.n_step_sarsa import NStepSarsaRule
 from rl_agents.rules.plain import PlainRule
 from rl_agents.schedules import Schedule
-from rl_agents.training.drivers import Stepping
+from rl_agents.training.drivers import Driver, Stepping
 from rl_agents.training.ledger import NEVER
 from rl_agents.training.run import Run
 from rl_agents.workbench.world import Move, World
@@ -96,6 +96,17 @@ class Trainer(ABC):
         return max(self._end - self.agent.num_timesteps, 0)
 
 
+class _Watching(Stepping):
+    """Takes turns with another driver in the same episodes, but steps through the world's wrapper."""
+
+    def __init__(self, unseen: Driver, world: World) -> None:
+        super().__init__(unseen.learner, world)
+        self._unseen = unseen
+
+    def footprint(self) -> list[Any]:
+        return self._unseen.footprint()
+
+
 class OwnTrainer(Trainer):
     def __init__(self, agent: Agent, world: World, steps: int) -> None:
         super().__init__(agent, world, steps)
@@ -148,7 +159,7 @@ class OwnTrainer(Trainer):
         """A run whose every move passes through the world's wrapper, and one that may be simulated."""
         if self._runs is None or any(run.driver.stopped for run in self._runs):  # as after an error
             unseen = self.agent.start(self._steps_left, reset_num_timesteps=False)
-            watched = Run(Stepping(unseen.learner, self.world), unseen.unit, unseen.end)
+            watched = Run(_Watching(unseen.driver, self.world), unseen.unit, unseen.end)
             watched.end = unseen.end = NEVER
             watched.stride = unseen.stride = 1  # it grows to fit a frame, however slow the steps are
             unseen.track(gap=self.gap)
@@ -167,6 +178,7 @@ class OwnTrainer(Trainer):
         )
         if move.ends:
             driver.reset(None)
+        learner.footprint = driver.footprint()  # the move was the agent's own, so its episode goes on
         self._count()
 
     def _ledger(self) -> Any:

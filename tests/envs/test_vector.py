@@ -55,7 +55,7 @@ def test_compiled_and_interpreted_agree_and_reseeding_repeats(monkeypatch):
         return [env.step(np.full(50, step % 3))[:4] for step in range(12)]
 
     monkeypatch.setattr(jit, "PATIENCE", np.inf)
-    monkeypatch.setattr(rl_envs.vector.step_copies, "_compiled", {})
+    monkeypatch.setattr(rl_envs.vector.step_copies, "_builds", {})
     env = gym.make_vec("Course/MaximizationBias-v0", 50)
     interpreted = run(env)
     monkeypatch.setattr(jit, "PATIENCE", 0)

@@ -232,3 +232,14 @@ def test_any_order_of_commands_leaves_a_picture_that_fits_the_world(bench_for, a
             overlay.check_fits(mdp.n_states, mdp.n_actions)
         assert shot.pose.state < mdp.n_states
         assert bench.trainer.totals.steps == bench.trainer.agent.learner.rule.visits.sum()
+
+
+@pytest.mark.parametrize("world", ["cliff", "ghost-maze"])
+def test_one_episode_goes_on_through_driving_stepping_and_turning_a_knob(bench_for, world):
+    bench = bench_for(world, "linear-q", 300)
+    bench.drive(1 if world == "ghost-maze" else 0)
+    bench.step()
+    bench.set("alpha", 0.1)
+    bench.step()
+    bench.activity.rush(1, 1)
+    assert bench.world.get_wrapper_attr("_elapsed_steps") == 4
