@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,11 +14,10 @@ from gymnasium import spaces
 
 from rl_agents.component import Array
 from rl_agents.spaces import digit_ranges, from_digits, is_finite, space_from_data, space_to_data, to_digits
-from rl_envs.cells import folded
 from rl_envs.inspection import gymnasium_world
 from rl_envs.maze.layout import ACTIONS, Maze
 from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS, MDP
-from rl_envs.names import unknown_name
+from rl_envs.names import index_finder
 from rl_envs.toy_text import ACTION_NAMES
 
 MAX_ACTIONS = 100_000
@@ -82,7 +81,7 @@ class Task:
         if not isinstance(name, str):
             return name
         if self.state_names:
-            return _look_up("state", name, self._state_by_name, self.state_names)
+            return self._state_index(name)
         try:
             digits = np.ravel(ast.literal_eval(name.strip()))
             if not is_finite(space := self.observation_space):
@@ -99,7 +98,16 @@ class Task:
         """The action, counted from 0, for a name or for a number in the action space."""
         if self.exits and observation in self._exits and str(name).casefold() == EXIT:
             return 0
-        return _look_up("action", str(name), self._action_by_name, self.all_action_names)
+        # Actions may have numerals for names. Then text is such a name, and a number is still the action.
+        is_named = isinstance(name, str) and name in self.all_action_names
+        return (
+            self._numerals.index(str(name))
+            if str(name) in self._numerals and not is_named
+            else self._action_index(name)
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not callable(value)}
 
     def to_data(self) -> dict[str, Any]:
         return {
@@ -140,12 +148,12 @@ class Task:
         return self.action_names or self._numerals
 
     @cached_property
-    def _state_by_name(self) -> dict[str, int]:
-        return _by_name(self.state_names)
+    def _state_index(self) -> Callable[[object], int]:
+        return index_finder("state", self.state_names)
 
     @cached_property
-    def _action_by_name(self) -> dict[str, int]:
-        return _by_name(self._numerals) | _by_name(self.all_action_names)
+    def _action_index(self) -> Callable[[object], int]:
+        return index_finder("action", self.all_action_names)
 
 
 def attribute_of(env: Any, name: str) -> Any:
@@ -173,20 +181,3 @@ def _gymnasium_layout(env: Any, n_states: int) -> dict[str, Any]:
     shape = getattr(core, "shape", (getattr(core, "nrow", 0), getattr(core, "ncol", 0)))
     is_a_grid = shape[0] * shape[1] == n_states
     return {"action_names": names, "coordinates": np.argwhere(np.ones(shape)) if is_a_grid else None}
-
-
-def _by_name(names: Sequence[str]) -> dict[str, int]:
-    """Names as they are, and in any letter case where that leaves no doubt."""
-    by_folded: dict[str, int] = {}
-    for index, name in enumerate(names):
-        by_folded[folded(name)] = -1 if folded(name) in by_folded else index
-    return {name: index for name, index in by_folded.items() if index >= 0} | {
-        name: i for i, name in enumerate(names)
-    }
-
-
-def _look_up(kind: str, name: str, by_name: Mapping[str, int], known: Sequence[str]) -> int:
-    index = by_name.get(name, by_name.get(folded(name)))
-    if index is None:
-        raise ValueError(unknown_name(kind, name, known))
-    return index

@@ -120,7 +120,7 @@ class Agent(Reporting, Saving):
         log = episodes if isinstance(episodes, Episodes) else Episodes.from_steps(episodes)
         passes = whole_number("passes", passes, 1)
         if self._learner is None:
-            self._build(task_of_log(log))
+            self.set_task(task_of_log(log))
         replay = Replay(self.learner, log, self._known_mdp())
         self._check_log(replay)
         replay.learn(passes)

@@ -157,6 +157,12 @@ class Configured(BaseAlgorithm):
         """The env or VecEnv that training steps, as it was given."""
         return self._given_env
 
+    def set_task(self, task: Task) -> None:
+        """For an agent with no env: the spaces and names that it is to learn about."""
+        if self._learner is not None:
+            raise ValueError("This agent knows its world already.")
+        self._build(task)
+
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         env = usable_env(env)
         lanes = getattr(env, "num_envs", 1)

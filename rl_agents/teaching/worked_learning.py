@@ -136,7 +136,7 @@ def step_text(state: str, action: str, following: str | None, reward: float) -> 
 def _agent(name: str, env: Any, task: Task, **settings: Any) -> Any:
     agent = make(name, env, **settings)
     if env is None:
-        agent._build(task)
+        agent.set_task(task)
     return agent
 
 

@@ -147,7 +147,7 @@ def _borrowed(world: Any, agent: Any) -> Iterator[gym.Env]:
     """An env that gives frames only when asked. Afterwards the user's env and agent are wired as before."""
     env = world if isinstance(world, gym.Env) else rl_envs.make(world)
     core, own_mode = env.unwrapped, env.unwrapped.render_mode
-    own_env = agent and (agent._given_env if isinstance(agent, Agent) else agent.env)
+    own_env = agent and (agent.given_env if isinstance(agent, Agent) else agent.env)
     draws_itself = not isinstance(core, DrawnEnv) and "rgb_array" in core.metadata.get("render_modes", ())
     core.render_mode = "rgb_array" if draws_itself else None
     try:

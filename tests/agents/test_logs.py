@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 import rl_agents
+import rl_envs
 from rl_agents import Episodes, EpsilonGreedy, make, q_values, read_episodes, record_episodes, state_values
 
 GRID, SPIDER = "Course/GridAE-v0", "Course/IcySpider-v0"
@@ -139,3 +140,11 @@ def test_a_policy_can_be_given_in_many_forms():
 def test_a_faulty_policy_is_named(policy, message):
     with pytest.raises(ValueError, match=message):
         make("td", GRID, target_policy=policy).learn(10)
+
+
+def test_actions_named_by_numerals_are_not_mistaken_for_numbers():
+    mdp = rl_envs.MDP(
+        1, 2, state=[0, 0], action=[0, 1], next_state=0, terminated=True, action_names=["1", "2"]
+    )
+    for policy, expected in [(lambda state: 1, 1), ({"0": "1"}, 0)]:
+        assert rl_agents.greedy_policy(make("td", mdp, target_policy=policy)).tolist() == [expected]
