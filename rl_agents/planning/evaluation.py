@@ -4,9 +4,8 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rl_agents.planning.inputs import World, checked_horizon, checked_policy, mdp_and_gamma
+from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma
 from rl_agents.planning.large import solve_chain
 from rl_agents.planning.loops import can_reach, resting_actions, unbounded
 from rl_agents.planning.model import UNIT_ROUNDOFF, Flags, Floats, Model, largest, model_of, sums
@@ -14,9 +13,9 @@ from rl_envs.mdp import MDP
 
 
 def policy_values(
-    world: World, policy: ArrayLike, gamma: float | None = None, *, horizon: int | None = None
+    world: World, policy: Policy, gamma: float | None = None, *, horizon: int | None = None
 ) -> Floats:
-    """[s]: the expected return of `policy`, which is actions [s] or probabilities [s, a].
+    """[s]: the expected return of `policy`, which is actions [s], probabilities [s, a] or a dict by names.
 
     With a `horizon`, only that many steps count. Without one, at γ = 1, `UnboundedValuesError` is raised
     if the policy loops for ever, from any state, on rewards that are not zero.
@@ -26,14 +25,14 @@ def policy_values(
 
 
 def start_value(
-    world: World, policy: ArrayLike, gamma: float | None = None, horizon: int | None = None
+    world: World, policy: Policy, gamma: float | None = None, horizon: int | None = None
 ) -> float:
     """The expected return of `policy` from the start. Loops that it cannot reach from there do not matter."""
     mdp, gamma = mdp_and_gamma(world, gamma)
     return float(mdp.start @ _values(mdp, policy, gamma, horizon, wanted=mdp.start > 0))
 
 
-def _values(mdp: MDP, policy: ArrayLike, gamma: float, horizon: int | None, wanted: Flags) -> Floats:
+def _values(mdp: MDP, policy: Policy, gamma: float, horizon: int | None, wanted: Flags) -> Floats:
     chain = model_of(mdp).following(checked_policy(mdp, policy))
     if horizon is not None:
         return _first_steps(chain, gamma, checked_horizon(horizon))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_agents.planning.evaluation import chain_values, effective_horizon, ending_chain
-from rl_agents.planning.inputs import World, checked_policy, checked_values, mdp_and_gamma
+from rl_agents.planning.inputs import Policy, World, checked_policy, checked_values, mdp_and_gamma
 from rl_agents.planning.loops import finite_policy, greedy_ending_policy, resting_actions
 from rl_agents.planning.model import Floats, Indices, Model, best, chosen, largest, model_of
 from rl_envs.mdp import MDP
@@ -117,7 +117,7 @@ def sweeps(
     method: str,
     gamma: float | None = None,
     initial: ArrayLike | None = None,
-    policy: ArrayLike | None = None,
+    policy: Policy | None = None,
 ) -> Iterator[Sweep]:
     """The iterates of a method, from the `initial` values (zeros by default) or from `policy`.
 

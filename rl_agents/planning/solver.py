@@ -11,11 +11,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rl_agents.planning import large
 from rl_agents.planning.evaluation import chain_values, effective_horizon, ending_chain
-from rl_agents.planning.inputs import World, checked_horizon, checked_policy, mdp_and_gamma
+from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma, opened
 from rl_agents.planning.loops import finite_policy, refuse_balanced_loops
 from rl_agents.planning.methods import (
     TEXTBOOK_METHODS,
@@ -29,7 +28,6 @@ from rl_agents.planning.methods import (
 )
 from rl_agents.planning.model import Floats, Indices, Model, best, chosen, largest, model_of
 from rl_agents.planning.solution import Solution
-from rl_envs.inspection import finite_world
 from rl_envs.mdp import MDP
 
 METHODS = ("auto", *TEXTBOOK_METHODS)
@@ -47,13 +45,13 @@ def solve(
     tolerance: float | None = None,
     horizon: int | None = None,
 ) -> Solution:
-    """The optimal values and policy of an env or an MDP. `gamma=None` takes the world's own.
+    """The optimal values and policy of an env, an MDP, an id or a file. `gamma=None` takes the world's own.
 
     Every value is within `tolerance` of the exact one, or ValueError says that floating point cannot
     promise it. The default is 1e-9, or as near to that as floating point allows: see `error_bound`.
     With a `horizon`, only that many steps count. An env's time limit is not a horizon.
     """
-    found = finite_world(world)
+    found = opened(world)
     mdp, gamma = mdp_and_gamma(found.mdp, gamma)
     method, target = checked_method(method, METHODS), _checked_tolerance(tolerance)
     if horizon is None:
@@ -86,10 +84,10 @@ def modified_policy_iteration(world: World, gamma: float | None = None, **option
 
 
 def policy_evaluation(
-    world: World, policy: ArrayLike, gamma: float | None = None, *, tolerance: float | None = None
+    world: World, policy: Policy, gamma: float | None = None, *, tolerance: float | None = None
 ) -> Solution:
     """V and Q of `policy`, with an error bound. The result's policy is its likeliest action in each state."""
-    found = finite_world(world)
+    found = opened(world)
     mdp, gamma = mdp_and_gamma(found.mdp, gamma)
     _checked_tolerance(tolerance)
     model, policy = model_of(mdp), checked_policy(mdp, policy)

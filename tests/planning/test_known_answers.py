@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from itertools import islice
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -198,7 +199,43 @@ def test_textbook_sizes_load_no_heavy_library():
     code = """
 import sys, gymnasium as gym
 from rl_agents.planning import solve
-solve(gym.make("Taxi-v4"), 1), solve(gym.make("Taxi-v4", is_rainy=True))
+solve(gym.make("Taxi-v4"), 1), solve(gym.make("Taxi-v4", is_rainy=True)), solve("chain")
 print(*{"numba", "scipy", "torch", "pygame"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_world_may_be_a_name_an_id_or_a_file():
+    for world in ("chain", "Course/Chain-v0"):
+        assert solve(world).values == pytest.approx([4.58, 6.2, 8, 10])
+        assert next(sweeps(world, "value-iteration")).values == pytest.approx([-1, -1, -1, 10])
+    car = Path(__file__).parents[1] / "data" / "racing_car.csv"
+    assert solve(car, 0.5).values == pytest.approx([3.5, 2.5, 0])
+    with pytest.raises(ValueError, match="Did you mean .Course/Chain"):
+        solve("chian")
+
+
+def test_a_policy_may_be_a_dict_by_names():
+    policy = {"S1": "left", 1: 1, "S3": {"left": 0.5, "right": 0.5}}
+    third = 3.05 / 0.595  # V3 = −1 + 0.45 (−1 + 0.9 V3) + 0.45 × 10
+    expected = [-10, -1 + 0.9 * third, third, 10]
+    assert policy_values("chain", policy) == pytest.approx(expected)
+    assert policy_evaluation("chain", policy | {"S4": "exit"}).values == pytest.approx(expected)
+    assert start_value("chain", policy | {"S3": [0.5, 0.5]}) == pytest.approx(-10)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({}, "no action for state 'S3'"),
+        ({"S9": "left"}, "state 'S9'"),
+        ({"S3": "rihgt"}, "right"),
+        ({"S3": 2}, "action in state 'S3'"),
+        ({"S3": {"left": 0.5}}, "'S3'.*sum to 1"),
+        ({"S3": {"left": "half"}}, "not a number"),
+        ({0: "left"}, "'S1' twice"),
+    ],
+)
+def test_a_faulty_dict_policy_is_explained(more, message):
+    with pytest.raises(ValueError, match=message):
+        policy_values("chain", {"S1": "left", "S2": "left"} | more)
