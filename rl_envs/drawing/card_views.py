@@ -9,7 +9,7 @@ import pygame
 from numpy.typing import NDArray
 from pygame import Rect, Surface, Vector2
 
-from rl_envs.drawing import paint
+from rl_envs.drawing import paint, words
 from rl_envs.drawing.board import Board, folded, size_for
 from rl_envs.drawing.overlay import Overlay
 from rl_envs.drawing.paint import Point
@@ -20,6 +20,8 @@ MOST_Q_ROWS = 12
 _MOST_IN_A_RING = 30
 _SMALLEST_CARD = 30
 _SMALLEST_ROW = 11
+_CARD_LETTERS = 12  # across a card, and across the name's part of a row of Q-values
+_ROW_LETTERS = 7
 
 
 class CardView(FiniteView):
@@ -30,6 +32,13 @@ class CardView(FiniteView):
     def state_at(self, point: Point) -> int | None:
         return next((s for s, card in self._cards.items() if card.collidepoint(self._local(point))), None)
 
+    def _name_lines(self, state: int) -> float:
+        return words.height(self.mdp.state_names[state], _CARD_LETTERS)
+
+    def _q_row_lines(self, state: int) -> list[float]:
+        actions = np.flatnonzero(self.mdp.legal[state]).tolist()
+        return [words.height(self.mdp.action_name(state, action), _ROW_LETTERS) for action in actions]
+
     def _paint_cards(self, surface: Surface, overlay: Overlay, text_size: float) -> None:
         arrows = overlay.arrows(self.mdp.legal)
         for state, card in self._cards.items():
@@ -37,9 +46,11 @@ class CardView(FiniteView):
             name = self.mdp.state_names[state]
             rows = int((card.height - 1.6 * text_size) / _SMALLEST_ROW)
             if shown.main == "q_values" and self.mdp.legal[state].sum() <= min(rows, MOST_Q_ROWS):
-                head = card.move_to(height=min(2.2 * text_size, card.height / 3))
+                head = card.move_to(
+                    height=min(max(2.2, self._name_lines(state)) * text_size, card.height / 3)
+                )
                 paint_blank_card(surface, card, paint.CARD)
-                paint.write(surface, name, head.inflate(-8, 0), text_size, bold=True)
+                paint.write(surface, name, head.inflate(-8, -4).move(0, 1), text_size, bold=True, wrap=True)
                 body = Rect(
                     card.left + 3,
                     head.bottom,
@@ -76,14 +87,17 @@ class CardView(FiniteView):
         size: float,
     ) -> None:
         actions = np.flatnonzero(self.mdp.legal[state]).tolist()
-        body = body.move_to(height=min(body.height, 2.4 * size * len(actions)))
+        lines = self._q_row_lines(state)
+        edges = np.cumsum([0, *lines]) / sum(lines)
+        body = body.move_to(height=min(body.height, 2.4 * size * sum(lines)))
         for place, action in enumerate(actions):
-            row = paint.part(body, 0, place / len(actions), 1, 1 / len(actions))
+            row = paint.part(body, 0, edges[place], 1, lines[place] / sum(lines))
             q = overlay.q_values[state, action]
             surface.fill(paint.unpacked(overlay.colours(q)), row.inflate(0, -1))
             chosen = bool(arrows[action] >= 0.5)
             name = "▸" * chosen + self.mdp.action_name(state, action)
-            paint.write(surface, name, paint.part(row, 0.03, 0, 0.52, 1), size, bold=chosen, anchor="midleft")
+            room = paint.part(row, 0.03, 0, 0.52, 1)
+            paint.write(surface, name, room, size, bold=chosen, anchor="midleft", wrap=True)
             paint.write(surface, overlay.text(q), paint.part(row, 0.57, 0, 0.4, 1), size, anchor="midright")
 
     def _paint_actors(
@@ -187,9 +201,13 @@ def paint_ring(surface: Surface, card: Rect) -> None:
 
 def _paint_lines(surface: Surface, box: Rect, lines: list[tuple[str, float]], size: float) -> None:
     """Centred lines of (text, relative size), the first in bold."""
-    total = sum(scale for _, scale in lines) or 1
+    heights = [scale * words.height(text, _CARD_LETTERS) for text, scale in lines]
+    total = sum(heights) or 1
     unit = min(size * 1.35, box.height / total)
     top = box.centery - unit * total / 2
     for place, (text, scale) in enumerate(lines):
-        paint.write(surface, text, (box.left, top, box.width, unit * scale), size * scale, bold=place == 0)
-        top += unit * scale
+        room = box.left, top, box.width, unit * heights[place]
+        paint.write(
+            surface, text, room, min(size, unit) * scale, bold=place == 0, wrap=heights[place] > scale
+        )
+        top += unit * heights[place]

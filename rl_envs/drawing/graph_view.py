@@ -22,6 +22,7 @@ _MOST_STATES = 9
 _MOST_OUTCOMES = 1000
 _MOST_LINES = 30
 _LANE_MARGIN = 1.2  # in lines of text
+_LABEL_LETTERS = 9
 _CARD_WIDTH = 0.68  # of the distance from one state to the next
 
 
@@ -51,12 +52,18 @@ class Edge:
         return range(2 * low, 2 * low + 1) if low == high else range(2 * low + 1, 2 * high)
 
     @property
-    def lines(self) -> list[tuple[str, Label]]:
-        return [(text, label) for label in self.labels for text in (label.name, label.detail) if text]
+    def lines(self) -> list[tuple[str, Label, float]]:
+        """Each text, its label and its height."""
+        return [
+            (text, label, words.height(text, _LABEL_LETTERS) if text is label.name else 1)
+            for label in self.labels
+            for text in (label.name, label.detail)
+            if text
+        ]
 
     @property
     def top(self) -> float:
-        return self.level + len(self.lines) + 0.3
+        return self.level + sum(height for _, _, height in self.lines) + 0.3
 
 
 class GraphView(CardView):
@@ -74,8 +81,11 @@ class GraphView(CardView):
         return is_small and sum(_heights(_edges(scene.mdp))) <= _MOST_LINES
 
     def _card_lines(self, overlay: Overlay) -> float:
-        rows = int(self.mdp.legal.sum(1).max()) if overlay.main == "q_values" else 0
-        return max(4.5, 2.5 + 1.1 * rows * (rows <= MOST_Q_ROWS))
+        states = range(self.mdp.n_states)
+        plain = 3.5 + max(map(self._name_lines, states))
+        if overlay.main != "q_values" or self.mdp.legal.sum(1).max() > MOST_Q_ROWS:
+            return plain
+        return max(plain, 2.5 + 1.1 * max(sum(self._q_row_lines(state)) for state in states))
 
     def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
         card_lines = self._card_lines(overlay)
@@ -117,10 +127,13 @@ class GraphView(CardView):
         card, line = self._places[edge.source], self._line
         centre = card.centerx + np.sign(edge.target - edge.source) * self._pitch / 2
         top = card.top - edge.top * line if edge.is_above else card.bottom + (edge.level + 0.3) * line
-        for place, (text, label) in enumerate(edge.lines):
-            room = Rect(centre - self._pitch * 0.23, top + place * line, self._pitch * 0.46, line)
+        for text, label, height in edge.lines:
+            room = Rect(centre - self._pitch * 0.23, top, self._pitch * 0.46, height * line)
+            top += height * line
             if text is label.name:
-                paint.write(surface, text, room, line * 0.82, bold=bool(chosen[label.actions].any()))
+                paint.write(
+                    surface, text, room, line * 0.82, bold=bool(chosen[label.actions].any()), wrap=True
+                )
             else:
                 paint.write(surface, text, room, line * 0.74, paint.MUTED)
 

@@ -32,6 +32,7 @@ SLIP = (214, 88, 0)
 
 SMALLEST_TEXT = 8
 _MOST_LETTERS = 200
+_LINE_HEIGHT = 1.17
 
 
 def write(
@@ -42,10 +43,16 @@ def write(
     colour: Colour = INK,
     bold: bool = False,
     anchor: str = "center",
+    wrap: bool = False,
 ) -> Rect | None:
-    """Text that never leaves `box`: it shrinks, then is shortened, and is dropped if there is no room."""
+    """Text that never leaves `box`: it shrinks, then is shortened, and is dropped if there is no room.
+
+    With `wrap`, it is broken between words where that keeps it larger.
+    """
     box = Rect(box)
-    image = _fitted(text, box.width, int(min(size, box.height / 1.17)), colour, bold) if text else None
+    size = int(min(size, box.height / _LINE_HEIGHT))
+    image = _wrapped(text, box.size, size, colour, bold, "left" in anchor) if wrap else None
+    image = image or (_fitted(text, box.width, size, colour, bold) if text else None)
     return surface.blit(image, image.get_rect(**{anchor: getattr(box, anchor)})) if image else None
 
 
@@ -93,6 +100,30 @@ def unpacked(colour: Any) -> tuple[int, ...]:
 
 def packed(colour: Colour) -> int:
     return int.from_bytes(bytes(colour))
+
+
+@lru_cache(maxsize=1024)
+def _wrapped(
+    text: str, room: tuple[int, int], largest: int, colour: Colour, bold: bool, flush_left: bool
+) -> Surface | None:
+    """The whole text in the largest type that fits, or None if it needs only one line or cannot fit."""
+    text = words.printable(text[:_MOST_LETTERS])
+    if len(words.wrapped(text, 1)) < 2:
+        return None
+    ways = dict.fromkeys(tuple(words.wrapped(text, letters)) for letters in range(len(text), 0, -1))
+    for size in range(largest, SMALLEST_TEXT - 1, -1):
+        font, pitch = _font(size, bold), round(size * 1.1)
+        for lines in ways:
+            height = (len(lines) - 1) * pitch + font.get_height()
+            if height <= room[1] and (width := max(font.size(line)[0] for line in lines)) <= room[0]:
+                if len(lines) == 1:
+                    return None
+                image = Surface((width, height), pygame.SRCALPHA)
+                for place, line in enumerate(lines):
+                    left = 0 if flush_left else (width - font.size(line)[0]) // 2
+                    image.blit(font.render(line, True, colour), (left, place * pitch))
+                return image
+    return None
 
 
 @lru_cache(maxsize=8192)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -48,6 +49,16 @@ def counted(number: float, noun: str) -> str:
 def printable(text: str) -> str:
     """A user's name for something, on one line and with no control characters."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def wrapped(name: str, letters: int) -> list[str]:
+    """Lines of about `letters` letters, with every word whole."""
+    return textwrap.wrap(name, letters, break_long_words=False)
+
+
+def height(name: str, letters: int) -> float:
+    """The room that a name needs, in lines of text. Once wrapped, it is set smaller."""
+    return max(1, 0.72 * min(len(wrapped(name, letters)), 4))
 
 
 def maze_caption(game: GhostMaze) -> str:

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+import rl_envs
 from rl_envs import MDP, Grid, MDPEnv
 from rl_envs.drawing import Moment, Overlay, greedy, paint, picture, png, view_for, words
 from rl_envs.grid_dynamics import grid_mdp
@@ -234,3 +235,24 @@ def test_what_cannot_be_drawn_is_refused():
         picture(gym.make("Course/Chain-v0"), size=(10**6, 5))
     with pytest.raises(ValueError, match="out of range"):
         view_for(gym.make("Course/Chain-v0")).picture(moment=Moment(-1))
+
+
+@pytest.mark.parametrize("size", [None, (640, 560)])
+def test_names_of_a_few_words_wrap_and_stay_whole(tmp_path, written, size):
+    (path := tmp_path / "shop.csv").write_text(
+        "state,action,next_state,probability,reward\n"
+        "empty,order a big batch,fully stocked warehouse,1,-20\n"
+        "empty,wait,empty,1,-1\n"
+        "fully stocked warehouse,sell,low,1,30\n"
+        "low,order a big batch,fully stocked warehouse,1,-15\n"
+        "low,quit,closed,1,0\n"
+        "closed,,,,\n"
+    )
+    view = view_for(rl_envs.load(path))
+    for overlay in overlays(view.mdp):
+        written.clear()
+        view.picture(overlay, size)
+        long = [rect for _, text, rect in written if "big batch" in text or "warehouse" in text]
+        # Only whole texts are wrapped, and two lines of 10-pixel type are 23 pixels high.
+        assert len(long) >= 3 and all(rect.height >= 23 for rect in long)
+        assert not any(a.colliderect(b) for a, b in combinations([rect for *_, rect in written if rect], 2))
