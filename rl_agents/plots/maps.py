@@ -44,16 +44,20 @@ def maps(results: Results, env: str | None = None, world: Any = None) -> Picture
         record = group.records[median]
         worth = "loops for ever" if np.isnan(values[median]) else f"exact value {values[median]:.4g}"
         learned = record["values"] if np.isfinite(record["values"]).any() else None
-        title = f"{as_text(group.setup.agent, 44)}, seed {record['seed']}"
+        title = f"{group.setup.agent}, seed\N{NO-BREAK SPACE}{record['seed']}"
         overlays[title] = Overlay(
             learned, policy=record["policy"], limit=limit, title=f"Median seed: {worth}"
         )
     images = [picture(shown, overlay) for overlay in overlays.values()]
     height, width, _ = images[0].shape
     columns = 2 if len(overlays) in (2, 4) else _COLUMNS
-    size = _INCHES_WIDE, _INCHES_WIDE * height / width + 0.5
+    titles = [as_text(title, 44) for title in overlays]
+    size = (
+        _INCHES_WIDE,
+        _INCHES_WIDE * height / width + 0.5 + 0.18 * max(title.count("\n") for title in titles),
+    )
     figure, panels = image_panels(images, columns, size)
-    for axes, title in zip(panels, overlays, strict=True):
+    for axes, title in zip(panels, titles, strict=True):
         axes.set_title(title)
     return figure
 

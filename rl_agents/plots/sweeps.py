@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,13 +9,15 @@ from matplotlib.axes import Axes
 
 from rl_agents.experiments.group import Group, band
 from rl_agents.plots.curves import NAMES, spread_of
-from rl_agents.plots.style import Picture, as_text, legend_below, line_style, panels, reference_line
+from rl_agents.plots.style import Picture, as_text, folded, legend_below, line_style, panels, reference_line
 from rl_envs.names import unknown_name
 
 if TYPE_CHECKING:
     from rl_agents.experiments import Results
 
 _MARKERS = "osD^v"
+_LETTERS_ACROSS = 48
+_LETTERS_UPRIGHT = 28
 _FINALS = ("value", "regret", "episode_return", "value_error", "eval_return", "seconds")
 
 
@@ -54,6 +55,7 @@ def sweep(
         row[0].set_title(as_text(world, 48), loc="left", fontweight="bold")
     budget = results.budget
     figure.suptitle(f"After {budget.length:,} {budget.unit}: {spread_of(results.finished)}", fontsize=10)
+    _make_room_for_ticks(figure, grid)
     legend_below(figure, grid.flat)
     return figure
 
@@ -89,22 +91,39 @@ def _places(axes: Axes, values: list[Any]) -> dict[str, float]:
     """Where each value lies: on a scale if all are numbers, and otherwise side by side."""
     by_text = {str(value): value for value in values}
     if not all(map(_is_number, values)):
-        axes.set_xticks(
-            range(len(by_text)), [_folded(text, 48 // len(by_text)) for text in by_text], fontsize=8
-        )
+        _name_ticks(axes, list(by_text))
         axes.set_xlim(-0.5, len(by_text) - 0.5)
         return {text: place for place, text in enumerate(by_text)}
     if values and min(values) > 0 and max(values) >= 20 * min(values):
         axes.set_xscale("log")
-    if len(by_text) <= 7:
+    spots = np.sort(axes.xaxis.get_transform().transform(np.array([*by_text.values()], float)))
+    if len(spots) <= 7 and (np.diff(spots) >= np.ptp(spots) / 10).all():  # closer labels would meet
         axes.set_xticks(list(by_text.values()), [f"{value:.3g}" for value in by_text.values()])
         axes.minorticks_off()
     return by_text
 
 
-def _folded(text: str, width: int) -> str:
-    lines = textwrap.fill(text.replace("(", "( "), max(width, 1), break_long_words=False)
-    return as_text(lines.replace("( ", "("))
+def _name_ticks(axes: Axes, names: list[str]) -> None:
+    """Level where each name fits its place in a few lines, and otherwise upright."""
+    room = max(_LETTERS_ACROSS // len(names), 1)
+    labels = [folded(name, room, whole_words=True).split("\n") for name in names]
+    if all(len(lines) <= 3 and max(map(len, lines)) <= room for lines in labels):
+        axes.set_xticks(range(len(names)), [as_text("\n".join(lines)) for lines in labels], fontsize=8)
+        return
+    upright = [as_text(name, _LETTERS_UPRIGHT) for name in names]
+    axes.set_xticks(range(len(names)), upright, fontsize=8, rotation=90)
+
+
+def _make_room_for_ticks(figure: Picture, grid: Any) -> None:
+    """The figure grows to hold upright names, so that they neither meet nor squeeze the panels."""
+    boxes = [tick.get_window_extent() for tick in grid[0, 0].get_xticklabels() if tick.get_rotation()]
+    if boxes:
+        rows, columns = grid.shape
+        across = len(boxes) * (max(box.width for box in boxes) / figure.dpi + 0.06) + 1
+        down = max(box.height for box in boxes) / figure.dpi
+        figure.set_size_inches(
+            max(figure.get_figwidth(), columns * across), figure.get_figheight() + rows * down
+        )
 
 
 def _is_number(value: Any) -> bool:

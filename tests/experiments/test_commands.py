@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import rl_agents
 from rl_agents import compare, load_results, reproduce
 from rl_agents.cli import main
 from rl_agents.plots import style
@@ -122,3 +123,35 @@ def test_tolerances_follow_the_spread_and_the_number_of_runs():
     assert not checks.mean_is("", np.full(8, 14.06), "10.0", spread=2).passed
     assert not checks.less("", [0, 2], [1, 3]).passed and checks.less("", [0, 2], [10, 12]).passed
     assert not checks.exactly("", [np.nan], "1").passed
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {"exploration": [rl_agents.EpsilonGreedy(rl_agents.LinearDecay(1, n / 20)) for n in range(count)]}
+        for count in (2, 6, 14)
+    ]
+    + [{"learning_rate": [0.1, 0.101, 0.102, 0.9]}],
+)
+def test_a_sweeps_labels_stay_apart_and_on_the_page(grid):
+    figure = rl_agents.compare("q-learning", "chain", seeds=1, steps=5, grid=grid, workers=1).plot("sweep")
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        low, high = axes.get_xlim()
+        ticks = [tick for tick in axes.get_xticklabels() if low <= tick.get_position()[0] <= high]
+        boxes = [tick.get_window_extent() for tick in ticks]
+        assert len(boxes) > 1 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+        assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+        assert axes.bbox.height > 2 * figure.dpi
+
+
+def test_long_agent_labels_stay_apart_on_maps():
+    label = "a long label that someone typed, exploration=EpsilonGreedy(LinearDecay(start=1, end=0.1))"
+    agents = {f"{label} {number}": "q-learning" for number in range(4)}
+    figure = rl_agents.compare(agents, "chain", seeds=1, steps=5, workers=1).plot("maps")
+    figure.draw_without_rendering()
+    titled = [axes for axes in figure.axes if "label" in axes.get_title()]
+    boxes = [axes.title.get_window_extent() for axes in titled]
+    assert len(titled) == 4 and all("LinearDecay" in axes.get_title() for axes in titled)
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
