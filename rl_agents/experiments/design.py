@@ -62,6 +62,7 @@ class Budget:
                 ("optimum", "<f8"),
                 ("loops", "<f8"),  # NaN unless γ = 1 with no time limit
                 ("steps_taken", "<f8"),
+                ("cut_at", "<f8"),  # the steps after which an evaluation episode was cut short, or 0
                 ("totals", "<f8", (self.points, len(CURVE_COLUMNS))),
                 ("scores", "<f8", (self.evaluations, len(SCORES))),
                 ("values", "<f8", (mapped_states,)),

@@ -51,6 +51,13 @@ def notes(groups: list[Group]) -> list[str]:
                 f"{setup.agent} on {setup.env}: in {endless:,} of {len(group.records):,} seeds the "
                 "greedy policy loops for ever and has no finite value. The mean leaves those out."
             )
+        if cut_at := group.records["cut_at"].max():
+            found.append(
+                f"{setup.agent} on {setup.env}: in {np.count_nonzero(group.records['cut_at']):,} of "
+                f"{len(group.records):,} seeds some evaluation episodes had not ended after "
+                f"{cut_at:,.0f} steps and were cut short, so their returns count only those steps. "
+                "Give the world a time limit, such as gymnasium.wrappers.TimeLimit(env, 100)."
+            )
         taken = group.records["steps_taken"].max()
         if budget.unit == "steps" and taken > 1.01 * budget.length:
             found.append(

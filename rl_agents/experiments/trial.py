@@ -20,7 +20,7 @@ from rl_agents.experiments.building import Builder
 from rl_agents.experiments.chance import seeded_globals
 from rl_agents.experiments.design import Cell
 from rl_agents.experiments.meter import Meter
-from rl_agents.experiments.scoring import LONGEST_EVALUATION, Score, Yardstick, score_by_playing
+from rl_agents.experiments.scoring import Score, Yardstick, longest_evaluation, score_by_playing
 from rl_agents.experiments.worlds import World
 from rl_agents.schedules import STEPS
 from rl_agents.training.drivers import UNCHANGING_WORLDS
@@ -54,7 +54,7 @@ class Trial:
         """Roughly how long one run trains for."""
         if not self.build.is_sb3:
             self._rehearse()
-        return self._seconds or self._sb3_seconds()
+        return self._seconds or self._typical_steps() * SB3_SECONDS_PER_STEP
 
     def run(self, seed: int) -> Array:
         """One row of the cell's `record_type`."""
@@ -126,6 +126,7 @@ class Trial:
             raise ValueError(f"The agent did not take its {self.budget.unit} in the env that it was given.")
         record, last = np.zeros(1, self._record_type), scores[-1]
         record["totals"], record["scores"] = ledger.curve, [score[:3] for score in scores]
+        record["cut_at"] = max(score.cut_at for score in scores)
         record["optimum"] = yardstick.optimum if yardstick else math.nan
         record["loops"] = yardstick.loops(last.policy) if yardstick and last.policy is not None else math.nan
         if not yardstick or yardstick.gap is None:
@@ -142,7 +143,7 @@ class Trial:
         with self._seeded(seed), self._env(seed) as env:
             agent = self.build(env, seed)
             # An agent's own ledger would count rewards as any wrappers of its own have changed them.
-            self._is_metered = not isinstance(agent, Agent) or agent._given_env is not env
+            self._is_metered = not isinstance(agent, Agent) or agent.given_env is not env
             if isinstance(agent, Agent):
                 with suppress(Exception):  # a real run will report it, and other seeds may not meet it
                     run = agent.start(**{unit: min(length * self.cell.runs, 2**60)})  # type: ignore[arg-type]
@@ -152,9 +153,9 @@ class Trial:
                     self._seconds = (time.perf_counter() - began) * length / max(run.position, 1)
                     self.is_compiled = run.driver.compiled
 
-    def _sb3_seconds(self) -> float:
+    def _typical_steps(self) -> int:
         per_unit = _TYPICAL_EPISODE if self.budget.unit == "episodes" else 1
-        return self.budget.length * per_unit * SB3_SECONDS_PER_STEP
+        return self.budget.length * per_unit
 
     def _score(self, agent: Any, yardstick: Yardstick | None, seed: int, is_last: bool) -> Score:
         if yardstick is None:
@@ -162,12 +163,12 @@ class Trial:
         score = yardstick.score(agent)
         if hasattr(getattr(agent, "policy", None), "lstm_actor"):  # its action is no function of the state
             played = self._play(agent, seed, is_last)
-            return score._replace(value=played.value, eval_return=played.eval_return)
+            return score._replace(value=played.value, eval_return=played.eval_return, cut_at=played.cut_at)
         return score
 
     def _play(self, agent: Any, seed: int, is_last: bool) -> Score:
         episodes = self.budget.eval_episodes if is_last else math.ceil(self.budget.eval_episodes / 5)
-        most = self.world.time_limit or LONGEST_EVALUATION
+        most = self.world.time_limit or longest_evaluation(self.world.gamma, self._typical_steps())
         with closing(self.world.make(seed)) as env:
             return score_by_playing(agent, env, self.world.gamma, episodes, seed, most)
 

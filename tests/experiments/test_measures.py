@@ -17,6 +17,7 @@ import rl_envs
 from rl_agents import compare
 from rl_agents.experiments.design import Budget
 from rl_agents.experiments.group import band
+from rl_agents.experiments.scoring import score_by_playing
 
 SMALL_DQN = {"learning_starts": 50, "batch_size": 16, "train_freq": 20, "policy_kwargs": {"net_arch": [8]}}
 
@@ -247,3 +248,38 @@ def test_marks_rise_strictly_to_the_end(length, points, evaluations):
     budget = Budget("steps", length, points, evaluations, 1)
     for marks in (budget.marks, budget.marks[budget.evaluated]):
         assert (np.diff(marks, prepend=0) > 0).all() and marks[-1] == length
+
+
+class Treadmill(gym.Env):
+    """Each step pays 1, and action 1 ends the episode. There is no table and no time limit."""
+
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, 1.0, bool(action == 1), False, {}
+
+
+@pytest.mark.parametrize(
+    ("gamma", "steps", "cut"), [(0.5, 20, 1000), (0.99, 20, 1375), (0.5, 1200, 1200), (1, 20, 10_000)]
+)
+def test_endless_evaluations_are_cut_in_proportion_and_noted(always, tmp_path, gamma, steps, cut):
+    agents = {"stays": always(0), "leaves": always(1)}
+    options = {"seeds": 1, "evaluations": 1, "eval_episodes": 1, "workers": 1}
+    compare(agents, Treadmill, gamma=gamma, steps=steps, **options).save(tmp_path)
+    results = rl_agents.load_results(tmp_path)
+    assert results.runs.value.tolist() == pytest.approx([1 / (1 - gamma) if gamma < 1 else cut, 1], rel=1e-6)
+    assert results.runs.eval_return.tolist() == [cut, 1]
+    [note] = [note for note in results.notes if "cut short" in note]
+    assert note.startswith("stays") and f"{cut:,} steps" in note and "time limit" in note
+
+
+def test_scoring_asks_for_each_greedy_action_once(monkeypatch):
+    agent, asked = rl_agents.make("q-learning", Treadmill(), seed=0), []
+    predict = agent.predict
+    monkeypatch.setattr(agent, "predict", lambda *args, **more: asked.append(args) or predict(*args, **more))
+    score = score_by_playing(agent, gym.wrappers.TimeLimit(Treadmill(), 50), 1, 3, 0, 50)
+    assert (score.value, score.cut_at, len(asked)) == (50, 0, 1)

@@ -155,7 +155,7 @@ def use(path, data):
 
 def test_a_newer_format_is_refused(tmp_path):
     (path := tmp_path / "r.zip").write_bytes(
-        repacked(lambda _, data: data.replace(b'"version": 1', b'"version": 2'))
+        repacked(lambda _, data: data.replace(b'"version": 1', b'"version": 99'))
     )
     with pytest.raises(ValueError, match="newer course-rl"):
         load_results(path)
