@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import closing
 from numbers import Real
 from typing import Any
 
@@ -25,8 +26,8 @@ MAX_HORIZON = 10_000_000
 
 def opened(world: World) -> FiniteWorld:
     """An id, a short name, a file or a grid is first made into its env."""
-    if isinstance(world, (str, os.PathLike, Grid)):
-        with rl_envs.make(world) as env:
+    if isinstance(world, str | os.PathLike | Grid):
+        with closing(rl_envs.make(world)) as env:
             return finite_world(env)
     return finite_world(world)
 

@@ -211,7 +211,7 @@ def test_a_world_may_be_a_name_an_id_or_a_file():
         assert next(sweeps(world, "value-iteration")).values == pytest.approx([-1, -1, -1, 10])
     car = Path(__file__).parents[1] / "data" / "racing_car.csv"
     assert solve(car, 0.5).values == pytest.approx([3.5, 2.5, 0])
-    with pytest.raises(ValueError, match="Did you mean .Course/Chain"):
+    with pytest.raises(ValueError, match="Course/Chain-v0"):
         solve("chian")
 
 
