@@ -1,56 +1,105 @@
-"""Tests of a student's Q-learning, SARSA or TD.
-
-Starting values, step sizes and exploration are the student's own business. So values are read and never
-assumed, and the step size of each update is measured, by giving a twin of the learner a huge reward instead.
-"""
+"""Tests of a student's Q-learning, SARSA or TD, and the wrong rules that they are compared with."""
 
 from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
-from rl_agents.teaching.arithmetic import Line, Term, numeral
-from rl_agents.teaching.student import END, GAMMA, N_ACTIONS, NAMES, A, B, Student
+from rl_agents.teaching.arithmetic import numeral
+from rl_agents.teaching.diagnosis import Diagnosis, Ways
+from rl_agents.teaching.student import END, GAMMA, HUGE, N_ACTIONS, SPARE, A, B, Student
+from rl_agents.teaching.trials import Trial, trials_of
 from rl_agents.teaching.verdicts import Untestable, Wrong
 
-_REWARD, _HUGE = 3.0, 32_768.0
-_MOST_TRIALS, _ENOUGH_TRIALS = 400, 16
-_LATER_VISITS = 40
+_ACTS = 40
+
+# The new value, from the old one, the reward, the discounted future and α.
+_MOVES: Ways = [
+    (None, lambda old, r, future, alpha: old + alpha * (r + future - old)),
+    ("alpha-misapplied", lambda old, r, future, alpha: old + alpha * (r + future)),
+    ("alpha-misapplied", lambda old, r, future, alpha: alpha * (r + future - old)),
+    ("alpha-misapplied", lambda old, r, future, alpha: alpha * (r + future)),
+    ("alpha-misapplied", lambda old, r, future, alpha: old + alpha * (r - old) + future),
+    ("alpha-misapplied", lambda old, r, future, alpha: alpha * r + future),
+    ("alpha-misapplied", lambda old, r, future, alpha: (1 - alpha) * old + r + future),
+]
+# The α that is used, from the right one.
+_STEP_SIZES: Ways = [
+    (None, lambda alpha: alpha),
+    ("alpha-misapplied", lambda alpha: 1),
+    ("alpha-misapplied", lambda alpha: 1 - alpha),
+    ("alpha-misapplied", lambda alpha: -alpha),
+    ("alpha-misapplied", lambda alpha: alpha * alpha),
+]
+_PRECISIONS: Ways = [
+    (None, lambda t, value: abs(t.new - value) <= t.tolerance),
+    ("whole-numbers", lambda t, value: t.new.is_integer() and abs(t.new - value) < 1 + t.tolerance),
+]
+# The weights of the reward and of the next value.
+_DISCOUNTS: Ways = [
+    (None, lambda t: (1, t.gamma)),
+    ("missing-gamma", lambda t: (1, 1)),
+    ("wrong-gamma", lambda t: (1, t.gamma**2)),
+    ("wrong-gamma", lambda t: (t.gamma, t.gamma)),
+    ("wrong-gamma", lambda t: (t.gamma, 1)),
+    ("wrong-gamma", lambda t: (1 if t.terminated else t.gamma, t.gamma)),
+]
+# Whether there is no future.
+_ENDINGS: Ways = [
+    (None, lambda t: t.terminated),
+    ("bootstraps-past-terminal", lambda t: False),
+    ("bootstraps-past-terminal", lambda t: t.terminated and not t.truncated),
+    ("time-limit-as-terminal", lambda t: t.terminated or t.truncated),
+]
+_STATES: Ways = [(None, lambda t: t.there), ("state-for-next-state", lambda t: A)]
 
 
-@dataclass
-class Trial:
-    """One step from A, and what the learner made of it."""
+def _best(trial: Trial, row: list[float]) -> list[float]:
+    return [max(row[action] for action in trial.ahead)]
 
-    name: str
-    case: str
-    old: float
-    new: float
-    ahead: dict[int, float]  # the next state's values
-    taken: int | None  # the next action
-    step_size: float
 
-    def gives(self, future: float, step_size: float | None = None) -> bool:
-        """Whether the update is that for the target r + `future`."""
-        step_size = self.step_size if step_size is None else step_size
-        return self.ends_at(self.old + step_size * (_REWARD + future - self.old))
+def _any(trial: Trial, row: list[float]) -> list[float]:
+    return [row[action] for action in trial.ahead]
 
-    def ends_at(self, value: float) -> bool:
-        # Wide enough for single precision and for rounded values, and far narrower than any mistake.
-        scale = max(1, abs(self.old), *map(abs, self.ahead.values()))
-        return abs(self.new - value) <= max(0.02 * min(abs(self.step_size), 1), 1e-6 * scale)
 
-    def wrong(
-        self, gamma: float, ahead: float | None, misconception: str | None, step_size: float | None = None
-    ) -> Wrong:
-        step_size = step_size or float(f"{self.step_size:.3g}")
-        target = Term(_REWARD) if ahead is None else Term(_REWARD) + Term(gamma) * Term(ahead)
-        line = Line.of(self.name, (), "←", Term(self.old) + Term(step_size) * (target - Term(self.old)))
-        case = f"{self.case} α = {numeral(step_size)} and γ = {numeral(gamma)}."
-        return Wrong(case, str(line), f"{self.name} = {numeral(self.new)}", misconception)
+def _taken(trial: Trial, row: list[float]) -> list[float]:
+    return _any(trial, row) if trial.taken is None else [row[trial.taken]]
+
+
+# The values that may be used, from a state's row of the table.
+_NEXT_VALUES: dict[str, Ways] = {
+    "td": [(None, _best)],
+    "q-learning": [
+        (None, _best),
+        ("next-action-for-max", _taken),
+        ("same-action-again", lambda t, row: [row[t.action]]),
+        ("max-over-illegal", lambda t, row: [max(row)]),
+        ("max-from-zero", lambda t, row: [max(0, *_best(t, row))]),
+    ],
+    "sarsa": [
+        (None, _taken),
+        ("max-for-next-action", _best),
+        ("max-for-next-action", lambda t, row: [max(row)]),
+        ("same-action-again", lambda t, row: [row[t.action]]),
+        ("next-action-redrawn", _any),
+    ],
+}
+
+
+def _fits(trial: Trial, *ways: Callable[..., Any]) -> bool:
+    move, step_size, agrees, discount, ends, state, next_values = ways
+    of_reward, of_future = discount(trial)
+    alpha = trial.step_size / of_reward
+    if trial.alpha and not math.isclose(alpha, trial.alpha, rel_tol=0.01):  # more than a slow decay explains
+        alpha = trial.alpha
+    row = [trial.before[state(trial), action] for action in range(N_ACTIONS)]
+    return 0 < alpha < 1.01 and any(
+        agrees(trial, move(trial.old, of_reward * trial.reward, of_future * value, step_size(alpha)))
+        for value in ([0] if ends(trial) else next_values(trial, row))
+    )
 
 
 class LearnerExam:
@@ -58,13 +107,12 @@ class LearnerExam:
 
     def __init__(self, kind: type, options: Mapping[str, Any], method: str) -> None:
         self.kind, self.options, self.method = kind, options, method
-        self.gamma, self.alpha = GAMMA, 1.0
 
     def tests(self) -> dict[str, Callable[[], None]]:
         tests = {
             "An update changes one value": self.one_value,
             "A value moves by α towards the target": self.step_size,
-            "The future is discounted by γ": self.discount,
+            "The next state's value is discounted by γ": self.discount,
             "Nothing follows a terminal step": self.terminal,
             "A time limit is not the end": self.time_limit,
         }
@@ -75,179 +123,104 @@ class LearnerExam:
             tests["The target uses the action taken next"] = self.next_action
         return tests | {"Only legal actions are taken": self.legal_acts}
 
+    @cached_property
+    def trials(self) -> list[Trial]:
+        trials = trials_of(self._student, self.method)
+        gamma = trials[0].student.known.get("gamma", self._own_gamma(trials) or GAMMA)
+        for trial in trials:
+            trial.gamma = gamma
+        return trials
+
+    @cached_property
+    def skips_time_limits(self) -> bool:
+        return all(t.new == t.old and t.step_size == 0 for t in self.trials if t.topic == "time limit")
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        trials = [t for t in self.trials if not (t.topic == "time limit" and self.skips_time_limits)]
+        parts = _MOVES, _STEP_SIZES, _PRECISIONS, _DISCOUNTS, _ENDINGS, _STATES, _NEXT_VALUES[self.method]
+        return Diagnosis(trials, parts, _fits)
+
     def one_value(self) -> None:
         student = self._student()
-        before, twin = student.table(), student.twin()
-        twin.visit(A, _HUGE)
-        if student.read(A) != before[A, 0]:
+        before = student.read(A)
+        (twin := student.twin()).visit(A, HUGE)
+        if student.read(A) != before:
             raise Untestable(
                 "All its instances share their values. Make the table in __init__, and keep it in self."
             )
-        student.visit(A, 8)
-        after, self.gamma = student.table(), student.known.get("gamma", GAMMA)
-        self.alpha = (twin.read(A) - after[A, 0]) / (_HUGE - 8)
-        old, paid = numeral(before[A, 0]), numeral(before[A, 0] + 8)
-        case = f"{student.name(A)} = {old}. A step from A pays {paid} and ends the episode."
-        if after[A, 0] == before[A, 0]:
-            raise Wrong(case, f"{student.name(A)} rises.", "It does not change.")
-        if after[B, 0] != before[B, 0]:
-            actual = f"{student.name(B)} = {numeral(after[B, 0])}"
-            raise Wrong(
-                case, f"{student.name(B)} stays at {numeral(before[B, 0])}.", actual, "shared-entries"
-            )
+        if twin.read(A) == before:
+            raise Wrong(str(self.trials[0]), f"{student.name(A)} changes.", "It does not change.")
+        one_row = all(
+            t.after[s, a] == q
+            for t in self.trials
+            for (_, a), q in t.after.items()
+            for s in (A, B)
+            if (s, a) in t.after
+        )
+        for trial in self.trials:
+            # A terminal state may be zeroed. The steps that end a trial move nothing if the rule is right.
+            free = {END, trial.there} if trial.terminated else {END}
+            moved: set[tuple[int, int | None]] = {(A, trial.action)}
+            if self.diagnosis.misfits:
+                moved |= {(trial.there, trial.taken), (SPARE, 0)}
+            for entry, value in trial.after.items():
+                name, old = student.name(*entry), trial.before[entry]
+                is_same = math.isclose(value, old, rel_tol=1e-5, abs_tol=trial.tolerance)
+                if not (is_same or entry in moved or entry[0] in free):
+                    expected, actual = f"{name} stays at {numeral(old)}.", f"{name} = {numeral(value)}"
+                    raise Wrong(str(trial), expected, actual, "shared-entries" if one_row else None)
 
     def step_size(self) -> None:
-        student = self._primed()
-        given, trial = student.known.get("alpha"), self._trial(student, END, terminated=True)
-        # A future that should not be there is the terminal test's to report.
-        futures = (0, self.gamma * trial.ahead[0], trial.ahead[0])
-        if not (0 < trial.step_size < 1.01 and any(map(trial.gives, futures))):
-            raise trial.wrong(self.gamma, None, "alpha-misapplied", given or min(abs(trial.step_size), 1))
-        if isinstance(given, float | int) and not math.isclose(trial.step_size, given, rel_tol=0.01):
-            for _ in range(_LATER_VISITS):
-                student.visit(A)
-            later = self._trial(student, END, terminated=True)
-            is_steady = math.isclose(later.step_size, trial.step_size, rel_tol=1e-3)
-            if is_steady and math.isclose(self.alpha, trial.step_size, rel_tol=0.01):
-                raise trial.wrong(self.gamma, None, "alpha-misapplied", given)  # and not merely decaying
+        self.diagnosis.judge("step size", ["alpha-misapplied", "whole-numbers"])
 
     def discount(self) -> None:
-        student = self._primed()
-        trial = self._trial(student, B)
-        expected, ahead = self.gamma, trial.ahead[0]
-        # Later tests go by the discount that it really uses, so that one mistake is reported once.
-        used = (trial.old + (trial.new - trial.old) / trial.step_size - _REWARD) / ahead
-        if trial.gives(expected * ahead):
-            return
-        self.gamma = round(used, 4)
-        if trial.gives(ahead) and ("gamma" in student.known or 1 not in self._defaults()):
-            raise trial.wrong(expected, ahead, "missing-gamma")
-        if trial.ends_at(trial.old + trial.step_size * (_REWARD - trial.old) + expected * ahead):
-            raise trial.wrong(expected, ahead, "alpha-misapplied")
-        if "gamma" not in student.known and 0 < used < 1.001:
+        self.diagnosis.judge("discount", ["missing-gamma", "wrong-gamma", "state-for-next-state"])
+        if "gamma" not in (trial := self.trials[0]).student.known:
             raise Untestable(
-                f"The constructor has no parameter `gamma`. It acts as if γ = {used:.3g}, in any world."
+                f"The constructor has no parameter `gamma`. It acts as if γ = {trial.gamma:g}, in any world."
             )
-        raise trial.wrong(expected, ahead, None if trial.gives(0) else "wrong-gamma")
 
     def terminal(self) -> None:
-        for truncated in (False, True):
-            trial = self._trial(self._primed(), B, terminated=True, truncated=truncated)
-            if not trial.gives(0):
-                goes_on = trial.gives(self.gamma * trial.ahead[0])
-                raise trial.wrong(self.gamma, None, "bootstraps-past-terminal" if goes_on else None)
+        self.diagnosis.judge("terminal", ["bootstraps-past-terminal"])
 
     def time_limit(self) -> None:
-        trial = self._trial(self._primed(), B, truncated=True)
-        if trial.new == trial.old and trial.step_size == 0:
+        if self.skips_time_limits:
             raise Untestable("It makes no update at a time limit. That wastes a step, but biases nothing.")
-        if not trial.gives(self.gamma * trial.ahead[0]):
-            raise trial.wrong(
-                self.gamma, trial.ahead[0], "time-limit-as-terminal" if trial.gives(0) else None
-            )
+        self.diagnosis.judge("time limit", ["time-limit-as-terminal"])
 
     def next_action(self) -> None:
-        student, trials, explored = self._primed((0, 1)), list[Trial](), 0
-        while len(trials) < _MOST_TRIALS and explored < _ENOUGH_TRIALS:
-            trials.append(self._trial(student, B))
-            explored += self._ahead(trials[-1], "sarsa") < self._ahead(trials[-1], "q-learning")
-            student.visit(B)  # so that its next choice is a fresh one
-        if not explored:
-            trials.append(self._trial(student, B, forced=min((0, 1), key=trials[-1].ahead.__getitem__)))
-
-        def misfits(method: str) -> list[Trial]:
-            return [trial for trial in trials if not trial.gives(self.gamma * self._ahead(trial, method))]
-
-        if not (wrong := misfits(self.method)):
-            return
-        misconception = None
-        uses_some_action = all(any(t.gives(self.gamma * q) for q in t.ahead.values()) for t in trials)
-        if self.method == "q-learning" and uses_some_action:
-            always_first = any(all(t.gives(self.gamma * t.ahead[a]) for t in trials) for a in (0, 1))
-            misconception = None if always_first and misfits("sarsa") else "next-action-for-max"
-        elif self.method == "sarsa" and not misfits("q-learning"):
-            if not explored:
-                raise Untestable("It never explored, and a greedy SARSA cannot be told from Q-learning.")
-            misconception = "max-for-next-action"
-        elif self.method == "sarsa" and uses_some_action:
-            misconception = "next-action-redrawn"
-        raise wrong[0].wrong(self.gamma, self._ahead(wrong[0], self.method), misconception)
+        mistakes = ["next-action-for-max", "max-for-next-action", "next-action-redrawn", "same-action-again"]
+        self.diagnosis.judge("next action", mistakes)
+        if self.method == "sarsa" and not any(trial.explored for trial in self.trials):
+            raise Untestable("It never explored, and a greedy SARSA cannot be told from Q-learning.")
 
     def legal_max(self) -> None:
-        student = self._primed(b_moves_by=-10 - 2 * abs(self._student().read(B)))
-        trial = self._trial(student, B)
-        if not trial.gives(self.gamma * trial.ahead[0]):
-            trial.case += " Action 1 is illegal in B."
-            # A search that starts from 0 goes wrong in the same way, but also when every action is legal.
-            student = self._primed((0, 1), b_moves_by=-10)
-            for _ in range(_MOST_TRIALS):
-                if max(student.read(B, 0), student.read(B, 1)) > -1:
-                    student.visit(B, -10 / self.alpha)
-            control = self._trial(student, B)
-            from_zero = control.gives(0) and max(control.ahead.values()) < 0
-            raise trial.wrong(
-                self.gamma, trial.ahead[0], "max-from-zero" if from_zero else "max-over-illegal"
-            )
+        self.diagnosis.judge("legal", ["max-over-illegal", "max-from-zero"])
 
     def legal_acts(self) -> None:
         if not hasattr(self.kind, "act"):
             raise Untestable("It has no method act(self, state, actions), which `train` and `compare` need.")
         for legal in range(N_ACTIONS):
-            student = self._primed((legal,), b_moves_by=-10)
-            for _ in range(_LATER_VISITS):
+            student = self._student(in_b=[legal])
+            student.teach(B, legal, min(0, student.read(B, legal)) - 10)
+            for _ in range(_ACTS):
                 action = student.agent.act(B, [legal])
                 if not (hasattr(action, "__index__") and action == legal):
                     raise Wrong(f"act(B, [{legal}])", str(legal), repr(action), "illegal-action")
                 student.finish(B, legal)
 
-    def _student(self, in_b: tuple[int, ...] = (0,)) -> Student:
-        return Student(self.kind, self.options, self.method == "td", in_b)
+    def _student(self, in_a: Iterable[int] = (0,), in_b: Iterable[int] = (0,)) -> Student:
+        return Student(self.kind, self.options, self.method == "td", in_a, in_b)
 
-    def _primed(self, in_b: tuple[int, ...] = (0,), b_moves_by: float | None = None) -> Student:
-        """A learner whose values are far enough apart for every mistake to show."""
-        student, alpha = self._student(in_b), self.alpha if 0 < self.alpha <= 1 else 1
-        if b_moves_by is None:  # above 0 and above any illegal action, wherever the values began
-            starts = [student.read(B, action) for action in in_b]
-            b_moves_by = 10 + max(0, *starts) - min(starts)
-        student.visit(A, 2 / alpha + (0 if abs(student.read(A)) < 1 else -student.read(A) / alpha))
-        student.visit(B, b_moves_by / alpha)
-        return student
-
-    def _trial(
-        self,
-        student: Student,
-        there: int,
-        terminated: bool = False,
-        truncated: bool = False,
-        forced: int | None = None,
-    ) -> Trial:
-        def attempt(reward: float) -> Trial:
-            twin = student.twin()
-            old, ahead = twin.read(A), {action: twin.read(there, action) for action in twin.legal[there]}
-            taken = twin.go(reward, there, terminated, truncated, forced)
-            return Trial(twin.name(A), "", old, twin.read(A), ahead, taken, math.nan)
-
-        trial, huge = attempt(_REWARD), attempt(_HUGE)
-        trial.step_size = (huge.new - trial.new) / (_HUGE - _REWARD)
-        if huge.taken != trial.taken:  # they chose by a generator that was not copied
-            ahead = self._ahead(huge, self.method) - self._ahead(trial, self.method)
-            trial.step_size = (huge.new - trial.new) / (_HUGE - _REWARD + self.gamma * ahead)
-        values = {trial.name: trial.old}
-        values |= {student.name(there, a): q for a, q in trial.ahead.items() if there != END or q}
-        flags = " and ".join(["terminated"] * terminated + ["truncated"] * truncated)
-        trial.case = (
-            f"{', '.join(f'{name} = {numeral(value)}' for name, value in values.items())}. "
-            f"A step from A to {NAMES[there]} pays {numeral(_REWARD)}"
-            + (f", with {flags} true." if flags else ".")
-            + (f" The action taken next is {trial.taken}." if len(trial.ahead) > 1 else "")
-        )
-        return trial
-
-    def _ahead(self, trial: Trial, method: str) -> float:
-        if method == "sarsa" and trial.taken is not None:
-            return trial.ahead[trial.taken]
-        return max(trial.ahead.values())
-
-    def _defaults(self) -> list[Any]:
+    def _own_gamma(self, trials: list[Trial]) -> float | None:
+        """The discount that it keeps to, if it does. That is 1 only if it has a parameter that says so."""
+        used = [
+            (t.old + (t.new - t.old) / t.step_size - t.reward) / ahead
+            for t in trials
+            if t.topic == "discount" and t.step_size and (ahead := max(t.ahead.values()))
+        ]
+        if not (used and max(used) - min(used) < 0.005 and 0 < (gamma := round(used[0], 3)) <= 1):
+            return None
         defaults = [parameter.default for parameter in inspect.signature(self.kind).parameters.values()]
-        return [default for default in defaults if isinstance(default, int | float)]
+        return gamma if gamma < 1 or any(isinstance(d, int | float) and d == 1 for d in defaults) else None

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import copy
 import inspect
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -19,6 +21,8 @@ A, B, SPARE, END = range(4)
 NAMES = ("A", "B", "C", "D")
 N_ACTIONS = 2
 ALPHA, GAMMA, EPSILON = 0.25, 0.8, 0.5
+HUGE = 32_768.0
+Table = dict[tuple[int, int], float]
 _SPELLINGS = {
     "alpha": (r"alpha|α|lr|learning_?rate|step_?size", ALPHA),
     "gamma": (r"gamma|γ|discount(_?factor|_rate)?", GAMMA),
@@ -48,13 +52,14 @@ def build(kind: type, options: Mapping[str, Any], n_states: int) -> tuple[Any, d
 
 
 class Student:
-    """Only B's legal actions vary. The learner picks its own actions, so it may remember them as it likes."""
+    """The learner picks the actions that it is judged on, so it may remember them as it likes."""
 
     def __init__(
-        self, kind: type, options: Mapping[str, Any], by_state: bool, in_b: Sequence[int] = (0,)
+        self, kind: type, options: Mapping[str, Any], by_state: bool, in_a: Iterable[int], in_b: Iterable[int]
     ) -> None:
         self.agent, self.known = build(kind, options, len(NAMES))
-        self.by_state, self.legal = by_state, {A: [0], B: list(in_b), SPARE: [0], END: [0]}
+        self.alpha = alpha if isinstance(alpha := self.known.get("alpha"), float | int) else None
+        self.by_state, self.legal = by_state, {A: list(in_a), B: list(in_b), SPARE: [0], END: [0]}
         if not callable(getattr(self.agent, "value" if by_state else "q_value", None)):
             form = "value(self, state)" if by_state else "q_value(self, state, action)"
             raise Untestable(f"{kind.__name__} has no method {form}, so what it learns cannot be read.")
@@ -72,10 +77,18 @@ class Student:
             raise TypeError(f"{'value' if self.by_state else 'q_value'} must return a number, not {value!r}.")
         return float(np.ravel(value)[0])
 
-    def table(self) -> dict[tuple[int, int], float]:
+    def table(self) -> Table:
         return {
             (state, action): self.read(state, action) for state in self.legal for action in self.legal[state]
         }
+
+    def illegal_entries(self) -> Table:
+        """What a lookup by mistake would find. A learner need not have them."""
+        entries = {(s, a): math.nan for s in self.legal for a in range(N_ACTIONS) if a not in self.legal[s]}
+        for entry in entries:
+            with suppress(Exception):
+                entries[entry] = self.read(*entry)
+        return entries
 
     def name(self, state: int, action: int = 0) -> str:
         return f"V({NAMES[state]})" if self.by_state else f"Q({NAMES[state]}, {action})"
@@ -94,11 +107,21 @@ class Student:
         self._step(state, action, self.read(state, action) + surprise, END, terminated=True)
         self._flush()
 
+    def teach(self, state: int, action: int, value: float) -> None:
+        """An episode of one step, with the reward that should take the entry to `value`."""
+        self.act(state)
+        low, high = self.twin(), self.twin()
+        low.finish(state, action)
+        high.finish(state, action, HUGE)
+        reached = low.read(state, action)
+        slope = (high.read(state, action) - reached) / HUGE
+        self.finish(state, action, (value - reached) / slope if abs(slope) > 1e-6 else 0)
+
     def go(
-        self, reward: float, there: int, terminated: bool, truncated: bool, forced: int | None = None
+        self, action: int, reward: float, there: int, terminated: bool, truncated: bool, forced: int | None
     ) -> int | None:
         """An episode whose first step is from A. Returns the action that followed it, if one did."""
-        step = self._step(A, self.act(A), reward, there, terminated, truncated, forced)
+        step = self._step(A, action, reward, there, terminated, truncated, forced)
         following = None
         if not (terminated or truncated):
             following = step.next_action
@@ -123,6 +146,7 @@ class Student:
             state, action, float(reward), there, terminated, truncated, list(self.legal[there]), choose_next
         )
         self.agent.update(step)
+        forced = None  # a learner that did not ask may have chosen for itself
         return step
 
     def _flush(self) -> None:

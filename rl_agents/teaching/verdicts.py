@@ -18,6 +18,10 @@ MISCONCEPTIONS = {
     "Q-learning uses the best of the next state's values, whatever it goes on to do.",
     "next-action-redrawn": "The target uses a next action that is not the one then taken. "
     "Read `step.next_action`, or keep the action that you chose and return it from `act`.",
+    "same-action-again": "The target looks up the next state with `step.action`, the action just taken. "
+    "Q-learning uses the best next action, and SARSA uses `step.next_action`.",
+    "state-for-next-state": "The future is read from the state that was left. Read it from the next state.",
+    "whole-numbers": "Values lose their fractions. np.full(shape, 0) holds integers: start from 0.0.",
     "missing-gamma": "γ is missing: the next state's value is not discounted.",
     "wrong-gamma": "γ is misapplied. It multiplies the next state's value once, and never the reward.",
     "alpha-misapplied": "α is misapplied. It multiplies the whole error: new = old + α·(target − old).",

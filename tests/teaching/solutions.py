@@ -97,6 +97,14 @@ class TinyHiddenStepSize(Arrays):
         self.q = self.q.astype(np.float32) + 10
 
 
+@listed(RIGHT, "q-learning")
+class ZeroesTerminalStates(Arrays):
+    def target(self, step):
+        if step.terminated:
+            self.q[step.next_state] = 0
+        return step.reward + self.gamma * self.future(step)
+
+
 class Decaying(Arrays):
     def update(self, step):
         self.visits = vars(self).get("visits", defaultdict(int))
@@ -108,6 +116,7 @@ class Decaying(Arrays):
 right("DecaysFromAlpha", base=Decaying, size=lambda self, n: self.alpha / n**0.8)
 right("DecaysFromBelowAlpha", base=Decaying, size=lambda self, n: self.alpha / (1 + n))
 right("DecaysSlowly", base=Decaying, size=lambda self, n: self.alpha * 0.9999**n)
+right("BarelyDecays", base=Decaying, size=lambda self, n: self.alpha * 0.995 * 0.99999**n)
 right("DecaysToAlpha", base=Decaying, size=lambda self, n: max(self.alpha, 1 / n))
 right("AlphaIsThePower", base=Decaying, size=lambda self, n: n**-self.alpha)
 right("SampleMean", base=Decaying, size=lambda self, n: 1 / n)
@@ -317,6 +326,9 @@ wrong("OptimistMaxOverAll", "max-over-illegal", base=AnyAction, table=RIGHT["Opt
 wrong("MaxFromZero", "max-from-zero", future=lambda self, s: max(0, Arrays.future(self, s)))
 wrong("IgnoresActions", "illegal-action", act=lambda self, state, actions: np.argmax(self.q[state]))
 wrong("OneRow", "shared-entries", table=lambda self, n, m, rng: [[0.0] * m] * n)
+wrong("Integers", "whole-numbers", table=lambda self, n, m, rng: np.full((n, m), 0))
+wrong("SameAction", "same-action-again", future=lambda self, s: self.q[s.next_state][s.action])
+wrong("SameState", "state-for-next-state", future=lambda self, s: max(self.q[s.state][s.next_actions]))
 wrong("Crashes", "crash", future=lambda self, s: self.q[s.next_state][99])
 
 PASSIVE = {"method": "td", "base": TD}

@@ -62,7 +62,7 @@ def test_every_misconception_has_a_wrong_solution():
 
 def test_a_failure_shows_the_case_and_both_numbers():
     text = str(examined(*solutions.WRONG["QNeverEnds"][:2]))
-    assert "Q(A, 0) = 2, Q(B, 0) = 10. A step from A to B pays 3, with terminated true." in text
+    assert "Q(A, 0) = 2, Q(B, 0) = 10. Action 0 from A to B pays 3, with terminated true." in text
     assert "Q(A, 0) ← 2 + 0.25·(3 − 2) = 2.25" in text
     assert "Q(A, 0) = 4.25" in text  # 2 + 0.25·(3 + 0.8·10 − 2)
 
