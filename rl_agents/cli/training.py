@@ -95,7 +95,7 @@ def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
 
 def _score(learner: Any, env: Any, seed: int) -> dict[str, Any]:
     """The greedy policy's exact value where there is a model, and otherwise its mean return."""
-    from rl_agents.experiments.scoring import LONGEST_EVALUATION, Yardstick, score_by_playing
+    from rl_agents.experiments.scoring import Yardstick, longest_evaluation, score_by_playing
     from rl_envs.inspection import NoModelError, finite_world, time_limit
 
     with suppress(NoModelError):
@@ -106,12 +106,9 @@ def _score(learner: Any, env: Any, seed: int) -> dict[str, Any]:
             "horizon": yardstick.horizon,
             "bounded": yardstick.values is not None,
         }
-    most = time_limit(env) or LONGEST_EVALUATION
-    return {
-        "mean_return": score_by_playing(
-            learner, env, learner.gamma, _EVALUATION_EPISODES, seed, most
-        ).eval_return
-    }
+    most = time_limit(env) or longest_evaluation(learner.gamma, learner.num_timesteps)
+    score = score_by_playing(learner, env, learner.gamma, _EVALUATION_EPISODES, seed, most)
+    return {"mean_return": score.eval_return, "cut_at": score.cut_at or None}
 
 
 def _learned(learner: Any, env: Any) -> dict[str, Any]:
@@ -150,6 +147,8 @@ def _print(report: dict[str, Any]) -> None:
         print("With no limit this world's values are unbounded, so the estimates diverge. Use a γ below 1.")
     if "mean_return" in report:
         print(f"Its mean return over {_EVALUATION_EPISODES} greedy episodes is {report['mean_return']:z.2f}.")
+    if report.get("cut_at"):
+        print(f"Some had not ended after {report['cut_at']:,} steps, and were cut short there.")
     if "states" in report:
         print_states(report["states"], report.get("values"), report["policy"], "Estimate")
     if 0 < len(report.get("weights", ())) <= _MOST_WEIGHTS_SHOWN:

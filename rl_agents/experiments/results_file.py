@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 import numpy as np
-from numpy.lib.recfunctions import require_fields
 
 from rl_agents.experiments.design import Budget
 from rl_agents.experiments.group import Group, Setup
@@ -18,7 +17,7 @@ from rl_agents.options import whole_number
 from rl_envs.atomic import replacing
 
 FILE_NAME = "results.zip"
-FORMAT, VERSION = "course-rl results", 2
+FORMAT, VERSION = "course-rl results", 1
 _MANIFEST = "results.json"
 _DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, EOFError, OverflowError)
 
@@ -66,26 +65,18 @@ def _contents(archive: zipfile.ZipFile, path: Path) -> tuple[Budget, list[Group]
         )
     budget = Budget(**manifest["budget"])
     groups = [
-        _group(entry, budget, archive.read(f"{i}.records"), manifest["version"])
-        for i, entry in enumerate(manifest["groups"])
+        _group(entry, budget, archive.read(f"{i}.records")) for i, entry in enumerate(manifest["groups"])
     ]
     if not any(len(group.records) for group in groups):
         raise ValueError("it holds no run")
     return budget, groups, {name: str(version) for name, version in manifest["versions"].items()}
 
 
-def _group(entry: dict[str, Any], budget: Budget, data: bytes, version: int) -> Group:
+def _group(entry: dict[str, Any], budget: Budget, data: bytes) -> Group:
     setup = Setup(**entry["setup"])
     for name, kind in get_type_hints(Setup).items():
         if type(getattr(setup, name)) is not kind:
             raise ValueError(f"{name} is not of type {kind.__name__}")
     states = whole_number("mapped_states", setup.mapped_states, 0, MOST_MAPPED_STATES)
     errors = {whole_number("a seed", int(seed)): str(error) for seed, error in entry["errors"].items()}
-    return Group(setup, budget, _records(data, budget.record_type(states), version), errors)
-
-
-def _records(data: bytes, record_type: np.dtype, version: int) -> np.ndarray:
-    if version == 1:  # it had no cut_at
-        stored = np.frombuffer(data, [field for field in record_type.descr if field[0] != "cut_at"])
-        return require_fields(stored, record_type)
-    return np.frombuffer(data, record_type)
+    return Group(setup, budget, np.frombuffer(data, budget.record_type(states)), errors)

@@ -6,15 +6,13 @@ a multiple of one vector, which can be removed in one jump.
 """
 
 import math
-from collections.abc import Callable
-from concurrent.futures import Future
-from threading import Thread
 from typing import Any
 
 import numpy as np
 
 from rl_agents.planning import kernels
 from rl_agents.planning.model import Floats, Indices, Model, best, chosen, largest
+from rl_envs.jit import interruptibly
 
 _MOST_ROUNDS = 200
 _MOST_EVALUATION_SWEEPS = 30
@@ -144,18 +142,4 @@ def solve_chain(chain: Model, gamma: float, guess: Floats | None, enough: float 
             break
         if is_solved(values := better):
             return values
-    return _interruptibly(lambda: spsolve(system, chain.reward[:, 0]))
-
-
-def _interruptibly(job: Callable[[], Floats]) -> Floats:
-    """Run a long call into C on another thread, so that this one still sees Ctrl-C."""
-    outcome: Future[Floats] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(job())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=work, daemon=True).start()
-    return outcome.result()
+    return interruptibly(lambda: spsolve(system, chain.reward[:, 0]))
