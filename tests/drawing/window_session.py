@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import pygame
@@ -58,9 +59,13 @@ def session():
 
 
 if __name__ == "__main__":
-    with subprocess.Popen(["openbox"], stderr=subprocess.DEVNULL) as manager:
+    # Openbox can overlook a window that opens while it is starting, and SDL would then wait for ever.
+    ready = Path(sys.argv[1]).with_suffix(".ready")
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(["openbox", "--startup", f"touch '{ready}'"], **quiet) as manager:
         try:
-            wait_until(lambda: xdotool("get_num_desktops"))
+            wait_until(ready.exists)
+            ready.unlink()
             session()
         finally:
-            manager.terminate()
+            manager.kill()
