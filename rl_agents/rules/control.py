@@ -6,9 +6,8 @@ import math
 from dataclasses import dataclass
 
 from rl_agents.component import Array, part
-from rl_agents.options import option
 from rl_agents.rules.base import Step, ValueRule
-from rl_agents.rules.memory import Traces
+from rl_agents.rules.tracing import TracingRule
 from rl_agents.values.base import ValueFunction
 
 
@@ -32,11 +31,7 @@ class ExpectedSarsaRule(QLearningRule):
 
 
 @dataclass
-class SarsaRule(ValueRule):
-    trace_decay: float = option(0.0, 0, 1)
-    replacing_traces: bool = option(False)
-    traces: Traces = part(Traces)
-
+class SarsaRule(TracingRule, ValueRule):
     def target(self, step: Step) -> float:
         """r + γ Q(s′, a′), for the a′ that is then taken"""
         if step.terminated:
@@ -44,21 +39,8 @@ class SarsaRule(ValueRule):
         return step.reward + self.gamma * self.next_value(step)
 
     def learn(self, step: Step) -> None:
-        target = self.target(step)
-        if self.trace_decay == 0:
-            self.move_towards(step.state, step.action, target)
-        else:
-            self.traces.mark(step.lane, step.state, step.action, self.replacing_traces)
-            self.traces.spread(self, self.q, step.lane, target - self.q.get(step.state, step.action))
-
-    def forget(self, lane: int) -> None:
-        self.traces.forget(lane)
-
-    def remembers_states(self) -> bool:
-        return self.trace_decay > 0
-
-    def effort(self) -> float:
-        return 10.0 if self.trace_decay else 1.0
+        error = self.target(step) - self.q.get(step.state, step.action)
+        self.correct(self.q, step.lane, step.state, step.action, error)
 
 
 @dataclass

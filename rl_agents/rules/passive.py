@@ -9,8 +9,8 @@ from rl_agents.component import Array, part
 from rl_agents.exploration import state_visits
 from rl_agents.options import option
 from rl_agents.rules.base import Rule, Step
-from rl_agents.rules.memory import Traces
 from rl_agents.rules.monte_carlo import Averager
+from rl_agents.rules.tracing import TracingRule
 from rl_agents.values.base import ValueFunction
 
 
@@ -51,12 +51,8 @@ class DirectEvaluationRule(PassiveRule):
 
 
 @dataclass
-class TDRule(PassiveRule):
+class TDRule(TracingRule, PassiveRule):
     """V(s) ← V(s) + α [r + γ V(s′) − V(s)]"""
-
-    trace_decay: float = option(0.0, 0, 1)
-    replacing_traces: bool = option(False)
-    traces: Traces = part(Traces)
 
     def target(self, step: Step) -> float:
         if step.terminated:
@@ -65,17 +61,4 @@ class TDRule(PassiveRule):
 
     def learn(self, step: Step) -> None:
         error = self.target(step) - self.v.get(step.state, 0)
-        if self.trace_decay == 0:
-            self.v.nudge(step.state, 0, self.step_size(step.state, 0), error)
-        else:
-            self.traces.mark(step.lane, step.state, 0, self.replacing_traces)
-            self.traces.spread(self, self.v, step.lane, error)
-
-    def forget(self, lane: int) -> None:
-        self.traces.forget(lane)
-
-    def remembers_states(self) -> bool:
-        return self.trace_decay > 0
-
-    def effort(self) -> float:
-        return 10.0 if self.trace_decay else 1.0
+        self.correct(self.v, step.lane, step.state, 0, error)
