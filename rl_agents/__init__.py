@@ -23,8 +23,9 @@ _EXPORTS = {
     "plain": "Transition",
     "planning": "Solution UnboundedValuesError extract_policy modified_policy_iteration policy_evaluation "
     "policy_iteration policy_values q_value_iteration solve start_value sweeps value_iteration",
+    "playing": "record_episodes",
     "plots": "plot_results",
-    "queries": "greedy_policy q_values record_episodes state_values",
+    "queries": "greedy_policy q_values state_values",
     "registry": "available_agents load make",
     "schedules": "Constant EpisodeDecay LinearDecay VisitDecay",
     "teaching.checking": "check",

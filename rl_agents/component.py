@@ -69,9 +69,9 @@ class Component(Part):
         """Whether `describe` has any work to do."""
         return any(child.reads_observations() for _, child in self.children())
 
-    def remembers_states(self) -> bool:
-        """Whether it may look back at earlier states of the episode."""
-        return any(child.remembers_states() for _, child in self.children())
+    def remembered_rows(self, lane: int) -> list[int]:
+        """The earlier states of the lane's episode that it may still look back at."""
+        return [row for _, child in self.children() for row in child.remembered_rows(lane)]
 
     def snapshot(self, sizes: Sizes) -> dict[str, Array]:
         """Copies of all that has been learned, by dotted name."""

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rl_agents.options import number, whole_number
 from rl_agents.schedules import as_schedule
+from rl_envs.fields import number, whole_number
 from rl_envs.jit import Part
 
 Rule = Any  # a rule of `rl_agents.rules`, which builds on this module

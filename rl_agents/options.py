@@ -1,25 +1,12 @@
-"""Declaring and checking the numbers that users set."""
+"""Declaring a rule's fields as keywords of its agent."""
 
 import math
 from dataclasses import field, fields
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-
-def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value) or not least <= float(value) <= most:
-        raise ValueError(f"{name} must be a finite number{_limits(least, most)}, not {value!r}.")
-    return float(value)
-
-
-def whole_number(name: str, value: Any, least: float = 0, most: float = 2**62) -> int:
-    """Also takes 1e5, which is how people write a number of steps."""
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not is_whole or not least <= value <= most:
-        raise ValueError(f"{name} must be a whole number{_limits(least, most)}, not {value!r}.")
-    return int(value)
+from rl_envs.fields import number, whole_number
 
 
 class Option(NamedTuple):
@@ -46,9 +33,3 @@ def option(default: bool | int | float | None, least: float = -math.inf, most: f
 
 def options_of(rule: Any) -> dict[str, Option]:
     return {entry.name: entry.metadata["option"] for entry in fields(rule) if "option" in entry.metadata}
-
-
-def _limits(least: float, most: float) -> str:
-    if most < 2**62:
-        return f" from {least:,.10g} to {most:,.10g}"
-    return f" of at least {least:,.10g}" if least > -math.inf else ""

@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from rl_agents.options import number
 from rl_agents.plain import Transition, construct
+from rl_envs.fields import number
 
 Outcome = tuple[float, int, float, bool]
 _LEAST_STEPS_PER_SWEEP = 10

@@ -69,8 +69,8 @@ def agent_named(name: str) -> Any:
 
 def make(agent: str | Callable[..., Any], env: Any = None, seed: int | None = None, **params: Any) -> Any:
     """An agent by its plugin name, or from what a plugin would register. `env` may be an id or a file."""
+    from rl_agents.agents.attached import usable_env
     from rl_agents.agents.base import Agent
-    from rl_agents.agents.configured import usable_env
 
     source = _algorithm(agent_named(agent) if isinstance(agent, str) else agent)
     env = None if env is None else usable_env(env)

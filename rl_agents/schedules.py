@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rl_agents.component import Array, Component, array
-from rl_agents.options import number
+from rl_envs.fields import number
 from rl_envs.jit import Part
 
 STEPS, EPISODES = 0, 1

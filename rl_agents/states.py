@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,7 @@ from rl_agents.component import Array, checked
 from rl_agents.spaces import digit_ranges, from_digits, is_finite, space_to_data, to_digits
 from rl_envs.mdp import MAX_PAIRS
 
-MOST_ENUMERATED = (
-    1_000_000  # states of a compound space. Any `Discrete` space that an MDP can have is enumerated
-)
+MOST_ENUMERATED = 1_000_000  # states of a compound space. A `Discrete` one can be as large as an MDP
 SPARE_ROW = 0  # where states are not enumerated, this row is lent to whichever one is being asked about
 
 
@@ -133,7 +132,7 @@ class Passing(States):
             self.free.append(self.count)
             self._observations.append(None)
             self.count += 1
-        self._observations[self.free[-1]] = observation
+        self._observations[self.free[-1]] = deepcopy(observation)  # an env may write over its array
         return self.free.pop()
 
     def find(self, observation: Any) -> int:

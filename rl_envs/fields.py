@@ -1,4 +1,4 @@
-"""Checks on the values that describe a world, whether they come from a file, a keyword or Python."""
+"""Checks on the values that users set, whether they come from a file, a keyword or Python."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from typing import Any
 
 from rl_envs.cells import read_number
 from rl_envs.names import unknown_name
+
+_HUGE = 2**62
 
 
 class FieldError(ValueError):
@@ -39,25 +41,35 @@ def typed_number(text: str) -> float:
 
 
 def number(key: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """Also takes text such as "1/3"."""
     found = value
     if isinstance(value, str):
         with inside(key, label=f"{key}: "):
             found = typed_number(value)
-    if isinstance(found, bool) or not isinstance(found, Real) or not _is_finite(found):
-        raise FieldError(f"{key} must be a finite number, not {value!r:.60}.", key)
+    if not _is_finite(found):
+        raise FieldError(f"{key} must be a finite number{_limits(low, high)}, not {value!r:.60}.", key)
     if not low <= float(found) <= high:
-        raise FieldError(f"{key} must be from {low:g} to {high:g}, not {value!r}.", key)
+        raise FieldError(f"{key} must be{_limits(low, high).removeprefix(' of')}, not {value!r}.", key)
     return float(found)
 
 
-def _is_finite(value: Any) -> bool:
-    return value.bit_length() < 1024 if isinstance(value, int) else math.isfinite(value)
-
-
-def whole_number(key: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise FieldError(f"{key} must be a whole number from {low:,} to {high:,}, not {value!r}.", key)
+def whole_number(key: str, value: Any, low: float = 0, high: float = _HUGE) -> int:
+    """Also takes 1e5, which is how people write a number of steps."""
+    if not (_is_finite(value) and value == int(value) and low <= int(value) <= high):
+        raise FieldError(f"{key} must be a whole number{_limits(low, high)}, not {value!r:.60}.", key)
     return int(value)
+
+
+def _is_finite(value: Any) -> bool:
+    if isinstance(value, int):
+        return not isinstance(value, bool) and value.bit_length() < 1024
+    return isinstance(value, float | Real) and math.isfinite(value)
+
+
+def _limits(low: float, high: float) -> str:
+    if high < _HUGE:
+        return f" from {low:,.10g} to {high:,.10g}"
+    return f" of at least {low:,.10g}" if low > -math.inf else ""
 
 
 def one_of(key: str, value: Any, choices: Collection[str]) -> str:
@@ -89,4 +101,4 @@ def checked_time_limit(steps: Any) -> int | None:
     """As in `gym.make`, −1 stands for no limit."""
     if steps is None or (isinstance(steps, Integral) and steps == -1):
         return None
-    return whole_number("max_episode_steps", steps, 1, 10**18)
+    return whole_number("max_episode_steps", steps, 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -86,6 +86,12 @@ def can_be_simulated(env: Any) -> bool:
 def gymnasium_world(core: gym.Env) -> str | None:
     """The class name of the Gymnasium toy-text world that an unwrapped env is, or derives from."""
     return next((kind.__name__ for kind in type(core).__mro__ if _full_name(kind) in _GYMNASIUM_WORLDS), None)
+
+
+def mask_reader(env: gym.Env) -> Callable[[dict[str, Any]], Any]:
+    """From the latest info to the legal actions: those in it, or else `action_masks()`, or else None."""
+    ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else lambda: None
+    return lambda info: info["action_mask"] if "action_mask" in info else ask()
 
 
 def layers(env: gym.Env) -> Iterator[gym.Wrapper]:

@@ -237,8 +237,7 @@ def _register_reachable(root: Any, classes: list[Any]) -> tuple[list[Any], list[
     waiting, seen, look_ups = [root], {root}, []
     while waiting:
         function = waiting.pop()
-        codes = list(_nested_code(function.__code__))
-        names = sorted({name for code in codes for name in code.co_names})
+        names = names_in(function.__code__)
         scope = function.__globals__
         modules = [scope[name] for name in names if isinstance(scope.get(name), ModuleType)]
         scopes = [scope, *(vars(module) for module in modules if module.__name__ not in ("numpy", "math"))]
@@ -251,7 +250,7 @@ def _register_reachable(root: Any, classes: list[Any]) -> tuple[list[Any], list[
         look_ups += named
         reached = [*(cell.cell_contents for cell in function.__closure__ or ()), *map(operator.call, named)]
         reached = [getattr(value, "py_func", value) for value in reached]  # a user's own `njit` helper
-        for code in codes:
+        for code in _nested_code(function.__code__):
             constants = [c for c in code.co_consts if not isinstance(c, CodeType)]
             definition.append((code.co_qualname, code.co_code, code.co_names, constants))
         definition.append(function.__defaults__)
@@ -267,6 +266,11 @@ def _register_reachable(root: Any, classes: list[Any]) -> tuple[list[Any], list[
             elif isinstance(value, type):
                 definition.append(getattr(value, "_fields", None))
     return definition, look_ups
+
+
+def names_in(code: CodeType) -> list[str]:
+    """The globals and attributes that a function, or any function inside it, mentions."""
+    return sorted({name for inner in _nested_code(code) for name in inner.co_names})
 
 
 def _nested_code(code: CodeType) -> Iterator[CodeType]:

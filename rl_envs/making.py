@@ -32,7 +32,8 @@ def make(world: str | os.PathLike[str] | MDP | Grid, /, **options: Any) -> gym.E
         raise ValueError(f"A world is an id, a path, an MDP or a Grid, not {type(world).__name__}.")
     if not isinstance(world, str) or is_world_file(world):
         return load(world, **options)
-    checked_time_limit(options.get("max_episode_steps"))
+    if options.get("max_episode_steps") is not None:
+        options["max_episode_steps"] = checked_time_limit(options["max_episode_steps"]) or -1
     try:
         return gym.make(resolve_id(world), **options)
     except (gym.error.Error, ImportError) as error:

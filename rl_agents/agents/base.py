@@ -6,26 +6,24 @@ import operator
 import os
 import sys
 import time
-from collections import deque
 from collections.abc import Iterable
 from typing import Any, Self
 
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnv
 
 from rl_agents.agents.reporting import Reporting
 from rl_agents.agents.saving import Saving
 from rl_agents.component import Array
 from rl_agents.episodes import Episodes, read_episodes
-from rl_agents.options import number, whole_number
 from rl_agents.rules.base import UNDECIDED
 from rl_agents.schedules import EPISODES, STEPS
-from rl_agents.training.drivers import Driver, Listener, Simulating, Stepping, VecStepping
+from rl_agents.training.drivers import Listener
 from rl_agents.training.logged import Replay, task_of_log
 from rl_agents.training.run import Run
 from rl_agents.values.linear import Linear
 from rl_envs.drawing import Overlay, png
-from rl_envs.inspection import can_be_simulated, finite_world, time_limit, why_no_model
+from rl_envs.fields import number, whole_number
+from rl_envs.inspection import why_no_model
 
 
 class Agent(Reporting, Saving):
@@ -99,7 +97,7 @@ class Agent(Reporting, Saving):
         learner = self.learner
         self._tune(learner.rule)
         driver = self._driver(listener)
-        if unit == EPISODES and _never_ends(self._given_env):
+        if unit == EPISODES and self._never_ends():
             raise ValueError(
                 "No episode of this world can end. Train for steps, or give the env a time limit."
             )
@@ -121,7 +119,7 @@ class Agent(Reporting, Saving):
         passes = whole_number("passes", passes, 1)
         if self._learner is None:
             self.set_task(task_of_log(log))
-        replay = Replay(self.learner, log, self._known_mdp())
+        replay = Replay(self.learner, log, self._known_mdp)
         self._check_log(replay)
         replay.learn(passes)
         return self
@@ -144,7 +142,7 @@ class Agent(Reporting, Saving):
         here = task.observation_named(observation)
         there = here if next_observation is None else task.observation_named(next_observation)
         taken = task.action_named(here, action)
-        if mdp := self._known_mdp():
+        if mdp := self._known_mdp:
             state, next_state = learner.states.find(here), learner.states.find(there)
             taken = int(mdp.acts_as[state, taken])
             action_mask = mdp.mask[state] if action_mask is None else action_mask
@@ -154,7 +152,8 @@ class Agent(Reporting, Saving):
             (bool(terminated or next_observation is None), bool(truncated)),
             (action_mask, next_action_mask),
         )
-        learner.observe(here, taken, number("reward", reward), there, ended, following, masks)
+        reward = number("reward", int(reward) if isinstance(reward, bool) else reward)
+        learner.observe(here, taken, reward, there, ended, following, masks)
         return self
 
     def predict(
@@ -175,15 +174,15 @@ class Agent(Reporting, Saving):
     @property
     def weights(self) -> dict[str, float]:
         """A linear agent's weights, by feature name. Assign a dict to set some of them."""
-        functions = self._linear_functions()
-        shown = functions[-1:] if "kept" in vars(self.learner.rule) else functions  # Double Q's are averaged
-        tables = [function.by_name(self.task.all_action_names) for function in shown]
+        tables = [function.by_name(self.task.all_action_names) for function in self._linear_functions()]
         return {name: sum(table[name] for table in tables) / len(tables) for name in tables[0]}
 
     @weights.setter
     def weights(self, weights: dict[str, float]) -> None:
-        for function in self._linear_functions():
-            function.assign(weights, self.task.all_action_names)
+        kind = type(self._linear_functions()[0])
+        for _, function in self.learner.rule.children():
+            if type(function) is kind:  # working copies too, but not a critic
+                function.assign(weights, self.task.all_action_names)
         self.learner.refresh()
 
     def _repr_png_(self) -> bytes | None:
@@ -194,38 +193,13 @@ class Agent(Reporting, Saving):
         title = f"{type(self).__name__} after {self.num_timesteps:,} steps"
         return png(env, Overlay(self.policy.state_values(), policy=self.policy.greedy_actions(), title=title))
 
-    def _driver(self, listener: Listener | None) -> Driver:
-        env = self._given_env
-        if isinstance(env, VecEnv):
-            driver: Driver = VecStepping(self.learner, env, listener)
-        elif listener is None and can_be_simulated(env):
-            driver = Simulating(self.learner, env)
-        else:
-            driver = Stepping(self.learner, env, listener)
-        self.ep_success_buffer = driver.successes = deque(
-            self.ep_success_buffer or (), self._stats_window_size
-        )
-        return driver
-
-    def _known_mdp(self) -> Any:
-        """For the masks that the env would show."""
-        env = self._given_env
-        if isinstance(env, VecEnv):
-            return env.get_attr("mdp", 0)[0] if self.task.state_names else None
-        return finite_world(env).mdp if why_no_model(env) is None else None
-
     def _check_log(self, replay: Replay) -> None:
         """Refuse a log that this method would draw a wrong answer from."""
 
     def _linear_functions(self) -> list[Linear]:
-        parts = vars(self.learner.rule)
-        functions = [parts[name] for name in ("q", "other_q", "kept") if name in parts] or [parts.get("v")]
-        if not isinstance(functions[0], Linear):
+        functions = [function for function in self.learner.rule.learned() if isinstance(function, Linear)]
+        if not functions:
             raise AttributeError(
                 'Only an agent with "LinearPolicy" has weights. Use rl_agents.q_values(agent).'
             )
         return functions
-
-
-def _never_ends(env: Any) -> bool:
-    return why_no_model(env) is None and not time_limit(env) and not finite_world(env).mdp.terminated.any()

@@ -17,8 +17,8 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 import rl_envs
 from rl_agents.agents.baseline_settings import FINITE, SETTINGS, Settings, default_reward_scale
-from rl_agents.options import number, whole_number
 from rl_agents.task import attribute_of, world_gamma
+from rl_envs.fields import number, whole_number
 from rl_envs.inspection import finite_world, why_no_model
 from rl_envs.mdp import MDP, checked_gamma
 from rl_envs.names import unknown_name
@@ -119,7 +119,7 @@ def _build(algorithm: type[Algorithm], world: World, seed: int | None, params: S
     if algorithm is DQN:
         _scale_rewards(settings, env, facts.mdp, asked="reward_scale" in params)
 
-    seed = None if seed is None else whole_number("seed", seed, most=2**32 - 1)
+    seed = None if seed is None else whole_number("seed", seed, 0, 2**32 - 1)
     try:
         model = algorithm(env=env, seed=seed, **settings)
     except (AssertionError, TypeError) as fault:  # how SB3 refuses a setting

@@ -6,23 +6,19 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any, ClassVar
 
-import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
 
-import rl_envs
 from rl_agents.agents.policy import Policy
 from rl_agents.exploration import EpsilonGreedy, Exploration
-from rl_agents.options import options_of, whole_number
+from rl_agents.options import options_of
 from rl_agents.rules.base import Rule
 from rl_agents.schedules import EPISODES, STEPS, LinearDecay, VisitDecay, as_schedule
 from rl_agents.states import Passing, states_for
 from rl_agents.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.values.choice import LINEAR, TABLE, Chosen, value_function
-from rl_envs.inspection import layers
+from rl_envs.fields import whole_number
 from rl_envs.jit import unrolled_range
 from rl_envs.mdp import checked_gamma
 from rl_envs.names import unknown_name
@@ -43,7 +39,6 @@ class Configured(BaseAlgorithm):
     policy_type: ClassVar[type[Policy]] = Policy
     own_options: ClassVar[Mapping[str, Any]] = {}  # keywords that are not the rule's, with their defaults
 
-    _vec_env: VecEnv | None
     _policy: Policy | None
     _env_seed: int | None  # for the env's next reset
     gamma: Any
@@ -78,7 +73,6 @@ class Configured(BaseAlgorithm):
                 f"{type(self).__name__} follows its own policy, so it takes no exploration strategy."
             )
         self._learner: Learner | None = None
-        self._given_env: Any = None
         self._rng = np.random.default_rng(0)
         self.policy_name, self.gamma, self.exploration = policy, gamma, exploration
         defaults = self._option_defaults()
@@ -134,50 +128,11 @@ class Configured(BaseAlgorithm):
         if self._learner:
             self._learner.rule.clock.counts[EPISODES] = episodes
 
-    @property
-    def env(self) -> VecEnv | None:
-        """The VecEnv that SB3's tools expect. One env is stepped directly, and wrapped only on demand."""
-        if self._vec_env is None and (env := self._given_env) is not None:
-            is_monitored = any(isinstance(wrapper, Monitor) for wrapper in layers(env))
-            self._vec_env = DummyVecEnv([lambda: env if is_monitored else Monitor(env)])
-        return self._vec_env
-
-    @env.setter
-    def env(self, env: Any) -> None:
-        self._given_env = self._vec_env = None
-        if env is not None:
-            self.set_env(env)
-
-    @env.deleter
-    def env(self) -> None:
-        self.env = None
-
-    @property
-    def given_env(self) -> Any:
-        """The env or VecEnv that training steps, as it was given."""
-        return self._given_env
-
     def set_task(self, task: Task) -> None:
         """For an agent with no env: the spaces and names that it is to learn about."""
         if self._learner is not None:
             raise ValueError("This agent knows its world already.")
         self._build(task)
-
-    def set_env(self, env: Any, force_reset: bool = True) -> None:
-        env = usable_env(env)
-        lanes = getattr(env, "num_envs", 1)
-        if self._learner is None:
-            self._build(Task.of(env), lanes)
-        elif self._is_another_maze(env):
-            self._move_to(Task.of(env))
-        check_spaces(env, self.task)
-        if force_reset or lanes != self.n_envs:
-            self.learner.abandon_episodes(lanes)
-        if self.seed is not None and self.num_timesteps:  # repeatable, without replaying the first episodes
-            self._env_seed = int(np.random.SeedSequence([self.seed, self.num_timesteps]).generate_state(1)[0])
-        is_vectorised = isinstance(env, VecEnv)
-        self._given_env, self._vec_env, self.n_envs = env, env if is_vectorised else None, lanes
-        self._vec_normalize_env = unwrap_vec_normalize(env) if is_vectorised else None
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A setting takes effect at once. One that is refused stays as it was."""
@@ -247,17 +202,6 @@ class Configured(BaseAlgorithm):
     def _has_own_policy(self) -> bool:
         return not self.takes_exploration
 
-    def _is_another_maze(self, env: Any) -> bool:
-        """The maze's features mean the same in every layout, so an agent with only weights can move."""
-        can_move = self.task.maze and self.policy_name == LINEAR and isinstance(self.learner.states, Passing)
-        return bool(can_move) and Task.of(env).maze not in (None, self.task.maze)
-
-    def _move_to(self, task: Task) -> None:
-        learned, self._learner = self.learner.snapshot(), None
-        self._build(task)
-        self.learner.restore(learned)
-        self.policy.learner = self.learner
-
     def _why_finite(self) -> str | None:
         return "A table"
 
@@ -284,21 +228,3 @@ class Configured(BaseAlgorithm):
             setattr(rule, name, option.checked(name, getattr(self, name)))
         if self._learner:
             self._learner.refresh()
-
-
-def usable_env(env: Any) -> gym.Env | VecEnv:
-    if isinstance(env, rl_envs.MDP):
-        return rl_envs.MDPEnv(env)
-    if isinstance(env, gym.Env | VecEnv):
-        return env
-    if isinstance(env, gym.vector.VectorEnv):
-        raise ValueError("Agents take one env or an SB3 VecEnv (make_vec_env), not a Gymnasium vector env.")
-    return rl_envs.make(env)
-
-
-def check_spaces(env: Any, task: Task) -> None:
-    for kind in ("observation_space", "action_space"):
-        if getattr(env, kind) != getattr(task, kind):
-            raise ValueError(
-                f"The env's {kind} is {getattr(env, kind)}, but this agent's is {getattr(task, kind)}."
-            )

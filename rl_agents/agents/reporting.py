@@ -13,18 +13,18 @@ from rich.progress import Progress
 from stable_baselines3.common.logger import HumanOutputFormat, Logger
 from stable_baselines3.common.utils import configure_logger
 
-from rl_agents.agents.configured import Configured
+from rl_agents.agents.attached import Attached
 from rl_agents.exploration import EpsilonGreedy
-from rl_agents.options import whole_number
 from rl_agents.schedules import EPISODES, STEPS
 from rl_agents.training.ledger import NEVER
 from rl_agents.training.run import Run
+from rl_envs.fields import whole_number
 
 _DUMPS_PER_RUN = 50
 _SECONDS_PER_REFRESH = 0.1
 
 
-class Reporting(Configured):
+class Reporting(Attached):
     @property
     def ep_info_buffer(self) -> deque[dict[str, float]]:
         latest = self.learner.ledger.latest(self.learner.rule.clock, self._stats_window_size).tolist()

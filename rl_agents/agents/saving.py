@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from rl_agents.agents import storage
-from rl_agents.agents.configured import Configured
+from rl_agents.agents.attached import Attached
 from rl_agents.component import Array
 from rl_agents.task import Task
 from rl_envs.names import unknown_name
@@ -14,7 +14,7 @@ from rl_envs.names import unknown_name
 _CLOCK = "clock."
 
 
-class Saving(Configured):
+class Saving(Attached):
     def get_parameters(self) -> dict[str, dict[str, Array]]:
         """Copies of all that has been learned: values, counts, masks and models."""
         return {

@@ -23,8 +23,8 @@ from rl_agents.experiments.group import Group
 from rl_agents.experiments.results import Results
 from rl_agents.experiments.store import Store
 from rl_agents.experiments.worlds import World
-from rl_agents.options import whole_number
 from rl_agents.registry import agent_entries, agent_named
+from rl_envs.fields import whole_number
 from rl_envs.mdp import checked_gamma
 from rl_envs.names import unknown_name
 

@@ -23,6 +23,7 @@ import numpy as np
 
 import rl_agents
 import rl_envs
+from rl_envs.jit import names_in
 
 _LIBRARIES = ("course-rl", "gymnasium", "numba", "numpy", "scipy", "stable-baselines3", "torch")
 _VERSIONED = {"rl_agents", "rl_envs", *(name.replace("-", "_") for name in _LIBRARIES)}
@@ -98,7 +99,7 @@ def _code_parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, type):
         yield value.__bases__, dict(vars(value))
     else:
-        names = sorted(set(_names(value.__code__)))
+        names = names_in(value.__code__)
         reached = {name: value.__globals__[name] for name in names if name in value.__globals__}
         yield value.__code__, value.__defaults__, value.__kwdefaults__, reached, vars(value)
         # A user's own module may be named as a global, or imported inside the function.
@@ -134,13 +135,6 @@ def _object_parts(value: Any) -> Iterator[Any]:
         except Exception:  # a lock, a file or the like, which holds no setting
             return
         yield from (list(part) if isinstance(part, Iterator) else part for part in recipe)
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
 
 
 def _source_of(module: ModuleType) -> str | None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -13,13 +13,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from rl_agents.agents.base import Agent
 from rl_agents.component import Array
 from rl_agents.planning import UnboundedValuesError, solve, start_value
 from rl_agents.planning.inputs import checked_policy
 from rl_agents.planning.loops import can_reach
 from rl_agents.planning.model import model_of
-from rl_agents.queries import NoValuesError, greedy_policy, state_values, takes_masks
+from rl_agents.playing import Player
+from rl_agents.queries import NoValuesError, greedy_policy, state_values
 from rl_envs.inspection import FiniteWorld
 
 LONGEST_EVALUATION = 10_000  # steps of an episode, where the env has no time limit
@@ -100,44 +100,11 @@ def longest_evaluation(gamma: float, training_steps: int) -> int:
 
 def score_by_playing(agent: Any, env: gym.Env, gamma: float, episodes: int, seed: int, most: int) -> Score:
     """The mean discounted and plain returns of greedy episodes of at most `most` steps."""
-    choose = _greedy_choice(agent)
-    discounted = plain = 0.0
-    cut_at = 0
+    player, discounted, plain, cut_at = Player(agent, env), 0.0, 0.0, 0
     for episode in range(episodes):
         # Past the largest seed of a run, so that these are not the episodes that it trained on.
-        observation, info = env.reset(seed=None if episode else seed + 2**32)
-        memory = None
-        for step in range(most):
-            action, memory = choose(observation, memory, info.get("action_mask"))
-            observation, reward, terminated, truncated, info = env.step(action)
-            discounted += gamma**step * float(reward)
-            plain += float(reward)
-            if terminated or truncated:
-                break
-        else:
-            cut_at = most
+        for t, step in enumerate(islice(player.episode(None if episode else seed + 2**32), most)):
+            discounted += gamma**t * step.reward
+            plain += step.reward
+        cut_at = cut_at if step.ends else most
     return Score(discounted / episodes, eval_return=plain / episodes, cut_at=cut_at)
-
-
-def _greedy_choice(agent: Any) -> Callable[[Any, Any, Any], tuple[Any, Any]]:
-    """`predict`, from an observation, a memory and a mask. It costs far more than a small env's step."""
-    is_masked, normalizer = takes_masks(agent), agent.get_vec_normalize_env()
-    known: dict[tuple[int, bytes | None], tuple[Any, Any]] = {}
-
-    def ask(observation: Any, memory: Any, mask: Any) -> tuple[Any, Any]:
-        masks = {"action_masks": mask} if is_masked and mask is not None else {}
-        seen = normalizer.normalize_obs(observation) if normalizer else observation
-        action, memory = agent.predict(seen, memory, deterministic=True, **masks)
-        return np.asarray(action)[()], memory
-
-    def ask_once(observation: Any, memory: Any, mask: Any) -> tuple[Any, Any]:
-        key = int(observation), None if mask is None else np.asarray(mask, bool).tobytes()
-        if key in known:
-            return known[key]
-        choice = ask(observation, memory, mask)
-        if agent.policy.q_values([observation]) is not None:  # without them, it may act by chance
-            known[key] = choice
-        return choice
-
-    is_tabular = isinstance(agent, Agent) and isinstance(agent.observation_space, gym.spaces.Discrete)
-    return ask_once if is_tabular and not normalizer else ask

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.component import Array, Component, array, part
+from rl_agents.component import Array, Component, Sizes, array, part
 from rl_agents.exploration import Exploration, if_legal
 from rl_agents.schedules import Clock, Schedule
 from rl_agents.values.base import ValueFunction
+from rl_envs.jit import names_in
 
 UNDECIDED = -1
 CUT_SHORT = -2  # the next action of an episode that a time limit ended
@@ -78,6 +79,22 @@ class Rule(Component):
         """The rule to put questions to. Asking never changes what this one goes on to learn."""
         return self
 
+    def learned(self) -> list[ValueFunction]:
+        """The value functions whose mean is the result of learning."""
+        return []
+
+    def mend(self, sizes: Sizes) -> None:
+        """After an interrupt, which in interpreted code can come in the middle of `learn`."""
+
+    @classmethod
+    def looks_ahead(cls) -> bool:
+        """Whether `learn` can come to ask for a′."""
+        names = ["learn"]
+        for name in names:
+            if code := getattr(getattr(cls, name, None), "__code__", None):
+                names += [used for used in names_in(code) if used not in names]
+        return "next_action" in names
+
     def action_values(self, rows: Array) -> Array | None:
         """Q[row, action], if the rule has it."""
         return None
@@ -137,6 +154,9 @@ class ValueRule(Rule):
     def move_towards(self, state: int, action: int, target: float) -> None:
         """Q(s, a) ← Q(s, a) + α [target − Q(s, a)]"""
         self.q.nudge(state, action, self.step_size(state, action), target - self.q.get(state, action))
+
+    def learned(self) -> list[ValueFunction]:
+        return [self.q]
 
     def action_values(self, rows: Array) -> Array:
         return self.q.of_rows(rows)

@@ -78,6 +78,9 @@ class DoubleQRule(ValueRule):
     def value(self, state: int, action: int) -> float:
         return (self.q.get(state, action) + self.other_q.get(state, action)) / 2
 
+    def learned(self) -> list[ValueFunction]:
+        return [self.q, self.other_q]
+
     def action_values(self, rows: Array) -> Array:
         return (self.q.of_rows(rows) + self.other_q.of_rows(rows)) / 2
 

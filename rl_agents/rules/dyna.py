@@ -11,18 +11,17 @@ from rl_agents.component import Array, Component, Sizes, array, part
 from rl_agents.options import option
 from rl_agents.rules.base import Step
 from rl_agents.rules.control import QLearningRule
-from rl_agents.rules.model import NONE, PAIRS, Model
+from rl_agents.rules.model import NONE, PAIRS, ModelRule
 from rl_agents.rules.model_based import PlanningRule
 
 MOST_PLANNING_STEPS = 1_000_000
 
 
 @dataclass
-class DynaQRule(QLearningRule):
+class DynaQRule(ModelRule, QLearningRule):
     """Q-learning on the real step, and then on steps drawn from the model for pairs already tried."""
 
     planning_steps: int = option(10, 0, MOST_PLANNING_STEPS)
-    model: Model = part(Model)
 
     def learn(self, step: Step) -> None:
         self.move_towards(step.state, step.action, self.target(step))
@@ -47,9 +46,6 @@ class DynaQRule(QLearningRule):
             model.terminated[outcome],
             False,
         )
-
-    def forget(self, lane: int) -> None:
-        self.model.under_way[lane] = False
 
     def effort(self) -> float:
         return 1 + self.planning_steps

@@ -89,6 +89,9 @@ class HillClimbRule(ValueRule):
     def forget(self, lane: int) -> None:
         self.earned[lane], self.discount[lane], self.mixed[lane], self.begun[lane] = 0.0, 1.0, False, False
 
+    def learned(self) -> list[ValueFunction]:
+        return [self.kept]
+
     def action_values(self, rows: Array) -> None:  # type: ignore[override]
         return None
 

@@ -34,8 +34,8 @@ class _Pairs(Component):
     def forget(self, lane: int) -> None:
         self.length[lane] = 0
 
-    def remembers_states(self) -> bool:
-        return True
+    def remembered_rows(self, lane: int) -> list[int]:
+        return self.state[lane, : self.length[lane]].tolist()
 
 
 @dataclass

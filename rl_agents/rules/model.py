@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl_agents.component import Array, Component, Sizes, array, checked
-from rl_agents.rules.base import Step
+from rl_agents.component import Array, Component, Sizes, array, checked, part
+from rl_agents.rules.base import Step, ValueRule
 
 NONE = -1
 OUTCOMES, PAIRS, STATES = 0, 1, 2
@@ -107,3 +107,16 @@ class Model(Component):
         for outcome in zip(*(column.tolist() for column in columns), strict=True):
             self.entry(*outcome)
         super().restore(arrays, sizes)
+
+
+@dataclass
+class ModelRule(ValueRule):
+    """A rule that keeps a model."""
+
+    model: Model = part(Model)
+
+    def forget(self, lane: int) -> None:
+        self.model.under_way[lane] = False
+
+    def mend(self, sizes: Sizes) -> None:
+        self.model.mend(self.visits, sizes)

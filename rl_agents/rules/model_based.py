@@ -11,26 +11,23 @@ import numpy as np
 
 from rl_agents.component import Array, array, part
 from rl_agents.options import option
-from rl_agents.rules.base import Step, ValueRule
-from rl_agents.rules.model import NONE, OUTCOMES, STATES, Model
+from rl_agents.rules.base import Step
+from rl_agents.rules.model import NONE, OUTCOMES, STATES, ModelRule
 from rl_envs.jit import Kernel
 
 _NEWS = 1.25  # a pair's estimate is news once its count has grown by this factor
-_ROUGH, _EXACT = (
-    1e-4,
-    1e-13,
-)  # a sweep that changes no value by more than this share of the largest is the last
+# A sweep that changes no value by more than this share of the largest is the last.
+_ROUGH, _EXACT = 1e-4, 1e-13
 _SWEEPS_PER_PLAN, _MOST_SWEEPS = 50, 20_000
 _NEARLY_ONE = 1 - 1e-7
 _BACKUPS_PER_CALL = 2_000_000
 
 
 @dataclass
-class PlanningRule(ValueRule):
+class PlanningRule(ModelRule):
     """Keeps Q̂ and V̂ of a learned model. Untried actions count only where exploration gives them a value."""
 
     q: Any = part()  # always a table
-    model: Model = part(Model)
     v: Array = array("rows")
 
     def adopt(self, values: Any) -> None:
@@ -79,9 +76,6 @@ class PlanningRule(ValueRule):
     def value(self, state: int, action: int) -> float:
         # In a choice, an untried action ties with the best one, so that every strategy comes to try it.
         return self.q.get(state, action) if self.is_valued(state, action) else self.v[state]
-
-    def forget(self, lane: int) -> None:
-        self.model.under_way[lane] = False
 
     def action_values(self, rows: Array) -> Array:
         tried = self.visits[rows] > 0

@@ -25,6 +25,9 @@ class PassiveRule(Rule):
     def step_size(self, state: int, action: int) -> float:
         return self.learning_rate.at(self.clock, state_visits(self, state))
 
+    def learned(self) -> list[ValueFunction]:
+        return [self.v]
+
     def state_values(self, rows: Array) -> Array:
         return self.v.of_rows(rows)[:, 0]
 

@@ -28,8 +28,5 @@ class TracingRule(Rule):
     def forget(self, lane: int) -> None:
         self.traces.forget(lane)
 
-    def remembers_states(self) -> bool:
-        return self.trace_decay > 0
-
     def effort(self) -> float:
         return 10.0 if self.trace_decay else 1.0

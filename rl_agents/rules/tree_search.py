@@ -30,9 +30,7 @@ class TreeSearchRule(PlanningRule):
     depth: int = option(20, 1, 10_000)
     uct_constant: float = option(1.0, 0)  # in units of the largest |Q| in the state
     searches: Array = array(1, dtype=np.int64, saved=False)
-    last_search: Array = array(
-        "rows", dtype=np.int64, saved=False
-    )  # the state is in the tree if this is current
+    last_search: Array = array("rows", dtype=np.int64, saved=False)  # the last whose tree held the state
     tries: Array = array("rows", "actions", dtype=np.int64, saved=False)
     path: Array = array("depth", dtype=np.uint32, saved=False)
 

@@ -15,10 +15,10 @@ from typing import Any
 import cloudpickle
 
 from rl_agents.agent_files import split_file_name
-from rl_agents.options import number
 from rl_agents.planning.methods import checked_method
 from rl_agents.registry import agent_entries
 from rl_agents.teaching.verdicts import FAILED, Report, Result
+from rl_envs.fields import number
 from rl_envs.names import unknown_name
 
 METHODS = ("q-learning", "sarsa", "td", "value-iteration")

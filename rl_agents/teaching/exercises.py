@@ -8,12 +8,12 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from rl_agents.options import whole_number
 from rl_agents.teaching.arithmetic import numeral
 from rl_agents.teaching.document import SUFFIXES, Document, Table, render
 from rl_agents.teaching.drafts import DRAFTS, STATES, Dice
 from rl_agents.teaching.explanation import TITLES, Explanation, explain, method_named
 from rl_envs.atomic import replacing
+from rl_envs.fields import whole_number
 
 MOST_VARIANTS = 1000
 

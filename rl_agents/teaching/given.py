@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rl_agents.episodes.log import USUAL_ACTIONS
-from rl_agents.options import number
 from rl_agents.task import Task
+from rl_envs.fields import number
 from rl_envs.names import unknown_name
 from rl_envs.tables import read_table
 

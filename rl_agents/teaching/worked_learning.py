@@ -13,7 +13,6 @@ from gymnasium import spaces
 
 from rl_agents.episodes import Episodes
 from rl_agents.exploration import EpsilonGreedy
-from rl_agents.options import whole_number
 from rl_agents.registry import make
 from rl_agents.rules.base import Step
 from rl_agents.task import Task
@@ -22,6 +21,7 @@ from rl_agents.teaching.arithmetic import Line, Term, mean, numeral
 from rl_agents.teaching.document import Block, Heading, Table
 from rl_agents.teaching.narration import updates
 from rl_agents.training.logged import task_of_log
+from rl_envs.fields import whole_number
 from rl_envs.inspection import finite_world, why_no_model
 
 MOST_STEPS = 10_000

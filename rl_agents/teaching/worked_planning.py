@@ -9,7 +9,6 @@ import numpy as np
 
 from rl_agents import planning
 from rl_agents.agents.target_policy import chances_of
-from rl_agents.options import whole_number
 from rl_agents.planning.inputs import World, checked_policy, mdp_and_gamma
 from rl_agents.planning.methods import first_policy
 from rl_agents.planning.model import model_of
@@ -19,6 +18,7 @@ from rl_agents.teaching.arithmetic import Line, Term, greatest, numeral
 from rl_agents.teaching.backups import backup, expectation
 from rl_agents.teaching.document import Block, Heading, Table
 from rl_envs import MDP, MDPEnv
+from rl_envs.fields import whole_number
 
 MOST_TERMS = 200_000
 BACKUP = "Q(s, a) = Σ T(s, a, s′)·(R(s, a, s′) + γ·V(s′))"

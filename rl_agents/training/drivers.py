@@ -16,7 +16,7 @@ from rl_agents.spaces import as_batch, unbatch
 from rl_agents.training.kernels import ELAPSED, SIMULATE, STATE, Simulation
 from rl_agents.training.learner import Learner
 from rl_agents.training.ledger import NEVER
-from rl_envs.inspection import FiniteWorld, finite_world, layers, time_limits, why_no_model
+from rl_envs.inspection import FiniteWorld, finite_world, layers, mask_reader, time_limits, why_no_model
 from rl_envs.jit import is_compiled
 
 # Called after each step with what SB3's callbacks find in `locals`. Returning False stops training.
@@ -87,9 +87,7 @@ class Stepping(Driver):
 
     def __init__(self, learner: Learner, env: gym.Env, listener: Listener | None = None) -> None:
         super().__init__(learner, env, listener)
-        self.action_masks = (
-            env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
-        )
+        self._mask_of = mask_reader(env)
 
     def reset(self, seed: int | None) -> Any:
         self.learner.rows = None  # should the env fail or be interrupted, the next run resets it
@@ -144,9 +142,7 @@ class Stepping(Driver):
         return is_there and elapsed <= {learner.ledger.running_length[0]}
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
-        if "action_mask" in info or not self.action_masks:
-            return info.get("action_mask")
-        return self.action_masks()
+        return self._mask_of(info)
 
 
 class VecStepping(Driver):

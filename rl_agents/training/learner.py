@@ -33,9 +33,9 @@ class Learner:
         self.footprint: Any = None  # of the env, as training left it
         self._passing = isinstance(states, Passing)
         self._held: list[list[int]] = [[] for _ in range(lanes)]
+        self._most_needed = 16  # of the rows held, by any lane at any time
         self._describes, self._described = rule.reads_observations(), set[int]()
         self._settled: tuple[int, Rule] | None = None
-        self._remembers = False
         self._bound_for: tuple[int, float] | None = None
         self.make_room(0)
 
@@ -67,7 +67,6 @@ class Learner:
         )
         self.seconds_binding += time.perf_counter() - began
         self._bound_for = steps, seconds
-        self._remembers = self._passing and self.rule.remembers_states()
 
     def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
         """The row of a state that a lane has come to."""
@@ -108,10 +107,13 @@ class Learner:
 
     def leave(self, lane: int, episode_over: bool) -> None:
         """After a step: hand back the rows of passing states that the rule is done with."""
-        if isinstance(self.states, Passing) and (episode_over or not self._remembers):
-            held, keep = self._held[lane], 0 if episode_over else 1
-            while len(held) > keep:
-                self.states.free.append(held.pop(-1 - keep))
+        held = self._held[lane]
+        # Looking only as their number doubles keeps the cost of a step constant.
+        if isinstance(self.states, Passing) and (episode_over or len(held) > 2 * self._most_needed):
+            needed = set() if episode_over else {held[-1], *self.rule.remembered_rows(lane)}
+            self.states.free += [row for row in held if row not in needed]
+            held[:] = [row for row in held if row in needed]
+            self._most_needed = max(self._most_needed, len(needed))
 
     def abandon_episodes(self, lanes: int | None = None) -> None:
         for lane in range(self.lanes):
@@ -155,10 +157,8 @@ class Learner:
         self._regrow()
 
     def mend(self) -> None:
-        """After an interrupt, which in interpreted code can come in the middle of a step."""
-        if (model := getattr(self.rule, "model", None)) is not None:
-            model.mend(self.rule.visits, self._sizes(self._lasting_rows, 0))
-            self.refresh()
+        self.rule.mend(self._sizes(self._lasting_rows, 0))
+        self._settled = self._bound_for = None
 
     def snapshot(self) -> dict[str, Array]:
         return {**self.states.snapshot(), **self.rule.snapshot(self._sizes(self._lasting_rows, 0))}

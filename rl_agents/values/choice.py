@@ -10,12 +10,12 @@ import numpy as np
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.features import as_features
 from rl_agents.features.base import MAX_WEIGHTS
-from rl_agents.options import number, whole_number
 from rl_agents.schedules import EpisodeDecay
 from rl_agents.task import Task
 from rl_agents.values.base import ValueFunction
 from rl_agents.values.linear import ActiveFeatures, Linear
 from rl_agents.values.table import Table
+from rl_envs.fields import number, whole_number
 from rl_envs.names import unknown_name
 
 TABLE, LINEAR, MLP = "TablePolicy", "LinearPolicy", "MlpPolicy"

@@ -10,8 +10,8 @@ import numpy as np
 
 from rl_agents.component import Array, Component, Sizes, array
 from rl_agents.features import Encoder
-from rl_agents.options import number
 from rl_agents.values.base import ValueFunction, refuse_divergence
+from rl_envs.fields import number
 from rl_envs.names import unknown_name
 
 

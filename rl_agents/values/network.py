@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -95,7 +96,7 @@ class Network(ValueFunction):
 
     def describe(self, rows: Sequence[int], observations: Sequence[Any]) -> bool:
         for row, observation in zip(rows, observations, strict=True):
-            self._observations[row] = observation
+            self._observations[row] = deepcopy(observation)  # an env may write over its array
             self._passes.pop(row, None)
         return False
 

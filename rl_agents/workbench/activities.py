@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rl_agents.planning import Sweep, sweeps
-from rl_agents.queries import takes_masks
+from rl_agents.playing import Played, Player
 from rl_agents.teaching.backups import narrate_backup
 from rl_agents.teaching.narration import narrate
 from rl_agents.workbench import beliefs
@@ -70,27 +71,22 @@ class Learning(Activity):
 class Replaying(Activity):
     """The greedy policy, with no learning."""
 
-    _observation: Any
-    _info: dict[str, Any]
+    _episode: Iterator[Played]
     _earned: float
 
     def __init__(self, trainer: Trainer, seed: int | None = None) -> None:
         trainer.release()
         self.agent, self.world, self.episodes = trainer.agent, trainer.world, 0
         self.notes = ["The agent plays its greedy policy. S, E or F takes it back to learning."]
-        self._takes_masks = takes_masks(self.agent)
         self.world.shows_endings = True
         self._reset(seed)
 
     def step(self) -> None:
         if self.world.ending is not None:
             return self._reset()
-        masks = {"action_masks": self._info.get("action_mask")} if self._takes_masks else {}
-        action = self.agent.predict(self._observation, deterministic=True, **masks)[0]
-        action = int(action) if self.world.n_actions else action
-        self._observation, reward, terminated, truncated, self._info = self.world.step(action)
-        self._earned += reward
-        if terminated or truncated:
+        step = next(self._episode)
+        self._earned += step.reward
+        if step.ends:
             self.episodes += 1
             self.notes = [f"The last episode's return was {words.signed(round(self._earned, 6))}."]
 
@@ -99,7 +95,7 @@ class Replaying(Activity):
         return f"episode {self.episodes + (self.world.ending is None):,}, greedy and not learning"
 
     def _reset(self, seed: int | None = None) -> None:
-        self._observation, self._info = self.world.reset(seed=seed)
+        self._episode = Player(self.agent, self.world).episode(seed)
         self.world.move = self.world.ending = None
         self._earned = 0.0
 

@@ -12,11 +12,8 @@ import numpy as np
 from rl_agents.agents.base import Agent
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.rules.base import UNDECIDED
-from rl_agents.rules.control import SarsaRule
 from rl_agents.rules.given_policy import GivenPolicy
 from rl_agents.rules.hill_climb import HillClimbRule
-from rl_agents.rules.n_step_sarsa import NStepSarsaRule
-from rl_agents.rules.plain import PlainRule
 from rl_agents.schedules import Schedule
 from rl_agents.training.drivers import Driver, Stepping
 from rl_agents.training.ledger import NEVER
@@ -111,7 +108,7 @@ class OwnTrainer(Trainer):
     def __init__(self, agent: Agent, world: World, steps: int) -> None:
         super().__init__(agent, world, steps)
         self._held: tuple[int, Move] | None = None
-        self._looks_ahead = isinstance(agent.learner.rule, SarsaRule | NStepSarsaRule | PlainRule)
+        self._looks_ahead = agent.learner.rule.looks_ahead()
         self.learns_by_hand = not isinstance(agent.learner.rule, HillClimbRule)
         self._counted = self._ledger()
         self._runs: tuple[Run, Run] | None = None

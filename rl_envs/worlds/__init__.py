@@ -38,7 +38,7 @@ def built_in_world(name: str, /, **options: Any) -> FiniteWorld:
     """Worlds cannot change, so small ones are shared: an experiment may make one for each of 10,000 runs."""
     is_plain = all(isinstance(value, int | float | str | None) for value in options.values())
     length = options.get("length")
-    is_long = isinstance(length, int) and length > _LONGEST_CACHED
+    is_long = isinstance(length, int | float) and length > _LONGEST_CACHED
     is_small = is_plain and "map" not in options and not is_long
     return (_cached_build if is_small else _build)(name, **options)
 

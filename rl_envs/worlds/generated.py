@@ -38,7 +38,8 @@ def ten_armed_bandit(*, world_seed: int = 0, arms: int = 10, gamma: float | None
     """Sutton and Barto's testbed (section 2.3): means are drawn from N(0, 1), and an arm pays N(mean, 1)."""
     # A stream apart from default_rng(n), or the noise of a run with seed n would repeat the means of world n.
     seed = np.random.SeedSequence(whole_number("world_seed", world_seed, 0, 2**128), spawn_key=(0xBA4D17,))
-    means = np.random.default_rng(seed).standard_normal(whole_number("arms", arms, 1, MAX_ARMS))
+    arms = whole_number("arms", arms, 1, MAX_ARMS)
+    means = np.random.default_rng(seed).standard_normal(arms)
     names = [f"arm {index + 1}" for index in range(arms)]
     return _bandit(names, action=np.arange(arms), reward=means, noise=1.0, gamma=gamma)
 

@@ -11,6 +11,7 @@ from pytest import approx
 import rl_agents
 from rl_agents import EpisodeDecay, EpsilonGreedy, GridTiles, LinearQ, QLearning, TileCoding, make, q_values
 from rl_agents.task import Task
+from rl_agents.training.learner import Learner
 
 CHAIN, MAZE = "Course/Chain-v0", "Course/GhostMaze-v0"
 CAR = Task.of(gym.make("MountainCar-v0"))
@@ -106,9 +107,40 @@ def test_features_may_bring_new_names_as_training_goes_on(running):
     )
 
 
-def test_passing_states_hold_memory_flat():
-    agent = make("linear-q", gym.make("MountainCar-v0", max_episode_steps=-1), seed=0).learn(500)
-    assert agent.learner.states.count <= 4
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("linear-q", {}), ("n-step-sarsa", {"n_steps": 30}), ("linear-sarsa", {"trace_decay": 0.3})],
+)
+def test_an_endless_episode_holds_memory_flat_and_forgets_no_state_in_use(
+    name, settings, monkeypatch, assert_same_learning
+):
+    def trained():
+        car = gym.make("MountainCar-v0", max_episode_steps=-1)
+        return make(name, car, seed=0, policy="LinearPolicy", **settings).learn(400)
+
+    frugal = trained()
+    monkeypatch.setattr(Learner, "leave", lambda *args, **keywords: None)
+    hoarding = trained()
+    assert frugal.learner.states.count < 70 < 400 < hoarding.learner.states.count
+    assert_same_learning(frugal, hoarding)
+
+
+class Overwriting(gym.ObservationWrapper):
+    """Hands out one array again and again, as envs written in a hurry do."""
+
+    def observation(self, observation):
+        self.shown = vars(self).get("shown", np.empty_like(observation))
+        self.shown[:] = observation
+        return self.shown
+
+
+@pytest.mark.parametrize("name", ["neural-q", "linear-sarsa"])
+def test_an_env_may_write_over_its_observation(name, assert_same_learning):
+    envs = gym.make("CartPole-v1"), Overwriting(gym.make("CartPole-v1"))
+    agents = [make(name, env, seed=0).learn(60) for env in envs]
+    assert_same_learning(*agents)
+    logs = [rl_agents.record_episodes(agent, env, seed=0) for agent, env in zip(agents, envs, strict=True)]
+    assert logs[0] == logs[1]
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_schedules(schedule, step_sizes, length):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: EpsilonGreedy(1.5), "epsilon must be a finite number from 0 to 1"),
+        (lambda: EpsilonGreedy(1.5), "epsilon must be from 0 to 1"),
         (lambda: EpsilonGreedy(LinearDecay(2, 0)), "epsilon"),
         (lambda: EpsilonGreedy(lambda remaining: math.nan), "epsilon"),
         (lambda: Softmax(-1), "temperature"),

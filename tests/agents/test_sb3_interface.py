@@ -154,7 +154,7 @@ def test_compiled_stepping_equals_compiled_sampling(name, running, stepped, asse
     [
         (lambda: make("q-lerning", CHAIN), "Did you mean 'q-learning'"),
         (lambda: make("sarsa", CHAIN, trace_dekay=1), "Did you mean 'trace_decay'"),
-        (lambda: make("sarsa", CHAIN, trace_decay=2), "trace_decay must be a finite number from 0 to 1"),
+        (lambda: make("sarsa", CHAIN, trace_decay=2), "trace_decay must be from 0 to 1"),
         (lambda: make("dyna-q", CHAIN, planning_steps=-1), "planning_steps must be a whole number"),
         (lambda: make("model-based", CHAIN, planner="policy-iteraton"), "Did you mean 'policy-iteration'"),
         (lambda: make("q-learning", CHAIN, gamma=1.1), "gamma must be"),

@@ -1,0 +1,123 @@
+"""An agent's env: taking one on, and choosing how to step it."""
+
+from __future__ import annotations
+
+from collections import deque
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
+
+import rl_envs
+from rl_agents.agents.configured import Configured
+from rl_agents.states import Passing
+from rl_agents.task import Task
+from rl_agents.training.drivers import Driver, Listener, Simulating, Stepping, VecStepping
+from rl_agents.values.choice import LINEAR
+from rl_envs.inspection import can_be_simulated, finite_world, layers, time_limit, why_no_model
+from rl_envs.mdp import MDP
+
+
+class Attached(Configured):
+    _given_env: Any = None
+    _vec_env: VecEnv | None = None
+
+    @property
+    def env(self) -> VecEnv | None:
+        """The VecEnv that SB3's tools expect. One env is stepped directly, and wrapped only on demand."""
+        if self._vec_env is None and (env := self._given_env) is not None:
+            is_monitored = any(isinstance(wrapper, Monitor) for wrapper in layers(env))
+            self._vec_env = DummyVecEnv([lambda: env if is_monitored else Monitor(env)])
+        return self._vec_env
+
+    @env.setter
+    def env(self, env: Any) -> None:
+        self._given_env = self._vec_env = None
+        vars(self).pop("_known_mdp", None)
+        if env is not None:
+            self.set_env(env)
+
+    @env.deleter
+    def env(self) -> None:
+        self.env = None
+
+    @property
+    def given_env(self) -> Any:
+        """The env or VecEnv that training steps, as it was given."""
+        return self._given_env
+
+    def set_env(self, env: Any, force_reset: bool = True) -> None:
+        env = usable_env(env)
+        lanes = getattr(env, "num_envs", 1)
+        if self._learner is None:
+            self._build(Task.of(env), lanes)
+        elif self._is_another_maze(env):
+            self._move_to(Task.of(env))
+        _check_spaces(env, self.task)
+        if force_reset or lanes != self.n_envs:
+            self.learner.abandon_episodes(lanes)
+        if self.seed is not None and self.num_timesteps:  # repeatable, without replaying the first episodes
+            self._env_seed = int(np.random.SeedSequence([self.seed, self.num_timesteps]).generate_state(1)[0])
+        is_vectorised = isinstance(env, VecEnv)
+        self._given_env, self._vec_env, self.n_envs = env, env if is_vectorised else None, lanes
+        vars(self).pop("_known_mdp", None)
+        self._vec_normalize_env = unwrap_vec_normalize(env) if is_vectorised else None
+
+    def _driver(self, listener: Listener | None) -> Driver:
+        env = self._given_env
+        if isinstance(env, VecEnv):
+            driver: Driver = VecStepping(self.learner, env, listener)
+        elif listener is None and can_be_simulated(env):
+            driver = Simulating(self.learner, env)
+        else:
+            driver = Stepping(self.learner, env, listener)
+        self.ep_success_buffer = driver.successes = deque(
+            self.ep_success_buffer or (), self._stats_window_size
+        )
+        return driver
+
+    @cached_property
+    def _known_mdp(self) -> MDP | None:
+        """For the masks that the env would show."""
+        env = self._given_env
+        if isinstance(env, VecEnv):
+            return env.get_attr("mdp", 0)[0] if self.task.state_names else None
+        return finite_world(env).mdp if why_no_model(env) is None else None
+
+    def _never_ends(self) -> bool:
+        env = self._given_env
+        return (
+            why_no_model(env) is None and not time_limit(env) and not finite_world(env).mdp.terminated.any()
+        )
+
+    def _is_another_maze(self, env: Any) -> bool:
+        """The maze's features mean the same in every layout, so an agent with only weights can move."""
+        can_move = self.task.maze and self.policy_name == LINEAR and isinstance(self.learner.states, Passing)
+        return bool(can_move) and Task.of(env).maze not in (None, self.task.maze)
+
+    def _move_to(self, task: Task) -> None:
+        learned, self._learner = self.learner.snapshot(), None
+        self._build(task)
+        self.learner.restore(learned)
+        self.policy.learner = self.learner
+
+
+def usable_env(env: Any) -> gym.Env | VecEnv:
+    if isinstance(env, rl_envs.MDP):
+        return rl_envs.MDPEnv(env)
+    if isinstance(env, gym.Env | VecEnv):
+        return env
+    if isinstance(env, gym.vector.VectorEnv):
+        raise ValueError("Agents take one env or an SB3 VecEnv (make_vec_env), not a Gymnasium vector env.")
+    return rl_envs.make(env)
+
+
+def _check_spaces(env: Any, task: Task) -> None:
+    for kind in ("observation_space", "action_space"):
+        if getattr(env, kind) != getattr(task, kind):
+            raise ValueError(
+                f"The env's {kind} is {getattr(env, kind)}, but this agent's is {getattr(task, kind)}."
+            )
