@@ -95,17 +95,23 @@ class EpisodeDecay(Schedule):
 
 @dataclass
 class VisitDecay(Schedule):
-    """`start` / n^`power` on the n-th visit. As a step size, power 1 gives the sample mean."""
+    """`start` / n^`power` on the n-th visit. As a step size, power 1 gives the sample mean.
+
+    After the first, it takes `slowdown` visits to add 1 to n.
+    """
 
     power: float = 0.8
     start: float = 1.0
+    slowdown: float = field(default=1.0, kw_only=True)
     needs_counts: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self.power, self.start = number("power", self.power, 0), number("start", self.start)
+        self.slowdown = number("slowdown", self.slowdown, 1)
 
     def at(self, clock: Clock, visits: int) -> float:
-        return self.start / visits if self.power == 1 else self.start * float(visits) ** -self.power
+        n = 1 + (visits - 1) / self.slowdown
+        return self.start / n if self.power == 1 else self.start * float(n) ** -self.power
 
     def extremes(self) -> tuple[float, ...]:
         return 0.0, self.start

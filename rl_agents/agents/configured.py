@@ -32,7 +32,7 @@ class Configured(BaseAlgorithm):
 
     rule: ClassVar[type[Rule]]
     policies: ClassVar[tuple[str, ...]] = (TABLE, LINEAR)  # the first is the default
-    default_learning_rate: ClassVar[Any] = VisitDecay(0.7)
+    default_learning_rate: ClassVar[Any] = VisitDecay(0.9, slowdown=7)
     default_exploration: ClassVar[Any] = EpsilonGreedy(LinearDecay(1.0, 0.1))
     takes_exploration: ClassVar[bool] = True
     largest_table_step: ClassVar[float] = 1.0

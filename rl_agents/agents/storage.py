@@ -20,7 +20,7 @@ from rl_agents.component import Array
 from rl_agents.settings_text import BUILT_IN
 from rl_envs.atomic import replacing
 
-FORMAT, VERSION = "course-rl agent", 1
+FORMAT, VERSION = "course-rl agent", 2  # version 1 has no `slowdown` in a VisitDecay
 MAX_BYTES = 16 * 2**30
 File = str | os.PathLike[str] | io.BufferedIOBase
 

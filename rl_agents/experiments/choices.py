@@ -74,7 +74,11 @@ def shown(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {shown(item)}" for key, item in value.items()) + "}"
     if is_dataclass(value) and not isinstance(value, type):
-        parts = (shown(getattr(value, entry.name)) for entry in fields(value) if entry.init and entry.repr)
+        given = [(entry, getattr(value, entry.name)) for entry in fields(value) if entry.init and entry.repr]
+        parts = [shown(item) for entry, item in given if not entry.kw_only]
+        parts += _assignments(
+            {e.name: item for e, item in given if e.kw_only and shown(item) != shown(e.default)}
+        )
         return f"{type(value).__name__}({', '.join(parts)})"
     if isinstance(value, str | os.PathLike):
         return str(os.fspath(value))

@@ -107,6 +107,7 @@ def test_every_strategy_serves_every_value_based_agent(name, exploration, runnin
         (LinearDecay(0.8, 0.4, 0.5), [0.8, 0.6, 0.4, 0.4]),
         (EpisodeDecay(0.8, 0.5, 0.15), [0.8, 0.4, 0.2, 0.15]),
         (VisitDecay(0.5, 0.9), 0.9 / np.sqrt([1, 2, 3, 4])),
+        (VisitDecay(1, slowdown=2), [1, 2 / 3, 1 / 2, 2 / 5]),
         (lambda remaining: 0.8 * remaining**2, [0.8, 0.45, 0.2, 0.05]),
     ],
 )

@@ -40,6 +40,16 @@ def test_defaults_end_within_one_percent_of_the_optimum(name, world):
     assert np.mean(values >= 0.99 * solve(env).start_value) >= 0.9
 
 
+@pytest.mark.parametrize("world", ["windy", "cliff", "Taxi-v4", "FrozenLake-v1"])
+def test_defaults_carry_values_along_long_paths(world):
+    env = rl_envs.make(world)
+    mdp = rl_envs.MDP.from_env(env)
+    best = solve(mdp).start_value
+    agents = (make("q-learning", env, seed=seed).learn(50_000) for seed in range(20))
+    values = np.array([rl_agents.start_value(mdp, greedy_policy(each), horizon=2000) for each in agents])
+    assert np.mean(values >= best - 0.1 * abs(best)) >= 0.9
+
+
 def test_linear_q_generalises_and_finds_the_fly():
     env = gym.make(SPIDER)
     assert np.count_nonzero(q_values(make("linear-q", env).observe(0, 1, 1.0, 1))) > 1
@@ -191,7 +201,7 @@ def test_blackjack_learns_to_stick_on_twenty():
             "linear-q",
             {
                 "policy_kwargs": {"features": lambda s, a: {f"{s} {a}": 1}},
-                "learning_rate": rl_agents.VisitDecay(0.7),
+                "learning_rate": rl_agents.QLearning.default_learning_rate,
             },
             "q-learning",
         ),

@@ -37,9 +37,13 @@ def position(state):
     return [1, state / 3]
 
 
-def test_format_1_opens():
+@pytest.mark.parametrize(
+    ("version", "step_size"), [(1, rl_agents.VisitDecay(0.7)), (2, rl_agents.VisitDecay(0.9, slowdown=7))]
+)
+def test_every_format_opens(version, step_size):
     """The file holds the model of the lecture's four episodes, so its values are the lecture's."""
-    agent = rl_agents.load(DATA / "agent_format_1.zip", env=GRID)
+    agent = rl_agents.load(DATA / f"agent_format_{version}.zip", env=GRID)
+    assert agent.learning_rate == step_size
     assert state_values(agent) == pytest.approx([-10, 3, 4, 10, 3])
     assert agent.model.probability("C", "east", "D") == 0.75
     assert agent.exploration == EpsilonGreedy(rl_agents.LinearDecay(1, 0.1))
@@ -122,7 +126,7 @@ def test_parameters_that_do_not_fit_change_nothing(assert_same_learning):
 def test_the_manifest_is_json():
     with zipfile.ZipFile(io.BytesIO(saved(make("sarsa", CHAIN, trace_decay=0.5)))) as archive:
         manifest = json.loads(np.load(archive.open("manifest.npy")).tobytes())
-    assert (manifest["version"], manifest["settings"]["trace_decay"]) == (1, 0.5)
+    assert (manifest["version"], manifest["settings"]["trace_decay"]) == (2, 0.5)
 
 
 ORIGINAL = (DATA / "agent_format_1.zip").read_bytes()
