@@ -106,6 +106,23 @@ class Task:
             else self._action_index(name)
         )
 
+    def check_numbering(self, other: Task) -> None:
+        """Refuse a world that has these names in other places. A grid's numbers go by its map instead."""
+        kinds = [("action", self.action_names, lambda name: other.action_named(None, name))]
+        if self.coordinates is None and other.state_names != self.state_names:
+            kinds.append(("state", self.state_names, other.observation_named))
+        for kind, names, number_of in kinds:
+            for here, name in enumerate(names):
+                try:
+                    there = number_of(name) if self.from_log or not name.isdecimal() else here
+                except ValueError:
+                    continue
+                if there != here:
+                    raise ValueError(
+                        f"The {kind} {name!r} is number {here} to this agent, but number {there} in the env. "
+                        "Make a new agent with this env, which can then learn from a log by its names."
+                    )
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not callable(value)}
 

@@ -161,6 +161,11 @@ class MDP:
         columns = (self.probability, self.next_state, self.reward, self.terminated)
         return list(zip(*(column[rows].tolist() for column in columns), strict=True))
 
+    def surely_ends(self, state: int, action: int, next_state: int) -> bool:
+        """Whether an episode cannot go on after this step."""
+        ends = {ends for _, there, _, ends in self.outcomes(state, action) if there == next_state}
+        return ends == {True} or bool(self.terminal[next_state])
+
     @cached_property
     def acts_as(self) -> NDArray[np.int64]:
         """[s, a]: the action itself where it is legal, and otherwise the state's first legal one."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +14,15 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_nor
 
 import rl_envs
 from rl_agents.agents.configured import Configured
+from rl_agents.features import TileCoding
 from rl_agents.states import Passing
 from rl_agents.task import Task
 from rl_agents.training.drivers import Driver, Listener, Simulating, Stepping, VecStepping
-from rl_agents.values.choice import LINEAR
+from rl_agents.values.choice import LINEAR, MLP
 from rl_envs.inspection import can_be_simulated, finite_world, layers, time_limit, why_no_model
 from rl_envs.mdp import MDP
+
+_STANDARD_DEVIATIONS_TILED = 3.0
 
 
 class Attached(Configured):
@@ -52,11 +56,15 @@ class Attached(Configured):
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         env = usable_env(env)
         lanes = getattr(env, "num_envs", 1)
+        task = Task.of(env)
         if self._learner is None:
-            self._build(Task.of(env), lanes)
-        elif self._is_another_maze(env):
-            self._move_to(Task.of(env))
-        _check_spaces(env, self.task)
+            self._fit_tiles_to(env)
+            self._build(task, lanes)
+        elif self._is_another_maze(task):
+            self._move_to(task)
+        else:
+            _check_spaces(env, self.task)
+            self.task.check_numbering(task)
         if force_reset or lanes != self.n_envs:
             self.learner.abandon_episodes(lanes)
         if self.seed is not None and self.num_timesteps:  # repeatable, without replaying the first episodes
@@ -93,10 +101,20 @@ class Attached(Configured):
             why_no_model(env) is None and not time_limit(env) and not finite_world(env).mdp.terminated.any()
         )
 
-    def _is_another_maze(self, env: Any) -> bool:
+    def _fit_tiles_to(self, env: Any) -> None:
+        """VecNormalize shows standard scores, yet keeps the bounds of the raw observations."""
+        normalizer = unwrap_vec_normalize(env) if isinstance(env, VecEnv) else None
+        tiles, space = self.policy_kwargs.get("features") or TileCoding(), env.observation_space
+        has_tiles = isinstance(space, gym.spaces.Box) and LINEAR in self.policies and self.policy_name != MLP
+        is_unbounded = isinstance(tiles, TileCoding) and tiles.low is None and tiles.high is None
+        if normalizer and normalizer.norm_obs and has_tiles and is_unbounded:
+            reach = np.full(space.low.size, _STANDARD_DEVIATIONS_TILED)
+            self.policy_kwargs["features"] = replace(tiles, low=(-reach).tolist(), high=reach.tolist())
+
+    def _is_another_maze(self, task: Task) -> bool:
         """The maze's features mean the same in every layout, so an agent with only weights can move."""
         can_move = self.task.maze and self.policy_name == LINEAR and isinstance(self.learner.states, Passing)
-        return bool(can_move) and Task.of(env).maze not in (None, self.task.maze)
+        return bool(can_move) and task.maze not in (None, self.task.maze)
 
     def _move_to(self, task: Task) -> None:
         learned, self._learner = self.learner.snapshot(), None

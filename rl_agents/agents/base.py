@@ -6,6 +6,7 @@ import operator
 import os
 import sys
 import time
+import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -69,6 +70,13 @@ class Agent(Reporting, Saving):
             )
             hook.on_rollout_start()
         self._finish(run, log_interval, progress_bar)
+        if self.learner.rule.waits_for_the_end and self.num_timesteps and not self.learner.episodes:
+            warnings.warn(
+                f"{type(self).__name__} learns from whole episodes, and none has ended in "
+                f"{self.num_timesteps:,} steps. Train for longer, or give the env a shorter time limit.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
         self._current_progress_remaining = 1 - self.learner.rule.clock.progress()
         if hook:
             hook.on_rollout_end()
@@ -145,15 +153,13 @@ class Agent(Reporting, Saving):
         if mdp := self._known_mdp:
             state, next_state = learner.states.find(here), learner.states.find(there)
             taken = int(mdp.acts_as[state, taken])
+            terminated = terminated or mdp.surely_ends(state, taken, next_state)
             action_mask = mdp.mask[state] if action_mask is None else action_mask
             next_action_mask = mdp.mask[next_state] if next_action_mask is None else next_action_mask
         following = UNDECIDED if next_action is None else task.action_named(there, next_action)
-        ended, masks = (
-            (bool(terminated or next_observation is None), bool(truncated)),
-            (action_mask, next_action_mask),
-        )
+        ended = bool(terminated or next_observation is None), bool(truncated)
         reward = number("reward", int(reward) if isinstance(reward, bool) else reward)
-        learner.observe(here, taken, reward, there, ended, following, masks)
+        learner.observe(here, taken, reward, there, ended, following, (action_mask, next_action_mask))
         return self
 
     def predict(

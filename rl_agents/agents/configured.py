@@ -177,7 +177,10 @@ class Configured(BaseAlgorithm):
 
     def _fill_in_defaults(self, chosen: Chosen) -> None:
         if self.learning_rate is None:
-            self.learning_rate = chosen.learning_rate or self.default_learning_rate
+            # An exploration function never goes back to an action that a few unlucky samples have sunk.
+            is_optimistic = isinstance(self.exploration, Exploration) and self.exploration.values_untried()
+            for_a_table = VisitDecay(0.7) if is_optimistic else self.default_learning_rate
+            self.learning_rate = chosen.learning_rate or for_a_table
         if self.exploration is None:
             self.exploration = copy(
                 (self.takes_exploration and chosen.exploration) or self.default_exploration

@@ -1,8 +1,11 @@
 """What every kind of features provides."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
+
+import cloudpickle
 
 from rl_agents.component import Array
 from rl_agents.task import Task
@@ -26,8 +29,19 @@ class Encoder:
     exploration: Any = None
     found: dict[str, int] | None = None  # for a user's function: the features met so far
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plain pickle cannot take the closures."""
+        return _unpickled, (cloudpickle.dumps(vars(self)),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Encoder":
+        return Encoder(**deepcopy(vars(self), memo))
+
     def __len__(self) -> int:
         return self.count if self.found is None else len(self.found)
+
+
+def _unpickled(fields: bytes) -> Encoder:
+    return Encoder(**cloudpickle.loads(fields))
 
 
 class Features:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Step(NamedTuple):
 
 @dataclass
 class Rule(Component):
+    waits_for_the_end: ClassVar[bool] = False  # of an episode, before it learns anything
+
     gamma: float
     learning_rate: Schedule
     exploration: Exploration

@@ -25,6 +25,7 @@ class HillClimbRule(ValueRule):
     The learning rate is the median size of a change, relative to the root mean square of the weights.
     """
 
+    waits_for_the_end = True
     episodes_per_trial: int = option(20, 1)
     wins_needed: int = option(3, 1)
     kept: ValueFunction = part()

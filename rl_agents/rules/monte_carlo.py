@@ -39,6 +39,7 @@ class Averager(Component):
 class MonteCarloRule(ValueRule):
     """Q(s, a) ← Q(s, a) + α [G − Q(s, a)]"""
 
+    waits_for_the_end = True
     first_visit: bool = option(False)
     returns: Averager = part(Averager)
 

@@ -39,6 +39,7 @@ class PassiveRule(Rule):
 class DirectEvaluationRule(PassiveRule):
     """V(s) = the mean of the returns seen after visits to s"""
 
+    waits_for_the_end = True
     first_visit: bool = option(False)
     returns: Averager = part(Averager)
 

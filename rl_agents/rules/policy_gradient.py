@@ -43,6 +43,7 @@ class PolicyGradientRule(ValueRule):
 class ReinforceRule(PolicyGradientRule):
     """θ ← θ + α γ^t [G_t − V(s_t)] ∇ln π(a_t | s_t). With no baseline, V serves only past a time limit."""
 
+    waits_for_the_end = True
     baseline: bool = option(True)
     episode: Episode = part(Episode)
 

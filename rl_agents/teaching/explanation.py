@@ -12,7 +12,7 @@ from rl_agents.episodes import Episodes, read_episodes
 from rl_agents.planning.methods import checked_method
 from rl_agents.teaching.arithmetic import Line
 from rl_agents.teaching.document import Document
-from rl_agents.teaching.worked_learning import work_learning, work_model
+from rl_agents.teaching.worked_learning import END, work_learning, work_model
 from rl_agents.teaching.worked_planning import work_policy_iteration, work_value_iteration
 
 TITLES = {
@@ -100,6 +100,8 @@ def explain(
         episodes = Episodes.from_steps(episodes)
     if episodes is not None and not episodes.n_steps:
         raise ValueError("There is nothing to explain: the episodes have no steps.")
+    if world is None:
+        episodes = _with_endings(episodes)
     env = world if world is None or hasattr(world, "step") else rl_envs.make(world)
 
     if method.endswith("iteration"):
@@ -112,6 +114,17 @@ def explain(
     else:
         blocks, values = work_learning(method, episodes, env, gamma, **settings)
     return Explanation(TITLES[method], blocks, method, values)
+
+
+def _with_endings(log: Episodes) -> Episodes:
+    """Our handouts write "end" for an episode's end, so a log that is copied from one does too."""
+    left = {log.state_names[state] for state in log.state.tolist()}
+    ends = {name for name in log.state_names if name.casefold() == END} - left
+    if not ends:
+        return log
+    return Episodes.from_steps(
+        [(s, a, None if to in ends else to, r) for s, a, to, r in steps] for steps in log
+    )
 
 
 def method_named(name: str) -> str:

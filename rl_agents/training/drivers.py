@@ -13,17 +13,18 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.spaces import as_batch, unbatch
+from rl_agents.states import Passing
+from rl_agents.training.footprints import footprint_of, footprint_of_all
 from rl_agents.training.kernels import ELAPSED, SIMULATE, STATE, Simulation
 from rl_agents.training.learner import Learner
 from rl_agents.training.ledger import NEVER
-from rl_envs.inspection import FiniteWorld, finite_world, layers, mask_reader, time_limits, why_no_model
+from rl_envs.inspection import FiniteWorld, finite_world, mask_reader, time_limits, why_no_model
 from rl_envs.jit import is_compiled
 
 # Called after each step with what SB3's callbacks find in `locals`. Returning False stops training.
 Listener = Callable[[dict[str, Any]], bool]
 # Envs whose owner will not edit them, so that a toy-text table need not be read again for each run.
 UNCHANGING_WORLDS: WeakKeyDictionary[gym.Env, FiniteWorld] = WeakKeyDictionary()
-_STEP_COUNTERS = ("_elapsed_steps", "total_steps")  # TimeLimit's and Monitor's
 
 
 class Driver:
@@ -126,10 +127,7 @@ class Stepping(Driver):
                 break
 
     def footprint(self) -> list[Any]:
-        core = self.env.unwrapped
-        counters = [vars(layer).get(name) for layer in layers(self.env) for name in _STEP_COUNTERS]
-        state = vars(core).get("s")
-        return [_place_of(core.np_random), counters, state if np.isscalar(state) else None]
+        return footprint_of(self.env)
 
     def can_resume(self) -> bool:
         learner = self.learner
@@ -151,7 +149,6 @@ class VecStepping(Driver):
     def __init__(self, learner: Learner, env: Any, listener: Listener | None = None) -> None:
         super().__init__(learner, env, listener)
         self.has_masks = env.has_attr("action_masks")
-        self._counters = list(filter(env.has_attr, _STEP_COUNTERS))
 
     def reset(self, seed: int | None) -> None:
         if seed is not None:
@@ -173,8 +170,7 @@ class VecStepping(Driver):
                     self.finish_step(lane, chosen[lane], observation, rewards[lane], (False, False), info)
                     continue
                 truncated = info.get("TimeLimit.truncated", False)
-                # By now `action_masks()` speaks of the next episode, so only the info can give this state's.
-                last_info = {"action_mask": None, **info}
+                last_info = {"action_mask": self._mask_before_reset(lane), **info}
                 self.finish_step(
                     lane,
                     chosen[lane],
@@ -184,9 +180,8 @@ class VecStepping(Driver):
                     last_info,
                 )
                 if "episode" in info:  # Monitor's return is in the env's own units, whatever wraps it
-                    learner.ledger.recent[(learner.episodes - 1) % len(learner.ledger.recent), 0] = info[
-                        "episode"
-                    ]["r"]
+                    recent = learner.ledger.recent
+                    recent[(learner.episodes - 1) % len(recent), 0] = info["episode"]["r"]
                 learner.rows[lane] = self._begin(lane, observation)
             self.stopped = self.listener is not None and not self.listener(
                 _locals(actions, new_obs, rewards, dones, infos)
@@ -200,8 +195,13 @@ class VecStepping(Driver):
         return self.env.env_method("action_masks", indices=lane)[0]
 
     def footprint(self) -> list[Any]:
-        generators = list(map(_place_of, self.env.get_attr("np_random")))
-        return [generators, *(self.env.get_attr(name) for name in self._counters)]
+        return footprint_of_all(self.env)
+
+    def _mask_before_reset(self, lane: int) -> Any:
+        """By now `action_masks()` speaks of the next episode. If none is remembered, the last stands in."""
+        learner = self.learner
+        assert learner.rows is not None
+        return learner.rule.legal[learner.rows[lane]] if isinstance(learner.states, Passing) else None
 
     def _begin(self, lane: int, observation: Any) -> int:
         return self.learner.enter(lane, observation, self.mask(lane, self.env.unwrapped.reset_infos[lane]))
@@ -240,11 +240,6 @@ class Simulating(Stepping):
                 core.last_move = None
             for limit in self.limits:
                 limit._elapsed_steps = int(position[ELAPSED])  # type: ignore[assignment]
-
-
-def _place_of(rng: Any) -> str:
-    """How far a generator has come, in a form that compares whatever its kind."""
-    return repr(rng.bit_generator.state if isinstance(rng, np.random.Generator) else None)
 
 
 def _locals(actions: Any, new_obs: Any, rewards: Any, dones: Any, infos: Any) -> dict[str, Any]:

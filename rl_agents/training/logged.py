@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ class Replay:
         )
         self.first_steps: list[int] = np.sort(first_steps).tolist()  # of each distinct pair
         self.action = np.array([self._action(step) for step in first_steps.tolist()], np.int64)[inverse]
+        if mdp:
+            self._mark_endings(mdp)
 
     def learn(self, passes: int) -> None:
         learner = self.learner
@@ -62,6 +65,19 @@ class Replay:
 
     def mask(self, observation: Any) -> Any:
         return self.mdp.mask[self.learner.states.find(observation)] if self.mdp else None
+
+    def _mark_endings(self, mdp: MDP) -> None:
+        """A last row that names where it led looks cut short, but the world may know that it ended."""
+        rows = np.array([self.learner.states.find(observation) for observation in self.observations], int)
+        open_ended = np.flatnonzero(self.episodes.last & ~self.terminated)
+        steps = (
+            rows[self.episodes.state[open_ended]],
+            self.action[open_ended],
+            rows[self.next_state[open_ended]],
+        )
+        self.terminated[open_ended] = list(
+            map(cache(mdp.surely_ends), *(column.tolist() for column in steps))
+        )
 
     def _by_row(self) -> Log:
         learner, episodes = self.learner, self.episodes

@@ -1,6 +1,9 @@
 """Agents whose env, settings or parameters change along the way."""
 
 import io
+import pickle
+from functools import partial
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -8,8 +11,10 @@ import pytest
 from pytest import approx
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 import rl_agents
+import rl_envs
 from rl_agents import EpsilonGreedy, make, q_values, state_values
 from rl_agents.rules.model import Model
 from rl_envs.maze.layout import Maze
@@ -158,3 +163,77 @@ def test_an_observed_illegal_action_counts_as_the_one_that_it_acts_as():
 def test_episodes_that_cannot_end_are_not_waited_for():
     with pytest.raises(ValueError, match="No episode of this world can end"):
         make("q-learning", gym.make("Course/RiverSwim-v0", max_episode_steps=-1)).learn(episodes=1)
+
+
+class Line(gym.Env):
+    """Draws no random numbers, has no time limit, and keeps its state where nobody would look."""
+
+    observation_space, action_space = gym.spaces.Discrete(6), gym.spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        self.game = SimpleNamespace(place=0)
+        return 0, {}
+
+    def step(self, action):
+        self.game.place += 1
+        return self.game.place, -1.0, self.game.place == 5, False, {}
+
+
+@pytest.mark.filterwarnings("ignore:Evaluation environment is not wrapped")
+@pytest.mark.parametrize("vec", [None, DummyVecEnv, partial(SubprocVecEnv, start_method="fork")])
+def test_a_bare_env_may_be_used_between_runs_and_otherwise_its_episode_goes_on(vec):
+    env = vec([Line]) if vec else Line()
+    agent = make("model-based", env, seed=0).learn(2).learn(1, reset_num_timesteps=False)
+    evaluate_policy(agent, env, 1)
+    agent.learn(2, reset_num_timesteps=False)
+    env.close()
+    seen = [(row.state, row.next_state, row.count) for row in agent.model.estimates()]
+    assert seen == [("0", "1", 2), ("1", "2", 2), ("2", "3", 1)]
+
+
+def test_an_env_that_numbers_the_names_differently_is_refused(tmp_path):
+    def job(actions):
+        both = {"state": [0, 0], "action": [0, 1], "next_state": 0}
+        return rl_envs.MDP(1, 2, **both, state_names=["desk"], action_names=actions)
+
+    agent = make("q-learning").learn_from([[("desk", "work", "desk", 1), ("desk", "rest", "desk", 0)]])
+    agent.save(tmp_path / "agent")
+    with pytest.raises(ValueError, match="'rest' is number 0 to this agent, but number 1 in the env"):
+        rl_agents.load(tmp_path / "agent", env=job(["work", "rest"]))
+    agent.set_env(job(["rest", "work"]))
+    assert agent.predict(0, deterministic=True)[0] == 1
+
+
+def test_tiles_cover_what_vec_normalize_shows():
+    agent = make("linear-sarsa", VecNormalize(make_vec_env("MountainCar-v0")))
+    agent.observe(np.array([0.0, 2.0]), 0, 1, None)
+    assert q_values(agent, [[0, 2], [0, 1]]).any(axis=1).tolist() == [True, False]
+
+
+def test_a_time_limit_in_a_vec_env_bootstraps_from_no_illegal_action():
+    class OneWay(gym.Env):
+        observation_space, action_space = gym.spaces.Box(0, 1, (1,)), gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            return np.zeros(1, np.float32), {}
+
+        def step(self, action):
+            return np.zeros(1, np.float32), -1.0, False, False, {}
+
+        def action_masks(self):
+            return [True, False]
+
+    env = DummyVecEnv([lambda: gym.wrappers.TimeLimit(OneWay(), 5)])
+    agent = make("linear-q", env, gamma=0.5, learning_rate=0.05).learn(300)
+    assert q_values(agent, [[0]])[0, 0] == approx(-2)
+
+
+@pytest.mark.parametrize("world", [CHAIN, "CartPole-v1", "Blackjack-v1", "GhostMaze"])
+def test_a_linear_agent_survives_pickle(world, assert_same_learning):
+    agent = make("linear-q", world, seed=0).learn(30)
+    assert_same_learning(pickle.loads(pickle.dumps(agent)).learn(30), agent.learn(30))
+
+
+def test_learning_nothing_for_want_of_a_whole_episode_is_not_silent():
+    with pytest.warns(RuntimeWarning, match="none has ended in 40 steps"):
+        make("monte-carlo", "river-swim").learn(40)

@@ -148,3 +148,21 @@ def test_actions_named_by_numerals_are_not_mistaken_for_numbers():
     )
     for policy, expected in [(lambda state: 1, 1), ({"0": "1"}, 0)]:
         assert rl_agents.greedy_policy(make("td", mdp, target_policy=policy)).tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("world", "step", "target"),
+    [
+        ("racing-car", ("warm", "fast", "overheated", -10), -10),
+        ("racing-car", ("warm", "slow", "cool", 1), 1 + 0.5 * 4),
+        ("FrozenLake-v1", ("1", "down", "5", 0), 0),
+    ],
+)
+def test_nothing_follows_a_step_that_the_world_knows_to_be_an_end(world, step, target):
+    state, action, following, reward = step
+    settings = {"gamma": 0.5, "learning_rate": 1, "policy_kwargs": {"initial_value": 4}}
+    logged = make("q-learning", world, **settings).learn_from([[step]])
+    observed = make("q-learning", world, **settings).observe(state, action, reward, following)
+    here = logged.task.observation_named(state)
+    pair = here, logged.task.action_named(here, action)
+    assert q_values(logged)[pair] == q_values(observed)[pair] == target

@@ -77,11 +77,11 @@ def test_own_functions_are_asked_for_by_name():
 def test_wrong_files_get_clear_errors(tmp_path):
     contents = saved(make("q-learning", CHAIN))
     make("dqn", CHAIN).save(tmp_path / "dqn")
-    newer = repacked(contents, lambda manifest, _: manifest.update(version=2))
+    newer = repacked(contents, lambda manifest, _: manifest.update(version=3))
     for file, message in [
         (io.BytesIO(b"state,action\n"), "not a saved agent"),
         (io.BytesIO(contents[: len(contents) // 2]), "cut off"),
-        (newer, "version 2.*newer.*Upgrade"),
+        (newer, "version 3.*newer.*Upgrade"),
         (tmp_path / "dqn", "DQN.load"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -153,3 +153,8 @@ def test_the_command(capsys):
     assert (
         json.loads(capsys.readouterr().out)["lines"][0]["text"] == "Q(B, east) ← 1 + 1·(−1 + 1·(−2) − 1) = −3"
     )
+
+
+def test_a_log_copied_from_a_handout_may_say_end():
+    worked = rl_agents.explain("td", [[("A", "right", "End", 3)]], gamma=1, initial=2)
+    assert worked.values == {"A": 2 + 0.5 * (3 - 2)}
