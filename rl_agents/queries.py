@@ -12,6 +12,7 @@ from rl_agents.agents.baselines import sb3_q_values, sb3_state_values
 from rl_agents.agents.policy import Policy
 from rl_agents.component import Array
 from rl_agents.playing import takes_masks
+from rl_agents.rules.given_policy import GivenPolicy
 from rl_agents.spaces import as_batch
 from rl_agents.states import Enumerated, can_enumerate
 
@@ -46,6 +47,14 @@ def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
         batch = as_batch(agent.observation_space, everything[first : first + _BATCH])
         chosen.append(agent.predict(batch, deterministic=True, **extra)[0])
     return np.concatenate(chosen) - agent.action_space.start
+
+
+def followed_policy(agent: Any, masks: Array) -> Array | None:
+    """[state, action]: the chances that a passive agent acts by. None for an agent that seeks its own."""
+    if not isinstance(given := getattr(agent, "exploration", None), GivenPolicy):
+        return None
+    chances = given.chances[agent.learner.all_rows()]
+    return np.where(chances.any(axis=1, keepdims=True), chances, masks / masks.sum(axis=1, keepdims=True))
 
 
 def _every_observation(agent: Any) -> list[Any]:

@@ -1,10 +1,13 @@
 """Settings written as text, on the command line or in an experiment's file. The text is parsed, never run."""
 
 import ast
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from rl_agents import exploration, features, schedules
+from rl_envs.fields import typed_number
 from rl_envs.names import unknown_name
 
 BUILT_IN = {
@@ -16,6 +19,7 @@ BUILT_IN = {
         *(features.OneHot, features.GridTiles, features.TileCoding, features.MazeFeatures),
     )
 }
+_DECIMAL_COMMA = re.compile(r"^(-?0),(\d+)$")  # any other, such as 4,2, may be a pair
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -26,6 +30,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise ValueError(f"A setting is written KEY=VALUE, not {assignment!r}.")
+        text = _DECIMAL_COMMA.sub(r"\1.\2", text)
         settings[key.strip().replace("-", "_")] = parse_value(text)
     return settings
 
@@ -51,6 +56,9 @@ def _value(node: ast.expr, text: str) -> Any:
                 raise ValueError(f"In {text!r}: {error}") from None
         case ast.Name(id=name):
             return _WORDS.get(name.lower(), name)
+        case ast.BinOp(op=ast.Div()):
+            with suppress(ValueError):
+                return typed_number(ast.unparse(node))
         case ast.List():
             return [_inner(item) for item in node.elts]
         case ast.Dict():

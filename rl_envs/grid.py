@@ -180,9 +180,9 @@ class Grid:
         for row, length in enumerate(lengths):
             if length != usual:
                 other = f"row {lengths.index(usual) + 1} has {usual}"
-                raise FieldError(
-                    f"The map is ragged: row {row + 1} has {length} cells, but {other}.", "map", row
-                )
+                hint = " Spaces part cells, and an empty cell is a full stop." if usual == 1 else ""
+                message = f"The map is ragged: row {row + 1} has {length} cells, but {other}.{hint}"
+                raise FieldError(message, "map", row)
 
     def _built_in(self, symbol: str) -> Tile:
         if tile := built_in_tile(symbol):

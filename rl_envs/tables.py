@@ -34,7 +34,9 @@ _OTHER_HEADINGS = {
     "p": "probability",
     "prob": "probability",
     **dict.fromkeys(("std", "sd", "noisestd", "rewardstd", "rewardnoise"), "noise"),
-    **dict.fromkeys(("terminal", "isterminal", "isterminated"), "terminated"),
+    **dict.fromkeys(("terminal", "isterminal", "isterminated", "ends", "ended"), "terminated"),
+    "discount": "gamma",
+    "γ": "gamma",
 }
 _FLAGS = {"": False, "false": False, "no": False, "0": False, "true": True, "yes": True, "1": True}
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # what undecodable bytes turn into
@@ -91,6 +93,11 @@ class Table:
         point = shows_decimal_mark(every_cell, ".") or (not comma and self.separator != ";")
         doubtful_marks = ".," if comma == point else "." if comma else ","
         return [self._numbers(heading, doubtful_marks) for heading in headings]
+
+    def has_flags(self, heading: str) -> bool:
+        """Whether there is such a column, with nothing but true and false in it."""
+        cells = self.columns[heading].cells if heading in self.columns else ["?"]
+        return all(folded(trimmed(cell)) in _FLAGS for cell in cells)
 
     def flags(self, heading: str) -> NDArray[np.bool_]:
         cells, codes = self.columns[heading]

@@ -14,7 +14,7 @@ from rl_envs.names import index_finder, unknown_name
 from rl_envs.tables import BLANK, Table, read_table
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
-OPTIONAL_COLUMNS = ("noise", "terminated", "done")
+OPTIONAL_COLUMNS = ("noise", "terminated", "done", "end", "gamma")
 
 
 class _Links(NamedTuple):
@@ -28,7 +28,8 @@ class _Links(NamedTuple):
 
 
 def read_transition_table(path: str | os.PathLike[str], gamma: float | None = None, start: Any = None) -> MDP:
-    """Read the columns state, action, next_state, probability, reward and, if present, noise and terminated.
+    """Read the columns state, action, next_state, probability, reward and, if present, noise, terminated
+    and gamma.
 
     States and actions are numbered in the order of their first rows. A state's legal actions are those
     that it has rows for. An empty next_state ends the episode, and a row with only a state's name
@@ -49,8 +50,9 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
 
     state, next_state = links.state[moves], links.next_state[moves]
     terminated = next_state == BLANK
-    for heading in {"terminated", "done"} & set(table.columns):
-        terminated |= outcomes.flags(heading)
+    for heading in {"terminated", "done", "end"} & set(table.columns):
+        if heading != "end" or outcomes.has_flags(heading):  # which may as well be somebody's notes
+            terminated |= outcomes.flags(heading)
     return MDP(
         len(links.state_names),
         len(links.action_names),
@@ -62,10 +64,19 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
         noise=numbers.get("noise", 0.0),
         terminated=terminated,
         start=int(state[0]) if start is None else _start(start, links.state_names),
-        gamma=gamma,
+        gamma=_listed_gamma(table) if gamma is None else gamma,
         state_names=links.state_names,
         action_names=links.action_names,
     )
+
+
+def _listed_gamma(table: Table) -> float | None:
+    if "gamma" not in table.columns or (given := table.only(~table.columns["gamma"].blank())).rows.size == 0:
+        return None
+    (gammas,) = given.numbers("gamma")
+    given.refuse(gammas != gammas[0], "gamma differs from the one above, but a world has only one")
+    given.refuse((gammas < 0) | (gammas > 1), "gamma is not from 0 to 1")
+    return float(gammas[0])
 
 
 def _read_numbers(outcomes: Table) -> dict[str, NDArray[np.float64]]:

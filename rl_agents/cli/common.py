@@ -11,11 +11,19 @@ import numpy as np
 import typer
 
 from rl_agents.settings_text import parse_settings
+from rl_envs.fields import typed_number
 
 _MOST_STATES_SHOWN = 100
 WORLD_HELP = "An id such as Course/IcySpider-v0, a short name such as icy-spider, or a .toml or .csv file."
+
+
+def number_option(*names: str, help: str) -> Any:
+    """One that takes 1/2 and 0,5 too, as files do."""
+    return typer.Option(*names, help=help, parser=typed_number, metavar="NUMBER")
+
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Gamma = Annotated[float | None, typer.Option(help="The discount. By default the world's own.")]
+Gamma = Annotated[float | None, number_option(help="The discount. By default the world's own.")]
 WorldOptions = Annotated[
     list[str] | None,
     typer.Option("--option", "-o", metavar="KEY=VALUE", help="An option of the world, such as slip=0.3."),
@@ -61,12 +69,20 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
     (console if console.is_terminal else Console(width=10_000)).print(table)
 
 
-def print_states(names: Sequence[str], values: Any, actions: Sequence[str | None], heading: str) -> None:
-    shown = range(min(len(names), _MOST_STATES_SHOWN))
-    print_table(
-        ["State", heading, "Action"],
-        ([names[s], None if values is None else float(values[s]), actions[s]] for s in shown),
-    )
+def print_states(names: Sequence[str], values: Any, actions: Any, heading: str, env: Any) -> None:
+    """`values` and `actions` may be None. `env`, if there is one, tells where states lie and which end it."""
+    from rl_agents.task import Task
+    from rl_envs import MDP
+
+    shown, mdp = range(min(len(names), _MOST_STATES_SHOWN)), getattr(env and env.unwrapped, "mdp", None)
+    columns: dict[str, Any] = {"State": names[: len(shown)]}
+    if env and (cells := Task.of(env).coordinates) is not None:
+        columns["Row, column"] = [f"{row}, {column}" for row, column in cells[shown].tolist()]
+    if values is not None:
+        columns[heading] = values[shown].tolist()
+    if actions is not None:
+        columns["Action"] = [None if isinstance(mdp, MDP) and mdp.terminal[s] else actions[s] for s in shown]
+    print_table(list(columns), zip(*columns.values(), strict=True))
     if len(names) > len(shown):
         print(f"… and {len(names) - len(shown):,} more states. --json gives them all.")
 

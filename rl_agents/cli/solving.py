@@ -21,9 +21,8 @@ def solve(
     """Find a world's exact optimal values and policy."""
     from rl_agents import planning
 
-    solution = planning.solve(
-        make_world(world, option), gamma, method=method, tolerance=tolerance, horizon=horizon
-    )
+    env = make_world(world, option)
+    solution = planning.solve(env, gamma, method=method, tolerance=tolerance, horizon=horizon)
     mdp = solution.mdp
     actions = [
         None if mdp.terminal[s] else mdp.action_name(s, a) for s, a in enumerate(solution.policy.tolist())
@@ -42,4 +41,4 @@ def solve(
         + (f", over {horizon} steps" if horizon else "")
     )
     print(f"By {solution.method}, within {solution.error_bound:.1e}.")
-    print_states(mdp.state_names, solution.values, actions, "V*")
+    print_states(mdp.state_names, solution.values, actions, "V*", env)

@@ -14,6 +14,7 @@ from rl_agents.cli.common import (
     Gamma,
     WorldOptions,
     make_world,
+    number_option,
     print_json,
 )
 from rl_agents.settings_text import parse_settings
@@ -34,7 +35,7 @@ def explain(
     world: Annotated[str | None, typer.Option(help=WORLD_HELP)] = None,
     gamma: Gamma = None,
     alpha: Annotated[
-        float | None, typer.Option("--alpha", "--learning-rate", help="The step size. [default: 0.5]")
+        float | None, number_option("--alpha", "--learning-rate", help="The step size. [default: 0.5]")
     ] = None,
     initial: Annotated[
         list[str] | None,
@@ -54,7 +55,7 @@ def explain(
         int | None, typer.Option(help="Steps to take in the world, with no log. [default: 20]")
     ] = None,
     epsilon: Annotated[
-        float | None, typer.Option(help="How often those steps explore. [default: 0.1]")
+        float | None, number_option(help="How often those steps explore. [default: 0.1]")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of those steps. [default: 0]")] = None,
     option: WorldOptions = None,

@@ -75,9 +75,9 @@ def train(
         learner.save(save)
         report["saved"] = str(save)
     if world:
-        report |= _score(learner, make_world(world, option), seed)
+        report |= _score(learner, make_world(world, option), seed, is_live=log is None)
     report |= _learned(learner, env)
-    print_json(report) if as_json else _print(report)
+    print_json(report) if as_json else _print(report, env)
 
 
 def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
@@ -93,14 +93,16 @@ def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
             raise ValueError(f"{type(learner).__name__} plans its schedules by steps, so give it --steps.")
 
 
-def _score(learner: Any, env: Any, seed: int) -> dict[str, Any]:
+def _score(learner: Any, env: Any, seed: int, is_live: bool) -> dict[str, Any]:
     """The greedy policy's exact value where there is a model, and otherwise its mean return."""
     from rl_agents.experiments.scoring import Yardstick, longest_evaluation, score_by_playing
+    from rl_agents.queries import followed_policy
     from rl_envs.inspection import NoModelError, finite_world, time_limit
 
     with suppress(NoModelError):
         yardstick = Yardstick(finite_world(env), learner.gamma)
-        return {
+        followed = followed_policy(learner, yardstick.mdp.mask) if is_live else None
+        return ({} if followed is None else {"followed_value": yardstick.value_of(followed)}) | {
             "value": yardstick.score(learner).value,
             "optimum": yardstick.optimum,
             "horizon": yardstick.horizon,
@@ -133,14 +135,16 @@ def _learned(learner: Any, env: Any) -> dict[str, Any]:
     return learned
 
 
-def _print(report: dict[str, Any]) -> None:
+def _print(report: dict[str, Any], env: Any) -> None:
     print(
         f"{report['agent']} learned from {report['steps']:,} steps "
         f"in {report['seconds']:.2f} s, at γ = {report['gamma']:g}."
     )
     if math.isfinite(report.get("optimum", math.nan)):
-        value = "not finite, since it loops" if math.isnan(report["value"]) else f"{report['value']:z.6f}"
-        print(f"The exact value of its greedy policy is {value}. The optimum is {report['optimum']:z.6f}.")
+        whose = "the policy that it follows" if "followed_value" in report else "its greedy policy"
+        exact = report.get("followed_value", report["value"])
+        value = "not finite, since it loops" if math.isnan(exact) else f"{exact:z.6f}"
+        print(f"The exact value of {whose} is {value}. The optimum is {report['optimum']:z.6f}.")
     if report.get("horizon"):
         print(f"At γ = 1, both count the first {report['horizon']:,} steps, which is the time limit.")
     if not report.get("bounded", True):
@@ -150,7 +154,8 @@ def _print(report: dict[str, Any]) -> None:
     if report.get("cut_at"):
         print(f"Some had not ended after {report['cut_at']:,} steps, and were cut short there.")
     if "states" in report:
-        print_states(report["states"], report.get("values"), report["policy"], "Estimate")
+        actions = None if "followed_value" in report else report["policy"]
+        print_states(report["states"], report.get("values"), actions, "Estimate", env)
     if 0 < len(report.get("weights", ())) <= _MOST_WEIGHTS_SHOWN:
         print_table(["Feature", "Weight"], report["weights"].items())
     if "saved" in report:

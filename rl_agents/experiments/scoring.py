@@ -49,7 +49,7 @@ class Yardstick:
             self.optimum, self.values, self.gap = best.start_value, best.values, best.gaps
         if self.horizon:
             self.optimum = solve(self.mdp, gamma, horizon=self.horizon).start_value
-        self._value_of: dict[bytes, float] = {}
+        self._remembered: dict[bytes, float] = {}
 
     def score(self, agent: Any) -> Score:
         policy, values, error = greedy_policy(agent, self.mdp.mask), None, math.nan
@@ -58,7 +58,7 @@ class Yardstick:
             if self.values is not None:
                 errors = (values - self.values)[self._decided]
                 error = math.sqrt(errors @ errors / len(errors))
-        return Score(self._value(policy), error, values=values, policy=policy)
+        return Score(self.value_of(policy), error, values=values, policy=policy)
 
     def loops(self, policy: Array) -> float:
         """1 if an episode may never end, and else 0. NaN where a discount or a time limit makes it moot."""
@@ -68,14 +68,15 @@ class Yardstick:
         trapped = ~can_reach(chain, chain.ends)
         return float(can_reach(chain, trapped[:, None])[self.mdp.start > 0].any())
 
-    def _value(self, policy: Array) -> float:
-        if (value := self._value_of.get(key := policy.tobytes())) is None:
+    def value_of(self, policy: Array) -> float:
+        """From the start, or NaN if it has none."""
+        if (value := self._remembered.get(key := policy.tobytes())) is None:
             try:
                 value = start_value(self.mdp, policy, self.gamma, self.horizon)
             except UnboundedValuesError:
                 value = math.nan
-            if len(self._value_of) * (len(policy) + 20) < _REMEMBERED_ACTIONS:
-                self._value_of[key] = value
+            if len(self._remembered) * (len(policy) + 20) < _REMEMBERED_ACTIONS:
+                self._remembered[key] = value
         return value
 
     @cached_property

@@ -15,6 +15,7 @@ from rl_agents.teaching.trials import Trial, trials_of
 from rl_agents.teaching.verdicts import Untestable, Wrong
 
 _ACTS = 40
+_CHOICES, _TOO_OFTEN = 300, 0.62  # over four standard errors above a coin's share
 
 # The new value, from the old one, the reward, the discounted future and α.
 _MOVES: Ways = [
@@ -28,11 +29,12 @@ _MOVES: Ways = [
 ]
 # The α that is used, from the right one.
 _STEP_SIZES: Ways = [
-    (None, lambda alpha: alpha),
-    ("alpha-misapplied", lambda alpha: 1),
-    ("alpha-misapplied", lambda alpha: 1 - alpha),
-    ("alpha-misapplied", lambda alpha: -alpha),
-    ("alpha-misapplied", lambda alpha: alpha * alpha),
+    (None, lambda t, alpha: alpha),
+    ("alpha-misapplied", lambda t, alpha: 1),
+    ("alpha-misapplied", lambda t, alpha: 1 - alpha),
+    ("alpha-misapplied", lambda t, alpha: -alpha),
+    ("alpha-misapplied", lambda t, alpha: alpha * alpha),
+    ("terminal-without-alpha", lambda t, alpha: 1 if t.terminated else alpha),
 ]
 _PRECISIONS: Ways = [
     (None, lambda t, value: abs(t.new - value) <= t.tolerance),
@@ -97,7 +99,7 @@ def _fits(trial: Trial, *ways: Callable[..., Any]) -> bool:
         alpha = trial.alpha
     row = [trial.before[state(trial), action] for action in range(N_ACTIONS)]
     return 0 < alpha < 1.01 and any(
-        agrees(trial, move(trial.old, of_reward * trial.reward, of_future * value, step_size(alpha)))
+        agrees(trial, move(trial.old, of_reward * trial.reward, of_future * value, step_size(trial, alpha)))
         for value in ([0] if ends(trial) else next_values(trial, row))
     )
 
@@ -121,7 +123,7 @@ class LearnerExam:
             tests["The max is over legal actions"] = self.legal_max
         elif self.method == "sarsa":
             tests["The target uses the action taken next"] = self.next_action
-        return tests | {"Only legal actions are taken": self.legal_acts}
+        return tests | {"`act` takes legal actions, and does not prefer the worst": self.acts}
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -150,7 +152,9 @@ class LearnerExam:
                 "All its instances share their values. Make the table in __init__, and keep it in self."
             )
         if twin.read(A) == before:
-            raise Wrong(str(self.trials[0]), f"{student.name(A)} changes.", "It does not change.")
+            twin.go(0, HUGE, B, False, False, None)
+            mistake = "skips-terminal-update" if twin.read(A) != before else None
+            raise Wrong(str(self.trials[0]), f"{student.name(A)} changes.", "It does not change.", mistake)
         one_row = all(
             t.after[s, a] == q
             for t in self.trials
@@ -182,7 +186,7 @@ class LearnerExam:
             )
 
     def terminal(self) -> None:
-        self.diagnosis.judge("terminal", ["bootstraps-past-terminal"])
+        self.diagnosis.judge("terminal", ["bootstraps-past-terminal", "terminal-without-alpha"])
 
     def time_limit(self) -> None:
         if self.skips_time_limits:
@@ -198,7 +202,7 @@ class LearnerExam:
     def legal_max(self) -> None:
         self.diagnosis.judge("legal", ["max-over-illegal", "max-from-zero"])
 
-    def legal_acts(self) -> None:
+    def acts(self) -> None:
         if not hasattr(self.kind, "act"):
             raise Untestable("It has no method act(self, state, actions), which `train` and `compare` need.")
         for legal in range(N_ACTIONS):
@@ -209,6 +213,21 @@ class LearnerExam:
                 if not (hasattr(action, "__index__") and action == legal):
                     raise Wrong(f"act(B, [{legal}])", str(legal), repr(action), "illegal-action")
                 student.finish(B, legal)
+        if self.method != "td" and min(shares := list(map(self._share_of, range(N_ACTIONS)))) > _TOO_OFTEN:
+            case = "One of two actions has much the lower value."
+            actual = f"It is taken {min(shares):.0%} of the time."
+            raise Wrong(case, "It is taken half of the time at most.", actual, "prefers-worst")
+
+    def _share_of(self, worst: int) -> float:
+        student, taken = self._student(in_b=range(N_ACTIONS)), 0
+        for action in range(N_ACTIONS):
+            student.teach(B, action, -100 if action == worst else 100)
+        if not student.read(B, worst) < student.read(B, 1 - worst):
+            return 0.0
+        for _ in range(_CHOICES):
+            student.finish(B, action := student.act(B))
+            taken += action == worst
+        return taken / _CHOICES
 
     def _student(self, in_a: Iterable[int] = (0,), in_b: Iterable[int] = (0,)) -> Student:
         return Student(self.kind, self.options, self.method == "td", in_a, in_b)

@@ -10,6 +10,10 @@ PASSED, FAILED, UNTESTED = "passed", "failed", "untested"
 MISCONCEPTIONS = {
     "bootstraps-past-terminal": "The value of the next state is added after the episode has ended. "
     "When `terminated` is true there is no future: the target is the reward alone.",
+    "terminal-without-alpha": "A terminal step sets the value to the reward. The reward is only the target "
+    "there: the value still moves towards it by α.",
+    "skips-terminal-update": "A terminal step makes no update, so its reward is never learned. Update "
+    "there too, with the reward alone as the target.",
     "time-limit-as-terminal": "A time limit is treated as the end. When only `truncated` is true the future "
     "still counts: the target keeps γ times the next state's value.",
     "max-for-next-action": "The target uses the best next action, as Q-learning does. "
@@ -27,6 +31,7 @@ MISCONCEPTIONS = {
     "alpha-misapplied": "α is misapplied. It multiplies the whole error: new = old + α·(target − old).",
     "max-over-illegal": "The max includes an action that is illegal there. Take it over the legal ones.",
     "illegal-action": "`act` must return one of the `actions` that it is given.",
+    "prefers-worst": "`act` favours the action with the lowest value. Look for a min in place of a max.",
     "shared-entries": "One update changes other entries too. A table made as [[0] * n] * m has just one row.",
     "in-place-sweep": "The sweep reads values that it has already changed. That converges too, but "
     "a sweep here reads only the old values, and writes a new list.",

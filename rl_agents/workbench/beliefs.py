@@ -11,7 +11,7 @@ import numpy as np
 
 from rl_agents.agents.base import Agent
 from rl_agents.planning import Solution, start_value
-from rl_agents.queries import NoValuesError, greedy_policy, q_values, state_values
+from rl_agents.queries import NoValuesError, followed_policy, greedy_policy, q_values, state_values
 from rl_agents.workbench.world import World
 from rl_envs.drawing import Overlay, greedy, words
 from rl_envs.mdp import MDP
@@ -28,6 +28,7 @@ class Beliefs:
     policy: Any = None
     visits: Any = None
     worth: float | None = None  # the exact value of the policy, from the start
+    is_given: bool = False  # the policy is one that a passive agent follows
 
     def can_show(self, show: str, exact: Solution | None) -> bool:
         if show == "error":
@@ -54,7 +55,7 @@ class Beliefs:
             if exact and show != "visits":
                 shown["limit"] = float(abs(exact.q_values if show == "q" else exact.values).max()) or None
         if self.worth is not None:
-            title += f" · greedy policy worth {words.number(self.worth)}"
+            title += f" · {'given' if self.is_given else 'greedy'} policy worth {words.number(self.worth)}"
         return Overlay(policy=self.policy if arrows and show != "world" else None, title=title, **shown)
 
 
@@ -76,7 +77,8 @@ def of_agent(agent: Any, world: World, visits: Any = None) -> Beliefs:
     with suppress(NoValuesError):
         values = state_values(agent)
         q = q_values(agent)
-    preferences, actions = q, greedy_policy(agent, mdp.mask)
+    followed = followed_policy(agent, mdp.mask)
+    preferences, actions = q, greedy_policy(agent, mdp.mask) if followed is None else followed
     if isinstance(agent, Agent):
         rule, rows = agent.learner.settled(), np.arange(mdp.n_states)
         visits = agent.learner.rule.visits[rows]
@@ -85,5 +87,6 @@ def of_agent(agent: Any, world: World, visits: Any = None) -> Beliefs:
     if world.is_exact and mdp.n_states <= _MOST_STATES_SCORED:
         with suppress(ValueError):  # the policy loops at γ = 1
             worth = start_value(mdp, actions, agent.gamma)
-    policy = actions if preferences is None else greedy(preferences)
-    return Beliefs(values, None if q is None else np.where(mdp.legal, q, -np.inf), policy, visits, worth)
+    policy = actions if preferences is None or followed is not None else greedy(preferences)
+    q = None if q is None else np.where(mdp.legal, q, -np.inf)
+    return Beliefs(values, q, policy, visits, worth, is_given=followed is not None)

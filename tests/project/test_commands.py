@@ -124,3 +124,20 @@ def test_settings_are_parsed_and_never_run():
         "c": "os.remove('x')", "d": {"B": "east"},
         "e": rl_agents.EpsilonGreedy(rl_agents.LinearDecay(1, 0.1)),
     }  # fmt: skip
+
+
+def test_numbers_are_typed_as_in_files(command):
+    assert "4.825601" in command("solve", "icy-spider", "-o", "slip=0,3", "--gamma", "19/20")
+    assert parse_settings(["a=-1/4", "b=4,2", "c=x/y"]) == {"a": -0.25, "b": (4, 2), "c": "x/y"}
+
+
+def test_a_grids_states_are_listed_with_their_cells(command):
+    rows = [line.split() for line in command("solve", "grid-ae").splitlines()]
+    assert ["D", "1,", "2", "10", "exit"] in rows
+
+
+def test_a_passive_agent_is_measured_against_the_policy_that_it_follows(command):
+    """At random on two cells with γ = 0.5, V = −1 + 0.5·(V + 10)/2."""
+    arguments = "train", "chain", "-o", "length=2", "--gamma", 0.5, "-a", "td", "--steps", 100
+    assert command(*arguments, "--json")["followed_value"] == approx(2)
+    assert "the policy that it follows is 2.000000" in command(*arguments)

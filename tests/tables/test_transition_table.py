@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rl_agents
 from rl_envs.transition_table import read_transition_table
 
 HEADER = "state,action,next_state,probability,reward\n"
@@ -142,3 +143,25 @@ def test_any_table_reads_as_it_was_written(saved, pairs, separator):
         text += "".join(f"s{pair // 2},a{pair % 2},s{to},{w}/{total},{r}\n" for w, to, r in outcomes)
         expected.append([(w / total, to, r, False) for w, to, r in outcomes])
     assert described(read_transition_table(saved(text.replace(",", separator))))[2] == expected
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "value"),
+    [
+        ("End", ("TRUE", "true"), 1),
+        ("ends", ("yes", "1"), 1),
+        ("end", ("see notes", "1"), 100),
+        ("gamma", ("0.5", ""), 2),
+        ("Discount", ("1/2", "0.5"), 2),
+    ],
+)
+def test_a_column_that_changes_the_answer_is_not_passed_over(tmp_path, heading, cells, value):
+    rows = "".join(f"A,{action},A,1,1,{cell}\n" for action, cell in zip("xy", cells, strict=True))
+    (tmp_path / "loop.csv").write_text(f"state,action,next_state,probability,reward,{heading}\n{rows}")
+    assert rl_agents.solve(tmp_path / "loop.csv").start_value == pytest.approx(value)
+
+
+def test_two_gammas_are_refused(tmp_path):
+    (tmp_path / "loop.csv").write_text("s,a,s',p,r,gamma\nA,x,A,1,1,0.5\nA,y,A,1,1,0.9\n")
+    with pytest.raises(ValueError, match=r"row 3 .*gamma differs"):
+        rl_agents.solve(tmp_path / "loop.csv")

@@ -375,3 +375,20 @@ wrong(
 wrong(
     "SweepFromZero", "max-from-zero", **VI, best=lambda self, mdp, v, s: max(0, Sweeper.best(self, mdp, v, s))
 )
+
+
+def assigns_at_the_end(self, step):
+    Arrays.update(self, step)
+    if step.terminated:
+        self.q[step.state][step.action] = step.reward
+
+
+def takes_the_least(self, state, actions):
+    explores = self.rng.random() < self.epsilon
+    return self.rng.choice(actions) if explores else min(actions, key=lambda a: self.q[state][a])
+
+
+wrong("AssignsAtTheEnd", "terminal-without-alpha", update=assigns_at_the_end)
+wrong("SkipsTheEnd", "skips-terminal-update", update=lambda self, t: t.terminated or Arrays.update(self, t))
+wrong("TakesTheLeast", "prefers-worst", act=takes_the_least)
+right("ActsAtRandom", act=lambda self, state, actions: self.rng.choice(actions))
