@@ -1,4 +1,4 @@
-"""`solve` against the best of QuantEcon's methods, both to a guaranteed error of 1e-6."""
+"""The planner against QuantEcon, both to a guaranteed error of 1e-6."""
 
 import copy
 import time
@@ -7,14 +7,16 @@ from functools import partial
 
 import gymnasium as gym
 import numpy as np
-from quantecon.markov import DiscreteDP
+from quantecon.markov import DiscreteDP, backward_induction
 from scipy import sparse
 
+import rl_envs
 from benchmarks.harness import Comparison, best_seconds
 from rl_agents.planning import policy_values, solve
-from rl_envs import MDP
+from rl_envs import MDP, jit
 
 TOLERANCE = 1e-6
+TO_TOLERANCE = {"epsilon": 2 * TOLERANCE, "max_iter": 10**6}  # QuantEcon's values are within epsilon / 2
 
 
 def slippery_grid(side: int) -> MDP:
@@ -27,6 +29,14 @@ def slippery_grid(side: int) -> MDP:
     target = (row * side + column).ravel()
     chance, reward = np.where(turn == 0, 0.8, 0.1).ravel(), np.where(target == n - 1, 1, -0.04)
     return MDP(n, 4, state=state, action=action, next_state=target, probability=chance, reward=reward)
+
+
+def walled_grid(side: int) -> MDP:
+    """A slippery grid with a fifth of its cells walled, some pits, and a goal in the middle."""
+    rng = np.random.default_rng(0)
+    cells = rng.choice([".", "#", "-5"], (side, side), p=[0.798, 0.2, 0.002]).astype(object)
+    cells[side // 2, side // 3] = "10"
+    return MDP.from_env(rl_envs.make(rl_envs.Grid(cells.tolist(), slip=0.2, step_reward=-0.04)))
 
 
 def random_mdp(n: int, n_actions: int, branching: int, ending: float = 0.0) -> MDP:
@@ -65,36 +75,73 @@ def as_discrete_dp(mdp: MDP, gamma: float) -> DiscreteDP:
     return DiscreteDP(reward, moves, gamma, *np.divmod(pairs, mdp.n_actions))
 
 
-def against_quantecon(job: str, mdp: MDP, gamma: float, target: float | None, exact: bool) -> Comparison:
-    """`exact` also tries policy iteration, whose factorisations take minutes on the larger models."""
+def solving(mdp: MDP, gamma: float, **options):
+    """A copy each time, so that nothing that the planner remembers of an MDP can help."""
+    return lambda: solve(copy.copy(mdp), gamma, tolerance=TOLERANCE, **options)
+
+
+def rounds_for(mdp: MDP) -> int:
+    return 3 if mdp.probability.size > 100_000 else 10
+
+
+def against_the_best(job: str, mdp: MDP, gamma: float, target: float | None = 2) -> Comparison:
     peer = as_discrete_dp(mdp, gamma)
-    options = {"epsilon": 2 * TOLERANCE, "max_iter": 10**6}  # its values are within epsilon / 2
-    methods = {f"MPI, k = {k}": partial(peer.solve, "mpi", k=k, **options) for k in (5, 20, 80)}
-    if exact:
+    methods = {f"MPI, k = {k}": partial(peer.solve, "mpi", k=k, **TO_TOLERANCE) for k in (5, 20, 80)}
+    if mdp.n_states <= 600:  # past that, these take up to minutes
         # Its policy iteration can flip between tied actions for ever, so it keeps its default limit.
-        methods |= {"VI": partial(peer.solve, "vi", **options), "PI": partial(peer.solve, "pi")}
+        methods |= {"VI": partial(peer.solve, "vi", **TO_TOLERANCE), "PI": partial(peer.solve, "pi")}
     values, seconds = solve(mdp, gamma, tolerance=TOLERANCE).values, {}
     for name, method in methods.items():
-        for _ in range(1 if seconds else 2):  # the first call compiles
+        for _ in range(2):  # the first call may compile
             began = time.perf_counter()
             theirs = method().v
             seconds[name] = time.perf_counter() - began
         np.testing.assert_allclose(theirs[: mdp.n_states], values, rtol=0, atol=2 * TOLERANCE)
     name = min(seconds, key=seconds.__getitem__)
-    # A copy each time, so that nothing that the planner remembers of an MDP can help.
-    ours, theirs = best_seconds(lambda: solve(copy.copy(mdp), gamma, tolerance=TOLERANCE), methods[name])
+    ours, theirs = best_seconds(solving(mdp, gamma), methods[name], rounds=rounds_for(mdp))
     return Comparison(f"`solve`, {job}, γ = {gamma}", ours, f"QuantEcon {name}", theirs, target)
+
+
+def method_against_method(job: str, mdp: MDP, gamma: float) -> Iterator[Comparison]:
+    peer, policy = as_discrete_dp(mdp, gamma), solve(mdp, gamma).policy
+    pairs = {
+        "Value iteration": (
+            solving(mdp, gamma, method="value-iteration"),
+            partial(peer.solve, "vi", **TO_TOLERANCE),
+        ),
+        "Policy iteration": (solving(mdp, gamma, method="policy-iteration"), partial(peer.solve, "pi")),
+        "Modified policy iteration": (
+            solving(mdp, gamma, method="modified-policy-iteration"),
+            partial(peer.solve, "mpi", k=20, **TO_TOLERANCE),
+        ),
+        "A horizon of 100": (solving(mdp, gamma, horizon=100), partial(backward_induction, peer, 100)),
+        "`policy_values`": (
+            partial(policy_values, mdp, policy, gamma),
+            partial(peer.evaluate_policy, np.append(policy, 0)[: peer.num_states]),
+        ),
+    }
+    for name, jobs in pairs.items():
+        ours, theirs = best_seconds(*jobs, rounds=1 if name == "Policy iteration" else rounds_for(mdp))
+        yield Comparison(f"{name}, {job}", ours, "QuantEcon's", theirs, 2)
 
 
 def measure() -> Iterator[Comparison]:
     lake, taxi = (MDP.from_env(gym.make(name)) for name in ("FrozenLake8x8-v1", "Taxi-v4"))
-    yield against_quantecon("300×300 slippery grid", slippery_grid(300), 0.99, 2, False)
-    yield against_quantecon("random, 100,000 states × 4 × 5", random_mdp(100_000, 4, 5), 0.99, 2, False)
-    yield against_quantecon("200 actions, 2,000 states", random_mdp(2_000, 200, 5), 0.99, None, False)
-    yield against_quantecon("random, rare endings", random_mdp(5_000, 4, 5, 0.001), 0.999, None, False)
-    yield against_quantecon("chain of 5,000", river(5_000), 0.99, None, False)
-    yield against_quantecon("150×150 slippery grid", slippery_grid(150), 0.999, None, False)
-    yield against_quantecon("FrozenLake 8×8", lake, 0.99, None, True)
-    yield against_quantecon("Taxi", taxi, 0.99, None, True)
-    policy = solve(lake).policy
-    yield Comparison("`policy_values`, FrozenLake 8×8", *best_seconds(partial(policy_values, lake, policy)))
+    small = {"FrozenLake 8×8": lake, "Taxi": taxi}
+    jit.PATIENCE = np.inf
+    for name, mdp in small.items():
+        yield against_the_best(f"{name} before Numba is loaded", mdp, 0.99, None)
+    jit.PATIENCE = 0
+    for name, mdp in small.items():
+        yield against_the_best(name, mdp, 0.99)
+    yield against_the_best("300×300 slippery grid", slippery_grid(300), 0.99)
+    yield against_the_best("150×150 slippery grid", slippery_grid(150), 0.999)
+    yield against_the_best("120×120 grid with walls and pits", walled_grid(120), 0.95)
+    yield against_the_best("chain of 5,000", river(5_000), 0.99)
+    yield against_the_best("random, 100,000 states × 4 × 5", random_mdp(100_000, 4, 5), 0.99)
+    yield against_the_best("random, 2,000 states × 4 × 5", random_mdp(2_000, 4, 5), 0.95)
+    yield against_the_best("random, 2,000 states × 200 × 5", random_mdp(2_000, 200, 5), 0.99)
+    yield against_the_best("random, 100 states × 5 × 100", random_mdp(100, 5, 100), 0.95)
+    yield against_the_best("random, rare endings", random_mdp(5_000, 4, 5, 0.001), 0.999)
+    yield from method_against_method("FrozenLake 8×8", lake, 0.99)
+    yield from method_against_method("60×60 slippery grid", slippery_grid(60), 0.99)

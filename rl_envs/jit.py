@@ -31,7 +31,7 @@ import numpy as np
 
 # Seconds that a kernel is interpreted for before it is compiled: 0 always compiles, inf never does.
 PATIENCE = float(os.environ.get("COURSE_RL_COMPILE_AFTER", "1"))
-_LOADING_SHARE = 0.1  # code that is on disk already is worth loading this much sooner
+_LOADING_SHARE = 0.1, 0.01  # code on disk is worth loading this much sooner, before and after Numba starts
 _LOCK = threading.RLock()
 
 # Reference counting would halve the speed of a training loop. `_nrt` is private, so Numba is pinned.
@@ -39,6 +39,7 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 _INLINED: Any = {**_OPTIONS, "forceinline": True}
 _MOST_UNROLLED = 8
 _LAYOUT_FLAGS = 0x401  # NumPy's C_CONTIGUOUS and WRITEABLE
+_SCALARS = frozenset((bool, int, float))
 _PLAIN_VALUES = (bool, int, float, str, tuple, np.generic)
 
 
@@ -55,6 +56,16 @@ class Part:
 def unrolled_range(n: int) -> Any:
     """A sequence whose length is `n`. A short one carries it in its type, so loops over it are unrolled."""
     return (0,) * n if n <= _MOST_UNROLLED else np.zeros(n, np.int8)
+
+
+def vectorised(with_numpy: Any) -> Callable[[Any], Any]:
+    """Marks a loop that `with_numpy` stands in for until it is compiled. They must agree bit for bit."""
+
+    def pair(loop: Any) -> Any:
+        with_numpy.loop = loop
+        return with_numpy
+
+    return pair
 
 
 @dataclass
@@ -109,7 +120,7 @@ class Kernel:
 
     def _compile_if_it_pays(self, key: Any, args: list[Any], seconds: float) -> Callable[..., Any] | None:
         at_stake = self._interpreted_seconds.get(key, 0.0) + seconds
-        if at_stake < PATIENCE * _LOADING_SHARE or not all(map(_compilable, key)):
+        if at_stake < PATIENCE * _LOADING_SHARE[bool(_BUILDS)] or not all(map(_compilable, key)):
             return None
         import numba
 
@@ -153,7 +164,9 @@ def _freeze(values: Iterable[Any], kinds: list[Any]) -> list[Any]:
     frozen = []
     for value in values:
         kind: Any = type(value)
-        if kind is np.ndarray:
+        if kind in _SCALARS:
+            kinds.append(kind)
+        elif kind is np.ndarray:
             kinds += value.dtype, value.ndim, value.flags.num & _LAYOUT_FLAGS
         elif kind is np.random.Generator:
             kinds.append(_Stream)
@@ -189,6 +202,7 @@ def _prepare(function: Any, kinds: tuple[Any, ...]) -> _Build:
     import numba
 
     _teach_basics()
+    function = getattr(function, "loop", function)
     classes = [
         kind for kind in dict.fromkeys(kinds) if isinstance(kind, type) and issubclass(kind, tuple | Part)
     ]
@@ -256,9 +270,9 @@ def _register_reachable(root: Any, classes: list[Any]) -> tuple[list[Any], list[
         definition.append(function.__defaults__)
         for value in reached:
             if isinstance(value, FunctionType) and value not in seen:
-                _teach_function(value)
+                waiting.append(getattr(value, "loop", value))
+                _teach_function(value, waiting[-1])
                 seen.add(value)
-                waiting.append(value)
             elif isinstance(value, _PLAIN_VALUES):
                 definition.append(value)
             elif isinstance(value, np.ndarray):
@@ -281,10 +295,9 @@ def _nested_code(code: CodeType) -> Iterator[CodeType]:
 
 
 @cache
-def _teach_function(function: Any, implementation: Any = None) -> None:
+def _teach_function(function: Any, implementation: Any) -> None:
     from numba.extending import overload
 
-    implementation = implementation or function
     choose = wraps(implementation)(lambda *args, **keywords: implementation)
     overload(function, jit_options=_INLINED, strict=False)(choose)
     _TAUGHT.append(function)

@@ -9,7 +9,10 @@ from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_po
 from rl_agents.planning.large import solve_chain
 from rl_agents.planning.loops import can_reach, resting_actions, unbounded
 from rl_agents.planning.model import UNIT_ROUNDOFF, Flags, Floats, Model, largest, model_of, sums
+from rl_agents.planning.sweeper import Sweeper
 from rl_envs.mdp import MDP
+
+_MOST_STATES_SOLVED_OUTRIGHT = 200  # past this, sweeps that settle soon cost less than elimination
 
 
 def policy_values(
@@ -58,6 +61,10 @@ def chain_values(chain: Model, gamma: float, guess: Floats | None = None, enough
         negligible_after = math.log(UNIT_ROUNDOFF**2) / math.log(gamma) if 0 < gamma < 1 else chain.n_states
         return _first_steps(chain, gamma, 1 << int(negligible_after).bit_length())
     if chain.is_small:
+        if chain.n_states > _MOST_STATES_SOLVED_OUTRIGHT:
+            sweeper = Sweeper(chain, gamma, 0.0 if guess is None else guess)
+            if sweeper.settle(chain.n_states, 0.0):
+                return sweeper.estimate()
         system = np.eye(chain.n_states) - gamma * _dense(chain)
         return np.linalg.solve(system, chain.reward[:, 0]).astype(float)
     return solve_chain(chain, gamma, guess, enough)
@@ -67,7 +74,7 @@ def effective_horizon(chain: Model, gamma: float) -> float:
     """How many times over an error in one backup can count in a value: the most discounted steps to come."""
     if gamma < 1:
         return 1 / (1 - gamma)
-    counting = replace(chain, reward=np.ones_like(chain.reward))
+    counting = chain.paying(1.0)
     steps = chain_values(counting, gamma, enough=0.25)
     miscount = largest(counting.q_values(steps, gamma)[:, 0] - steps) + chain.rounding(steps)
     return largest(steps) / (1 - miscount) if miscount < 1 else math.inf
@@ -95,6 +102,5 @@ def _first_steps(chain: Model, gamma: float, horizon: int) -> Floats:
                 values = block + matrix @ values
             block, matrix = block + matrix @ block, matrix @ matrix
     else:
-        for _ in range(horizon):
-            values = chain.q_values(values, gamma)[:, 0]
+        values = chain.swept(values, gamma, horizon).values
     return values

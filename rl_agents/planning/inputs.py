@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import rl_envs
-from rl_agents.planning.model import Floats, Indices, chosen
+from rl_agents.planning.model import Floats, Indices
+from rl_agents.planning.whole_arrays import chosen
 from rl_envs.fields import whole_number
 from rl_envs.grid import Grid
 from rl_envs.inspection import FiniteWorld, finite_world

@@ -11,41 +11,47 @@ from typing import Any
 import numpy as np
 
 from rl_agents.planning import kernels
-from rl_agents.planning.model import Floats, Indices, Model, best, chosen, largest
+from rl_agents.planning.model import Floats, Indices, Model, largest
+from rl_agents.planning.sweeper import Sweeper
+from rl_agents.planning.whole_arrays import best
 from rl_envs.jit import interruptibly
 
+_SAMPLES = 499  # a prime, so as not to keep to one column of a grid
 _MOST_ROUNDS = 200
 _MOST_EVALUATION_SWEEPS = 30
+_MOST_OUTCOMES_SWEPT_FIRST = 200_000  # up to here, whole sweeps cost less than setting up a policy's
 _MOST_KRYLOV_STEPS = 200
-_IN_PLACE_EVALUATIONS = 16
+_IN_PLACE_EVALUATIONS = 12
+_SHORT_SIGHTED = 0.97  # news fades so soon that synchronous sweeps, at a fifth of the cost, carry it as well
 
 
 def is_local(model: Model) -> bool:
     """Whether most moves go to a state whose index is near."""
-    sample = np.linspace(0, model.weight.size - 1, 1001, dtype=np.uint32)
+    sample = (np.arange(_SAMPLES) * model.weight.size // _SAMPLES).astype(np.uint32)
     states = (model.offsets.searchsorted(sample, "right") - 1) // model.reward.shape[1]
-    return bool(np.quantile(abs(states - model.next_state[sample]), 0.9) < model.n_states / 10)
+    return bool(np.mean(abs(states - model.next_state[sample]) < model.n_states / 10) > 0.9)
 
 
 def solve_in_place(model: Model, gamma: float, tolerance: float) -> tuple[Floats, int]:
     """Gauss-Seidel, helped by an exact evaluation whenever it is slow to settle. Also returns the sweeps."""
-    values, total = _lower_bound(model, gamma), 0
+    values, total = low_guess(model, gamma), 0
     for _ in range(_MOST_ROUNDS):
         values, count, settled = gauss_seidel(model, gamma, tolerance * (1 - gamma) / 2, values)
         total += count
         if settled:
             break
-        chain = model.following(model.greedy(model.q_values(values, gamma)))
+        chain = model.following(model.swept(values, gamma, chooses=True).policy)
         earlier, values = values, solve_chain(chain, gamma, values)
         if largest(values - earlier) * (1 - gamma) <= model.rounding(values):
             break
     return values, total
 
 
-def _lower_bound(model: Model, gamma: float) -> Floats:
-    """Equal values that no backup lowers. From below, each max picks a neighbour that has heard the news."""
+def low_guess(model: Model, gamma: float) -> Floats:
+    """What a typical state is worth if it hears no news. From below, each max picks a neighbour that has."""
     lasting = 1 - gamma * np.minimum(model.expected(np.ones(model.n_states)), 1)
-    return np.full(model.n_states, best(model.reward / lasting).min())
+    alone = best(model.reward / lasting)
+    return np.minimum(alone, np.partition(alone, len(alone) // 10)[len(alone) // 10])
 
 
 def gauss_seidel(model: Model, gamma: float, enough: float, start: Floats) -> tuple[Floats, int, bool]:
@@ -57,60 +63,59 @@ def gauss_seidel(model: Model, gamma: float, enough: float, start: Floats) -> tu
 
     def sweeper(swept: Model, actions: Indices) -> Any:
         arguments = swept.moves, swept.reward, gamma, values, actions
-        return kernels.bound(kernels.sweep_in_place, *arguments, then=(True,))
+        return kernels.sweep_in_place.bind(*arguments, then=(True,), seconds=1e6)
 
     sweep, has_choice = sweeper(model, policy), model.reward.shape[1] > 1
     most = (30 + math.isqrt(model.n_states) // 8) * (1 if has_choice else 16)
     for count in range(1, most + 1):
         if sweep(count % 2 == 0) <= max(enough, model.rounding(values)) / 2:
             return values, count, True
-        if has_choice and count % 2 == 0:  # sweeps of one policy cost much less
-            evaluate = sweeper(model.following(policy), np.empty_like(policy))
+        if not has_choice or count % 2:
+            continue
+        chain = model.following(policy)  # whose sweeps cost much less
+        if gamma <= _SHORT_SIGHTED:
+            values[:] = chain.swept(values, gamma, _MOST_EVALUATION_SWEEPS).values
+        else:
+            evaluate = sweeper(chain, np.empty_like(policy))
             for turn in range(_IN_PLACE_EVALUATIONS):
                 evaluate(turn % 2 == 1)
     return values, most, False
 
 
-def extrapolated_policy_iteration(model: Model, gamma: float, tolerance: float) -> tuple[Floats, Floats, int]:
+def extrapolated_policy_iteration(improver: Sweeper, allowed: float) -> None:
     """Modified policy iteration that evaluates each policy only as well as the last improvement deserves.
 
-    Returns the values, their backup, and the number of improvements.
+    The last sweep of `improver`, which is new, shows how near it has come.
     """
-    values, q = np.zeros(model.n_states), model.reward
-    policy = np.full(model.n_states, -1)
-    for count in range(1, _MOST_ROUNDS):  # noqa: B007
-        previous, policy = policy, model.greedy(q)
-        improved = chosen(q, policy)
-        change, settled = largest(improved - values), model.settled_change(values, gamma, tolerance)
-        if change <= settled:
-            break
-        switched = np.count_nonzero(policy != previous) / len(policy)
+    model, gamma = improver.model, improver.gamma
+    if model.can_end or model.weight.size > _MOST_OUTCOMES_SWEPT_FIRST:
+        improver.run(chooses=True, gamma=0.0)  # from values of zero, Q is R
+    else:
+        improver.settle(_MOST_EVALUATION_SWEEPS * 2, allowed)
+        if improver.improve(improver.estimate(), allowed=allowed):
+            return
+    switched = model.n_states
+    while improver.count < _MOST_ROUNDS:
         if switched:
-            chain = model.following(policy)
-        values = _evaluate_roughly(chain, gamma, improved, max(change * switched / 2, settled))
-        q = model.q_values(values, gamma)
-    return values, q, count
+            chain = model.following(improver.policy)
+        deserved = max(improver.change * switched / model.n_states / 2, allowed)
+        if improver.improve(_evaluate_roughly(chain, gamma, improver.values, deserved), allowed=allowed):
+            return
+        switched = improver.switched
 
 
 def _evaluate_roughly(chain: Model, gamma: float, values: Floats, enough: float) -> Floats:
     """Sweep until the steps still to come are predictable to within `enough`, then add them all."""
-    can_end = chain.ends.any()
-    for _ in range(_MOST_EVALUATION_SWEEPS // 2):
-        before, middle = values, chain.q_values(values, gamma)[:, 0]
-        values = chain.q_values(middle, gamma)[:, 0]
-        step = values - middle
-        low, high = step.min(), step.max()
-        if not can_end and (high - low) / 2 <= enough:
-            break
-        if can_end and max(high, -low) <= enough:
-            return values
-    if not can_end:  # what is common to all states shrinks by exactly γ a sweep
-        return values + (low + high) / 2 * gamma / (1 - gamma)
-    earlier = middle - before
+    sweeper = Sweeper(chain, gamma, values)
+    if sweeper.settle(_MOST_EVALUATION_SWEEPS, enough) or not chain.can_end:
+        return sweeper.estimate()
+    earlier = sweeper.values - sweeper.earlier
+    sweeper.run()
+    step = sweeper.values - sweeper.earlier
     ratio = (step * earlier).sum() / (earlier * earlier).sum()
     if 0 < ratio <= gamma and largest(step - ratio * earlier) < (1 - ratio) * largest(step):
-        return values + step * (ratio / (1 - ratio))
-    return values
+        return sweeper.values + step * (ratio / (1 - ratio))
+    return sweeper.values
 
 
 def solve_chain(chain: Model, gamma: float, guess: Floats | None, enough: float = 0.0) -> Floats:

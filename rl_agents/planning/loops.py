@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.planning.model import Flags, Floats, Indices, Model, best
+from rl_agents.planning.model import Flags, Floats, Indices, Model
+from rl_agents.planning.whole_arrays import best
 from rl_envs.jit import Kernel
 
 _NEVER = np.iinfo(np.int64).max

@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from rl_agents.planning.evaluation import chain_values, effective_horizon, ending_chain
 from rl_agents.planning.inputs import Policy, World, checked_policy, checked_values, mdp_and_gamma
 from rl_agents.planning.loops import finite_policy, greedy_ending_policy, resting_actions
-from rl_agents.planning.model import Floats, Indices, Model, best, chosen, largest, model_of
+from rl_agents.planning.model import Floats, Indices, Model, largest, model_of
+from rl_agents.planning.sweeper import Sweeper
+from rl_agents.planning.whole_arrays import best, chosen
 from rl_envs.mdp import MDP
 from rl_envs.names import unknown_name
 
@@ -58,12 +60,9 @@ def q_value_sweeps(model: Model, gamma: float, q: Floats) -> Iterator[Sweep]:
 def modified_policy_sweeps(model: Model, gamma: float, values: Floats) -> Iterator[Sweep]:
     """Take the greedy policy, then evaluate it only roughly, by a few sweeps."""
     while True:
-        q = model.q_values(values, gamma)
-        values, policy = best(q), model.greedy(q)
-        chain = model.following(policy)
-        for _ in range(EVALUATION_SWEEPS):
-            values = chain.q_values(values, gamma)[:, 0]
-        yield Sweep(values, q, policy)
+        improved = model.swept(values, gamma, chooses=True)
+        values = model.following(improved.policy).swept(improved.values, gamma, EVALUATION_SWEEPS).values
+        yield Sweep(values, improved.q, improved.policy)
 
 
 def policy_sweeps(
@@ -71,20 +70,23 @@ def policy_sweeps(
 ) -> Iterator[Sweep]:
     """Evaluate π exactly, then π(s) ← argmax_a Σ P(s′|s,a)[R + γV(s′)], until no action changes."""
     resting = resting_actions(model) if gamma == 1 else None
-    why = "this policy loops for ever"
+    why, sweeper = "this policy loops for ever", Sweeper(model, gamma)
     while True:
         chain = model.following(policy)
         if gamma == 1:
             chain = ending_chain(chain, why=why)
         values = guess = chain_values(chain, gamma, guess)
-        q = model.q_values(values, gamma)
-        # One step of looking ahead cannot see that a free loop beats a costly end.
-        worth = q if resting is None else np.where(resting, np.maximum(q, 0), q)
-        improved = model.greedy(worth)
+        sweeper.improve(values)
+        worth = q = sweeper.q.copy()
+        top, improved = sweeper.values, sweeper.policy.copy()
+        if resting is not None:  # one step of looking ahead cannot see that a free loop beats a costly end
+            worth = np.where(resting, np.maximum(q, 0), q)
+            top, improved = best(worth), model.greedy(worth)
         if policy.ndim == 1:
             # An action changes only for a gain that rounding cannot explain, so ties never flip.
-            noise = largest(chosen(q, policy) - values) + model.rounding(values)
-            gains = best(worth) - chosen(q, policy) > 2 * noise * effective_horizon(chain, gamma)
+            own = chosen(q, policy)
+            noise = largest(own - values) + model.rounding(values)
+            gains = top - own > 2 * noise * effective_horizon(chain, gamma)
             improved = np.where(gains, improved, policy)
         elif gamma == 1:
             improved = finite_policy(model, worth, 2 * model.rounding(values))
@@ -144,11 +146,11 @@ def sweeps(
             policy = first_policy(model, gamma) if initial is None else extract_policy(mdp, start, gamma)
         iterates = policy_sweeps(model, gamma, checked_policy(mdp, policy))
     else:
-        iterates = sweeps_from(model, method, gamma, start)
+        iterates = _sweeps_from(model, method, gamma, start)
     return (Sweep(values.copy(), as_acted(mdp, q), policy.copy()) for values, q, policy in iterates)
 
 
-def sweeps_from(model: Model, method: str, gamma: float, start: Floats) -> Iterator[Sweep]:
+def _sweeps_from(model: Model, method: str, gamma: float, start: Floats) -> Iterator[Sweep]:
     if method == "q-value-iteration":
         q = np.where(model.reward > -np.inf, start.reshape(model.n_states, -1), -np.inf)
         return q_value_sweeps(model, gamma, q)

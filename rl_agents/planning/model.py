@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rl_agents.planning import kernels
-from rl_envs.jit import unrolled_range
+from rl_agents.planning.sweeper import Sweeper
+from rl_agents.planning.threads import in_parts, threads_for
+from rl_agents.planning.whole_arrays import best, first_best, pairs_of
+from rl_envs.jit import Kernel, unrolled_range
 from rl_envs.mdp import MDP
 
 Floats = NDArray[np.float64]
@@ -20,7 +24,7 @@ Flags = NDArray[np.bool_]
 
 UNIT_ROUNDOFF = 2.0**-53
 MAX_REWARD = 1e100
-# Up to here NumPy alone is quick, so neither Numba nor SciPy is loaded.
+# Up to here NumPy alone is quick, so a first answer loads neither Numba nor SciPy.
 _MOST_SMALL_STATES = 600
 _MOST_SMALL_OUTCOMES = 100_000
 
@@ -45,9 +49,16 @@ class Model:
         return self.n_states <= _MOST_SMALL_STATES and self.weight.size <= _MOST_SMALL_OUTCOMES
 
     @cached_property
-    def moves(self) -> tuple[NDArray, ...]:
-        """For kernels. All are read-only views, or each mix of flags would be compiled anew."""
-        return tuple(np.broadcast_to(a, a.shape) for a in (self.offsets, self.next_state, self.weight))
+    def moves(self) -> kernels.Moves:
+        """For kernels. The MDP's arrays are read-only, so all are, or each mix would be compiled anew."""
+        for array in (arrays := (self.offsets, self.next_state, self.weight)):
+            array.setflags(write=False)
+        return kernels.Moves(*arrays, self.pair if self.is_small else np.empty(0, np.int64))
+
+    @cached_property
+    def problem(self) -> kernels.Problem:
+        actions, usual = map(unrolled_range, (self.reward.shape[1], self.most_outcomes))
+        return kernels.Problem(self.moves, actions, usual, self.reward.reshape(-1), self.relative_rounding)
 
     @cached_property
     def counts(self) -> NDArray[np.uint32]:
@@ -67,33 +78,34 @@ class Model:
     def relative_rounding(self) -> float:
         return (self.most_outcomes + 3) * UNIT_ROUNDOFF
 
+    @cached_property
+    def can_end(self) -> bool:
+        return bool(self.ends.any())
+
+    def bind(self, kernel: Kernel, *args: Any, then: tuple[Any, ...] = ()) -> Any:
+        """A large model is compiled at once, and a small one when NumPy has used enough time."""
+        return kernel.bind(*args, then=then, seconds=0.0 if self.is_small else 1e6)
+
     def expected(self, values: Floats) -> Floats:
         """[s, a]: Σ P(s′|s,a) V(s′), with nothing after the episode's end."""
-        if not self.is_small:
-            return self._backed_up(np.zeros(self.reward.size), 1.0, values)
-        terms = self.weight * values.take(self.next_state)
-        return sums(self.pair, terms, self.reward.size).reshape(self.reward.shape)
+        return self.paying(0.0).q_values(values, 1.0)
+
+    def paying(self, reward: float) -> Model:
+        """The same moves, with one reward for all."""
+        return replace(self, reward=np.full_like(self.reward, reward))
 
     def q_values(self, values: Floats, gamma: float) -> Floats:
         """Q(s,a) = R(s,a) + γ Σ P(s′|s,a) V(s′)."""
-        if not self.is_small:
-            return self._backed_up(self.reward.ravel(), gamma, values)
-        return self.reward + gamma * self.expected(values)
+        return self.swept(values, gamma).q
 
-    def _backed_up(self, reward: Floats, gamma: float, values: Floats) -> Floats:
-        q = np.empty(self.reward.shape)
-        arguments = self.moves, unrolled_range(self.most_outcomes), reward, gamma, values, q.ravel()
-        kernels.in_parts(kernels.back_up, *arguments, rows=q.size, work=self.weight.size)
-        return q
+    def swept(self, values: Floats, gamma: float, times: int = 1, chooses: bool = False) -> Sweeper:
+        sweeper = Sweeper(self, gamma, values)
+        sweeper.run(times, chooses=chooses)
+        return sweeper
 
     def greedy(self, q: Floats) -> Indices:
         """argmax_a Q(s,a). Of actions that differ by rounding alone, the first."""
-        if self.is_small:
-            top = best(q)
-            return (q >= (top - self.relative_rounding * abs(top))[:, None]).argmax(axis=1)
-        policy = np.empty(self.n_states, np.int64)
-        kernels.in_parts(kernels.first_best, q, self.relative_rounding, policy, rows=len(q), work=q.size)
-        return policy
+        return first_best(q, best(q), self.relative_rounding)
 
     def rounding(self, values: Floats) -> float:
         """The most that floating point can add to one backup of `values`."""
@@ -101,8 +113,7 @@ class Model:
 
     def settled_change(self, values: Floats, gamma: float, tolerance: float) -> float:
         """A backup that moves `values` by no more than this meets the tolerance, or is down to rounding."""
-        rounding = self.rounding(values)
-        return max(tolerance * (1 - gamma) - 3 * rounding, rounding)
+        return kernels.settled_change(tolerance * (1 - gamma), self.rounding(values))
 
     def following(self, policy: Indices | Floats) -> Model:
         """The Markov chain of a policy, given as legal actions [s] or as probabilities [s, a]."""
@@ -116,13 +127,9 @@ class Model:
         counts = self.counts.take(pairs)
         offsets = np.zeros(pairs.size + 1, np.uint32)
         counts.cumsum(out=offsets[1:])
-        if self.is_small:
-            outcomes = (self.offsets[pairs] - offsets[:-1]).repeat(counts) + np.arange(offsets[-1])
-            next_state, weight = self.next_state[outcomes], self.weight[outcomes]
-        else:
-            next_state, weight = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
-            into = offsets, next_state, weight
-            kernels.in_parts(kernels.gather, self.moves, pairs, into, rows=pairs.size, work=weight.size)
+        next_state, weight = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
+        gather = self.bind(kernels.gather, self.moves, pairs, (offsets, next_state, weight), then=(0, 0))
+        in_parts(gather, pairs.size, threads_for(weight.size))
         if policy.ndim == 2:
             weight *= policy.take(pairs).repeat(counts)
             offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
@@ -145,14 +152,8 @@ def model_of(mdp: MDP) -> Model:
     )
     reward = model.reward.ravel()
     # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
-    if model.is_small:
-        paid = mdp.probability * mdp.reward
-        total, size = (sums(model.pair, terms, reward.size) for terms in (paid, abs(paid)))
-        reward[:] = np.where(mdp.legal.ravel(), total * (abs(total) > kernels.FAIR * size), -np.inf)
-    else:
-        arguments = offsets, mdp.probability, mdp.reward, reward
-        kernels.in_parts(kernels.average, *arguments, rows=reward.size, work=weight.size)
-    if reward.max() > MAX_REWARD or (mdp.legal.ravel() & (reward < -MAX_REWARD)).any():
+    average = model.bind(kernels.average, model.moves, mdp.probability, mdp.reward, reward, then=(0, 0))
+    if max(in_parts(average, reward.size, threads_for(weight.size))) > MAX_REWARD:
         raise ValueError(f"Rewards beyond ±{MAX_REWARD:g} are too large to plan with.")
     if model.is_small:
         _small_models[mdp] = model
@@ -163,22 +164,6 @@ def sums(groups: Indices, terms: Floats, n_groups: int) -> Floats:
     return np.bincount(groups, terms, n_groups).astype(float, copy=False)
 
 
-def pairs_of(table: NDArray, actions: NDArray) -> Indices:
-    """Where each state's action lies in the flattened `table` [s, a]."""
-    pairs = np.arange(0, table.size, table.shape[1])
-    pairs += actions
-    return pairs
-
-
-def chosen(table: NDArray, actions: NDArray) -> NDArray:
-    """[s]: the entry of `table` [s, a] for each state's action."""
-    return table.take(pairs_of(table, actions))
-
-
-def best(q_values: Floats) -> Floats:
-    """[s]: max_a Q(s,a). Over short rows this is several times as fast as `max`."""
-    return chosen(q_values, q_values.argmax(axis=1))
-
-
 def largest(values: Floats) -> float:
-    return float(abs(values).max())
+    sizes = abs(values)
+    return sizes.item(sizes.argmax())

@@ -6,7 +6,6 @@ whichever method found them. At γ = 1 there is no such test, so every method en
 
 import math
 from dataclasses import replace
-from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -15,19 +14,21 @@ import numpy as np
 from rl_agents.planning import large
 from rl_agents.planning.evaluation import chain_values, effective_horizon, ending_chain
 from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma, opened
+from rl_agents.planning.kernels import settled_change
 from rl_agents.planning.loops import finite_policy, refuse_balanced_loops
 from rl_agents.planning.methods import (
+    EVALUATION_SWEEPS,
     TEXTBOOK_METHODS,
     Sweep,
     as_acted,
     checked_method,
     first_policy,
     policy_sweeps,
-    sweeps_from,
-    value_sweeps,
 )
-from rl_agents.planning.model import Floats, Indices, Model, best, chosen, largest, model_of
+from rl_agents.planning.model import Floats, Indices, Model, largest, model_of
 from rl_agents.planning.solution import Solution
+from rl_agents.planning.sweeper import Sweeper
+from rl_agents.planning.whole_arrays import best
 from rl_envs.mdp import MDP
 
 METHODS = ("auto", *TEXTBOOK_METHODS)
@@ -53,9 +54,9 @@ def solve(
     """
     found = opened(world)
     mdp, gamma = mdp_and_gamma(found.mdp, gamma)
-    method, target = checked_method(method, METHODS), _checked_tolerance(tolerance)
+    method, tolerance = checked_method(method, METHODS), _checked_tolerance(tolerance)
     if horizon is None:
-        solution = _plan_for_ever(mdp, gamma, method, target)
+        solution = _plan_for_ever(mdp, gamma, method, tolerance)
     elif method in ("auto", "value-iteration", "q-value-iteration"):
         solution = _plan_backwards(mdp, gamma, checked_horizon(horizon))
     else:
@@ -101,26 +102,24 @@ def policy_evaluation(
     return _within(tolerance, solution)
 
 
-def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float) -> Solution:
+def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float | None) -> Solution:
     model = model_of(mdp)
-    if not model.weight.any():  # a bandit: nothing follows the first step
+    if tolerance is None:  # a small model can afford to be exact, which keeps its ties exact
+        tolerance = 0.0 if model.is_small and method == "auto" else DEFAULT_TOLERANCE
+    if mdp.terminated.all():  # a bandit: nothing follows the first step
         q = model.reward.copy()
         used = "value-iteration" if method == "auto" else method
         return Solution(best(q), as_acted(mdp, q), model.greedy(q), mdp, gamma, used, 1, 0.0)
     start = first_policy(model, gamma) if gamma == 1 or method == "policy-iteration" else None
-    values, count, used = np.zeros(mdp.n_states), 0, method
+    values, count = np.zeros(mdp.n_states), 0
     if method != "policy-iteration":
-        if method == "auto":
-            values, q, count, used = _estimate(model, gamma, tolerance, start)
-        else:
-            values, count = _sweep_until_settled(model, gamma, method, tolerance)
-            q = model.q_values(values, gamma)
-        start = _greedy_and_finite(model, gamma, q, values)
-        top = chosen(q, start)
-        change = largest(top - values)
-        if gamma < 1 and change <= model.settled_change(values, gamma, tolerance):
-            error = (gamma * change + 2 * model.rounding(top)) / (1 - gamma)
-            return Solution(top, as_acted(mdp, q), start, mdp, gamma, used, count + 1, error)
+        last, count, used = _estimate(model, gamma, method, tolerance, start)
+        values, change = last.earlier, last.change
+        rounding = model.relative_rounding * last.largest
+        if gamma < 1 and change <= settled_change(tolerance * (1 - gamma), rounding):
+            error = (gamma * change + 2 * rounding) / (1 - gamma)
+            return Solution(last.values, as_acted(mdp, last.q), last.policy, mdp, gamma, used, count, error)
+        start = last.policy if gamma < 1 else _greedy_and_finite(model, gamma, last.q, values)
     assert start is not None
     (values, q, policy), rounds, error = _iterate_policies(model, gamma, tolerance, start, values)
     used = "policy-iteration" if method == "auto" else method
@@ -128,33 +127,46 @@ def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float) -> Sol
 
 
 def _estimate(
-    model: Model, gamma: float, tolerance: float, ending: Indices | None
-) -> tuple[Floats, Floats, int, str]:
-    """Values by the quickest route for this model, their backup, the sweeps taken, and the route's name."""
-    if model.is_small:  # a sweep costs far less than an exact evaluation, and often saves one
-        values, used = np.zeros(model.n_states), "value-iteration"
-        for count in range(1, 9 + model.n_states // 4):
-            earlier, values = values, best(model.q_values(values, gamma))
-            if count % 4 == 0 and (values == earlier).all():
-                break
-    elif ending is not None:
-        start = chain_values(ending_chain(model.following(ending)), gamma)
-        (values, count, _), used = large.gauss_seidel(model, gamma, 0.0, start), "gauss-seidel"
-    elif large.is_local(model):
-        (values, count), used = large.solve_in_place(model, gamma, tolerance), "gauss-seidel"
-    else:
-        return *large.extrapolated_policy_iteration(model, gamma, tolerance), "modified-policy-iteration"
-    return values, model.q_values(values, gamma), count, used
-
-
-def _sweep_until_settled(model: Model, gamma: float, method: str, tolerance: float) -> tuple[Floats, int]:
-    values, count = np.zeros(model.n_states), 0
+    model: Model, gamma: float, method: str, tolerance: float, ending: Indices | None
+) -> tuple[Sweeper, int, str]:
+    """A backup of nearly optimal values, the sweeps taken, and the name of the route taken."""
+    sweeper, allowed = Sweeper(model, gamma), tolerance * (1 - gamma)
     most = _MOST_SWEEPS if gamma < 1 else _MOST_UNDISCOUNTED_SWEEPS
-    for sweep in islice(sweeps_from(model, method, gamma, values), most):
-        if largest(best(sweep.q_values) - values) <= model.settled_change(values, gamma, tolerance):
-            break
-        values, count = sweep.values, count + 1
-    return values, count
+    if method == "auto" and not model.is_small:
+        if ending is not None:
+            start = chain_values(ending_chain(model.following(ending)), gamma)
+            values, count, _ = large.gauss_seidel(model, gamma, 0.0, start)
+        elif large.is_local(model):
+            values, count = large.solve_in_place(model, gamma, tolerance)
+        else:
+            large.extrapolated_policy_iteration(sweeper, allowed)
+            return sweeper, sweeper.count, "modified-policy-iteration"
+        sweeper.improve(values)
+        return sweeper, count + 1, "gauss-seidel"
+    if method == "modified-policy-iteration":
+        _iterate_roughly(sweeper, allowed, most)
+    elif method == "auto":  # a sweep costs far less than an exact evaluation, and often saves one
+        sweeper.settle(48 + model.n_states // 2, allowed)
+    else:  # Q-value iteration passes through the same values
+        sweeper.settle(most, allowed)
+    sweeper.improve(sweeper.estimate())
+    return sweeper, sweeper.count - 1, "value-iteration" if method == "auto" else method
+
+
+def _iterate_roughly(improver: Sweeper, allowed: float, most: int) -> None:
+    """`methods.modified_policy_sweeps` until it settles."""
+    model, gamma = improver.model, improver.gamma
+    improver.values[:] = large.low_guess(model, gamma) if gamma < 1 else 0.0
+    followed = None
+    while not improver.settle(1, allowed, chooses=True) and improver.count < most:
+        # Ties go to each action in turn. Were it always the first, news would spread in one direction only.
+        turn, top = improver.count % model.reward.shape[1], improver.values
+        policy = np.where(improver.q[:, turn] >= top - model.rounding(top), turn, improver.policy)
+        if followed is None or (policy != followed).any():
+            followed, evaluator = policy, Sweeper(model.following(policy), gamma)
+        evaluator.values[:] = top
+        evaluator.run(EVALUATION_SWEEPS)
+        top[:] = evaluator.values
 
 
 def _iterate_policies(
@@ -187,26 +199,24 @@ def _greedy_and_finite(model: Model, gamma: float, q: Floats, values: Floats) ->
 def _plan_backwards(mdp: MDP, gamma: float, horizon: int) -> Solution:
     """The k-th sweep of value iteration from zero is optimal with k steps left."""
     model = model_of(mdp)
-    values, error = np.zeros(mdp.n_states), 0.0
+    sweeper, size = Sweeper(model, gamma), 0.0
     stages: list[tuple[int, Any]] = []
     compact = np.min_scalar_type(mdp.n_actions)
-    for left, sweep in enumerate(islice(value_sweeps(model, gamma, values), horizon), 1):
-        if not stages or (sweep.policy != stages[-1][1]).any():
-            stages.append((left, sweep.policy.astype(compact)))
-        error = max(error, model.rounding(sweep.values))
-        if (sweep.values == values).all():
-            break
-        values = sweep.values
-    error *= horizon if gamma == 1 else min(horizon, 1 / (1 - gamma))
-    q = as_acted(mdp, sweep.q_values)
+    while sweeper.count < horizon and not (stages and sweeper.low == sweeper.high == 0):
+        sweeper.run(horizon - sweeper.count if stages else 1, chooses=True, until_switch=True)
+        size = max(size, sweeper.largest)
+        if sweeper.switched or not stages:
+            stages.append((sweeper.count, sweeper.policy.astype(compact)))
+    error = model.relative_rounding * size * (horizon if gamma == 1 else min(horizon, 1 / (1 - gamma)))
+    found = sweeper.values, as_acted(mdp, sweeper.q), sweeper.policy
     return Solution(
-        values, q, sweep.policy, mdp, gamma, "value-iteration", left, error, horizon, stages=tuple(stages)
+        *found, mdp, gamma, "value-iteration", sweeper.count, error, horizon, stages=tuple(stages)
     )
 
 
-def _checked_tolerance(tolerance: float | None) -> float:
+def _checked_tolerance(tolerance: float | None) -> float | None:
     if tolerance is None:
-        return DEFAULT_TOLERANCE
+        return None
     if not isinstance(tolerance, Real) or not 0 < tolerance < math.inf:
         raise ValueError(f"tolerance must be a number above 0, not {tolerance!r}.")
     return float(tolerance)

@@ -1,5 +1,6 @@
 """Random MDPs, against a linear program, brute force and dense algebra."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from rl_agents.planning import METHODS, UnboundedValuesError, model, policy_values, solve
-from rl_envs import MDP
+from rl_envs import MDP, jit
 
 quick = settings(max_examples=30, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 2**32)
@@ -94,11 +95,11 @@ def test_free_loops_agree_with_trying_every_policy(seed):
         with pytest.raises(UnboundedValuesError):
             solve(mdp, 1)
     else:
-        assert_solved(mdp, 1, expected, ["auto", "policy-iteration"])
+        assert_solved(mdp, 1, expected, METHODS)
 
 
 @quick
-@given(seeds, st.sampled_from([1, 2]), st.integers(1, 300), st.booleans(), st.sampled_from([5, 90]))
+@given(seeds, st.sampled_from([1, 2]), st.integers(1, 300), st.booleans(), st.sampled_from([5, 90, 250]))
 def test_policy_values_match_dense_algebra(seed, branching, horizon, mixed, n):
     rng = np.random.default_rng(seed)
     mdp = random_mdp(rng, n, 3, branching, 0.1, rng.normal(size=9))
@@ -114,12 +115,12 @@ def test_policy_values_match_dense_algebra(seed, branching, horizon, mixed, n):
 
 
 @pytest.mark.parametrize("reach", [None, 2], ids=["scattered", "local"])
-@pytest.mark.parametrize(("gamma", "ending"), [(0.9, 0), (0.999, 0), (0.999, 0.01), (1, 0.02)])
+@pytest.mark.parametrize(("gamma", "ending"), [(0.9, 0), (0.9, 0.1), (0.999, 0), (0.999, 0.01), (1, 0.02)])
 def test_the_routes_for_large_models(reach, gamma, ending, monkeypatch):
     monkeypatch.setattr(model, "_MOST_SMALL_STATES", 0)
     rng = np.random.default_rng(0)
     mdp = random_mdp(rng, 120, 3, 3, ending, -rng.random(99), reach)
-    assert_solved(mdp, gamma, linear_program(mdp, gamma), ["auto", "policy-iteration"])
+    assert_solved(mdp, gamma, linear_program(mdp, gamma), METHODS)
 
 
 def test_threads_do_not_change_the_result(monkeypatch):
@@ -135,3 +136,33 @@ def test_a_large_model_with_unbounded_values_is_refused():
     mdp = random_mdp(np.random.default_rng(0), 2000, 3, 3, 0.001, [-1, 1], reach=2)
     with pytest.raises(UnboundedValuesError, match="for ever"):
         solve(mdp, 1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("ending", [0, 0.1])
+def test_numpy_and_compiled_code_agree_bit_for_bit(seed, ending, monkeypatch):
+    def answers():
+        rng = np.random.default_rng(seed)
+        mdp = random_mdp(rng, 40, 3, 3, ending, [0, 0, 0.1, -1 / 3], reach=seed % 2 * 2)
+        solutions = [solve(mdp, 0.95, method=method) for method in METHODS] + [solve(mdp, 1, horizon=30)]
+        return [(s.values, s.q_values, s.policy, s.sweeps, s.error_bound, s.stages) for s in solutions]
+
+    monkeypatch.setattr(jit, "PATIENCE", 0)
+    compiled = answers()
+    monkeypatch.setattr(
+        model.Model, "bind", lambda self, kernel, *args, then: partial(kernel.function, *args)
+    )
+    np.testing.assert_equal(answers(), compiled)
+
+
+@quick
+@given(seeds, st.integers(1, 40), st.sampled_from([0.5, 1]))
+def test_each_step_of_a_horizon_takes_a_best_action(seed, horizon, gamma):
+    rng = np.random.default_rng(seed)
+    mdp = random_mdp(rng, 9, 3, 2, 0.2, rng.normal(size=9))
+    (P, R), solution, values = dense(mdp), solve(mdp, gamma, horizon=horizon), np.zeros(9)
+    for step in reversed(range(horizon)):
+        q = R + gamma * P @ values
+        values = q.max(axis=1)
+        assert q[np.arange(9), solution.policy_at(step)] == pytest.approx(values)
+    assert solution.values == pytest.approx(values)
