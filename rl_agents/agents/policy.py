@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -39,16 +40,15 @@ class Policy:
         task = self.learner.task
         batched = is_batch(task.observation_space, observation)
         observations = unbatch(task.observation_space, observation) if batched else [observation]
-        masks = (
-            [None] * len(observations)
-            if action_masks is None
-            else np.reshape(action_masks, (len(observations), -1))
-        )
-        choose = self._best_action if deterministic else self._drawn_action
-        actions = (
-            np.array([choose(*pair) for pair in zip(observations, masks, strict=True)])
-            + task.action_space.start
-        )
+        masks = None if action_masks is None else np.reshape(action_masks, (len(observations), -1))
+        if masks is not None and not (masks.shape[1] == task.n_actions and masks.any(axis=1).all()):
+            checked_mask(masks[masks.any(axis=1).argmin()], task.n_actions)
+        if deterministic and isinstance(self.learner.states, Enumerated):
+            actions = self._best_actions(observations, masks)
+        else:
+            each = zip(observations, repeat(None) if masks is None else masks, strict=False)
+            actions = np.array([self._action(*pair, deterministic) for pair in each])
+        actions += task.action_space.start
         return (actions if batched else actions[0]), state
 
     def probabilities(self, observation: Any, mask: Any = None) -> Array:
@@ -95,11 +95,18 @@ class Policy:
             return None if answers[0] is None else np.concatenate(answers)
         return question(learner.settled(), rows)
 
-    def _best_action(self, observation: Any, mask: Any) -> int:
-        row = self.learner.find(observation)
-        return _first_best(self.learner.settled().preferences(np.array([row])), self._legal(row, mask)[None])[
-            0
-        ]
+    def _action(self, observation: Any, mask: Any, deterministic: bool) -> int:
+        if deterministic:
+            return self._best_actions([observation], None if mask is None else mask[None])[0]
+        return self._drawn_action(observation, mask)
+
+    def _best_actions(self, observations: Sequence[Any], masks: Array | None) -> Array:
+        """Several at once only where each state has a row of its own."""
+        learner = self.learner
+        rows = np.array(list(map(learner.find, observations)), np.int64)
+        return _first_best(
+            learner.settled().preferences(rows), learner.rule.legal[rows] if masks is None else masks
+        )
 
     def _drawn_action(self, observation: Any, mask: Any) -> int:
         running = self.probabilities(observation, mask).cumsum()

@@ -27,6 +27,7 @@ MAX_REWARD = 1e100
 # Up to here NumPy alone is quick, so a first answer loads neither Numba nor SciPy.
 _MOST_SMALL_STATES = 600
 _MOST_SMALL_OUTCOMES = 100_000
+_LEAST_WORK_TO_BIND = 2000  # outcomes. NumPy is through fewer before a kernel could be readied
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,12 @@ class Model:
         """A large model is compiled at once, and a small one when NumPy has used enough time."""
         return kernel.bind(*args, then=then, seconds=0.0 if self.is_small else 1e6)
 
+    def once(self, kernel: Kernel, *args: Any, rows: int, work: int) -> list[Any]:
+        """`kernel(*args, first, last)` over all rows, with a result for each thread."""
+        if self.is_small and work < _LEAST_WORK_TO_BIND:
+            return [kernel.function(*args, 0, rows)]
+        return in_parts(self.bind(kernel, *args, then=(0, 0)), rows, threads_for(work))
+
     def expected(self, values: Floats) -> Floats:
         """[s, a]: Σ P(s′|s,a) V(s′), with nothing after the episode's end."""
         return self.paying(0.0).q_values(values, 1.0)
@@ -128,8 +135,8 @@ class Model:
         offsets = np.zeros(pairs.size + 1, np.uint32)
         counts.cumsum(out=offsets[1:])
         next_state, weight = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
-        gather = self.bind(kernels.gather, self.moves, pairs, (offsets, next_state, weight), then=(0, 0))
-        in_parts(gather, pairs.size, threads_for(weight.size))
+        into = offsets, next_state, weight
+        self.once(kernels.gather, self.moves, pairs, into, rows=pairs.size, work=weight.size)
         if policy.ndim == 2:
             weight *= policy.take(pairs).repeat(counts)
             offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
@@ -152,8 +159,8 @@ def model_of(mdp: MDP) -> Model:
     )
     reward = model.reward.ravel()
     # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
-    average = model.bind(kernels.average, model.moves, mdp.probability, mdp.reward, reward, then=(0, 0))
-    if max(in_parts(average, reward.size, threads_for(weight.size))) > MAX_REWARD:
+    arguments = model.moves, mdp.probability, mdp.reward, reward
+    if max(model.once(kernels.average, *arguments, rows=reward.size, work=weight.size)) > MAX_REWARD:
         raise ValueError(f"Rewards beyond ±{MAX_REWARD:g} are too large to plan with.")
     if model.is_small:
         _small_models[mdp] = model

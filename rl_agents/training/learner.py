@@ -19,6 +19,7 @@ from rl_agents.training.ledger import Ledger
 
 INTERPRETED_SECONDS_PER_UPDATE = 2e-5
 _DESCRIBED_AT_ONCE = 4096
+_EFFORT_OF_BINDING = 4
 
 
 class Learner:
@@ -97,11 +98,15 @@ class Learner:
         """Learn from a step that was taken elsewhere. `ended` is (terminated, truncated)."""
         if not self._is_at(observation):
             self.abandon_episodes()
-        self.bind(1, seconds)
+        self.make_room(1)
         row = self.enter(0, observation, masks[0])
         next_row = self.enter(0, next_observation, None if ended[0] else masks[1])
         self.rule.committed[0] = next_action
-        self.absorb(0, row, action, reward, next_row, *ended)
+        step = 0, row, action, reward, next_row, *ended
+        if self.rule.effort() < _EFFORT_OF_BINDING:
+            ABSORB.function(self.rule, self.ledger, *step)
+        else:
+            ABSORB.bind(self.rule, self.ledger, *step, seconds=seconds)()
         self.leave(0, any(ended))
         self.rows, self.footprint = None if any(ended) else [next_row], None
 

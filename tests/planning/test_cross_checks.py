@@ -148,6 +148,7 @@ def test_numpy_and_compiled_code_agree_bit_for_bit(seed, ending, monkeypatch):
         return [(s.values, s.q_values, s.policy, s.sweeps, s.error_bound, s.stages) for s in solutions]
 
     monkeypatch.setattr(jit, "PATIENCE", 0)
+    monkeypatch.setattr(model, "_LEAST_WORK_TO_BIND", 0)
     compiled = answers()
     monkeypatch.setattr(
         model.Model, "bind", lambda self, kernel, *args, then: partial(kernel.function, *args)
