@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.harness import Comparison, best_seconds
 from rl_agents.episodes import Episodes, read_episodes
 from rl_envs.transition_table import read_transition_table
 
 ROWS = 1_000_000
+_PARSING_ALONE = "`pandas.read_csv`, unchecked"
 RACING_CAR = Path(__file__).parents[1] / "tests" / "data" / "racing_car.csv"
 
 
@@ -41,12 +43,15 @@ def measure() -> Iterator[Comparison]:
             ("100 states", random_log(100, noisy=False)),
             ("100,000 states, every reward different", random_log(100_000, noisy=True)),
         ):
-            write, read = best_seconds(partial(log.write, path), partial(read_episodes, path), rounds=1)
+            jobs = partial(log.write, path), partial(read_episodes, path), partial(pd.read_csv, path)
+            write, read, parse = best_seconds(*jobs, rounds=1)
             yield Comparison(f"Write a log of a million steps ({kind})", write)
-            yield Comparison("Read it back", read)
+            yield Comparison("Read it back", read, _PARSING_ALONE, parse)
         write_random_table(path)
-        (seconds,) = best_seconds(partial(read_transition_table, path), rounds=1)
-        yield Comparison("Read a transition table of a million rows (125,000 states)", seconds)
+        read, parse = best_seconds(partial(read_transition_table, path), partial(pd.read_csv, path), rounds=1)
+        yield Comparison(
+            "Read a transition table of a million rows (125,000 states)", read, _PARSING_ALONE, parse
+        )
 
     program = f"from rl_envs.transition_table import read_transition_table as r; r({str(RACING_CAR)!r})"
     (seconds,) = best_seconds(partial(subprocess.run, [sys.executable, "-c", program], check=True))

@@ -9,6 +9,7 @@ import torch
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
 from stable_baselines3.common.env_util import make_vec_env
 
+import rl_agents
 from benchmarks import plain_loops as plain
 from benchmarks.compiled_agents import SAME, lake, training
 from benchmarks.harness import Comparison, best_seconds
@@ -180,6 +181,16 @@ def measure():
     yield Comparison("neural-q, CartPole", ours / 3000, "PyTorch loop", peer / 3000, 2)
 
     spider = "Course/IcySpider-v0"
+    table, network = (rl_agents.make(name, spider, seed=0) for name in ("q-learning", "dqn"))
+    for job, seen in (("one observation", np.array(3)), ("a batch of 1,000", np.arange(1000) % 30)):
+        asking = [
+            lambda agent=agent, seen=seen: [agent.predict(seen, deterministic=True) for _ in range(100)]
+            for agent in (table, network)
+        ]
+        ours, peer = best_seconds(*asking)
+        yield Comparison(f"`predict`, {job}", ours / 100, "SB3's DQN", peer / 100, 2)
+    [observing] = best_seconds(lambda: [table.observe(3, 1, 0.0, 4) for _ in range(1000)])
+    yield Comparison("`observe`", observing / 1000)
     for job, run in (
         (
             "q-learning, icy spider, with a callback",

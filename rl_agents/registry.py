@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import warnings
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from rl_agents import agent_files
@@ -35,13 +38,20 @@ def agent_entries() -> dict[str, EntryPoint]:
 @cache
 def available_agents() -> dict[str, Any]:
     """Every agent that imports, by name. Each one that does not gets one warning."""
-    loaded = {}
-    for name in agent_entries():
-        try:
-            loaded[name] = agent_named(name)
-        except ValueError as error:
-            warnings.warn(str(error), stacklevel=2)
-    return loaded
+    return {name: source for name in agent_entries() if (source := _if_it_imports(name))}
+
+
+def agent_descriptions() -> dict[str, str]:
+    """The first line of each one's docstring. Ours are read and not imported, which would wait for torch."""
+    texts = {}
+    for name, entry in agent_entries().items():
+        if entry.module.startswith("rl_agents."):
+            tree = ast.parse(Path(cast(Any, find_spec(entry.module)).origin).read_text("utf-8"))
+            [definition] = [node for node in tree.body if getattr(node, "name", None) == entry.attr]
+            texts[name] = ast.get_docstring(cast(Any, definition))
+        elif source := _if_it_imports(name):
+            texts[name] = inspect.getdoc(source)
+    return {name: (text or "").partition("\n")[0] for name, text in texts.items()}
 
 
 def agent_named(name: str) -> Any:
@@ -104,6 +114,15 @@ def load(path: Any, env: Any = None, *, agent: Any = None, **settings: Any) -> B
         f"{path} holds a {manifest.get('agent')} agent, and no installed plugin provides that. "
         'If it is in a file of your own, name that as the agent too: agent="my_agent.py".'
     )
+
+
+@cache
+def _if_it_imports(name: str) -> Any:
+    try:
+        return agent_named(name)
+    except ValueError as error:
+        warnings.warn(str(error), stacklevel=3)
+        return None
 
 
 @cache

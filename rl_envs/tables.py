@@ -50,7 +50,7 @@ class Column(NamedTuple):
     codes: NDArray[np.int32]  # by row: an index into `cells`
 
     def blank(self) -> NDArray[np.bool_]:
-        return np.array([not trimmed(cell) for cell in self.cells], bool)[self.codes]
+        return np.array([not (cell[-1:].isalnum() or trimmed(cell)) for cell in self.cells], bool)[self.codes]
 
     def only(self, rows: NDArray[np.bool_]) -> "Column":
         codes = self.codes[rows]

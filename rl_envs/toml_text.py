@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
+
+import tomli  # tomllib's own source, but compiled, which reads a large table in under half the time
 
 # TOML has neither 1/3 nor 0,5. In quotes they reach `typed_number`, which reads both.
 _BARE_NUMBER = re.compile(
@@ -22,10 +23,10 @@ _ROW = re.compile(r"^[^\S\n]*\S", re.M)
 def parse_toml(text: str) -> dict[str, Any]:
     text = _outside_strings(_BARE_NUMBER, r'= "\g<number>"', _outside_strings(_PASTED, " ", text))
     try:
-        return tomllib.loads(text)
+        return tomli.loads(text)
     except RecursionError:
         raise ValueError("This is not valid TOML: it is nested too deeply.") from None
-    except tomllib.TOMLDecodeError as error:
+    except tomli.TOMLDecodeError as error:
         at = re.search(r"at line (\d+)", str(error))
         shown = f" The line is: {text.split(chr(10))[int(at[1]) - 1].strip():.100}" if at else ""
         raise ValueError(f"This is not valid TOML: {error}.{shown}") from None

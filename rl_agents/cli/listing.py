@@ -1,7 +1,5 @@
 """`course-rl list`"""
 
-import inspect
-
 from rl_agents.cli.common import AsJson, print_json, print_table
 
 _GYMNASIUMS = (None, "phys2d", "tabular")  # the namespaces of its own envs, which are too many to list
@@ -12,17 +10,14 @@ def list_installed(as_json: AsJson = False) -> None:
     import gymnasium as gym
 
     import rl_envs  # noqa: F401 - registers the worlds
-    from rl_agents.registry import available_agents
+    from rl_agents.registry import agent_descriptions
 
     worlds = [
         {"id": spec.id, "time_limit": spec.max_episode_steps}
         for spec in gym.registry.values()
         if spec.namespace not in _GYMNASIUMS or not _is_gymnasiums(spec.entry_point)
     ]
-    agents = [
-        {"name": name, "description": (inspect.getdoc(source) or "").partition("\n")[0]}
-        for name, source in available_agents().items()
-    ]
+    agents = [{"name": name, "description": text} for name, text in agent_descriptions().items()]
     if as_json:
         return print_json({"worlds": worlds, "agents": agents})
     print_table(["World", "Time limit"], [list(world.values()) for world in worlds])

@@ -102,29 +102,24 @@ class Stepping(Driver):
         for _ in range(steps):
             assert learner.rows is not None
             action = int(learner.act(0, learner.rows[0]))
-            observation, reward, terminated, truncated, info = step(action + self.first_action)
+            observation, reward, terminated, truncated, info = result = step(action + self.first_action)
             self.finish_step(0, action, observation, reward, (terminated, truncated), info)
             done = terminated or truncated
-            if done:
-                if self.listener:
-                    earned, length = learner.ledger.latest(learner.rule.clock, 1)[0].tolist()
-                    info = {
-                        "episode": {"r": earned, "l": int(length)},
-                        **info,
-                        "terminal_observation": observation,
-                    }
-                observation = self.reset(None)
+            shown = self.reset(None) if done else observation
             if self.listener:
-                info = {**info, "TimeLimit.truncated": truncated and not terminated}
-                new_obs = as_batch(learner.task.observation_space, [observation])
-                actions, rewards, dones = (
-                    np.array([action + self.first_action]),
-                    np.array([reward]),
-                    np.array([done]),
-                )
-                self.stopped = not self.listener(_locals(actions, new_obs, rewards, dones, [info]))
+                self.stopped = not self.listener(self._as_locals(action, result, shown))
             if self.stopped or learner.rows is None or (done and learner.episodes >= last_episode):
                 break
+
+    def _as_locals(self, action: int, result: tuple[Any, ...], shown: Any) -> dict[str, Any]:
+        """A step as a VecEnv of one Monitor would report it. `shown` is the observation to act on next."""
+        learner, (observation, reward, terminated, truncated, info) = self.learner, result
+        info = {**info, "TimeLimit.truncated": truncated and not terminated}
+        if done := terminated or truncated:
+            earned, length = learner.ledger.latest(learner.rule.clock, 1)[0].tolist()
+            info = {"episode": {"r": earned, "l": int(length)}, **info, "terminal_observation": observation}
+        actions, rewards, dones = (np.array([each]) for each in (action + self.first_action, reward, done))
+        return _locals(actions, as_batch(learner.task.observation_space, [shown]), rewards, dones, [info])
 
     def footprint(self) -> list[Any]:
         return footprint_of(self.env)

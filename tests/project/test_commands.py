@@ -26,7 +26,10 @@ def command(capsys):
 def test_list(command):
     listed = command("list", "--json")
     assert {"id": "Course/Chain-v0", "time_limit": 100} in listed["worlds"]
-    assert all(agent["description"] for agent in listed["agents"])
+    documented = {
+        name: kind.__doc__.partition("\n")[0] for name, kind in rl_agents.available_agents().items()
+    }
+    assert {agent["name"]: agent["description"] for agent in listed["agents"]} == documented
     assert "q-learning" in command("list")
 
 
