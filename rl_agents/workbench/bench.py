@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,10 +10,10 @@ from typing import Any
 import rl_envs
 from rl_agents.agents.base import Agent
 from rl_agents.planning import Solution
-from rl_agents.training.ledger import NEVER
 from rl_agents.workbench import beliefs
 from rl_agents.workbench.activities import PLANNERS, Activity, Learning, Planning, Replaying
 from rl_agents.workbench.beliefs import Beliefs
+from rl_agents.workbench.playback import Playback
 from rl_agents.workbench.sb3_trainer import SB3Trainer
 from rl_agents.workbench.snapshot import History, Snapshot, available_controls, overlays
 from rl_agents.workbench.trainers import OwnTrainer, Trainer
@@ -25,9 +24,6 @@ from rl_envs.grid import Grid, Tile
 from rl_envs.names import unknown_name
 
 MODES = ("learn", "replay", *PLANNERS)
-FAST_FORWARD = 1000  # episodes
-_FAST_FORWARD_FRAMES = 40
-_FASTEST_NARRATED = 30  # steps a second
 
 
 class Bench:
@@ -37,11 +33,10 @@ class Bench:
         self.trainer = trainer_for(build(world), world, steps)
         self.name, self.gamma = type(self.trainer.agent).__name__, float(self.trainer.agent.gamma)
         self.shown, self.arrows, self.compares = "values", True, False
-        self.speed = 5.0 if world.scene or world.is_maze else 30.0
+        speed = 5.0 if world.scene or world.is_maze else 30.0
+        self.playback = Playback(speed, lambda: self.trainer.totals.episodes)
         self.message = ""
         self._turned: dict[str, float | None] = {}
-        self._playing: str | None = None
-        self._credit, self._last_episode, self._stride, self._moves = 0.0, 0.0, 1, 0
         self._history = History()
         self._believed, self._ask_after = Beliefs(), 0.0
         self._is_stale, self._undo = True, list[Grid]()
@@ -58,7 +53,7 @@ class Bench:
         """Pause in one of `MODES`, and return its activity."""
         if mode not in MODES:
             raise ValueError(unknown_name("mode", mode, MODES))
-        self._playing, self._is_stale = None, True
+        self.playback.playing, self._is_stale = None, True
         if mode in PLANNERS and mode != self.mode:
             self._need_exact()
             self.activity = Planning(self.world, mode, self.gamma)
@@ -75,7 +70,7 @@ class Bench:
 
     def step(self) -> None:
         self.switch("learn")
-        self._step()
+        self.playback.step(self.activity)
 
     def drive(self, action: int | tuple[int, int]) -> None:
         """By an action's index, or by an arrow key's (down, right)."""
@@ -88,29 +83,25 @@ class Bench:
             raise ValueError("This world has no such action.")
         if (taken := world.acts_as(index)) is not None or world.ending is not None:
             learning.step(taken)
-            self._moves += 1
+            self.playback.moves += 1
 
     def run(self) -> None:
         """Start or pause whatever the bench is doing."""
-        self._play(None if self._playing else "run")
+        self.playback.play(None if self.playback.playing else "run")
 
     def episode(self) -> None:
         self.switch("learn")
-        self._last_episode = self.trainer.totals.episodes + 1
-        self._play("episode")
+        self.playback.play("episode")
 
     def fast_forward(self) -> None:
-        """Each press adds more episodes."""
-        done = self.trainer.totals.episodes
-        self._last_episode = (self._last_episode if self._playing == "fast_forward" else done) + FAST_FORWARD
-        self._stride = math.ceil((self._last_episode - done) / _FAST_FORWARD_FRAMES)
-        self.switch("learn")
-        self._play("fast_forward")
+        if self.mode != "learn":
+            self.switch("learn")
+        self.playback.play("fast_forward")
 
     def replay(self) -> None:
-        was_replaying = self.mode == "replay" and self._playing
+        was_replaying = self.mode == "replay" and self.playback.playing
         self.switch("replay")
-        self._play(None if was_replaying else "run")
+        self.playback.play(None if was_replaying else "run")
 
     def sweep(self, method: str) -> None:
         is_next = self.mode == method and not self.activity.finished
@@ -118,7 +109,7 @@ class Bench:
             self.switch("learn")
         self.switch(method)
         if is_next or method == "policy-iteration":
-            self._step()
+            self.playback.step(self.activity)
 
     def point_at(self, state: int) -> None:
         if isinstance(self.activity, Planning):
@@ -142,7 +133,7 @@ class Bench:
     def set(self, name: str, value: Any) -> None:
         """One of the snapshot's `settings`."""
         if name == "speed":
-            self.speed = value
+            self.playback.speed = value
         elif name in ("slip", "step_reward"):
             self._edit(replace(self._grid(), **{name: value}))
         else:
@@ -177,36 +168,20 @@ class Bench:
             return False
         return True
 
-    # Time.
-
     def tick(self, elapsed: float, budget: float) -> None:
         """Do what is due after `elapsed` seconds, in about `budget` seconds."""
-        if self._playing and not self.attempt(lambda: self._advance(elapsed, budget)):
-            self._playing = None
 
-    def _advance(self, elapsed: float, budget: float) -> None:
-        activity, deadline = self.activity, time.monotonic() + budget
-        self._credit += min(elapsed, 0.1) * self.speed
-        due, self._credit = int(self._credit), self._credit % 1
-        left = NEVER if self._playing == "run" else int(self._last_episode - self.trainer.totals.episodes)
-        if isinstance(activity, Learning) and self._playing == "fast_forward":
-            activity.rush(NEVER, min(left, self._stride), budget)
-        elif isinstance(activity, Learning) and self.speed > _FASTEST_NARRATED:
-            activity.rush(due, left, budget)
-        else:
-            for _ in range(due):
-                self._step()
-                if self._is_done() or time.monotonic() > deadline:
-                    break
-        self._is_stale |= due > 0 or self._playing == "fast_forward"
-        if self._is_done():
-            self._playing = None
+        def advance() -> None:
+            self._is_stale |= self.playback.advance(self.activity, elapsed, budget)
+
+        if self.playback.playing and not self.attempt(advance):
+            self.playback.playing = None
 
     def snapshot(self) -> Snapshot:
         world, exact, believed = self.world, self.exact, self._beliefs()
         notes = self.activity.notes if exact or not world.is_exact else [str(world.solution(self.gamma))]
         if self.message:
-            notes = [self.message, *notes] if self._playing else [self.message]
+            notes = [self.message, *notes] if self.playback.playing else [self.message]
         settings, is_planning = self._settings(), self.mode in PLANNERS
         title = self.mode.replace("-", " ") if is_planning else self.name
         state = getattr(self.activity, "state", None)
@@ -214,7 +189,7 @@ class Bench:
         return Snapshot(
             world=world,
             pose=world.pose() if state is None else Moment(state),
-            moves=self._moves,
+            moves=self.playback.moves,
             overlays=overlays(believed, exact, self.shown, self.arrows, self.compares, title),
             heading=f"{world.name} · γ = {self.gamma:g}",
             progress=self.activity.progress,
@@ -225,35 +200,30 @@ class Bench:
             settings=settings,
             readings={name: self.trainer.reading(name) for name, value in settings.items() if value is None},
             available=available_controls(self.trainer, believed, exact, can_undo=bool(self._undo)),
-            active={self.shown, self.mode, self._playing or "", *(n for n, on in switches.items() if on)},
+            active={
+                self.shown,
+                self.mode,
+                self.playback.playing or "",
+                *(n for n, on in switches.items() if on),
+            },
         )
 
     def _settings(self) -> dict[str, float | None]:
-        settings = {name: self._turned.get(name) for name in self.trainer.knobs} | {"speed": self.speed}
+        settings = {name: self._turned.get(name) for name in self.trainer.knobs} | {
+            "speed": self.playback.speed
+        }
         if "gamma" in settings:
             settings["gamma"] = self.gamma
         if grid := self.world.grid:
             settings |= {"slip": grid.slip, "step_reward": grid.step_reward}
         return settings
 
-    def _play(self, what: str | None) -> None:
-        self._playing, self._credit = what, 1.0
-
-    def _step(self) -> None:
-        self.activity.step()
-        self._moves += 1
-
-    def _is_done(self) -> bool:
-        if self._playing == "run":
-            return self.activity.finished
-        return self.trainer.totals.episodes >= self._last_episode
-
     def _beliefs(self) -> Beliefs:
         """Asking a network about 10,000 states is slow, so a running agent is asked a fifth of the time."""
         if isinstance(self.activity, Planning):
             return self.activity.beliefs
         began = time.monotonic()
-        if self._is_stale and (not self._playing or began >= self._ask_after):
+        if self._is_stale and (not self.playback.playing or began >= self._ask_after):
             self._believed = beliefs.of_agent(self.trainer.agent, self.world, self.trainer.visits)
             self._ask_after, self._is_stale = began + 5 * (time.monotonic() - began), False
         return self._believed
@@ -283,7 +253,7 @@ class Bench:
             for name, value in self._turned.items():
                 self.trainer.turn(name, value)
             self.message = "The agent starts afresh."
-            self._playing = "run" if self._playing == "run" else None
+            self.playback.playing = "run" if self.playback.playing == "run" else None
         else:
             self.trainer.enter(world)
         self.world = world

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pygame
 from pygame import Rect, Surface
 
-from rl_agents.workbench.bench import FAST_FORWARD
+from rl_agents.workbench.playback import FAST_FORWARD
 from rl_agents.workbench.snapshot import Snapshot
 from rl_agents.workbench.world import brushes
 from rl_envs.drawing import paint, tiles, words

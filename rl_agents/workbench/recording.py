@@ -37,7 +37,7 @@ def record(
         if path.suffix.lower() == ".png":
             file.write(_png(dashboard, deque(shots, 1).pop(), size))
         else:
-            pace = 200 if mode == "learn" else 1000 / bench.speed if mode == "replay" else 500
+            pace = 200 if mode == "learn" else 1000 / bench.playback.speed if mode == "replay" else 500
             _write_gif(file, [_png(dashboard, shot, size) for shot in shots], pace)
 
 
