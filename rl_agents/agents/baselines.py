@@ -83,7 +83,7 @@ class ScaledReplayBuffer(ReplayBuffer):
     """Stores rewards multiplied by `reward_scale`, so that only the network ever sees them so.
 
     DQN's Huber loss is squared only for errors below 1. Past that it finds a median and not a mean,
-    and so overlooks rare, large losses.
+    and so overlooks rare, large losses. Saved agents name this class and its module, so neither may change.
     """
 
     def __init__(self, *args: Any, reward_scale: float, **kwargs: Any) -> None:

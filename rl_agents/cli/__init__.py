@@ -1,5 +1,6 @@
 """The `course-rl` command. Each command imports what it needs when it runs, so that all start quickly."""
 
+import io
 import sys
 
 import typer
@@ -27,6 +28,8 @@ app.command("check")(teaching.check)
 
 def main(arguments: list[str] | None = None) -> None:
     """Faults of the input end in one line and status 1. Anything else is a bug, and keeps its traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows would otherwise refuse γ
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(arguments, prog_name="course-rl")
     except (ValueError, OSError) as error:

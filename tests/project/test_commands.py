@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -144,3 +147,9 @@ def test_a_passive_agent_is_measured_against_the_policy_that_it_follows(command)
     arguments = "train", "chain", "-o", "length=2", "--gamma", 0.5, "-a", "td", "--steps", 100
     assert command(*arguments, "--json")["followed_value"] == approx(2)
     assert "the policy that it follows is 2.000000" in command(*arguments)
+
+
+def test_output_is_utf8_wherever_it_goes():
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([sys.executable, "-m", "rl_agents", "solve"], env=environment, capture_output=True)
+    assert "γ = 0.95" in done.stdout.decode()
