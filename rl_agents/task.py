@@ -108,8 +108,10 @@ class Task:
 
     def check_numbering(self, other: Task) -> None:
         """Refuse a world that has these names in other places. A grid's numbers go by its map instead."""
-        kinds = [("action", self.action_names, lambda name: other.action_named(None, name))]
-        if self.coordinates is None and other.state_names != self.state_names:
+        kinds = []
+        if self.from_log or other.action_names:  # only a log's names can be a nameless world's numbers
+            kinds.append(("action", self.action_names, lambda name: other.action_named(None, name)))
+        if (self.from_log or other.state_names) and self.coordinates is None:
             kinds.append(("state", self.state_names, other.observation_named))
         for kind, names, number_of in kinds:
             for here, name in enumerate(names):

@@ -34,7 +34,7 @@ _OTHER_HEADINGS = {
     "p": "probability",
     "prob": "probability",
     **dict.fromkeys(("std", "sd", "noisestd", "rewardstd", "rewardnoise"), "noise"),
-    **dict.fromkeys(("terminal", "isterminal", "isterminated", "ends", "ended"), "terminated"),
+    **dict.fromkeys(("terminal", "isterminal", "isterminated"), "terminated"),
     "discount": "gamma",
     "γ": "gamma",
 }
@@ -146,11 +146,20 @@ class Table:
         return values[codes]
 
 
-def read_table(path: str | os.PathLike[str], required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """The named columns of a CSV file, without its titles, comments and blank rows."""
+def read_table(
+    path: str | os.PathLike[str],
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    doubtful: Sequence[str] = (),
+) -> Table:
+    """The named columns of a CSV file, without its titles, comments and blank rows.
+
+    A `doubtful` column is optional, and may as well be somebody's notes, so no near miss of it is an error.
+    """
     source, data = Path(path).name, _read_bytes(Path(path))
-    separator, header_row, header = _find_header(source, data, [*required, *optional])
+    separator, header_row, header = _find_header(source, data, [*required, *optional, *doubtful])
     places = _places(source, header_row, header, required, optional)
+    places |= {heading: header.index(heading) for heading in doubtful if heading in header}
 
     lines = _lines(data)
     for _ in islice(_records(lines, separator), header_row):

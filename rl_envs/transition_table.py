@@ -14,7 +14,8 @@ from rl_envs.names import index_finder, unknown_name
 from rl_envs.tables import BLANK, Table, read_table
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
-OPTIONAL_COLUMNS = ("noise", "terminated", "done", "end", "gamma")
+OPTIONAL_COLUMNS = ("noise", "terminated", "done", "gamma")
+_ENDINGS = ("end", "ends", "ended")  # these count only if they hold nothing but true and false
 
 
 class _Links(NamedTuple):
@@ -36,7 +37,7 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
     declares that state terminal. `start` is a name, an index, or probabilities by index or by name;
     the default is the first state that has an action.
     """
-    table = read_table(path, COLUMNS, OPTIONAL_COLUMNS)
+    table = read_table(path, COLUMNS, OPTIONAL_COLUMNS, doubtful=_ENDINGS)
     table.require("state")
     moves = ~np.logical_and.reduce([table.columns[heading].blank() for heading in COLUMNS[1:]])
     if not moves.any():
@@ -50,9 +51,8 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
 
     state, next_state = links.state[moves], links.next_state[moves]
     terminated = next_state == BLANK
-    for heading in {"terminated", "done", "end"} & set(table.columns):
-        if heading != "end" or outcomes.has_flags(heading):  # which may as well be somebody's notes
-            terminated |= outcomes.flags(heading)
+    for heading in {"terminated", "done", *filter(outcomes.has_flags, _ENDINGS)} & set(table.columns):
+        terminated |= outcomes.flags(heading)
     return MDP(
         len(links.state_names),
         len(links.action_names),

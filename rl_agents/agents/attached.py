@@ -40,7 +40,7 @@ class Attached(Configured):
     @env.setter
     def env(self, env: Any) -> None:
         self._given_env = self._vec_env = None
-        vars(self).pop("_known_mdp", None)
+        vars(self).pop("_kept_mdp", None)
         if env is not None:
             self.set_env(env)
 
@@ -64,14 +64,15 @@ class Attached(Configured):
             self._move_to(task)
         else:
             _check_spaces(env, self.task)
-            self.task.check_numbering(task)
+            if not _is_translated(env):
+                self.task.check_numbering(task)
         if force_reset or lanes != self.n_envs:
             self.learner.abandon_episodes(lanes)
         if self.seed is not None and self.num_timesteps:  # repeatable, without replaying the first episodes
             self._env_seed = int(np.random.SeedSequence([self.seed, self.num_timesteps]).generate_state(1)[0])
         is_vectorised = isinstance(env, VecEnv)
         self._given_env, self._vec_env, self.n_envs = env, env if is_vectorised else None, lanes
-        vars(self).pop("_known_mdp", None)
+        vars(self).pop("_kept_mdp", None)
         self._vec_normalize_env = unwrap_vec_normalize(env) if is_vectorised else None
 
     def _driver(self, listener: Listener | None) -> Driver:
@@ -88,6 +89,10 @@ class Attached(Configured):
         return driver
 
     @cached_property
+    def _kept_mdp(self) -> MDP | None:
+        """For single steps, since reading a toy-text table takes as long as a hundred of them."""
+        return self._known_mdp()
+
     def _known_mdp(self) -> MDP | None:
         """For the masks that the env would show."""
         env = self._given_env
@@ -131,6 +136,14 @@ def usable_env(env: Any) -> gym.Env | VecEnv:
     if isinstance(env, gym.vector.VectorEnv):
         raise ValueError("Agents take one env or an SB3 VecEnv (make_vec_env), not a Gymnasium vector env.")
     return rl_envs.make(env)
+
+
+def _is_translated(env: Any) -> bool:
+    """Whether a wrapper may stand between the agent's numbers and the world's."""
+    kinds = gym.ActionWrapper, gym.ObservationWrapper
+    if isinstance(env, VecEnv):
+        return any(any(env.env_is_wrapped(kind)) for kind in kinds)
+    return any(isinstance(layer, kinds) for layer in layers(env))
 
 
 def _check_spaces(env: Any, task: Task) -> None:

@@ -127,7 +127,7 @@ class Agent(Reporting, Saving):
         passes = whole_number("passes", passes, 1)
         if self._learner is None:
             self.set_task(task_of_log(log))
-        replay = Replay(self.learner, log, self._known_mdp)
+        replay = Replay(self.learner, log, self._known_mdp())
         self._check_log(replay)
         replay.learn(passes)
         return self
@@ -150,10 +150,10 @@ class Agent(Reporting, Saving):
         here = task.observation_named(observation)
         there = here if next_observation is None else task.observation_named(next_observation)
         taken = task.action_named(here, action)
-        if mdp := self._known_mdp:
+        if mdp := self._kept_mdp:
             state, next_state = learner.states.find(here), learner.states.find(there)
             taken = int(mdp.acts_as[state, taken])
-            terminated = terminated or mdp.surely_ends(state, taken, next_state)
+            terminated = terminated or mdp.terminal[next_state]
             action_mask = mdp.mask[state] if action_mask is None else action_mask
             next_action_mask = mdp.mask[next_state] if next_action_mask is None else next_action_mask
         following = UNDECIDED if next_action is None else task.action_named(there, next_action)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from rl_agents.teaching.arithmetic import numeral
 from rl_agents.teaching.diagnosis import Diagnosis, Ways
-from rl_agents.teaching.student import END, GAMMA, HUGE, N_ACTIONS, SPARE, A, B, Student
+from rl_agents.teaching.student import END, GAMMA, HUGE, N_ACTIONS, SPARE, A, B, Student, without_exploring
 from rl_agents.teaching.trials import Trial, trials_of
 from rl_agents.teaching.verdicts import Untestable, Wrong
 
 _ACTS = 40
-_CHOICES, _TOO_OFTEN = 300, 0.62  # over four standard errors above a coin's share
+_CHOICES = 500
 
 # The new value, from the old one, the reward, the discounted future and α.
 _MOVES: Ways = [
@@ -213,21 +214,24 @@ class LearnerExam:
                 if not (hasattr(action, "__index__") and action == legal):
                     raise Wrong(f"act(B, [{legal}])", str(legal), repr(action), "illegal-action")
                 student.finish(B, legal)
-        if self.method != "td" and min(shares := list(map(self._share_of, range(N_ACTIONS)))) > _TOO_OFTEN:
-            case = "One of two actions has much the lower value."
-            actual = f"It is taken {min(shares):.0%} of the time."
-            raise Wrong(case, "It is taken half of the time at most.", actual, "prefers-worst")
+        if self.method != "td" and all(map(self._always_takes, range(N_ACTIONS))):
+            case = "With ε = 0, one of two actions has the lower value."
+            raise Wrong(case, "The other one is taken.", "It is taken every time.", "prefers-worst")
 
-    def _share_of(self, worst: int) -> float:
-        student, taken = self._student(in_b=range(N_ACTIONS)), 0
-        for action in range(N_ACTIONS):
-            student.teach(B, action, -100 if action == worst else 100)
-        if not student.read(B, worst) < student.read(B, 1 - worst):
-            return 0.0
-        for _ in range(_CHOICES):
-            student.finish(B, action := student.act(B))
-            taken += action == worst
-        return taken / _CHOICES
+    def _always_takes(self, worst: int) -> bool:
+        """Only an ε of 0 shows what a learner does when it is not exploring."""
+        if not (greedy := without_exploring(self.kind)):
+            return False
+        with suppress(Exception):  # an ε of 0 is not something that it has to cope with
+            student = Student(self.kind, {**self.options, **greedy}, False, [0], range(N_ACTIONS))
+            for action in range(N_ACTIONS):
+                student.teach(B, action, -3 if action == worst else 3)
+            for _ in range(_CHOICES):
+                if student.act(B) != worst:
+                    return False
+                student.finish(B, worst)
+            return student.read(B, worst) < student.read(B, 1 - worst)
+        return False
 
     def _student(self, in_a: Iterable[int] = (0,), in_b: Iterable[int] = (0,)) -> Student:
         return Student(self.kind, self.options, self.method == "td", in_a, in_b)

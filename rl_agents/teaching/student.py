@@ -51,6 +51,12 @@ def build(kind: type, options: Mapping[str, Any], n_states: int) -> tuple[Any, d
     return construct(kind, supplied, options), known
 
 
+def without_exploring(kind: type) -> dict[str, float]:
+    """The options that set ε to 0, if the constructor has one by a usual name."""
+    spelling = _SPELLINGS["epsilon"][0]
+    return {name: 0.0 for name in inspect.signature(kind).parameters if re.fullmatch(spelling, name.lower())}
+
+
 class Student:
     """The learner picks the actions that it is judged on, so it may remember them as it likes."""
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from rl_agents.spaces import as_batch, unbatch
 from rl_agents.states import Passing
-from rl_agents.training.footprints import footprint_of, footprint_of_all
+from rl_agents.training.footprints import SURE_SIGNS, Footprint, changes, footprint_of, footprint_of_all
 from rl_agents.training.kernels import ELAPSED, SIMULATE, STATE, Simulation
 from rl_agents.training.learner import Learner
 from rl_agents.training.ledger import NEVER
@@ -50,13 +50,25 @@ class Driver:
         self.reset(seed)
         self.learner.footprint = self.footprint()
 
-    def footprint(self) -> list[Any]:
+    def footprint(self) -> Footprint:
         """What changes when anyone resets or steps the env."""
         raise NotImplementedError
 
     def can_resume(self) -> bool:
         """Whether the episodes under way can go on. Not if someone else has used the env since."""
-        return self.learner.rows is not None and self.learner.footprint == self.footprint()
+        learner = self.learner
+        if learner.rows is None or learner.footprint is None:
+            return False
+        if changes(learner.footprint, now := self.footprint()) & {SURE_SIGNS, *learner.moving_attributes}:
+            return False
+        learner.footprint = now
+        return True
+
+    def note_footprint(self) -> None:
+        """At the end of a stretch. Only what training itself is seen to change counts as the env's state."""
+        learner = self.learner
+        before, learner.footprint = learner.footprint, self.footprint()
+        learner.moving_attributes |= changes(before or learner.footprint, learner.footprint)
 
     def finish_step(
         self,
@@ -78,6 +90,13 @@ class Driver:
         learner.leave(lane, terminated or truncated)
         if (terminated or truncated) and "is_success" in info:
             self.successes.append(info["is_success"])
+
+    def tell(self, step_locals: dict[str, Any]) -> None:
+        assert self.listener
+        steps = self.learner.steps
+        self.stopped = not self.listener(step_locals)
+        if self.learner.steps != steps:  # it has taught other steps, which leave the learner elsewhere
+            self.learner.rows = None
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
         return info.get("action_mask")
@@ -107,7 +126,7 @@ class Stepping(Driver):
             done = terminated or truncated
             shown = self.reset(None) if done else observation
             if self.listener:
-                self.stopped = not self.listener(self._as_locals(action, result, shown))
+                self.tell(self._as_locals(action, result, shown))
             if self.stopped or learner.rows is None or (done and learner.episodes >= last_episode):
                 break
 
@@ -121,7 +140,7 @@ class Stepping(Driver):
         actions, rewards, dones = (np.array([each]) for each in (action + self.first_action, reward, done))
         return _locals(actions, as_batch(learner.task.observation_space, [shown]), rewards, dones, [info])
 
-    def footprint(self) -> list[Any]:
+    def footprint(self) -> Footprint:
         return footprint_of(self.env)
 
     def can_resume(self) -> bool:
@@ -178,9 +197,8 @@ class VecStepping(Driver):
                     recent = learner.ledger.recent
                     recent[(learner.episodes - 1) % len(recent), 0] = info["episode"]["r"]
                 learner.rows[lane] = self._begin(lane, observation)
-            self.stopped = self.listener is not None and not self.listener(
-                _locals(actions, new_obs, rewards, dones, infos)
-            )
+            if self.listener:
+                self.tell(_locals(actions, new_obs, rewards, dones, infos))
             if self.stopped or learner.rows is None or learner.episodes >= last_episode:
                 break
 
@@ -189,7 +207,7 @@ class VecStepping(Driver):
             return info.get("action_mask")
         return self.env.env_method("action_masks", indices=lane)[0]
 
-    def footprint(self) -> list[Any]:
+    def footprint(self) -> Footprint:
         return footprint_of_all(self.env)
 
     def _mask_before_reset(self, lane: int) -> Any:

@@ -32,6 +32,7 @@ class Learner:
         self.ledger = Ledger(lanes, window)
         self.rows: list[int] | None = None  # where each lane is, if episodes are under way
         self.footprint: Any = None  # of the env, as training left it
+        self.moving_attributes: set[str] = set()  # the parts of a footprint that its own steps change
         self._passing = isinstance(states, Passing)
         self._held: list[list[int]] = [[] for _ in range(lanes)]
         self._most_needed = 16  # of the rows held, by any lane at any time

@@ -73,7 +73,7 @@ class Run:
                 self.stride = next_stride(
                     stride, time.perf_counter() - began, min(_SECONDS_PER_CALL, seconds or NEVER)
                 )
-        learner.footprint = self.driver.footprint()
+        self.driver.note_footprint()
 
     def _interpreted_seconds_left(self) -> float:
         if self.end >= NEVER:

@@ -100,7 +100,7 @@ class _Watching(Stepping):
         super().__init__(unseen.learner, world)
         self._unseen = unseen
 
-    def footprint(self) -> list[Any]:
+    def footprint(self) -> Any:
         return self._unseen.footprint()
 
 

@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from pytest import approx
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
@@ -191,6 +192,28 @@ def test_a_bare_env_may_be_used_between_runs_and_otherwise_its_episode_goes_on(v
     assert seen == [("0", "1", 2), ("1", "2", 2), ("2", "3", 1)]
 
 
+def test_drawing_or_adjusting_a_bare_env_between_stretches_leaves_its_episode_alone():
+    env = Line()
+    agent = make("q-learning", env)
+    run = agent.start(20)
+    while not run.finished:
+        run.advance(steps=2)
+        env.game.frames_drawn = env.difficulty = run.position
+    assert agent.learner.episodes == 4
+
+
+def test_a_callback_may_teach_other_steps():
+    class Tutor(BaseCallback):
+        def _on_step(self):
+            if self.n_calls == 2:
+                self.model.observe(3, 0, -1, 4)
+            return True
+
+    agent = make("model-based", Line()).learn(4, Tutor())
+    seen = [(row.state, row.next_state, row.count) for row in agent.model.estimates()]
+    assert seen == [("0", "1", 2), ("1", "2", 1), ("3", "4", 1)]
+
+
 def test_an_env_that_numbers_the_names_differently_is_refused(tmp_path):
     def job(actions):
         both = {"state": [0, 0], "action": [0, 1], "next_state": 0}
@@ -200,6 +223,8 @@ def test_an_env_that_numbers_the_names_differently_is_refused(tmp_path):
     agent.save(tmp_path / "agent")
     with pytest.raises(ValueError, match="'rest' is number 0 to this agent, but number 1 in the env"):
         rl_agents.load(tmp_path / "agent", env=job(["work", "rest"]))
+    swapped = rl_envs.make(job(["work", "rest"]))
+    agent.set_env(gym.wrappers.TransformAction(swapped, lambda action: 1 - action, None))
     agent.set_env(job(["rest", "work"]))
     assert agent.predict(0, deterministic=True)[0] == 1
 

@@ -151,6 +151,8 @@ def test_any_table_reads_as_it_was_written(saved, pairs, separator):
         ("End", ("TRUE", "true"), 1),
         ("ends", ("yes", "1"), 1),
         ("end", ("see notes", "1"), 100),
+        ("ends", ("at noon", ""), 100),
+        ("send", ("1", "1"), 100),
         ("gamma", ("0.5", ""), 2),
         ("Discount", ("1/2", "0.5"), 2),
     ],

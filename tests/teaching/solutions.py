@@ -1,5 +1,6 @@
 """Students' solutions: right ones in many styles, and wrong ones with one mistake each."""
 
+import math
 import random
 from collections import defaultdict
 
@@ -392,3 +393,7 @@ wrong("AssignsAtTheEnd", "terminal-without-alpha", update=assigns_at_the_end)
 wrong("SkipsTheEnd", "skips-terminal-update", update=lambda self, t: t.terminated or Arrays.update(self, t))
 wrong("TakesTheLeast", "prefers-worst", act=takes_the_least)
 right("ActsAtRandom", act=lambda self, state, actions: self.rng.choice(actions))
+right(
+    "Boltzmann",
+    act=lambda self, s, actions: random.choices(actions, [math.exp(self.q[s][a] / 0.1) for a in actions])[0],
+)
