@@ -67,8 +67,9 @@ class Sweeper:
         return self.run(most, allowed=float(allowed), centred=self._shares_error, **how)
 
     def estimate(self) -> Floats:
-        """`earlier`, plus what the last changes show that every state still lacks (MacQueen, 1966)."""
-        return self.earlier + ((self.low + self.high) / 2 / (1 - self.gamma) if self._shares_error else 0.0)
+        """`values`, plus what the last changes show that every state has still to gain (MacQueen, 1966)."""
+        shared = (self.low + self.high) / 2 * self.gamma / (1 - self.gamma) if self._shares_error else 0.0
+        return self.values + shared
 
     def improve(self, values: Floats, **how: Any) -> bool:
         """One sweep from `values`, which also makes the policy greedy."""
