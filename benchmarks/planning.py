@@ -81,7 +81,7 @@ def solving(mdp: MDP, gamma: float, **options):
 
 
 def rounds_for(mdp: MDP) -> int:
-    return 3 if mdp.probability.size > 100_000 else 10
+    return 6 if mdp.probability.size > 100_000 else 10
 
 
 def against_the_best(job: str, mdp: MDP, gamma: float, target: float | None = 2) -> Comparison:

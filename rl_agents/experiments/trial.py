@@ -92,6 +92,7 @@ class Trial:
         unit, marks = self.budget.unit, self.budget.marks
         run = agent.start(**{unit: self.budget.length})  # type: ignore[arg-type]
         run.track(marks, gap)
+        run.driver.is_undisturbed = self.build.is_self_contained
         for mark in marks[self.budget.evaluated].tolist():
             while (left := mark - run.position) > 0:
                 if self.cancelled.is_set():  # Ctrl-C reaches only the main thread

@@ -25,6 +25,7 @@ from rl_envs.jit import is_compiled
 Listener = Callable[[dict[str, Any]], bool]
 # Envs whose owner will not edit them, so that a toy-text table need not be read again for each run.
 UNCHANGING_WORLDS: WeakKeyDictionary[gym.Env, FiniteWorld] = WeakKeyDictionary()
+_MOST_ROOM = 1 << 18  # steps that one binding of the kernel is made to last for
 
 
 class Driver:
@@ -32,6 +33,7 @@ class Driver:
 
     compiled = False
     stopped = False  # by the listener
+    is_undisturbed = False  # a promise that between stretches nobody changes the agent or uses the env
 
     def __init__(self, learner: Learner, env: Any, listener: Listener | None = None) -> None:
         self.learner, self.env, self.listener = learner, env, listener
@@ -227,25 +229,19 @@ class Simulating(Stepping):
         super().__init__(learner, env)
         self.world, self.limits = UNCHANGING_WORLDS.get(env) or finite_world(env), time_limits(env)
         self.seen = np.zeros(self.world.mdp.n_states, bool)
+        self._position, self._room = np.zeros(2, np.int64), 0
         if self.world.mdp.mask.shape != (len(learner.all_rows()), learner.task.n_actions):
             raise ValueError("The env's spaces are not the size of its transition table.")
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
-        learner, mdp = self.learner, self.world.mdp
+        learner, position = self.learner, self._position
         core: Any = self.env.unwrapped
-        position = np.array([core.s, max([limit._elapsed_steps or 0 for limit in self.limits], default=0)])
-        simulation = Simulation(
-            mdp.dynamics, mdp.mask, self.world.time_limit or NEVER, core.np_random, position, self.seen
-        )
-        learner.make_room(steps)
-        began = time.perf_counter()
-        simulate = SIMULATE.bind(
-            learner.rule, learner.ledger, simulation, steps, last_episode, seconds=seconds
-        )
-        learner.seconds_binding += time.perf_counter() - began
-        self.compiled = is_compiled(simulate)
+        position[:] = core.s, max([limit._elapsed_steps or 0 for limit in self.limits], default=0)
+        if steps > self._room or not (self.is_undisturbed and self.compiled):
+            self._bind(max(steps, min(8 * steps, _MOST_ROOM)) if self.is_undisturbed else steps, seconds)
+        self._room -= steps
         try:
-            simulate()
+            self._simulate(steps, last_episode)
         finally:
             core.s = int(position[STATE])
             learner.rows = [core.s]
@@ -253,6 +249,16 @@ class Simulating(Stepping):
                 core.last_move = None
             for limit in self.limits:
                 limit._elapsed_steps = int(position[ELAPSED])  # type: ignore[assignment]
+
+    def _bind(self, room: int, seconds: float) -> None:
+        learner, mdp, rng = self.learner, self.world.mdp, self.env.unwrapped.np_random
+        limit = self.world.time_limit or NEVER
+        simulation = Simulation(mdp.dynamics, mdp.mask, limit, rng, self._position, self.seen)
+        learner.make_room(room)
+        began = time.perf_counter()
+        self._simulate = SIMULATE.bind(learner.rule, learner.ledger, simulation, then=(0, 0), seconds=seconds)
+        learner.seconds_binding += time.perf_counter() - began
+        self._room, self.compiled = room, is_compiled(self._simulate)
 
 
 def _locals(actions: Any, new_obs: Any, rewards: Any, dones: Any, infos: Any) -> dict[str, Any]:

@@ -58,7 +58,7 @@ class Run:
             NEVER if episodes is None else learner.episodes + episodes,
         ]
         ends[self.unit] = min(ends[self.unit], self.end)
-        if not self.driver.can_resume():
+        if not (self.driver.is_undisturbed or self.driver.can_resume()):
             learner.rows = None
         while learner.steps < ends[STEPS] and learner.episodes < ends[EPISODES] and not self.driver.stopped:
             began = time.perf_counter()
@@ -73,7 +73,8 @@ class Run:
                 self.stride = next_stride(
                     stride, time.perf_counter() - began, min(_SECONDS_PER_CALL, seconds or NEVER)
                 )
-        self.driver.note_footprint()
+        if not self.driver.is_undisturbed:
+            self.driver.note_footprint()
 
     def _interpreted_seconds_left(self) -> float:
         if self.end >= NEVER:

@@ -18,6 +18,7 @@ from rl_agents import compare
 from rl_agents.experiments.design import Budget
 from rl_agents.experiments.group import band
 from rl_agents.experiments.scoring import score_by_playing
+from rl_envs import jit
 
 SMALL_DQN = {"learning_starts": 50, "batch_size": 16, "train_freq": 20, "policy_kwargs": {"net_arch": [8]}}
 
@@ -283,3 +284,11 @@ def test_scoring_asks_for_each_greedy_action_once(monkeypatch):
     monkeypatch.setattr(agent, "predict", lambda *args, **more: asked.append(args) or predict(*args, **more))
     score = score_by_playing(agent, gym.wrappers.TimeLimit(Treadmill(), 50), 1, 3, 0, 50)
     assert (score.value, score.cut_at, len(asked)) == (50, 0, 1)
+
+
+@pytest.mark.parametrize("name", ["monte-carlo", "model-based"])
+def test_pauses_in_a_compiled_run_whose_arrays_grow_change_nothing(name, monkeypatch):
+    monkeypatch.setattr(jit, "PATIENCE", 0)
+    results = rl_agents.compare(name, "icy-spider", seeds=1, steps=3000, evaluations=100, workers=1)
+    alone = rl_agents.make(name, "icy-spider", seed=0).learn(3000)
+    np.testing.assert_array_equal(results.groups[0].records["values"][0], rl_agents.state_values(alone))
