@@ -145,3 +145,6 @@ def measure() -> Iterator[Comparison]:
     yield against_the_best("random, rare endings", random_mdp(5_000, 4, 5, 0.001), 0.999)
     yield from method_against_method("FrozenLake 8×8", lake, 0.99)
     yield from method_against_method("60×60 slippery grid", slippery_grid(60), 0.99)
+    moves, values = as_discrete_dp(slippery_grid(60), 0.99).Q, np.ones(60 * 60 + 1)
+    [products] = best_seconds(lambda: all((moves @ values).size for _ in range(100)), rounds=10)
+    yield Comparison("Just the 100 sparse products of that horizon, in SciPy", products)

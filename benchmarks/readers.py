@@ -1,8 +1,10 @@
 """Reading and writing CSV files, checks included."""
 
+import csv
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -47,6 +49,8 @@ def measure() -> Iterator[Comparison]:
             write, read, parse = best_seconds(*jobs, rounds=1)
             yield Comparison(f"Write a log of a million steps ({kind})", write)
             yield Comparison("Read it back", read, _PARSING_ALONE, parse)
+        [splitting] = best_seconds(lambda: deque(csv.reader(path.read_text().splitlines()), 0), rounds=1)
+        yield Comparison("Just splitting that file into cells, by Python's `csv`", splitting)
         write_random_table(path)
         read, parse = best_seconds(partial(read_transition_table, path), partial(pd.read_csv, path), rounds=1)
         yield Comparison(

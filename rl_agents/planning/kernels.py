@@ -96,12 +96,11 @@ def back_up(
         top[state], change = best, best - values[state]
         low, high, size = min(low, change), max(high, change), max(size, abs(best))
         if how.chooses:
-            enough, found, skipped = best - problem.rounding * abs(best), False, 0
-            for action in range(n_actions):  # counting has no branch to mispredict
-                found |= not q[row + action] < enough
-                skipped += not found
-            switched += policy[state] != skipped
-            policy[state] = skipped
+            enough, choice = best - problem.rounding * abs(best), 0
+            for action in range(len(problem.actions) - 1, -1, -1):
+                choice = action if q[row + np.uint64(action)] >= enough else choice
+            switched += policy[state] != choice
+            policy[state] = choice
     return low, high, size, switched
 
 
