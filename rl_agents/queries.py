@@ -9,7 +9,6 @@ import numpy as np
 
 from rl_agents.agents.base import Agent
 from rl_agents.agents.baselines import sb3_q_values, sb3_state_values
-from rl_agents.agents.policy import Policy
 from rl_agents.component import Array
 from rl_agents.playing import takes_masks
 from rl_agents.rules.given_policy import GivenPolicy
@@ -25,12 +24,12 @@ class NoValuesError(ValueError):
 
 def q_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
     """Q[state, action] by state index, or for the given observations. Known illegal pairs have −∞."""
-    return _values("Q-values", Policy.q_values, sb3_q_values, agent, observations)
+    return _values("Q-values", "q_values", sb3_q_values, agent, observations)
 
 
 def state_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
     """V[state]: the agent's own estimate, or else the greatest Q-value."""
-    return _values("state values", Policy.state_values, sb3_state_values, agent, observations)
+    return _values("state values", "state_values", sb3_state_values, agent, observations)
 
 
 def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
@@ -66,9 +65,9 @@ def _every_observation(agent: Any) -> list[Any]:
     return [states.observation(row) for row in range(states.count)]
 
 
-def _values(what: str, of_ours: Any, of_sb3s: Any, agent: Any, observations: Sequence[Any] | None) -> Array:
+def _values(what: str, method: str, of_sb3s: Any, agent: Any, observations: Sequence[Any] | None) -> Array:
     if isinstance(agent, Agent):
-        parts = [of_ours(agent.policy, observations)]
+        parts = [getattr(agent.policy, method)(observations)]
     else:
         asked = _every_observation(agent) if observations is None else list(observations)
         batches = (asked[first : first + _BATCH] for first in range(0, len(asked), _BATCH))

@@ -46,9 +46,7 @@ def agent_descriptions() -> dict[str, str]:
     texts = {}
     for name, entry in agent_entries().items():
         if entry.module.startswith("rl_agents."):
-            tree = ast.parse(Path(cast(Any, find_spec(entry.module)).origin).read_text("utf-8"))
-            [definition] = [node for node in tree.body if getattr(node, "name", None) == entry.attr]
-            texts[name] = ast.get_docstring(cast(Any, definition))
+            texts[name] = _docstrings_in(entry.module)[entry.attr]
         elif source := _if_it_imports(name):
             texts[name] = inspect.getdoc(source)
     return {name: (text or "").partition("\n")[0] for name, text in texts.items()}
@@ -114,6 +112,13 @@ def load(path: Any, env: Any = None, *, agent: Any = None, **settings: Any) -> B
         f"{path} holds a {manifest.get('agent')} agent, and no installed plugin provides that. "
         'If it is in a file of your own, name that as the agent too: agent="my_agent.py".'
     )
+
+
+@cache
+def _docstrings_in(module: str) -> dict[str, str | None]:
+    tree = ast.parse(Path(cast(Any, find_spec(module)).origin).read_text("utf-8"))
+    definitions = (node for node in tree.body if isinstance(node, ast.ClassDef | ast.FunctionDef))
+    return {node.name: ast.get_docstring(node) for node in definitions}
 
 
 @cache

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_envs.cells import folded, is_verbatim, is_word, read_name, same_or_different
+from rl_envs.columns import BLANK, Table
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, check_size
 from rl_envs.names import index_finder, unknown_name
-from rl_envs.tables import BLANK, Table, read_table
+from rl_envs.tables import read_table
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
 OPTIONAL_COLUMNS = ("noise", "terminated", "done", "gamma")

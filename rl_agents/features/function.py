@@ -33,7 +33,7 @@ class Function(Features):
         return Encoder(
             partial(self._encode, found, extras),
             0,
-            str,
+            lambda index: "",
             of_action=required == 2,
             learning_rate=0.01,
             found=found,

@@ -8,8 +8,9 @@ import numpy as np
 from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma
 from rl_agents.planning.large import solve_chain
 from rl_agents.planning.loops import can_reach, resting_actions, unbounded
-from rl_agents.planning.model import UNIT_ROUNDOFF, Flags, Floats, Model, largest, model_of, sums
+from rl_agents.planning.model import UNIT_ROUNDOFF, Flags, Floats, Model, model_of
 from rl_agents.planning.sweeper import Sweeper
+from rl_agents.planning.whole_arrays import largest
 from rl_envs.mdp import MDP
 
 _MOST_STATES_SOLVED_OUTRIGHT = 200  # past this, sweeps that settle soon cost less than elimination
@@ -82,7 +83,11 @@ def effective_horizon(chain: Model, gamma: float) -> float:
 
 def _dense(chain: Model) -> Floats:
     n = chain.n_states
-    return sums(chain.pair * n + chain.next_state, chain.weight, n * n).reshape(n, n)
+    return (
+        np.bincount(chain.pair * n + chain.next_state, chain.weight, n * n)
+        .astype(float, copy=False)
+        .reshape(n, n)
+    )
 
 
 def _first_steps(chain: Model, gamma: float, horizon: int) -> Floats:

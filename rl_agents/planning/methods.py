@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from rl_agents.planning.evaluation import chain_values, effective_horizon, ending_chain
 from rl_agents.planning.inputs import Policy, World, checked_policy, checked_values, mdp_and_gamma
 from rl_agents.planning.loops import finite_policy, greedy_ending_policy, resting_actions
-from rl_agents.planning.model import Floats, Indices, Model, largest, model_of
+from rl_agents.planning.model import Floats, Indices, Model, model_of
 from rl_agents.planning.sweeper import Sweeper
-from rl_agents.planning.whole_arrays import best, chosen
+from rl_agents.planning.whole_arrays import best, chosen, largest
 from rl_envs.mdp import MDP
 from rl_envs.names import unknown_name
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rl_agents.planning import kernels
 from rl_agents.planning.sweeper import Sweeper
 from rl_agents.planning.threads import in_parts, threads_for
-from rl_agents.planning.whole_arrays import best, first_best, pairs_of
+from rl_agents.planning.whole_arrays import best, first_best, largest, pairs_of
 from rl_envs.jit import Kernel, unrolled_range
 from rl_envs.mdp import MDP
 
@@ -165,12 +165,3 @@ def model_of(mdp: MDP) -> Model:
     if model.is_small:
         _small_models[mdp] = model
     return model
-
-
-def sums(groups: Indices, terms: Floats, n_groups: int) -> Floats:
-    return np.bincount(groups, terms, n_groups).astype(float, copy=False)
-
-
-def largest(values: Floats) -> float:
-    sizes = abs(values)
-    return sizes.item(sizes.argmax())

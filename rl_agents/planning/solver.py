@@ -25,10 +25,10 @@ from rl_agents.planning.methods import (
     first_policy,
     policy_sweeps,
 )
-from rl_agents.planning.model import Floats, Indices, Model, largest, model_of
+from rl_agents.planning.model import Floats, Indices, Model, model_of
 from rl_agents.planning.solution import Solution
 from rl_agents.planning.sweeper import Sweeper
-from rl_agents.planning.whole_arrays import best
+from rl_agents.planning.whole_arrays import best, largest
 from rl_envs.mdp import MDP
 
 METHODS = ("auto", *TEXTBOOK_METHODS)

@@ -17,9 +17,9 @@ def back_up(
     if how.chooses:
         actions = first_best(table, top, problem.rounding)
         switched, policy[:] = int(np.count_nonzero(actions != policy)), actions
-    change, sizes = top - values, abs(top)
+    change = top - values
     # On a short array, finding where the extreme is takes a third of the time of finding what it is.
-    return change.item(change.argmin()), change.item(change.argmax()), sizes.item(sizes.argmax()), switched
+    return change.item(change.argmin()), change.item(change.argmax()), largest(top), switched
 
 
 def average(moves: Any, probability: Any, reward: Any, means: Any, first: int, last: int) -> float:
@@ -27,7 +27,7 @@ def average(moves: Any, probability: Any, reward: Any, means: Any, first: int, l
     total, size = (np.bincount(moves.pair, terms, len(means)) for terms in (paid, abs(paid)))
     means[:] = np.where(abs(total) > FAIR * size, total, 0.0)
     means[moves.offsets[1:] == moves.offsets[:-1]] = -np.inf
-    return abs(total).max()
+    return largest(total)
 
 
 def gather(moves: Any, pairs: Any, into: Any, first: int, last: int) -> None:
@@ -58,3 +58,9 @@ def pairs_of(table: Any, actions: Any) -> Any:
     pairs = np.arange(0, table.size, table.shape[1])
     pairs += actions
     return pairs
+
+
+def largest(values: Any) -> float:
+    """max |values|"""
+    sizes = abs(values)
+    return sizes.item(sizes.argmax())
