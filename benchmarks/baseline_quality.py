@@ -18,7 +18,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import rl_envs
 from rl_agents.agents import baselines
 from rl_agents.planning import solve, start_value
-from rl_envs.inspection import finite_world, why_no_model
+from rl_envs.building.inspection import finite_world, why_no_model
 
 FIRST_SEED = 100  # the settings were tuned on seeds below this
 EPISODES = 100

@@ -13,7 +13,8 @@ from scipy import sparse
 import rl_envs
 from benchmarks.harness import Comparison, best_seconds
 from rl_agents.planning import policy_values, solve
-from rl_envs import MDP, jit
+from rl_envs import MDP
+from rl_envs.support import jit
 
 TOLERANCE = 1e-6
 TO_TOLERANCE = {"epsilon": 2 * TOLERANCE, "max_iter": 10**6}  # QuantEcon's values are within epsilon / 2

@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks.harness import Comparison, best_seconds
 from rl_agents.episodes import Episodes, read_episodes
-from rl_envs.transition_table import read_transition_table
+from rl_envs.files.transition_table import read_transition_table
 
 ROWS = 1_000_000
 _PARSING_ALONE = "`pandas.read_csv`, unchecked"
@@ -57,6 +57,6 @@ def measure() -> Iterator[Comparison]:
             "Read a transition table of a million rows (125,000 states)", read, _PARSING_ALONE, parse
         )
 
-    program = f"from rl_envs.transition_table import read_transition_table as r; r({str(RACING_CAR)!r})"
+    program = f"from rl_envs.files.transition_table import read_transition_table as r; r({str(RACING_CAR)!r})"
     (seconds,) = best_seconds(partial(subprocess.run, [sys.executable, "-c", program], check=True))
     yield Comparison("Start Python and read the racing car's table", seconds)

@@ -14,9 +14,9 @@ from benchmarks.harness import Comparison, best_seconds
 from rl_agents.workbench.bench import Bench
 from rl_agents.workbench.window import SIZE, Window
 from rl_agents.workbench.world import World
+from rl_envs.building.grid_dynamics import grid_mdp
 from rl_envs.drawing import Overlay, greedy, view_for
 from rl_envs.drawing.screen import has_display
-from rl_envs.grid_dynamics import grid_mdp
 
 FRAMES = 100
 STEPS = 30_000

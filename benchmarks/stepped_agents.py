@@ -14,7 +14,7 @@ from benchmarks import plain_loops as plain
 from benchmarks.compiled_agents import SAME, lake, training
 from benchmarks.harness import Comparison, best_seconds
 from rl_agents import EpsilonGreedy
-from rl_envs import jit
+from rl_envs.support import jit
 
 STEPS = 30_000
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_envs.jit import Part
+from rl_envs.support.jit import Part
 
 Array = NDArray[Any]
 # Of "rows" (states), "actions", "lanes" (envs stepped side by side) and "steps" (those about to be taken).

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rl_agents.schedules import as_schedule
-from rl_envs.fields import number, whole_number
-from rl_envs.jit import Part
+from rl_envs.support.jit import Part
+from rl_envs.support.validation import number, whole_number
 
 Rule = Any  # a rule of `rl_agents.rules`, which builds on this module
 _CEILING = np.array([-math.inf, math.inf])
@@ -25,12 +25,12 @@ class Exploration(Part):
             getattr(value, "needs_counts", False) for value in vars(self).values()
         )
 
-    def appraise(self, value: float, visits: int) -> float:
+    def with_bonus(self, value: float, visits: int) -> float:
         """The exploration function f(u, n), which stands for a value both in choices and in targets."""
         return value
 
     def values_untried(self) -> bool:
-        """Whether `appraise` makes an action that was never tried worth planning for."""
+        """Whether `with_bonus` makes an action that was never tried worth planning for."""
         return False
 
     def level(self, rule: Rule, state: int) -> float:
@@ -38,12 +38,12 @@ class Exploration(Part):
         return 0.0
 
     def score(self, rule: Rule, state: int, action: int, level: float) -> float:
-        return rule.appraised(state, action)
+        return rule.value_with_bonus(state, action)
 
     def choose(self, rule: Rule, state: int) -> int:
         return self.best_action(rule, state, self.level(rule, state))
 
-    def weigh(self, rule: Rule, state: int) -> None:
+    def find_probabilities(self, rule: Rule, state: int) -> None:
         """Put the probability that `choose` gives each action into `rule.chances`."""
         self.mix(rule, state, self.level(rule, state), 0.0)
 
@@ -97,7 +97,7 @@ class EpsilonGreedy(Exploration):
             return random_action(rule, state)
         return self.best_action(rule, state, 0.0)
 
-    def weigh(self, rule: Rule, state: int) -> None:
+    def find_probabilities(self, rule: Rule, state: int) -> None:
         self.mix(rule, state, 0.0, self.level(rule, state))
 
 
@@ -114,13 +114,13 @@ class Softmax(Exploration):
         return self.temperature.at(rule.clock, state_visits(rule, state) + 1)
 
     def choose(self, rule: Rule, state: int) -> int:
-        self.weigh(rule, state)
+        self.find_probabilities(rule, state)
         return weighted_action(rule)
 
-    def weigh(self, rule: Rule, state: int) -> None:
+    def find_probabilities(self, rule: Rule, state: int) -> None:
         temperature, best, total = self.level(rule, state), -math.inf, 0.0
         for action in range(len(rule.actions)):
-            rule.chances[action] = if_legal(rule, state, action, rule.appraised(state, action))
+            rule.chances[action] = if_legal(rule, state, action, rule.value_with_bonus(state, action))
             best = max(best, rule.chances[action])
         for action in range(len(rule.actions)):
             # Measured down from the best, nothing overflows. Past 700 temperatures the weight is 0.
@@ -143,7 +143,7 @@ class CountBonus(Exploration):
     def __post_init__(self) -> None:
         self.k = number("k", self.k, 0)
 
-    def appraise(self, value: float, visits: int) -> float:
+    def with_bonus(self, value: float, visits: int) -> float:
         return value + self.k / (visits + 1)
 
     def values_untried(self) -> bool:
@@ -160,7 +160,7 @@ class Optimistic(Exploration):
     def __post_init__(self) -> None:
         self.value, self.tries = number("value", self.value), whole_number("tries", self.tries)
 
-    def appraise(self, value: float, visits: int) -> float:
+    def with_bonus(self, value: float, visits: int) -> float:
         return self.value if visits < self.tries else value
 
     def values_untried(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_envs.fields import number, whole_number
+from rl_envs.support.validation import number, whole_number
 
 
 class Option(NamedTuple):

@@ -12,8 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from rl_agents import agent_files
-from rl_envs.names import unknown_name
+from rl_agents.custom import loading
+from rl_envs.support.names import unknown_name
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -57,13 +57,13 @@ def agent_named(name: str) -> Any:
 
     A name such as "my_agent.py" or "my_agent.py:ClassName" runs that file, and gives its class.
     """
-    if in_file := agent_files.split_file_name(name):
+    if in_file := loading.split_file_name(name):
         in_file[0].stat()  # a missing file is not a broken one
         try:
-            module = agent_files.run_file(in_file[0])
+            module = loading.run_file(in_file[0])
         except (Exception, SystemExit) as error:
             raise ValueError(f"{in_file[0]} is broken: {type(error).__name__}: {error}") from error
-        return agent_files.agent_in(module, *in_file)
+        return loading.agent_in(module, *in_file)
     if name not in agent_entries():
         raise ValueError(unknown_name("agent", name, agent_entries()))
     entry = agent_entries()[name]
@@ -103,7 +103,7 @@ def load(path: Any, env: Any = None, *, agent: Any = None, **settings: Any) -> B
     manifest, _ = storage.read(path)
     if agent is not None:
         return _algorithm(agent_named(agent) if isinstance(agent, str) else agent).load(path, env, **settings)
-    for source in filter(inspect.isclass, [*agent_files.agents_in_files(), *available_agents().values()]):
+    for source in filter(inspect.isclass, [*loading.agents_in_files(), *available_agents().values()]):
         if str(manifest.get("agent")).endswith(source.__name__):
             algorithm = _algorithm(source)
             if issubclass(algorithm, Agent) and algorithm._saved_name() == manifest["agent"]:
@@ -138,8 +138,8 @@ def _loaded(name: str) -> Any:
 def _algorithm(source: Any) -> Any:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
-    from rl_agents.agents.plain import as_algorithm
-    from rl_agents.plain_planner import as_plain_agent, is_planner
+    from rl_agents.custom.adapter import as_algorithm
+    from rl_agents.custom.planner import as_plain_agent, is_planner
 
     source = as_plain_agent(source) if is_planner(source) else source
     return (

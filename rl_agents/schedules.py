@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rl_agents.component import Array, Component, array
-from rl_envs.fields import number
-from rl_envs.jit import Part
+from rl_envs.support.jit import Part
+from rl_envs.support.validation import number
 
 STEPS, EPISODES = 0, 1
 _SAMPLES = 4096

@@ -6,14 +6,14 @@ This is imported along with Gymnasium in every program, so it only registers ids
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rl_envs.plugins import register_worlds
+from rl_envs.support.plugins import register_worlds
 
 if TYPE_CHECKING:
     from rl_envs.env import MDPEnv
+    from rl_envs.files.world_file import save
     from rl_envs.grid import Grid, Tile
     from rl_envs.making import grid_env, load, make
     from rl_envs.mdp import MDP
-    from rl_envs.world_file import save
 
 __all__ = ["MDP", "Grid", "MDPEnv", "Tile", "grid_env", "load", "make", "save"]
 
@@ -25,7 +25,7 @@ _MODULES = {
     "grid_env": "making",
     "load": "making",
     "make": "making",
-    "save": "world_file",
+    "save": "files.world_file",
 }
 
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
-from rl_envs.names import unknown_name
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
+from rl_envs.support.names import unknown_name
 
 if TYPE_CHECKING:
     from rl_envs.drawing.screen import Screen

@@ -13,8 +13,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_envs.fields import FieldError, inside, number, of_type, one_of, typed_number, whole_number
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import FieldError, inside, number, of_type, one_of, typed_number, whole_number
 
 MAX_CELLS = 4_000_000
 MAX_WIND = 100

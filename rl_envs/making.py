@@ -11,14 +11,14 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+from rl_envs.building.grid_dynamics import grid_mdp
+from rl_envs.building.inspection import FiniteWorld
 from rl_envs.env import MDPEnv
-from rl_envs.fields import checked_time_limit, known_keys
+from rl_envs.files.world_file import default_time_limit, is_world_file, read_world
 from rl_envs.grid import Grid
-from rl_envs.grid_dynamics import grid_mdp
-from rl_envs.inspection import FiniteWorld
 from rl_envs.mdp import MDP
-from rl_envs.names import unknown_name
-from rl_envs.world_file import default_time_limit, is_world_file, read_world
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import checked_time_limit, known_keys
 
 
 def make(world: str | os.PathLike[str] | MDP | Grid, /, **options: Any) -> gym.Env:

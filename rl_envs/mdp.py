@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rl_envs.fields import FieldError, inside
-from rl_envs.names import unknown_name
 from rl_envs.sampling import Dynamics
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import FieldError, inside
 
 if TYPE_CHECKING:
     import gymnasium as gym
@@ -119,7 +119,7 @@ class MDP:
     @classmethod
     def from_env(cls, env: gym.Env) -> MDP:
         """The MDP of one of our envs, or of any env that its toy-text table `P` describes."""
-        from rl_envs.inspection import finite_world
+        from rl_envs.building.inspection import finite_world
 
         return finite_world(env).mdp
 
@@ -129,7 +129,7 @@ class MDP:
 
         A row of zeros in P is an illegal action. `details` go to the constructor.
         """
-        from rl_envs.arrays import outcomes_from_arrays
+        from rl_envs.building.arrays import outcomes_from_arrays
 
         return cls(**outcomes_from_arrays(P, R), gamma=gamma, **details)
 

@@ -13,11 +13,11 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from rl_envs.env import MDPEnv, checked_action
-from rl_envs.fields import checked_time_limit, known_keys, one_of, whole_number
 from rl_envs.grid import Grid
-from rl_envs.jit import Kernel, is_compiled
 from rl_envs.mdp import MDP
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
+from rl_envs.support.jit import Kernel, is_compiled
+from rl_envs.support.validation import checked_time_limit, known_keys, one_of, whole_number
 
 MAX_COPIES = 100_000_000
 _RESTARTED = -1

@@ -1,4 +1,24 @@
 import os
+from pathlib import Path
+
+import pytest
 
 # Tests run side by side, so each keeps to one thread. Child processes inherit this.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return Path(__file__).parent / "data"
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """Writes text or bytes to a file called table.csv, and gives its path."""
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+
+    def save(content):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save

@@ -15,11 +15,11 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_nor
 import rl_envs
 from rl_agents.agents.configured import Configured
 from rl_agents.features import TileCoding
-from rl_agents.states import Passing
-from rl_agents.task import Task
+from rl_agents.tasks.states import Passing
+from rl_agents.tasks.task import Task
 from rl_agents.training.drivers import Driver, Listener, Simulating, Stepping, VecStepping
 from rl_agents.values.choice import LINEAR, MLP
-from rl_envs.inspection import can_be_simulated, finite_world, layers, time_limit, why_no_model
+from rl_envs.building.inspection import can_be_simulated, finite_world, layers, time_limit, why_no_model
 from rl_envs.mdp import MDP
 
 _STANDARD_DEVIATIONS_TILED = 3.0

@@ -22,9 +22,9 @@ from rl_agents.training.drivers import Listener
 from rl_agents.training.logged import Replay, task_of_log
 from rl_agents.training.run import Run
 from rl_agents.values.linear import Linear
+from rl_envs.building.inspection import why_no_model
 from rl_envs.drawing import Overlay, png
-from rl_envs.fields import number, whole_number
-from rl_envs.inspection import why_no_model
+from rl_envs.support.validation import number, whole_number
 
 
 class Agent(Reporting, Saving):

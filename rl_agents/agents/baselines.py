@@ -17,11 +17,11 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 import rl_envs
 from rl_agents.agents.baseline_settings import FINITE, SETTINGS, Settings, default_reward_scale
-from rl_agents.task import attribute_of, world_gamma
-from rl_envs.fields import number, whole_number
-from rl_envs.inspection import finite_world, why_no_model
+from rl_agents.tasks.task import attribute_of, world_gamma
+from rl_envs.building.inspection import finite_world, why_no_model
 from rl_envs.mdp import MDP, checked_gamma
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import number, whole_number
 
 MAX_ONE_HOT_INPUTS = 100_000
 

@@ -14,14 +14,14 @@ from rl_agents.exploration import EpsilonGreedy, Exploration
 from rl_agents.options import options_of
 from rl_agents.rules.base import Rule
 from rl_agents.schedules import EPISODES, STEPS, LinearDecay, VisitDecay, as_schedule
-from rl_agents.states import Passing, states_for
-from rl_agents.task import Task
+from rl_agents.tasks.states import Passing, states_for
+from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.values.choice import LINEAR, TABLE, Chosen, value_function
-from rl_envs.fields import whole_number
-from rl_envs.jit import unrolled_range
 from rl_envs.mdp import checked_gamma
-from rl_envs.names import unknown_name
+from rl_envs.support.jit import unrolled_range
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import whole_number
 
 _TUNABLE = ("learning_rate", "gamma", "exploration")
 _COMMON = (*_TUNABLE, "policy_kwargs", "seed", "verbose", "tensorboard_log", "device")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.rules.model import NONE, OUTCOMES
-from rl_agents.states import Enumerated
+from rl_agents.tasks.states import Enumerated
 from rl_agents.training.learner import Learner
 from rl_envs.mdp import MDP
 

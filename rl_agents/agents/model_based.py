@@ -9,12 +9,12 @@ from rl_agents.agents.passive import Following
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.rules.base import Rule
 from rl_agents.rules.dyna import DynaQRule, PrioritizedSweepingRule
-from rl_agents.rules.given_policy import GivenPolicy
+from rl_agents.rules.fixed_policy import FixedPolicy
 from rl_agents.rules.model_based import PolicyEvaluationRule, PolicyIterationRule, ValueIterationRule
 from rl_agents.rules.posterior import PosteriorSamplingRule
 from rl_agents.rules.tree_search import TreeSearchRule
 from rl_agents.values.choice import TABLE
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 _PLANNERS = {"value-iteration": ValueIterationRule, "policy-iteration": PolicyIterationRule}
 
@@ -42,7 +42,7 @@ class ModelBased(_WithModel, Following):
 
     def _follows(self) -> bool:
         follows = self.passive or self.target_policy is not None
-        if follows and self._learner is None and not isinstance(self.exploration, GivenPolicy | None):
+        if follows and self._learner is None and not isinstance(self.exploration, FixedPolicy | None):
             raise ValueError(
                 "A passive agent follows its target policy, so it takes no exploration strategy."
             )

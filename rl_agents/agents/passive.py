@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from rl_agents.agents.base import Agent
-from rl_agents.agents.target_policy import chances_of
+from rl_agents.agents.target_policy import probabilities_of
 from rl_agents.component import Array
-from rl_agents.rules.given_policy import GivenPolicy
+from rl_agents.rules.fixed_policy import FixedPolicy
 from rl_agents.rules.passive import DirectEvaluationRule, TDRule
 from rl_agents.schedules import VisitDecay
-from rl_agents.states import Enumerated, can_enumerate
-from rl_agents.task import Task
+from rl_agents.tasks.states import Enumerated, can_enumerate
+from rl_agents.tasks.task import Task
 from rl_agents.training.logged import Replay
 
 _STORED = "stored"  # stands for a target policy that is among the saved arrays
@@ -40,21 +40,23 @@ class Following(Agent):
             return super()._build(task, lanes)
         target = self.target_policy
         is_pending = target is not None and not (isinstance(target, str) and target == _STORED)
-        look_up = chances_of(target, task) if is_pending else None
+        look_up = probabilities_of(target, task) if is_pending else None
         if can_enumerate(task.observation_space, task.n_actions):
-            self.exploration = given = GivenPolicy(target is not None)
+            self.exploration = given = FixedPolicy(target is not None)
             states = Enumerated(task.observation_space)
             chances = look_up(range(states.count), _Observations(states)) if look_up else 0
             super()._build(task, lanes)
             given.chances[:], given.is_the_users = chances, is_pending
         else:
-            self.exploration = GivenPolicy(target is not None, look_up)
+            self.exploration = FixedPolicy(target is not None, look_up)
             super()._build(task, lanes)
 
     def _settings(self) -> dict[str, Any]:
         settings = super()._settings()
         if self.target_policy is not None:  # past what can be listed, it has to be passed again like code
-            settings["target_policy"] = _STORED if isinstance(self.learner.states, Enumerated) else chances_of
+            settings["target_policy"] = (
+                _STORED if isinstance(self.learner.states, Enumerated) else probabilities_of
+            )
         return settings
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from rl_agents.component import Array
 from rl_agents.rules.base import Rule, StateError
-from rl_agents.spaces import is_batch, unbatch
-from rl_agents.states import Enumerated
+from rl_agents.tasks.spaces import is_batch, unbatch
+from rl_agents.tasks.states import Enumerated
 from rl_agents.training.learner import Learner, checked_mask
 
 Question = Callable[[Rule, Array], Array | None]
@@ -58,7 +58,7 @@ class Policy:
         remembered = rule.legal[row].copy()
         try:
             rule.legal[row] = self._legal(row, mask)
-            rule.exploration.weigh(rule, row)
+            rule.exploration.find_probabilities(rule, row)
         except StateError as error:
             raise ValueError(f"{error} in state {self.learner.task.state_name(observation)!r}.") from None
         finally:

@@ -10,8 +10,8 @@ from rl_agents.exploration import EpsilonGreedy, Softmax
 from rl_agents.rules.hill_climb import HillClimbRule
 from rl_agents.rules.policy_gradient import ActorCriticRule, ReinforceRule
 from rl_agents.schedules import as_schedule
-from rl_agents.states import Enumerated, can_enumerate
-from rl_agents.task import Task
+from rl_agents.tasks.states import Enumerated, can_enumerate
+from rl_agents.tasks.task import Task
 from rl_agents.training.logged import Replay
 from rl_agents.training.run import Run
 from rl_agents.values.choice import LINEAR, TABLE, Chosen

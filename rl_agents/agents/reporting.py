@@ -16,9 +16,9 @@ from stable_baselines3.common.utils import configure_logger
 from rl_agents.agents.attached import Attached
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.schedules import EPISODES, STEPS
-from rl_agents.training.ledger import NEVER
 from rl_agents.training.run import Run
-from rl_envs.fields import whole_number
+from rl_agents.training.statistics import NEVER
+from rl_envs.support.validation import whole_number
 
 _DUMPS_PER_RUN = 50
 _SECONDS_PER_REFRESH = 0.1
@@ -27,17 +27,17 @@ _SECONDS_PER_REFRESH = 0.1
 class Reporting(Attached):
     @property
     def ep_info_buffer(self) -> deque[dict[str, float]]:
-        latest = self.learner.ledger.latest(self.learner.rule.clock, self._stats_window_size).tolist()
+        latest = self.learner.statistics.latest(self.learner.rule.clock, self._stats_window_size).tolist()
         return deque({"r": earned, "l": int(length)} for earned, length in latest)
 
     @ep_info_buffer.setter
     def ep_info_buffer(self, ignored: Any) -> None:
-        """SB3's constructor sets this. The ledger is the one record."""
+        """SB3's constructor sets this. The statistics is the one record."""
 
     def dump_logs(self) -> None:
         rule, record = self.learner.rule, self.logger.record
         seconds = max((time.time_ns() - self.start_time) / 1e9, 1e-9)
-        if len(latest := self.learner.ledger.latest(rule.clock, self._stats_window_size)):
+        if len(latest := self.learner.statistics.latest(rule.clock, self._stats_window_size)):
             record("rollout/ep_rew_mean", float(latest[:, 0].mean()))
             record("rollout/ep_len_mean", float(latest[:, 1].mean()))
         if self.ep_success_buffer:

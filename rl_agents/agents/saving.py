@@ -8,8 +8,8 @@ from typing import Any, Self
 from rl_agents.agents import storage
 from rl_agents.agents.attached import Attached
 from rl_agents.component import Array
-from rl_agents.task import Task
-from rl_envs.names import unknown_name
+from rl_agents.tasks.task import Task
+from rl_envs.support.names import unknown_name
 
 _CLOCK = "clock."
 

@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.settings_text import BUILT_IN
-from rl_envs.atomic import replacing
+from rl_agents.training.settings_text import BUILT_IN
+from rl_envs.support.atomic import replacing
 
 FORMAT, VERSION = "course-rl agent", 2  # version 1 has no `slowdown` in a VisitDecay
 MAX_BYTES = 16 * 2**30

@@ -9,14 +9,14 @@ import numpy as np
 
 from rl_agents.component import Array
 from rl_agents.planning import Solution
-from rl_agents.rules.given_policy import Chances
-from rl_agents.spaces import to_digits
-from rl_agents.states import Enumerated, can_enumerate
-from rl_agents.task import Task
+from rl_agents.rules.fixed_policy import Chances
+from rl_agents.tasks.spaces import to_digits
+from rl_agents.tasks.states import Enumerated, can_enumerate
+from rl_agents.tasks.task import Task
 from rl_envs.mdp import PROBABILITY_TOLERANCE
 
 
-def chances_of(policy: Any, task: Task) -> Chances:
+def probabilities_of(policy: Any, task: Task) -> Chances:
     """A look-up of action probabilities. They are all zero in a state that the policy does not mention."""
     if hasattr(policy, "predict"):
         return _asking(lambda observation: policy.predict(observation, deterministic=True)[0].item(), task)
@@ -43,7 +43,7 @@ def chances_of(policy: Any, task: Task) -> Chances:
         if not 0 <= table.min() <= table.max() < task.n_actions:
             raise ValueError(f"The actions of target_policy must be from 0 to {task.n_actions - 1}.")
         return lambda rows, observations: table[rows, None] == np.arange(task.n_actions)
-    return chances_of(
+    return probabilities_of(
         dict(
             zip(
                 map(Enumerated(task.observation_space).observation, range(n_states)),

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from rl_agents.settings_text import parse_settings
-from rl_envs.fields import typed_number
+from rl_agents.training.settings_text import parse_settings
+from rl_envs.support.validation import typed_number
 
 _MOST_STATES_SHOWN = 100
 WORLD_HELP = "An id such as Course/IcySpider-v0, a short name such as icy-spider, or a .toml or .csv file."
@@ -71,7 +71,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
 
 def print_states(names: Sequence[str], values: Any, actions: Any, heading: str, env: Any) -> None:
     """`values` and `actions` may be None. `env`, if there is one, tells where states lie and which end it."""
-    from rl_agents.task import Task
+    from rl_agents.tasks.task import Task
     from rl_envs import MDP
 
     shown, mdp = range(min(len(names), _MOST_STATES_SHOWN)), getattr(env and env.unwrapped, "mdp", None)

@@ -20,7 +20,7 @@ from rl_agents.cli.common import (
     print_json,
     print_table,
 )
-from rl_agents.settings_text import parse_settings, parse_value
+from rl_agents.training.settings_text import parse_settings, parse_value
 
 if TYPE_CHECKING:
     from rl_agents.experiments import Results
@@ -122,7 +122,7 @@ def compare(
 
 
 def _experiment(names: list[str], agents: list[str], worlds: list[str]) -> dict[str, Any]:
-    from rl_agents.agent_files import split_file_name
+    from rl_agents.custom.loading import split_file_name
     from rl_agents.experiments.experiment_file import is_experiment, read_experiment
     from rl_agents.registry import agent_entries
 

@@ -10,7 +10,7 @@ import typer
 
 from rl_agents.cli.common import AsJson, print_json, print_table
 from rl_agents.reproduce import NAMES, checked_name, run, summary_of
-from rl_envs.atomic import free_path
+from rl_envs.support.atomic import free_path
 
 
 def reproduce(

@@ -17,7 +17,7 @@ from rl_agents.cli.common import (
     number_option,
     print_json,
 )
-from rl_agents.settings_text import parse_settings
+from rl_agents.training.settings_text import parse_settings
 
 Method = Annotated[
     str,
@@ -63,8 +63,8 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show each update of a method as a lecturer would write it, and then the final table."""
-    from rl_agents.teaching import explanation
-    from rl_agents.teaching.document import render
+    from rl_agents.teaching.documents.model import render
+    from rl_agents.teaching.explain import explanation
 
     if option and world is None:
         raise ValueError("--option sets an option of the world, so it needs --world.")
@@ -96,8 +96,8 @@ def exercise(
     as_json: AsJson = False,
 ) -> None:
     """Make a fresh problem that can be worked by hand, with a separate answer key."""
-    from rl_agents.teaching.document import render
-    from rl_agents.teaching.exercises import exercises, write_exercises
+    from rl_agents.teaching.documents.model import render
+    from rl_agents.teaching.exercises.sheets import exercises, write_exercises
 
     render([], format)  # refuses an unknown format before the work
     variants = exercises(topic, seed, count)
@@ -123,8 +123,8 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print Gradescope's results format.")] = False,
 ) -> None:
     """Test a student's code, and name the likely misconception. This runs the code: it is no sandbox."""
-    from rl_agents.teaching import checking
-    from rl_agents.teaching.verdicts import FAILED, Report, Result
+    from rl_agents.teaching.checker import checking
+    from rl_agents.teaching.checker.verdicts import FAILED, Report, Result
 
     try:
         report = checking.check(agent, method, time_limit=time_limit, **parse_settings(setting or ()))
@@ -139,7 +139,7 @@ def check(
 
 
 def _starting_value(text: str) -> tuple[Any, float]:
-    from rl_envs.cells import read_number
+    from rl_envs.support.cells import read_number
 
     name, _, value = text.rpartition("=")
     try:

@@ -22,7 +22,7 @@ from rl_agents.cli.common import (
     print_states,
     print_table,
 )
-from rl_agents.settings_text import parse_settings
+from rl_agents.training.settings_text import parse_settings
 
 _DEFAULT_WORLD, _DEFAULT_STEPS = "Course/IcySpider-v0", 50_000
 _EVALUATION_EPISODES = 20
@@ -59,7 +59,7 @@ def train(
     log = rl_agents.read_episodes(episodes) if episodes is not None and not episodes.isdecimal() else None
     world = world or (_DEFAULT_WORLD if log is None else None)
     env = make_world(world, option) if world else None
-    settings = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
+    settings: dict[str, Any] = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
     learner = rl_agents.make(agent, env, **{"seed": seed, **settings})
 
     began = time.perf_counter()
@@ -95,9 +95,9 @@ def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
 
 def _score(learner: Any, env: Any, seed: int, is_live: bool) -> dict[str, Any]:
     """The greedy policy's exact value where there is a model, and otherwise its mean return."""
+    from rl_agents.evaluation.queries import followed_policy
     from rl_agents.experiments.scoring import Yardstick, longest_evaluation, score_by_playing
-    from rl_agents.queries import followed_policy
-    from rl_envs.inspection import NoModelError, finite_world, time_limit
+    from rl_envs.building.inspection import NoModelError, finite_world, time_limit
 
     with suppress(NoModelError):
         yardstick = Yardstick(finite_world(env), learner.gamma)
@@ -115,9 +115,9 @@ def _score(learner: Any, env: Any, seed: int, is_live: bool) -> dict[str, Any]:
 
 def _learned(learner: Any, env: Any) -> dict[str, Any]:
     import rl_agents
-    from rl_agents.queries import NoValuesError
-    from rl_agents.states import Enumerated, can_enumerate
-    from rl_agents.task import Task
+    from rl_agents.evaluation.queries import NoValuesError
+    from rl_agents.tasks.states import Enumerated, can_enumerate
+    from rl_agents.tasks.task import Task
 
     task = learner.task if env is None else Task.of(env)
     learned: dict[str, Any] = {"weights": learner.weights} if hasattr(learner, "weights") else {}

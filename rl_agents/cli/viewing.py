@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rl_agents.cli.common import WORLD_HELP, AgentSettings, Gamma, WorldOptions, make_world
-from rl_agents.settings_text import parse_settings
+from rl_agents.training.settings_text import parse_settings
 
 
 def view(
@@ -42,8 +42,15 @@ def view(
     """Watch an agent learn, drive it, and edit its world."""
     import rl_agents
 
-    chosen = {"load": load, "mode": mode, "show": show, "exact": exact, "steps": steps, "seed": seed}
-    settings = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
+    chosen: dict[str, Any] = {
+        "load": load,
+        "mode": mode,
+        "show": show,
+        "exact": exact,
+        "steps": steps,
+        "seed": seed,
+    }
+    settings: dict[str, Any] = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
     with make_world(world, option) as env:
         rl_agents.view(env, agent, save=save, overwrite=overwrite, size=size, **chosen | settings)
     if save:

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rl_envs.atomic import replacing
-from rl_envs.cells import name_cells
 from rl_envs.mdp import EXIT, checked_gamma
-from rl_envs.names import unknown_name
+from rl_envs.support.atomic import replacing
+from rl_envs.support.cells import name_cells
+from rl_envs.support.names import unknown_name
 
 COLUMNS = ("episode", "state", "action", "next_state", "reward")
 USUAL_ACTIONS = ("north", "east", "south", "west", "left", "right", EXIT)  # "East" in a file is "east"

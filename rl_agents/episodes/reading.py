@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_agents.episodes.log import COLUMNS, TERMINATED, USUAL_ACTIONS, Episodes
-from rl_envs.cells import is_word, read_name, read_number, same_or_different, trimmed
-from rl_envs.columns import Table
-from rl_envs.tables import read_table
+from rl_envs.files.columns import Table
+from rl_envs.files.tables import read_table
+from rl_envs.support.cells import is_word, read_name, read_number, same_or_different, trimmed
 
 
 def read_episodes(path: str | os.PathLike[str]) -> Episodes:

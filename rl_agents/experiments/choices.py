@@ -18,7 +18,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.schedules import Constant
-from rl_agents.settings_text import parse_value
+from rl_agents.training.settings_text import parse_value
 
 MAX_CHOICES = 10_000
 _CALL = re.compile(r"\s*([\w./:-]+)\s*\((.*)\)\s*", re.S)

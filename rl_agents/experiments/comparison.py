@@ -13,7 +13,7 @@ from typing import Any
 
 import joblib
 
-from rl_agents.agent_files import split_file_name
+from rl_agents.custom.loading import split_file_name
 from rl_agents.experiments.chance import seeded_globals
 from rl_agents.experiments.choices import Choice, choices
 from rl_agents.experiments.design import Budget, Cell, checked_seeds, default_evaluations
@@ -24,9 +24,9 @@ from rl_agents.experiments.results import Results
 from rl_agents.experiments.store import Store
 from rl_agents.experiments.worlds import World
 from rl_agents.registry import agent_entries, agent_named
-from rl_envs.fields import whole_number
 from rl_envs.mdp import checked_gamma
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import whole_number
 
 DEFAULT_STEPS = 50_000
 MAX_BYTES = 8_000_000_000

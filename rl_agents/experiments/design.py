@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.training.ledger import CURVE_COLUMNS
-from rl_envs.fields import whole_number
+from rl_agents.training.statistics import CURVE_COLUMNS
+from rl_envs.support.validation import whole_number
 
 if TYPE_CHECKING:
     from rl_agents.experiments.choices import Choice

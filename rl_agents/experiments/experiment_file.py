@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from rl_agents.settings_text import BUILT_IN, parse_value
-from rl_envs.fields import known_keys
-from rl_envs.toml_text import parse_toml
-from rl_envs.world_file import is_world_file, read_text
+from rl_agents.training.settings_text import BUILT_IN, parse_value
+from rl_envs.files.toml_text import parse_toml
+from rl_envs.files.world_file import is_world_file, read_text
+from rl_envs.support.validation import known_keys
 
 VERSION = 1
 _KEYS = (

@@ -23,7 +23,7 @@ import numpy as np
 
 import rl_agents
 import rl_envs
-from rl_envs.jit import names_in
+from rl_envs.support.jit import names_in
 
 _LIBRARIES = ("course-rl", "gymnasium", "numba", "numpy", "scipy", "stable-baselines3", "torch")
 _VERSIONED = {"rl_agents", "rl_envs", *(name.replace("-", "_") for name in _LIBRARIES)}

@@ -9,8 +9,8 @@ import numpy as np
 
 from rl_agents.component import Array
 from rl_agents.experiments.design import SCORES, Budget, spread
-from rl_agents.training.ledger import CURVE_COLUMNS
-from rl_envs.names import unknown_name
+from rl_agents.training.statistics import CURVE_COLUMNS
+from rl_envs.support.names import unknown_name
 
 CONFIDENCE = 0.95
 # Means over the stretch since the point before: which total is divided by which.
@@ -73,7 +73,7 @@ class Group:
         return not self.setup.why_not_exact and bool(np.isnan(self.curve("eval_return")[1]).all())
 
     def total(self, name: str) -> Array:
-        """[seed, point]: one of the ledger's running totals."""
+        """[seed, point]: one of the statistics's running totals."""
         return self.records["totals"][..., CURVE_COLUMNS.index(name)]
 
     def curve(self, measure: str, most_points: int | None = None) -> tuple[Array, Array]:

@@ -11,18 +11,18 @@ from rl_agents.component import Array
 from rl_agents.experiments.design import Budget
 from rl_agents.rules.base import Step
 from rl_agents.schedules import EPISODES, STEPS, Clock
-from rl_agents.training.ledger import Ledger
+from rl_agents.training.statistics import Statistics
 
 
 class Meter(gym.Wrapper):
-    """Keeps a ledger of the steps taken through it, in the world's own units."""
+    """Keeps a statistics of the steps taken through it, in the world's own units."""
 
     def __init__(self, env: gym.Env, budget: Budget, gap: Array | None) -> None:
         super().__init__(env)
         self.unit = STEPS if budget.unit == "steps" else EPISODES
-        self.clock, self.ledger = Clock(), Ledger(1, 1)
+        self.clock, self.statistics = Clock(), Statistics(1, 1)
         self.clock.fit({})
-        self.ledger.track(budget.marks, self.unit, gap)
+        self.statistics.track(budget.marks, self.unit, gap)
         self.before_step: Callable[[], None] = lambda: None
         self._has_gap = gap is not None
         self._observation: Any = None
@@ -32,7 +32,7 @@ class Meter(gym.Wrapper):
         return int(self.clock.counts[self.unit])
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
-        self.ledger.abandon(1)
+        self.statistics.abandon(1)
         self._observation, info = self.env.reset(**options)
         return self._observation, info
 
@@ -43,5 +43,5 @@ class Meter(gym.Wrapper):
             state = int(self._observation - self.observation_space.start)  # type: ignore[attr-defined]
             chosen = int(action - self.action_space.start)  # type: ignore[attr-defined]
         self._observation, reward, terminated, truncated, info = self.env.step(action)
-        self.ledger.record(self.clock, Step(0, state, chosen, float(reward), 0, terminated, truncated))
+        self.statistics.record(self.clock, Step(0, state, chosen, float(reward), 0, terminated, truncated))
         return self._observation, reward, terminated, truncated, info

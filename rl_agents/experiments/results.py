@@ -19,7 +19,7 @@ import rl_agents
 from rl_agents.experiments import report, results_file
 from rl_agents.experiments.design import Budget
 from rl_agents.experiments.group import CURVES, Group, band
-from rl_envs.atomic import replacing
+from rl_envs.support.atomic import replacing
 
 _WITH_INTERVALS = ("value", "regret", "value_error", "eval_return", "episode_return")
 _MOST_DRAWN_INLINE = 6

@@ -13,8 +13,8 @@ import numpy as np
 from rl_agents.experiments.design import Budget
 from rl_agents.experiments.group import Group, Setup
 from rl_agents.experiments.worlds import MOST_MAPPED_STATES
-from rl_envs.atomic import replacing
-from rl_envs.fields import whole_number
+from rl_envs.support.atomic import replacing
+from rl_envs.support.validation import whole_number
 
 FILE_NAME = "results.zip"
 FORMAT, VERSION = "course-rl results", 1

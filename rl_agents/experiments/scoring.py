@@ -14,13 +14,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from rl_agents.component import Array
+from rl_agents.evaluation.playing import Player
+from rl_agents.evaluation.queries import NoValuesError, greedy_policy, state_values
 from rl_agents.planning import UnboundedValuesError, solve, start_value
 from rl_agents.planning.inputs import checked_policy
 from rl_agents.planning.loops import can_reach
 from rl_agents.planning.model import model_of
-from rl_agents.playing import Player
-from rl_agents.queries import NoValuesError, greedy_policy, state_values
-from rl_envs.inspection import FiniteWorld
+from rl_envs.building.inspection import FiniteWorld
 
 LONGEST_EVALUATION = 10_000  # steps of an episode, where the env has no time limit
 _SHORTEST_CUT = 1000

@@ -24,8 +24,8 @@ from rl_agents.experiments.scoring import Score, Yardstick, longest_evaluation, 
 from rl_agents.experiments.worlds import World
 from rl_agents.schedules import STEPS
 from rl_agents.training.drivers import UNCHANGING_WORLDS
-from rl_agents.training.ledger import CURVE_COLUMNS, Ledger
-from rl_envs.inspection import finite_world
+from rl_agents.training.statistics import CURVE_COLUMNS, Statistics
+from rl_envs.building.inspection import finite_world
 
 SB3_SECONDS_PER_STEP = 3e-4
 _TYPICAL_EPISODE = 50
@@ -77,18 +77,18 @@ class Trial:
                 paused += time.perf_counter()
 
             if isinstance(agent, Agent):
-                ledger = self._train(agent, None if meter else gap, evaluate)
+                statistics = self._train(agent, None if meter else gap, evaluate)
                 paused += agent.learner.seconds_binding
             else:
                 assert meter is not None
                 self._train_sb3(agent, meter, evaluate)
             seconds = time.perf_counter() - began - paused
-            record = self._record(meter.ledger if meter else ledger, scores, yardstick)
+            record = self._record(meter.statistics if meter else statistics, scores, yardstick)
             record["seed"], record["seconds"] = seed, seconds
             record["steps_taken"] = meter.clock.counts[STEPS] if meter else agent.num_timesteps
             return record
 
-    def _train(self, agent: Agent, gap: Array | None, evaluate: Any) -> Ledger:
+    def _train(self, agent: Agent, gap: Array | None, evaluate: Any) -> Statistics:
         unit, marks = self.budget.unit, self.budget.marks
         run = agent.start(**{unit: self.budget.length})  # type: ignore[arg-type]
         run.track(marks, gap)
@@ -99,7 +99,7 @@ class Trial:
                     raise InterruptedError("The experiment was stopped.")
                 run.advance(**{unit: left}, seconds=0.2)
             evaluate()
-        return agent.learner.ledger
+        return agent.learner.statistics
 
     def _train_sb3(self, agent: Any, meter: Meter, evaluate: Any) -> None:
         length, by_episodes = self.budget.length, self.budget.unit == "episodes"
@@ -122,11 +122,11 @@ class Trial:
             agent.learn(sys.maxsize if by_episodes else length)
         evaluate()
 
-    def _record(self, ledger: Ledger, scores: list[Score], yardstick: Yardstick | None) -> Array:
-        if ledger.marks_passed[0] < self.budget.points:
+    def _record(self, statistics: Statistics, scores: list[Score], yardstick: Yardstick | None) -> Array:
+        if statistics.marks_passed[0] < self.budget.points:
             raise ValueError(f"The agent did not take its {self.budget.unit} in the env that it was given.")
         record, last = np.zeros(1, self._record_type), scores[-1]
-        record["totals"], record["scores"] = ledger.curve, [score[:3] for score in scores]
+        record["totals"], record["scores"] = statistics.curve, [score[:3] for score in scores]
         record["cut_at"] = max(score.cut_at for score in scores)
         record["optimum"] = yardstick.optimum if yardstick else math.nan
         record["loops"] = yardstick.loops(last.policy) if yardstick and last.policy is not None else math.nan
@@ -143,7 +143,7 @@ class Trial:
         unit, length = self.budget.unit, self.budget.length
         with self._seeded(seed), self._env(seed) as env:
             agent = self.build(env, seed)
-            # An agent's own ledger would count rewards as any wrappers of its own have changed them.
+            # An agent's own statistics would count rewards as any wrappers of its own have changed them.
             self._is_metered = not isinstance(agent, Agent) or agent.given_env is not env
             if isinstance(agent, Agent):
                 with suppress(Exception):  # a real run will report it, and other seeds may not meet it

@@ -12,8 +12,8 @@ from gymnasium.envs.registration import load_env_creator
 
 import rl_envs
 from rl_agents.experiments.choices import Choice, as_data, takes
-from rl_agents.task import world_gamma
-from rl_envs.inspection import NoModelError, can_be_simulated, finite_world, layers, time_limit
+from rl_agents.tasks.task import world_gamma
+from rl_envs.building.inspection import NoModelError, can_be_simulated, finite_world, layers, time_limit
 from rl_envs.mdp import checked_gamma
 
 MOST_MAPPED_STATES = 2500

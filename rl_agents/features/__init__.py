@@ -7,8 +7,8 @@ from gymnasium import spaces
 from rl_agents.features.base import Encoder, Features
 from rl_agents.features.built_in import GridTiles, MazeFeatures, OneHot, TileCoding
 from rl_agents.features.function import Function
-from rl_agents.states import can_enumerate
-from rl_agents.task import Task
+from rl_agents.tasks.states import can_enumerate
+from rl_agents.tasks.task import Task
 
 __all__ = ["Encoder", "Features", "GridTiles", "MazeFeatures", "OneHot", "TileCoding", "as_features"]
 

@@ -8,7 +8,7 @@ from typing import Any
 import cloudpickle
 
 from rl_agents.component import Array
-from rl_agents.task import Task
+from rl_agents.tasks.task import Task
 
 MAX_WEIGHTS = 50_000_000
 

@@ -13,9 +13,9 @@ from rl_agents.component import Array
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.features.base import MAX_WEIGHTS, Encoder, Features
 from rl_agents.schedules import LinearDecay
-from rl_agents.states import Enumerated, can_enumerate
-from rl_agents.task import Task
-from rl_envs.fields import whole_number
+from rl_agents.tasks.states import Enumerated, can_enumerate
+from rl_agents.tasks.task import Task
+from rl_envs.support.validation import whole_number
 
 
 @dataclass

@@ -10,7 +10,7 @@ import numpy as np
 
 from rl_agents.component import Array
 from rl_agents.features.base import Encoder, Features
-from rl_agents.task import Task
+from rl_agents.tasks.task import Task
 
 
 @dataclass

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 import rl_envs
 from rl_agents.planning.model import Floats, Indices
 from rl_agents.planning.whole_arrays import chosen
-from rl_envs.fields import whole_number
+from rl_envs.building.inspection import FiniteWorld, finite_world
 from rl_envs.grid import Grid
-from rl_envs.inspection import FiniteWorld, finite_world
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, checked_gamma
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import whole_number
 
 World = gym.Env | MDP | Grid | str | os.PathLike[str]
 Policy = ArrayLike | Mapping[Any, Any]

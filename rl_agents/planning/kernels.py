@@ -6,7 +6,7 @@ import numpy as np
 
 from rl_agents.planning import whole_arrays
 from rl_agents.planning.whole_arrays import FAIR
-from rl_envs.jit import Kernel, vectorised
+from rl_envs.support.jit import Kernel, vectorised
 
 _ONE = np.uint64(1)
 

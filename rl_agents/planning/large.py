@@ -14,7 +14,7 @@ from rl_agents.planning import kernels
 from rl_agents.planning.model import Floats, Indices, Model
 from rl_agents.planning.sweeper import Sweeper
 from rl_agents.planning.whole_arrays import best, largest
-from rl_envs.jit import interruptibly
+from rl_envs.support.jit import interruptibly
 
 _SAMPLES = 499  # a prime, so as not to keep to one column of a grid
 _MOST_ROUNDS = 200

@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_agents.planning.model import Flags, Floats, Indices, Model
 from rl_agents.planning.whole_arrays import best
-from rl_envs.jit import Kernel
+from rl_envs.support.jit import Kernel
 
 _NEVER = np.iinfo(np.int64).max
 _SECONDS_PER_OUTCOME = 1e-6

@@ -16,7 +16,7 @@ from rl_agents.planning.model import Floats, Indices, Model, model_of
 from rl_agents.planning.sweeper import Sweeper
 from rl_agents.planning.whole_arrays import best, chosen, largest
 from rl_envs.mdp import MDP
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 TEXTBOOK_METHODS = ("value-iteration", "q-value-iteration", "policy-iteration", "modified-policy-iteration")
 EVALUATION_SWEEPS = 20

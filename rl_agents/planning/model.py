@@ -15,8 +15,8 @@ from rl_agents.planning import kernels
 from rl_agents.planning.sweeper import Sweeper
 from rl_agents.planning.threads import in_parts, threads_for
 from rl_agents.planning.whole_arrays import best, first_best, largest, pairs_of
-from rl_envs.jit import Kernel, unrolled_range
 from rl_envs.mdp import MDP
+from rl_envs.support.jit import Kernel, unrolled_range
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]

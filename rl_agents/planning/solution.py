@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_agents.planning.model import Floats, Indices
+from rl_envs.building.inspection import FiniteWorld
 from rl_envs.drawing import Overlay, png
 from rl_envs.grid import Grid
-from rl_envs.inspection import FiniteWorld
 from rl_envs.mdp import MDP
 
 _MOST_PRINTED = 40

@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_agents.planning.kernels import How, should_stop, sweep
 from rl_agents.planning.threads import in_parts, threads_for
-from rl_envs.jit import is_compiled
+from rl_envs.support.jit import is_compiled
 
 if TYPE_CHECKING:
     from rl_agents.planning.model import Floats, Model

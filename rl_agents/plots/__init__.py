@@ -9,7 +9,7 @@ from rl_agents.plots.curves import curves, overview
 from rl_agents.plots.maps import maps
 from rl_agents.plots.style import Picture, checked_format, styled
 from rl_agents.plots.sweeps import sweep
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 if TYPE_CHECKING:
     from rl_agents.experiments import Results

@@ -17,7 +17,7 @@ from rl_agents.plots.style import (
     panels,
     reference_line,
 )
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 if TYPE_CHECKING:
     from rl_agents.experiments import Results

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from rl_envs.atomic import replacing
+from rl_envs.support.atomic import replacing
 
 FORMATS = ("png", "svg", "pdf")
 MOST_PANELS = 36

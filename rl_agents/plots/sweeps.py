@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from rl_agents.experiments.group import Group, band
 from rl_agents.plots.curves import NAMES, spread_of
 from rl_agents.plots.style import Picture, as_text, folded, legend_below, line_style, panels, reference_line
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 if TYPE_CHECKING:
     from rl_agents.experiments import Results

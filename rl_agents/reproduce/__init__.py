@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from rl_agents.reproduce.checks import Check
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 NAMES = (
     "lecture",

@@ -12,7 +12,7 @@ from rl_agents.component import Array, Component, Sizes, array, part
 from rl_agents.exploration import Exploration, if_legal
 from rl_agents.schedules import Clock, Schedule
 from rl_agents.values.base import ValueFunction
-from rl_envs.jit import names_in
+from rl_envs.support.jit import names_in
 
 UNDECIDED = -1
 CUT_SHORT = -2  # the next action of an episode that a time limit ended
@@ -44,7 +44,7 @@ class Rule(Component):
     clock: Clock = part(Clock)
     legal: Array = array("rows", "actions", dtype=bool, fill=True)
     visits: Array = array("rows", "actions", dtype=np.int64)  # including the step being learned from
-    chances: Array = array("actions", saved=False)  # scratch for `exploration.weigh`
+    chances: Array = array("actions", saved=False)  # scratch for `exploration.find_probabilities`
     committed: Array = array("lanes", dtype=np.int64, fill=UNDECIDED, saved=False)
 
     def adopt(self, values: ValueFunction) -> None:
@@ -124,24 +124,24 @@ class ValueRule(Rule):
     def value(self, state: int, action: int) -> float:
         return self.q.get(state, action)
 
-    def appraised(self, state: int, action: int) -> float:
+    def value_with_bonus(self, state: int, action: int) -> float:
         """f(Q(s, a), N(s, a)), which is just Q(s, a) unless an exploration function is in use."""
-        return self.exploration.appraise(self.value(state, action), self.visits[state, action])
+        return self.exploration.with_bonus(self.value(state, action), self.visits[state, action])
 
     def best_value(self, state: int) -> float:
         """max_a Q(s, a), over legal actions"""
         best = -math.inf
         for action in range(len(self.actions)):
-            value = if_legal(self, state, action, self.appraised(state, action))
+            value = if_legal(self, state, action, self.value_with_bonus(state, action))
             best = value if value > best else best
         return best
 
     def expected_value(self, state: int) -> float:
         """Σ_a π(a | s) Q(s, a)"""
-        self.exploration.weigh(self, state)
+        self.exploration.find_probabilities(self, state)
         total = 0.0
         for action in range(len(self.actions)):
-            total += self.chances[action] * self.appraised(state, action)
+            total += self.chances[action] * self.value_with_bonus(state, action)
         return total
 
     def next_value(self, step: Step) -> float:
@@ -150,12 +150,12 @@ class ValueRule(Rule):
         return (
             self.expected_value(step.next_state)
             if action == CUT_SHORT
-            else self.appraised(step.next_state, action)
+            else self.value_with_bonus(step.next_state, action)
         )
 
     def move_towards(self, state: int, action: int, target: float) -> None:
         """Q(s, a) ← Q(s, a) + α [target − Q(s, a)]"""
-        self.q.nudge(state, action, self.step_size(state, action), target - self.q.get(state, action))
+        self.q.update(state, action, self.step_size(state, action), target - self.q.get(state, action))
 
     def learned(self) -> list[ValueFunction]:
         return [self.q]

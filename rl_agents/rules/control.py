@@ -59,7 +59,7 @@ class DoubleQRule(ValueRule):
             target += self.gamma * self.judged_value(updated, judge, step.next_state)
         # Each estimate gets half of the visits, and its step size follows its own share.
         step_size = self.learning_rate.at(self.clock, (self.visits[step.state, step.action] + 1) // 2)
-        updated.nudge(step.state, step.action, step_size, target - updated.get(step.state, step.action))
+        updated.update(step.state, step.action, step_size, target - updated.get(step.state, step.action))
 
     def judged_value(self, chooser: ValueFunction, judge: ValueFunction, state: int) -> float:
         """Q_judge(s, argmax_a Q_chooser(s, a)), averaged over ties"""
@@ -67,11 +67,11 @@ class DoubleQRule(ValueRule):
         for action in range(len(self.actions)):
             if self.legal[state, action]:
                 visits = self.visits[state, action]
-                value = self.exploration.appraise(chooser.get(state, action), visits)
+                value = self.exploration.with_bonus(chooser.get(state, action), visits)
                 if value > best:
                     best, total, ties = value, 0.0, 0
                 if value == best:
-                    total += self.exploration.appraise(judge.get(state, action), visits)
+                    total += self.exploration.with_bonus(judge.get(state, action), visits)
                     ties += 1
         return total / ties
 
@@ -90,7 +90,7 @@ class RandomRule(ValueRule):
 
     def learn(self, step: Step) -> None:
         if self.visits[step.state, step.action] == 1:
-            self.q.nudge(step.state, step.action, 1.0, self.rng.random())
+            self.q.update(step.state, step.action, 1.0, self.rng.random())
 
     def action_values(self, rows: Array) -> None:  # type: ignore[override]
         return None

@@ -82,7 +82,7 @@ class Traces(_Pairs):
         kept = 0
         for entry in range(self.length[lane]):
             state, action, trace = self.state[lane, entry], self.action[lane, entry], self.trace[lane, entry]
-            values.nudge(state, action, rule.step_size(state, action), error * trace)
+            values.update(state, action, rule.step_size(state, action), error * trace)
             self.state[lane, kept], self.action[lane, kept] = state, action
             self.trace[lane, kept] = rule.gamma * rule.trace_decay * trace
             kept += self.trace[lane, kept] > _FAINTEST_TRACE

@@ -13,7 +13,7 @@ from rl_agents.component import Array, array, part
 from rl_agents.options import option
 from rl_agents.rules.base import Step
 from rl_agents.rules.model import NONE, OUTCOMES, STATES, ModelRule
-from rl_envs.jit import Kernel
+from rl_envs.support.jit import Kernel
 
 _NEWS = 1.25  # a pair's estimate is news once its count has grown by this factor
 # A sweep that changes no value by more than this share of the largest is the last.
@@ -52,7 +52,7 @@ class PlanningRule(ModelRule):
         best = -math.inf
         for action in range(len(self.actions)):
             if self.is_valued(state, action) and self.legal[state, action]:
-                best = max(best, self.appraised(state, action))
+                best = max(best, self.value_with_bonus(state, action))
         return best if best > -math.inf else 0.0
 
     def revalue(self, state: int) -> float:
@@ -164,7 +164,7 @@ class PolicyIterationRule(ValueIterationRule):
         action = self.policy[state]
         if not 0 <= action < len(self.actions):
             return self.best_value(state)
-        return self.appraised(state, action)
+        return self.value_with_bonus(state, action)
 
     def sweep(self, tolerance: float) -> bool:
         evaluated = self.back_up_all(tolerance)
@@ -185,9 +185,9 @@ class PolicyIterationRule(ValueIterationRule):
                 if (
                     self.is_valued(state, action)
                     and self.legal[state, action]
-                    and self.appraised(state, action) > best
+                    and self.value_with_bonus(state, action) > best
                 ):
-                    best, self.policy[state], stable = self.appraised(state, action), action, False
+                    best, self.policy[state], stable = self.value_with_bonus(state, action), action, False
         return stable
 
     def with_own_values(self) -> Any:
@@ -199,12 +199,12 @@ class PolicyIterationRule(ValueIterationRule):
 class PolicyEvaluationRule(ValueIterationRule):
     """The passive mode: V(s) = Σ_a π(a | s) Q(s, a). Where no π is given, it is the one observed."""
 
-    exploration: Any  # a GivenPolicy
+    exploration: Any  # a FixedPolicy
 
     def state_value(self, state: int) -> float:
         is_given = self.exploration.covers(self, state)
         if is_given:
-            self.exploration.weigh(self, state)
+            self.exploration.find_probabilities(self, state)
         total, weights = 0.0, 0.0
         for action in range(len(self.actions)):
             visits = self.visits[state, action]

@@ -32,7 +32,7 @@ class Averager(Component):
                 self.last_episode[state, action] = self.episodes_seen[0]
                 self.samples[state, action] += 1
                 step_size = rule.learning_rate.at(rule.clock, self.samples[state, action])
-                values.nudge(state, action, step_size, episode.returns[lane, t] - values.get(state, action))
+                values.update(state, action, step_size, episode.returns[lane, t] - values.get(state, action))
 
 
 @dataclass

@@ -16,7 +16,7 @@ from rl_agents.values.base import ValueFunction
 
 @dataclass
 class PassiveRule(Rule):
-    exploration: Any  # a GivenPolicy
+    exploration: Any  # a FixedPolicy
     v: ValueFunction = part()
 
     def adopt(self, values: ValueFunction) -> None:

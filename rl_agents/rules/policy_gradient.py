@@ -21,10 +21,10 @@ class PolicyGradientRule(ValueRule):
 
     def reinforce(self, state: int, action: int, advantage: float) -> None:
         """θ ← θ + α · advantage · ∇ln π(a | s), where ∇ln π(a | s) = ∇h(s, a) − Σ_b π(b | s) ∇h(s, b)"""
-        self.exploration.weigh(self, state)
+        self.exploration.find_probabilities(self, state)
         step_size = self.step_size(state, action)
         for other in range(len(self.actions)):
-            self.q.nudge(state, other, step_size, advantage * ((other == action) - self.chances[other]))
+            self.q.update(state, other, step_size, advantage * ((other == action) - self.chances[other]))
 
     def action_values(self, rows: Array) -> None:  # type: ignore[override]
         return None
@@ -56,7 +56,7 @@ class ReinforceRule(PolicyGradientRule):
             for t in range(episode.length[lane]):
                 state, following = episode.state[lane, t], episode.returns[lane, t]
                 error = following - self.v.get(state, 0)
-                self.v.nudge(state, 0, self.critic_learning_rate, error)
+                self.v.update(state, 0, self.critic_learning_rate, error)
                 self.reinforce(
                     state, episode.action[lane, t], discount * (error if self.baseline else following)
                 )
@@ -75,7 +75,7 @@ class ActorCriticRule(PolicyGradientRule):
     def learn(self, step: Step) -> None:
         future = 0.0 if step.terminated else self.v.get(step.next_state, 0)
         error = step.reward + self.gamma * future - self.v.get(step.state, 0)
-        self.v.nudge(step.state, 0, self.critic_learning_rate, error)
+        self.v.update(step.state, 0, self.critic_learning_rate, error)
         self.reinforce(step.state, step.action, self.discount[step.lane] * error)
         self.discount[step.lane] *= self.gamma
 

@@ -20,7 +20,7 @@ class TracingRule(Rule):
     def correct(self, values: ValueFunction, lane: int, state: int, action: int, error: float) -> None:
         """Move this pair by α δ, and with λ > 0 each earlier pair too, by its trace."""
         if self.trace_decay == 0:
-            values.nudge(state, action, self.step_size(state, action), error)
+            values.update(state, action, self.step_size(state, action), error)
         else:
             self.traces.mark(lane, state, action, self.replacing_traces)
             self.traces.spread(self, values, lane, error)

@@ -13,7 +13,7 @@ from rl_agents.options import option
 from rl_agents.rules.base import Step
 from rl_agents.rules.model import NONE, STATES
 from rl_agents.rules.model_based import PlanningRule
-from rl_envs.jit import Kernel
+from rl_envs.support.jit import Kernel
 
 _BACKUPS_PER_CALL = 2_000_000
 
@@ -84,7 +84,9 @@ class TreeSearchRule(PlanningRule):
         best, choice = -math.inf, NONE
         for action in range(len(self.actions)):
             if self.model.first[state, action] != NONE:
-                score = self.appraised(state, action) + width / math.sqrt(self.tries[state, action] + 1)
+                score = self.value_with_bonus(state, action) + width / math.sqrt(
+                    self.tries[state, action] + 1
+                )
                 if score > best:
                     best, choice = score, action
         return choice

@@ -12,14 +12,14 @@ from weakref import WeakKeyDictionary
 import gymnasium as gym
 import numpy as np
 
-from rl_agents.spaces import as_batch, unbatch
-from rl_agents.states import Passing
+from rl_agents.tasks.spaces import as_batch, unbatch
+from rl_agents.tasks.states import Passing
 from rl_agents.training.footprints import SURE_SIGNS, Footprint, changes, footprint_of, footprint_of_all
 from rl_agents.training.kernels import ELAPSED, SIMULATE, STATE, Simulation
 from rl_agents.training.learner import Learner
-from rl_agents.training.ledger import NEVER
-from rl_envs.inspection import FiniteWorld, finite_world, mask_reader, time_limits, why_no_model
-from rl_envs.jit import is_compiled
+from rl_agents.training.statistics import NEVER
+from rl_envs.building.inspection import FiniteWorld, finite_world, mask_reader, time_limits, why_no_model
+from rl_envs.support.jit import is_compiled
 
 # Called after each step with what SB3's callbacks find in `locals`. Returning False stops training.
 Listener = Callable[[dict[str, Any]], bool]
@@ -87,7 +87,7 @@ class Driver:
         if not math.isfinite(reward):
             raise ValueError(f"The env gave a reward of {reward}. Rewards must be finite numbers.")
         row = learner.enter(lane, observation, None if terminated else self.mask(lane, info))
-        learner.absorb(lane, learner.rows[lane], action, float(reward), row, terminated, truncated)
+        learner.learn_step(lane, learner.rows[lane], action, float(reward), row, terminated, truncated)
         learner.rows[lane] = row
         learner.leave(lane, terminated or truncated)
         if (terminated or truncated) and "is_success" in info:
@@ -137,7 +137,7 @@ class Stepping(Driver):
         learner, (observation, reward, terminated, truncated, info) = self.learner, result
         info = {**info, "TimeLimit.truncated": truncated and not terminated}
         if done := terminated or truncated:
-            earned, length = learner.ledger.latest(learner.rule.clock, 1)[0].tolist()
+            earned, length = learner.statistics.latest(learner.rule.clock, 1)[0].tolist()
             info = {"episode": {"r": earned, "l": int(length)}, **info, "terminal_observation": observation}
         actions, rewards, dones = (np.array([each]) for each in (action + self.first_action, reward, done))
         return _locals(actions, as_batch(learner.task.observation_space, [shown]), rewards, dones, [info])
@@ -153,7 +153,7 @@ class Stepping(Driver):
         elapsed = {limit._elapsed_steps for limit in time_limits(self.env)}
         state = getattr(self.env.unwrapped, "s", None)
         is_there = state is not None and [learner.states.find(state)] == learner.rows
-        return is_there and elapsed <= {learner.ledger.running_length[0]}
+        return is_there and elapsed <= {learner.statistics.running_length[0]}
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
         return self._mask_of(info)
@@ -196,7 +196,7 @@ class VecStepping(Driver):
                     last_info,
                 )
                 if "episode" in info:  # Monitor's return is in the env's own units, whatever wraps it
-                    recent = learner.ledger.recent
+                    recent = learner.statistics.recent
                     recent[(learner.episodes - 1) % len(recent), 0] = info["episode"]["r"]
                 learner.rows[lane] = self._begin(lane, observation)
             if self.listener:
@@ -256,7 +256,9 @@ class Simulating(Stepping):
         simulation = Simulation(mdp.dynamics, mdp.mask, limit, rng, self._position, self.seen)
         learner.make_room(room)
         began = time.perf_counter()
-        self._simulate = SIMULATE.bind(learner.rule, learner.ledger, simulation, then=(0, 0), seconds=seconds)
+        self._simulate = SIMULATE.bind(
+            learner.rule, learner.statistics, simulation, then=(0, 0), seconds=seconds
+        )
         learner.seconds_binding += time.perf_counter() - began
         self._room, self.compiled = room, is_compiled(self._simulate)
 

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_envs.inspection import layers
+from rl_envs.building.inspection import layers
 
 # The sure signs, and for an env that has none but its generator, its attributes by path.
 Footprint = dict[str, Any]

@@ -1,4 +1,4 @@
-"""The inner loops. Every path goes through `act` and `absorb`, so all of them learn alike."""
+"""The inner loops. Every path goes through `act` and `learn_step`, so all of them learn alike."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.rules.base import CUT_SHORT, UNDECIDED, Rule, Step
 from rl_agents.schedules import EPISODES
-from rl_agents.training.ledger import Ledger
-from rl_envs.jit import Kernel
+from rl_agents.training.statistics import Statistics
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
+from rl_envs.support.jit import Kernel
 
 STATE, ELAPSED = 0, 1
 _unsigned: Any = np.uint32  # such an index needs no check for counting from the end
@@ -45,18 +45,18 @@ def act(rule: Rule, lane: int, state: int) -> int:
     return action
 
 
-def absorb(rule: Rule, ledger: Ledger, step: Step) -> None:
+def learn_step(rule: Rule, statistics: Statistics, step: Step) -> None:
     rule.visits[step.state, step.action] += 1
     rule.learn(step)
-    ledger.record(rule.clock, step)
+    statistics.record(rule.clock, step)
     if step.terminated or step.truncated:
         rule.committed[step.lane] = UNDECIDED
         rule.forget(step.lane)
 
 
-def _absorb_one(
+def _learn_one_step(
     rule: Rule,
-    ledger: Ledger,
+    statistics: Statistics,
     lane: int,
     state: int,
     action: int,
@@ -65,10 +65,10 @@ def _absorb_one(
     terminated: bool,
     truncated: bool,
 ) -> None:
-    absorb(rule, ledger, Step(lane, state, action, reward, next_state, terminated, truncated))
+    learn_step(rule, statistics, Step(lane, state, action, reward, next_state, terminated, truncated))
 
 
-def _simulate(rule: Rule, ledger: Ledger, world: Simulation, steps: int, last_episode: int) -> None:
+def _simulate(rule: Rule, statistics: Statistics, world: Simulation, steps: int, last_episode: int) -> None:
     dynamics = world.dynamics
     state, elapsed = _unsigned(world.position[STATE]), world.position[ELAPSED]
     for _ in range(steps):
@@ -79,7 +79,7 @@ def _simulate(rule: Rule, ledger: Ledger, world: Simulation, steps: int, last_ep
         truncated = elapsed >= world.time_limit
         if not terminated:
             _show_mask(rule, world, next_state)
-        absorb(rule, ledger, Step(0, state, action, reward, next_state, terminated, truncated))
+        learn_step(rule, statistics, Step(0, state, action, reward, next_state, terminated, truncated))
         state = next_state
         if terminated or truncated:
             state, elapsed = draw_start(dynamics, world.rng), 0
@@ -96,12 +96,12 @@ def _show_mask(rule: Rule, world: Simulation, state: int) -> None:
             rule.legal[state, action] = world.mask[state, action]
 
 
-def _replay(rule: Rule, ledger: Ledger, log: Log, first: int, stop: int) -> None:
+def _replay(rule: Rule, statistics: Statistics, log: Log, first: int, stop: int) -> None:
     for t in range(first, stop):
         rule.committed[0] = CUT_SHORT if log.last[t] else log.action[t + 1]
-        absorb(
+        learn_step(
             rule,
-            ledger,
+            statistics,
             Step(
                 0,
                 log.state[t],
@@ -114,4 +114,4 @@ def _replay(rule: Rule, ledger: Ledger, log: Log, first: int, stop: int) -> None
         )
 
 
-ACT, ABSORB, SIMULATE, REPLAY = Kernel(act), Kernel(_absorb_one), Kernel(_simulate), Kernel(_replay)
+ACT, LEARN_STEP, SIMULATE, REPLAY = Kernel(act), Kernel(_learn_one_step), Kernel(_simulate), Kernel(_replay)

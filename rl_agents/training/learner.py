@@ -11,11 +11,11 @@ import numpy as np
 from rl_agents.component import Array, Sizes
 from rl_agents.rules.base import UNDECIDED, Rule
 from rl_agents.schedules import EPISODES, STEPS
-from rl_agents.spaces import to_digits
-from rl_agents.states import SPARE_ROW, Enumerated, Passing, States
-from rl_agents.task import Task
-from rl_agents.training.kernels import ABSORB, ACT
-from rl_agents.training.ledger import Ledger
+from rl_agents.tasks.spaces import to_digits
+from rl_agents.tasks.states import SPARE_ROW, Enumerated, Passing, States
+from rl_agents.tasks.task import Task
+from rl_agents.training.kernels import ACT, LEARN_STEP
+from rl_agents.training.statistics import Statistics
 
 INTERPRETED_SECONDS_PER_UPDATE = 2e-5
 _DESCRIBED_AT_ONCE = 4096
@@ -24,12 +24,12 @@ _EFFORT_OF_BINDING = 4
 
 class Learner:
     act: Callable[[int, int], int]  # lane, row
-    absorb: Callable[..., None]  # the fields of a `Step`
+    learn_step: Callable[..., None]  # the fields of a `Step`
     seconds_binding = 0.0  # spent on readying kernels, compiling included, and not on learning
 
     def __init__(self, task: Task, states: States, rule: Rule, lanes: int, window: int = 100) -> None:
         self.task, self.states, self.rule, self.lanes = task, states, rule, lanes
-        self.ledger = Ledger(lanes, window)
+        self.statistics = Statistics(lanes, window)
         self.rows: list[int] | None = None  # where each lane is, if episodes are under way
         self.footprint: Any = None  # of the env, as training left it
         self.moving_attributes: set[str] = set()  # the parts of a footprint that its own steps change
@@ -51,7 +51,7 @@ class Learner:
 
     def restart_clock(self) -> None:
         self.rule.clock.counts[:] = 0
-        self.ledger = Ledger(self.lanes, len(self.ledger.recent) - 1)
+        self.statistics = Statistics(self.lanes, len(self.statistics.recent) - 1)
         self._settled = self._bound_for = None
 
     def make_room(self, steps: int) -> None:
@@ -60,12 +60,12 @@ class Learner:
         self._bound_for = None
 
     def bind(self, steps: int, seconds: float) -> None:
-        """Ready `act` and `absorb` for that many steps. `seconds` is the whole job's interpreted cost."""
+        """Ready `act` and `learn_step` for that many steps. `seconds` is the whole job's interpreted cost."""
         self.make_room(steps)
         began = time.perf_counter()
         self.act = ACT.bind(self.rule, then=(0, 0), seconds=seconds)
-        self.absorb = ABSORB.bind(
-            self.rule, self.ledger, then=(0, 0, 0, 0.0, 0, False, False), seconds=seconds
+        self.learn_step = LEARN_STEP.bind(
+            self.rule, self.statistics, then=(0, 0, 0, 0.0, 0, False, False), seconds=seconds
         )
         self.seconds_binding += time.perf_counter() - began
         self._bound_for = steps, seconds
@@ -105,9 +105,9 @@ class Learner:
         self.rule.committed[0] = next_action
         step = 0, row, action, reward, next_row, *ended
         if self.rule.effort() < _EFFORT_OF_BINDING:
-            ABSORB.function(self.rule, self.ledger, *step)
+            LEARN_STEP.function(self.rule, self.statistics, *step)
         else:
-            ABSORB.bind(self.rule, self.ledger, *step, seconds=seconds)()
+            LEARN_STEP.bind(self.rule, self.statistics, *step, seconds=seconds)()
         self.leave(0, any(ended))
         self.rows, self.footprint = None if any(ended) else [next_row], None
 
@@ -128,7 +128,7 @@ class Learner:
             self.leave(lane, episode_over=True)
         self.rows, self.lanes = None, lanes or self.lanes
         self._held = [[] for _ in range(self.lanes)]
-        self.ledger.abandon(self.lanes)
+        self.statistics.abandon(self.lanes)
         if self.lanes > len(self.rule.committed):
             self.make_room(0)
 
@@ -178,7 +178,7 @@ class Learner:
         self.refresh()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("act", "absorb")}
+        return {name: value for name, value in vars(self).items() if name not in ("act", "learn_step")}
 
     @property
     def _lasting_rows(self) -> int:

@@ -11,8 +11,8 @@ from gymnasium import spaces
 
 from rl_agents.episodes import Episodes
 from rl_agents.rules.base import CUT_SHORT
-from rl_agents.states import Passing
-from rl_agents.task import Task
+from rl_agents.tasks.states import Passing
+from rl_agents.tasks.task import Task
 from rl_agents.training.kernels import REPLAY, Log
 from rl_agents.training.learner import INTERPRETED_SECONDS_PER_UPDATE, Learner
 from rl_agents.training.run import first_stride, next_stride
@@ -97,7 +97,7 @@ class Replay:
         while first < len(log.state):
             began, stop = time.perf_counter(), min(first + stride, len(log.state))
             self.learner.make_room(stop - first)
-            REPLAY.bind(self.learner.rule, self.learner.ledger, log, first, stop, seconds=seconds)()
+            REPLAY.bind(self.learner.rule, self.learner.statistics, log, first, stop, seconds=seconds)()
             first, stride = stop, next_stride(stride, time.perf_counter() - began)
 
     def _learn_step_by_step(self, seconds: float) -> None:

@@ -11,7 +11,7 @@ from rl_agents.rules.base import StateError
 from rl_agents.schedules import EPISODES, STEPS
 from rl_agents.training.drivers import Driver
 from rl_agents.training.learner import INTERPRETED_SECONDS_PER_UPDATE, Learner
-from rl_agents.training.ledger import NEVER
+from rl_agents.training.statistics import NEVER
 
 # Python sees Ctrl-C only between kernel calls, so a call is kept about this short.
 _SECONDS_PER_CALL = 0.05
@@ -41,12 +41,12 @@ class Run:
         expected = (self.learner.states.count, self.learner.task.n_actions)
         if gap is not None and gap.shape != expected:
             raise ValueError(f"gap has shape {gap.shape}, but this agent's table has shape {expected}.")
-        self.learner.ledger.track(marks, self.unit, gap)
+        self.learner.statistics.track(marks, self.unit, gap)
 
     @property
     def curve(self) -> Array:
-        """A row of `ledger.CURVE_COLUMNS` for each mark passed."""
-        return self.learner.ledger.curve[: self.learner.ledger.marks_passed[0]]
+        """A row of `statistics.CURVE_COLUMNS` for each mark passed."""
+        return self.learner.statistics.curve[: self.learner.statistics.marks_passed[0]]
 
     def advance(
         self, steps: int | None = None, episodes: int | None = None, seconds: float | None = None

@@ -19,7 +19,7 @@ class ValueFunction(Component):
     def get(self, state: int, action: int) -> float:
         raise NotImplementedError
 
-    def nudge(self, state: int, action: int, step_size: float, error: float) -> None:
+    def update(self, state: int, action: int, step_size: float, error: float) -> None:
         """w ← w + α · error · ∇Q(s, a)"""
         raise NotImplementedError
 

@@ -11,12 +11,12 @@ from rl_agents.exploration import EpsilonGreedy
 from rl_agents.features import as_features
 from rl_agents.features.base import MAX_WEIGHTS
 from rl_agents.schedules import EpisodeDecay
-from rl_agents.task import Task
+from rl_agents.tasks.task import Task
 from rl_agents.values.base import ValueFunction
 from rl_agents.values.linear import ActiveFeatures, Linear
 from rl_agents.values.table import Table
-from rl_envs.fields import number, whole_number
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import number, whole_number
 
 TABLE, LINEAR, MLP = "TablePolicy", "LinearPolicy", "MlpPolicy"
 _KEYWORDS = {TABLE: ["initial_value"], LINEAR: ["features"], MLP: ["net_arch"]}

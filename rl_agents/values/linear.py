@@ -11,8 +11,8 @@ import numpy as np
 from rl_agents.component import Array, Component, Sizes, array
 from rl_agents.features import Encoder
 from rl_agents.values.base import ValueFunction, refuse_divergence
-from rl_envs.fields import number
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import number
 
 
 @dataclass(init=False)
@@ -66,7 +66,7 @@ class Linear(ValueFunction):
         variant, column = (action, 0) if self.columns == 1 else (0, action)
         return self.dot(state, variant, column)
 
-    def nudge(self, state: int, action: int, step_size: float, error: float) -> None:
+    def update(self, state: int, action: int, step_size: float, error: float) -> None:
         variant, column = (action, 0) if self.columns == 1 else (0, action)
         self.add(state, variant, column, step_size * error)
 
@@ -137,7 +137,7 @@ class StateLinear(Linear):
             total += self.dot(state, variant, 0)
         return total / variants
 
-    def nudge(self, state: int, action: int, step_size: float, error: float) -> None:
+    def update(self, state: int, action: int, step_size: float, error: float) -> None:
         variants = self.features.index.shape[1]
         for variant in range(variants):
             self.add(state, variant, 0, step_size * error / variants)

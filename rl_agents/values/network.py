@@ -61,7 +61,7 @@ class Network(ValueFunction):
     def get(self, state: int, action: int) -> float:
         return (self._passes.get(state) or self._forward(state))[1][action]
 
-    def nudge(self, state: int, action: int, step_size: float, error: float) -> None:
+    def update(self, state: int, action: int, step_size: float, error: float) -> None:
         refuse_divergence(1e20 * error)  # single precision overflows sooner
         inputs, _ = self._passes.get(state) or self._forward(state)
         slope = self.layer_gradients[-1][1].zero_()

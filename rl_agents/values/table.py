@@ -18,7 +18,7 @@ class Table(ValueFunction):
     def get(self, state: int, action: int) -> float:
         return self.weights[state, action]
 
-    def nudge(self, state: int, action: int, step_size: float, error: float) -> None:
+    def update(self, state: int, action: int, step_size: float, error: float) -> None:
         self.weights[state, action] += step_size * error
 
     def of_rows(self, rows: Array) -> Array:

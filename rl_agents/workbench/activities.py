@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rl_agents.evaluation.playing import Played, Player
 from rl_agents.planning import Sweep, sweeps
-from rl_agents.playing import Played, Player
 from rl_agents.teaching.backups import narrate_backup
-from rl_agents.teaching.narration import narrate
+from rl_agents.teaching.explain.narration import narrate
 from rl_agents.workbench import beliefs
 from rl_agents.workbench.trainers import Trainer
 from rl_agents.workbench.world import World

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from rl_agents.agents.base import Agent
+from rl_agents.evaluation.queries import NoValuesError, followed_policy, greedy_policy, q_values, state_values
 from rl_agents.planning import Solution, start_value
-from rl_agents.queries import NoValuesError, followed_policy, greedy_policy, q_values, state_values
 from rl_agents.workbench.world import World
 from rl_envs.drawing import Overlay, greedy, words
 from rl_envs.mdp import MDP
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 SHOWS = ("values", "q", "visits", "error", "world")
 _MOST_STATES_SCORED = 2000

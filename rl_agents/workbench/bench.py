@@ -18,10 +18,10 @@ from rl_agents.workbench.sb3_trainer import SB3Trainer
 from rl_agents.workbench.snapshot import History, Snapshot, available_controls, overlays
 from rl_agents.workbench.trainers import OwnTrainer, Trainer
 from rl_agents.workbench.world import World, painted
-from rl_envs.atomic import free_path
 from rl_envs.drawing import Moment
 from rl_envs.grid import Grid, Tile
-from rl_envs.names import unknown_name
+from rl_envs.support.atomic import free_path
+from rl_envs.support.names import unknown_name
 
 MODES = ("learn", "replay", *PLANNERS)
 

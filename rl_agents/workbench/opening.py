@@ -17,14 +17,14 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 import rl_envs
 from rl_agents import registry
 from rl_agents.agents.base import Agent
-from rl_agents.spaces import is_finite
+from rl_agents.tasks.spaces import is_finite
 from rl_agents.workbench import beliefs
 from rl_agents.workbench.bench import MODES, Bench
 from rl_agents.workbench.world import World
 from rl_envs import drawing
 from rl_envs.env import DrawnEnv
-from rl_envs.fields import whole_number
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import whole_number
 
 DEFAULT_STEPS = 50_000
 _SIDES = 200, 2560

@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Callable
 
-from rl_agents.training.ledger import NEVER
+from rl_agents.training.statistics import NEVER
 from rl_agents.workbench.activities import Activity, Learning
 
 FAST_FORWARD = 1000  # episodes

@@ -12,12 +12,12 @@ import numpy as np
 import pygame
 from PIL import Image
 
-from rl_agents.training.ledger import NEVER
+from rl_agents.training.statistics import NEVER
 from rl_agents.workbench.activities import Replaying
 from rl_agents.workbench.bench import Bench
 from rl_agents.workbench.dashboard import Dashboard
 from rl_agents.workbench.snapshot import Snapshot
-from rl_envs.atomic import replacing
+from rl_envs.support.atomic import replacing
 
 SIZES = {".png": (1280, 800), ".gif": (880, 560)}
 MOST_FRAMES = 500

@@ -14,7 +14,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.utils import ConstantSchedule
 
-from rl_agents.training.ledger import NEVER
+from rl_agents.training.statistics import NEVER
 from rl_agents.workbench.trainers import Knob, Totals, Trainer
 from rl_agents.workbench.world import World
 

@@ -12,12 +12,12 @@ import numpy as np
 from rl_agents.agents.base import Agent
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.rules.base import UNDECIDED
-from rl_agents.rules.given_policy import GivenPolicy
+from rl_agents.rules.fixed_policy import FixedPolicy
 from rl_agents.rules.hill_climb import HillClimbRule
 from rl_agents.schedules import Schedule
 from rl_agents.training.drivers import Driver, Stepping
-from rl_agents.training.ledger import NEVER
 from rl_agents.training.run import Run
+from rl_agents.training.statistics import NEVER
 from rl_agents.workbench.world import Move, World
 
 
@@ -180,7 +180,9 @@ class OwnTrainer(Trainer):
 
     def _ledger(self) -> Any:
         learner = self.agent.learner
-        return np.array([learner.steps, learner.episodes, learner.ledger.returns, learner.ledger.regret])
+        return np.array(
+            [learner.steps, learner.episodes, learner.statistics.returns, learner.statistics.regret]
+        )
 
     def _count(self) -> None:
         self.totals = Totals(*(self._ledger() - self._counted).tolist())
@@ -192,6 +194,6 @@ class OwnTrainer(Trainer):
             own = {name: a for a, name in names.items() if isinstance(getattr(plain, a, None), int | float)}
             return {name: Knob(plain, attribute) for name, attribute in own.items()}
         knobs = {"gamma": Knob(agent, "gamma"), "alpha": Knob(agent, "learning_rate")}
-        if agent.takes_exploration and not isinstance(agent.exploration, GivenPolicy):
+        if agent.takes_exploration and not isinstance(agent.exploration, FixedPolicy):
             knobs["epsilon"] = Knob(agent, "exploration", EpsilonGreedy)
         return knobs

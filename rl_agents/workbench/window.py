@@ -14,7 +14,7 @@ from rl_agents.workbench.bench import Bench
 from rl_agents.workbench.controls import Command, Controls
 from rl_agents.workbench.dashboard import Dashboard
 from rl_agents.workbench.snapshot import Snapshot
-from rl_envs.atomic import free_path, replacing
+from rl_envs.support.atomic import free_path, replacing
 
 SIZE, SMALLEST = (1280, 800), (880, 560)
 FRAME = 1 / 35  # seconds, which leaves slack for 30 frames a second

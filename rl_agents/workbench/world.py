@@ -12,11 +12,11 @@ import numpy as np
 
 import rl_envs
 from rl_agents.planning import Solution, solve
-from rl_agents.task import Task
+from rl_agents.tasks.task import Task
+from rl_envs.building.inspection import finite_world, time_limit, why_no_model
 from rl_envs.drawing import Moment
 from rl_envs.drawing.scene import Scene
 from rl_envs.grid import MOVES, Grid, Tile
-from rl_envs.inspection import finite_world, time_limit, why_no_model
 from rl_envs.maze.env import GhostMaze
 
 _HEADINGS = {**MOVES, "up": (-1, 0), "down": (1, 0)}

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from rl_envs.building.inspection import FiniteWorld, finite_world, gymnasium_world
+from rl_envs.building.toy_text import read_toy_text
 from rl_envs.drawing import words
 from rl_envs.env import MDPEnv
 from rl_envs.grid import Grid, Tile
-from rl_envs.inspection import FiniteWorld, finite_world, gymnasium_world
 from rl_envs.mdp import MDP
-from rl_envs.toy_text import read_toy_text
 
 
 class Moment(NamedTuple):

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from pygame import Rect, Surface
 
+from rl_envs.building.inspection import gymnasium_world
 from rl_envs.drawing import paint, sprites
 from rl_envs.drawing.grid_view import GridView
 from rl_envs.drawing.overlay import Overlay
 from rl_envs.drawing.paint import INK, Point, part
 from rl_envs.drawing.scene import Moment, Scene
 from rl_envs.grid import Grid, Tile
-from rl_envs.inspection import gymnasium_world
 
 _STANDS = "RGYB"
 _SIDE = 5

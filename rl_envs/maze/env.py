@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rl_envs.env import DrawnEnv, checked_action
 from rl_envs.maze.layout import ACTIONS, NO_HEADING, Maze
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 STEP_REWARD = -0.05
 DOT_REWARD = 1.0

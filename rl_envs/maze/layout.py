@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from rl_envs.grid import MOVES
-from rl_envs.names import unknown_name
+from rl_envs.support.names import unknown_name
 
 ACTIONS = ("north", "east", "south", "west")
 NO_HEADING = len(ACTIONS)  # of a ghost that has not moved yet

@@ -8,10 +8,10 @@ from typing import Any
 
 import gymnasium as gym
 
+from rl_envs.building.inspection import FiniteWorld
 from rl_envs.env import MDPEnv
-from rl_envs.fields import known_keys
-from rl_envs.inspection import FiniteWorld
-from rl_envs.world_file import read_world
+from rl_envs.files.world_file import read_world
+from rl_envs.support.validation import known_keys
 from rl_envs.worlds.generated import GENERATED
 
 _LONGEST_CACHED = 1000

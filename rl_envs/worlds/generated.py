@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rl_envs.fields import number, of_type, whole_number
+from rl_envs.building.grid_dynamics import grid_mdp
+from rl_envs.building.inspection import FiniteWorld
 from rl_envs.grid import Grid, Tile
-from rl_envs.grid_dynamics import grid_mdp
-from rl_envs.inspection import FiniteWorld
 from rl_envs.mdp import MDP
+from rl_envs.support.validation import number, of_type, whole_number
 
 MAX_LENGTH = 1_000_000
 MAX_ARMS = 1_000_000

@@ -45,7 +45,7 @@ def test_memory_follows_neither_steps_nor_episodes():
 
 WRITER = """
 import sys, time
-from rl_envs.atomic import replacing
+from rl_envs.support.atomic import replacing
 with replacing(sys.argv[1]) as file:
     file.write(b"half of the new file")
     file.flush()

@@ -1,0 +1,1 @@
+"""Agents written in plain Python: their interface, and how they are run, loaded and saved."""

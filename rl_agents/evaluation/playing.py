@@ -1,0 +1,106 @@
+"""Having any agent, SB3's own included, play episodes without learning."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import islice
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from rl_agents.agents.attached import usable_env
+from rl_agents.agents.base import Agent
+from rl_agents.episodes import Episodes
+from rl_agents.tasks.task import Task
+from rl_envs.building.inspection import mask_reader
+from rl_envs.support.validation import whole_number
+
+_LONGEST_RECORDED = 100_000
+
+
+class Played(NamedTuple):
+    observation: Any
+    action: Any
+    reward: float
+    next_observation: Any
+    terminated: bool
+    truncated: bool
+
+    @property
+    def ends(self) -> bool:
+        return self.terminated or self.truncated
+
+
+class Player:
+    """Shows the agent what it saw in training: masks, normalised observations and its own memory.
+
+    The agent must not learn meanwhile, since a table's greedy choices are remembered.
+    """
+
+    def __init__(self, agent: Any, env: gym.Env, deterministic: bool = True) -> None:
+        self.agent, self.env, self.deterministic = agent, env, deterministic
+        self._mask_of = mask_reader(env) if takes_masks(agent) else lambda info: None
+        self._normalizer = agent.get_vec_normalize_env() if hasattr(agent, "get_vec_normalize_env") else None
+        is_tabular = isinstance(agent, Agent) and isinstance(agent.observation_space, gym.spaces.Discrete)
+        self._remembers = deterministic and is_tabular
+        self._choices: dict[tuple[int, bytes | None], Any] = {}
+        self._memory: Any = None
+
+    def episode(self, seed: int | None = None) -> Iterator[Played]:
+        """Resets the env at once, and takes each step as it is asked for."""
+        self._memory = None
+        return self._steps(*self.env.reset(seed=seed))
+
+    def _steps(self, observation: Any, info: dict[str, Any]) -> Iterator[Played]:
+        choose = self._ask_once if self._remembers else self._ask
+        terminated = truncated = False
+        while not (terminated or truncated):
+            action = choose(observation, self._mask_of(info))
+            observation = deepcopy(observation)  # an env may write over its array
+            following, reward, terminated, truncated, info = self.env.step(action)
+            yield Played(observation, action, float(reward), following, terminated, truncated)
+            observation = following
+
+    def _ask(self, observation: Any, mask: Any) -> Any:
+        seen = self._normalizer.normalize_obs(observation) if self._normalizer else observation
+        masks = {} if mask is None else {"action_masks": mask}
+        action, self._memory = self.agent.predict(
+            seen, self._memory, deterministic=self.deterministic, **masks
+        )
+        return int(action) if isinstance(self.env.action_space, gym.spaces.Discrete) else action
+
+    def _ask_once(self, observation: Any, mask: Any) -> Any:
+        """`predict` costs far more than a small env's step."""
+        key = int(observation), None if mask is None else np.asarray(mask, bool).tobytes()
+        if (action := self._choices.get(key)) is None:
+            action = self._ask(observation, mask)
+            if self.agent.policy.q_values([observation]) is not None:  # without them, it may act by chance
+                self._choices[key] = action
+        return action
+
+
+def takes_masks(agent: Any) -> bool:
+    """Whether `predict` can be told which actions are legal."""
+    return "action_masks" in inspect.signature(agent.predict).parameters
+
+
+def record_episodes(
+    agent: Any, env: Any, episodes: int = 1, *, deterministic: bool = False, seed: int | None = None
+) -> Episodes:
+    """Play episodes without learning. One that has not ended after 100,000 steps is cut short."""
+    if not isinstance(env := usable_env(env), gym.Env):
+        raise ValueError("Episodes are recorded on one env, not on a VecEnv.")
+    task, player = Task.of(env), Player(agent, env, deterministic)
+
+    def named(step: Played) -> tuple[str, str, str | None, float]:
+        action = task.action_name(step.observation, step.action - task.action_space.start)
+        following = None if step.terminated else task.state_name(step.next_observation)
+        return task.state_name(step.observation), action, following, step.reward
+
+    return Episodes.from_steps(
+        map(named, islice(player.episode(None if index else seed), _LONGEST_RECORDED))
+        for index in range(whole_number("episodes", episodes))
+    )

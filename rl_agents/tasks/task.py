@@ -1,0 +1,209 @@
+"""All that a learner is told about a world: its spaces, γ, names and layout. Never P or R."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from rl_agents.component import Array
+from rl_agents.tasks.spaces import (
+    digit_ranges,
+    from_digits,
+    is_finite,
+    space_from_data,
+    space_to_data,
+    to_digits,
+)
+from rl_envs.building.inspection import gymnasium_world
+from rl_envs.building.toy_text import ACTION_NAMES
+from rl_envs.maze.layout import ACTIONS, Maze
+from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS, MDP
+from rl_envs.support.names import index_finder
+
+MAX_ACTIONS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    observation_space: gym.Space
+    action_space: Any
+    gamma: float = DEFAULT_GAMMA
+    state_names: Sequence[str] = field(default=(), repr=False)
+    action_names: Sequence[str] = ()
+    exits: Sequence[int] = ()  # the states whose action 0 is called "exit"
+    coordinates: Array | None = field(default=None, repr=False)  # [state]: row and column
+    maze: str | None = field(default=None, repr=False)  # the ghost maze's layout
+    from_log: bool = False  # then a state's legal actions are those seen in it
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.action_space, spaces.Discrete):
+            raise ValueError(f"These agents need a Discrete action space, not {self.action_space}.")
+        if self.action_space.n > MAX_ACTIONS:
+            raise ValueError(f"{self.action_space.n:,} actions is past the limit of {MAX_ACTIONS:,}.")
+
+    @classmethod
+    def of(cls, env: Any) -> Task:
+        """From a Gymnasium env or an SB3 VecEnv."""
+        space, actions = env.observation_space, env.action_space
+        n_states = space.n if isinstance(space, spaces.Discrete) and space.start == 0 else None
+        mdp, maze = attribute_of(env, "mdp"), attribute_of(env, "maze")
+        known: dict[str, Any] = {}
+        # A wrapper may have changed the spaces, and then the names no longer apply.
+        if isinstance(mdp, MDP) and (mdp.n_states, mdp.n_actions) == (n_states, getattr(actions, "n", None)):
+            known.update(state_names=mdp.state_names, action_names=mdp.action_names)
+            known.update(exits=np.flatnonzero(mdp.exits).tolist())
+            known.update(coordinates=getattr(attribute_of(env, "grid"), "coordinates", None))
+        elif isinstance(maze, Maze) and isinstance(space, spaces.MultiDiscrete):
+            known.update(maze=maze.text, action_names=ACTIONS)
+        elif n_states is not None:
+            known.update(_gymnasium_layout(env, int(n_states)))
+        return cls(space, actions, world_gamma(env), **known)
+
+    @property
+    def n_actions(self) -> int:
+        return int(self.action_space.n)
+
+    def state_name(self, observation: Any) -> str:
+        if self.state_names:
+            return self.state_names[observation]
+        if isinstance(self.observation_space, spaces.Discrete):
+            return str(observation)
+        return str(tuple(to_digits(self.observation_space, observation)))
+
+    def action_name(self, observation: Any, action: int) -> str:
+        """`action` counts from 0, wherever the space starts."""
+        if action == 0 and self.exits and observation in self._exits:
+            return EXIT
+        return self.all_action_names[action]
+
+    def observation_named(self, name: Any) -> Any:
+        """The observation that a name stands for. Anything but text is taken to be an observation already."""
+        if not isinstance(name, str):
+            return name
+        if self.state_names:
+            return self._state_index(name)
+        try:
+            digits = np.ravel(ast.literal_eval(name.strip()))
+            if not is_finite(space := self.observation_space):
+                return digits.astype(space.dtype).reshape(space.shape or ())
+            if len(digits) == len(digit_ranges(space)[0]):
+                return from_digits(space, iter(digits.tolist()))
+        except (ValueError, SyntaxError, TypeError, OverflowError):
+            pass
+        raise ValueError(
+            f"Unknown state {name!r}. This world's states are numbers in {self.observation_space}."
+        )
+
+    def action_named(self, observation: Any, name: Any) -> int:
+        """The action, counted from 0, for a name or for a number in the action space."""
+        if self.exits and observation in self._exits and str(name).casefold() == EXIT:
+            return 0
+        # Actions may have numerals for names. Then text is such a name, and a number is still the action.
+        is_named = isinstance(name, str) and name in self.all_action_names
+        return (
+            self._numerals.index(str(name))
+            if str(name) in self._numerals and not is_named
+            else self._action_index(name)
+        )
+
+    def check_numbering(self, other: Task) -> None:
+        """Refuse a world that has these names in other places. A grid's numbers go by its map instead."""
+        kinds = []
+        if self.from_log or other.action_names:  # only a log's names can be a nameless world's numbers
+            kinds.append(("action", self.action_names, lambda name: other.action_named(None, name)))
+        if (self.from_log or other.state_names) and self.coordinates is None:
+            kinds.append(("state", self.state_names, other.observation_named))
+        for kind, names, number_of in kinds:
+            for here, name in enumerate(names):
+                try:
+                    there = number_of(name) if self.from_log or not name.isdecimal() else here
+                except ValueError:
+                    continue
+                if there != here:
+                    raise ValueError(
+                        f"The {kind} {name!r} is number {here} to this agent, but number {there} in the env. "
+                        "Make a new agent with this env, which can then learn from a log by its names."
+                    )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not callable(value)}
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "observation_space": space_to_data(self.observation_space),
+            "action_space": space_to_data(self.action_space),
+            "gamma": self.gamma,
+            "state_names": list(self.state_names),
+            "action_names": list(self.action_names),
+            "exits": list(self.exits),
+            "coordinates": None if self.coordinates is None else self.coordinates.tolist(),
+            "maze": self.maze,
+            "from_log": self.from_log,
+        }
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Task:
+        rebuilt: dict[str, Any] = {
+            key: space_from_data(data[key]) for key in ("observation_space", "action_space")
+        }
+        if data["coordinates"] is not None:
+            rebuilt["coordinates"] = np.array(data["coordinates"], np.int64).reshape(
+                rebuilt["observation_space"].n, 2
+            )
+            if not 0 <= rebuilt["coordinates"].min() <= rebuilt["coordinates"].max() < MAX_PAIRS:
+                raise ValueError("a state lies off the grid")
+        return cls(**{**data, **rebuilt})
+
+    @cached_property
+    def _exits(self) -> frozenset[int]:
+        return frozenset(self.exits)
+
+    @cached_property
+    def _numerals(self) -> list[str]:
+        return [str(self.action_space.start + action) for action in range(self.n_actions)]
+
+    @cached_property
+    def all_action_names(self) -> Sequence[str]:
+        return self.action_names or self._numerals
+
+    @cached_property
+    def _state_index(self) -> Callable[[object], int]:
+        return index_finder("state", self.state_names)
+
+    @cached_property
+    def _action_index(self) -> Callable[[object], int]:
+        return index_finder("action", self.all_action_names)
+
+
+def attribute_of(env: Any, name: str) -> Any:
+    """An attribute of an env inside its wrappers, or of a VecEnv's first env, or None."""
+    if isinstance(env, gym.Env):
+        return getattr(env.unwrapped, name, None)
+    return env.get_attr(name, 0)[0] if env.has_attr(name) else None
+
+
+def world_gamma(env: Any) -> float:
+    """The world's own γ, or the default. A stranger's attribute named gamma could mean anything."""
+    if isinstance(mdp := attribute_of(env, "mdp"), MDP):
+        return mdp.gamma
+    return attribute_of(env, "gamma") if isinstance(attribute_of(env, "maze"), Maze) else DEFAULT_GAMMA
+
+
+def _gymnasium_layout(env: Any, n_states: int) -> dict[str, Any]:
+    """The action names and the grid of FrozenLake, CliffWalking and Taxi."""
+    if not isinstance(env, gym.Env) and not env.has_attr("initial_state_distrib"):
+        return {}  # asking a worker process for a stranger's env could fail to pickle it
+    core = attribute_of(env, "unwrapped")
+    names = ACTION_NAMES.get(gymnasium_world(core) or "", ())
+    if not names or env.action_space != core.action_space:
+        return {}
+    shape = getattr(core, "shape", (getattr(core, "nrow", 0), getattr(core, "ncol", 0)))
+    is_a_grid = shape[0] * shape[1] == n_states
+    return {"action_names": names, "coordinates": np.argwhere(np.ones(shape)) if is_a_grid else None}

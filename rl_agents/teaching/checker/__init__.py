@@ -1,0 +1,1 @@
+"""`check`: testing a student's code, and naming the misconception behind a fault."""

@@ -1,0 +1,1 @@
+"""One model of a handout, and the formats that it is written in."""

@@ -1,0 +1,1 @@
+"""`exercise`: fresh problems with their keys."""

@@ -1,0 +1,1 @@
+"""`explain`: worked solutions, update by update."""

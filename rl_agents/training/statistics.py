@@ -1,0 +1,96 @@
+"""The running totals of a run, in memory that does not grow with its length."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl_agents.component import Array
+from rl_agents.rules.base import Step
+from rl_agents.schedules import EPISODES, STEPS, Clock
+from rl_envs.support.jit import Part
+
+# A row of `curve`: totals since the run began. The last two are over finished episodes.
+CURVE_COLUMNS = ("steps", "episodes", "reward", "regret", "episode_returns", "episode_steps")
+_REGRET, _RETURNS, _LENGTHS, _ABANDONED = 0, 1, 2, 3
+NEVER = 2**62
+
+
+@dataclass(init=False)
+class Statistics(Part):
+    totals: Array
+    running_return: Array  # by lane
+    running_length: Array
+    recent: Array  # a ring of (return, length), whose newest entry is that of the last episode
+    gap: Array  # [row, action]: V*(s) − Q*(s, a). Empty if regret is not tracked
+    unit: int  # STEPS or EPISODES: what `marks` count
+    marks: Array
+    marks_passed: Array
+    curve: Array  # a row for each mark
+
+    def __init__(self, lanes: int, window: int) -> None:
+        self.totals, self.recent = np.zeros(4), np.zeros((1 << window.bit_length(), 2))
+        self.running_return, self.running_length = np.zeros(lanes), np.zeros(lanes)
+        self.track()
+
+    def track(self, marks: Array | None = None, unit: int = STEPS, gap: Array | None = None) -> None:
+        """From now on add up regret by `gap`, and note the totals as the clock reaches each of `marks`."""
+        self.marks, self.unit = np.array([*([] if marks is None else marks.tolist()), NEVER], np.int64), unit
+        self.marks_passed, self.curve = (
+            np.zeros(1, np.int64),
+            np.zeros((len(self.marks) - 1, len(CURVE_COLUMNS))),
+        )
+        self.gap = np.zeros((0, 0)) if gap is None else np.array(gap, float, order="C")
+
+    def record(self, clock: Clock, step: Step) -> None:
+        lane = step.lane
+        clock.counts[STEPS] += 1
+        self.running_return[lane] += step.reward
+        self.running_length[lane] += 1
+        if len(self.gap) > 0:
+            self.totals[_REGRET] += self.gap[step.state, step.action]
+        if step.terminated or step.truncated:
+            slot = clock.counts[EPISODES] & (len(self.recent) - 1)
+            self.recent[slot, 0], self.recent[slot, 1] = self.running_return[lane], self.running_length[lane]
+            self.totals[_RETURNS] += self.running_return[lane]
+            self.totals[_LENGTHS] += self.running_length[lane]
+            self.running_return[lane], self.running_length[lane] = 0.0, 0.0
+            clock.counts[EPISODES] += 1
+        if len(self.curve) > 0 and clock.counts[self.unit] >= self.marks[self.marks_passed[0]]:
+            self.mark(clock)
+
+    def mark(self, clock: Clock) -> None:
+        row, reward = self.marks_passed[0], self.totals[_RETURNS] + self.totals[_ABANDONED]
+        for lane in range(len(self.running_return)):
+            reward += self.running_return[lane]
+        self.curve[row, 0], self.curve[row, 1], self.curve[row, 2] = (
+            clock.counts[STEPS],
+            clock.counts[EPISODES],
+            reward,
+        )
+        self.curve[row, 3], self.curve[row, 4] = self.totals[_REGRET], self.totals[_RETURNS]
+        self.curve[row, 5] = self.totals[_LENGTHS]
+        self.marks_passed[0] += 1
+
+    @property
+    def regret(self) -> float:
+        return float(self.totals[_REGRET])
+
+    @property
+    def returns(self) -> float:
+        """Summed over finished episodes."""
+        return float(self.totals[_RETURNS])
+
+    def abandon(self, lanes: int) -> None:
+        """Drop the episodes under way, and go on with this many envs."""
+        self.totals[_ABANDONED] += self.running_return.sum()
+        self.running_return, self.running_length = np.zeros(lanes), np.zeros(lanes)
+
+    def latest(self, clock: Clock, count: int) -> Array:
+        """(return, length) of up to `count` of the last episodes, oldest first."""
+        episodes = int(clock.counts[EPISODES])
+        rows = self.recent[
+            np.arange(max(0, episodes - min(count, len(self.recent))), episodes) % len(self.recent)
+        ]
+        return rows[rows[:, 1] > 0]

@@ -1,0 +1,1 @@
+"""Building an MDP from arrays, a grid, a function, a toy-text table or an env."""

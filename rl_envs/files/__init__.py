@@ -1,0 +1,1 @@
+"""Worlds and tables as TOML and CSV files."""

@@ -1,0 +1,142 @@
+"""A table's columns of text, read as numbers, flags or names. A fault is reported with its row."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_envs.support.cells import folded, is_verbatim, read_name, read_number, shows_decimal_mark, trimmed
+
+BLANK = -1
+_FLAGS = {"": False, "false": False, "no": False, "0": False, "true": True, "yes": True, "1": True}
+
+
+class Column(NamedTuple):
+    """Each distinct text is kept, and later interpreted, only once."""
+
+    cells: list[str]
+    codes: NDArray[np.int32]  # by row: an index into `cells`
+
+    def blank(self) -> NDArray[np.bool_]:
+        return np.array([not (cell[-1:].isalnum() or trimmed(cell)) for cell in self.cells], bool)[self.codes]
+
+    def only(self, rows: NDArray[np.bool_]) -> "Column":
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.cells)) > 0
+        cells = [cell for cell, keep in zip(self.cells, used.tolist(), strict=True) if keep]
+        return Column(cells, (used.cumsum(dtype=np.int32) - 1)[codes])
+
+
+class Table:
+    """Columns of text by heading. An `index` counts data rows; `rows` gives their numbers in the file."""
+
+    def __init__(self, source: str, separator: str, rows: NDArray[np.int64], columns: dict[str, Column]):
+        self.source, self.separator, self.rows, self.columns = source, separator, rows, columns
+
+    def only(self, rows: NDArray[np.bool_]) -> "Table":
+        if rows.all():
+            return self
+        columns = {heading: column.only(rows) for heading, column in self.columns.items()}
+        return Table(self.source, self.separator, self.rows[rows], columns)
+
+    def cell(self, heading: str, index: int) -> str:
+        cells, codes = self.columns[heading]
+        return read_name(cells[codes[index]])
+
+    def error(self, index: int | np.integer, cause: str) -> ValueError:
+        return row_error(self.source, int(self.rows[index]), cause)
+
+    def refuse(self, wrong: NDArray[np.bool_], cause: str) -> None:
+        if wrong.any():
+            raise self.error(wrong.argmax(), cause)
+
+    def require(self, *headings: str) -> None:
+        for heading in headings:
+            self.refuse(self.columns[heading].blank(), f"the {heading} is empty")
+
+    def numbers(self, *headings: str) -> list[NDArray[np.float64]]:
+        """One array per heading, with NaN for a blank. The columns settle their decimal mark together."""
+        every_cell = [cell for heading in headings for cell in self.columns[heading].cells]
+        comma = shows_decimal_mark(every_cell, ",")
+        point = shows_decimal_mark(every_cell, ".") or (not comma and self.separator != ";")
+        doubtful_marks = ".," if comma == point else "." if comma else ","
+        return [self._numbers(heading, doubtful_marks) for heading in headings]
+
+    def has_flags(self, heading: str) -> bool:
+        """Whether there is such a column, with nothing but true and false in it."""
+        cells = self.columns[heading].cells if heading in self.columns else ["?"]
+        return all(folded(trimmed(cell)) in _FLAGS for cell in cells)
+
+    def flags(self, heading: str) -> NDArray[np.bool_]:
+        cells, codes = self.columns[heading]
+        flags = [_FLAGS.get(folded(trimmed(cell))) for cell in cells]
+        self.refuse(np.array([flag is None for flag in flags])[codes], f"{heading} must be true or false")
+        return np.array(flags, bool)[codes]
+
+    def names(
+        self, *headings: str, distinct: Collection[str] = (), usual: Collection[str] = ()
+    ) -> tuple[list[str], list[NDArray[np.int64]]]:
+        """The names in these columns in order of appearance, and each column as indices into them.
+
+        Spellings that differ only in letter case are one name, spelt as in `usual` or else as it most
+        often is. Those in `distinct` or after an apostrophe stay apart. A blank cell is `BLANK`.
+        """
+        columns = [self.columns[heading] for heading in headings]
+        exact = {*distinct, *(read_name(c) for column in columns for c in column.cells if is_verbatim(c))}
+        uses: dict[str, int] = defaultdict(int)
+        spelt = []
+        for cells, codes in columns:
+            spellings = [read_name(cell) if trimmed(cell) else None for cell in cells]
+            for spelling, times in zip(spellings, np.bincount(codes).tolist(), strict=True):
+                if spelling is not None:
+                    uses[spelling] += times
+            spelt.append(spellings)
+        name_of = _merge_spellings(uses, exact, usual)
+        position = dict(zip(dict.fromkeys(name_of.values()), count()))
+        return list(position), [
+            np.array([BLANK if s is None else position[name_of[s]] for s in spellings], np.int64)[codes]
+            for spellings, (_, codes) in zip(spelt, columns, strict=True)
+        ]
+
+    def _numbers(self, heading: str, doubtful_marks: str) -> NDArray[np.float64]:
+        cells, codes = self.columns[heading]
+        if "." not in doubtful_marks and "_" not in "".join(cells):
+            with suppress(ValueError):  # what a program wrote is read in one go
+                if np.isfinite(values := np.array(cells, float)).all():
+                    return values[codes]
+        values = np.empty(len(cells))
+        for code, cell in enumerate(cells):
+            try:
+                values[code] = read_number(cell, doubtful_marks) if trimmed(cell) else np.nan
+            except ValueError as fault:
+                cause = f"the {heading} {quoted(cell)} {fault}"
+                raise self.error((codes == code).argmax(), cause) from None
+        return values[codes]
+
+
+def _merge_spellings(uses: dict[str, int], exact: set[str], usual: Collection[str]) -> dict[str, str]:
+    groups = defaultdict(list)
+    for spelling in uses:
+        groups[folded(spelling)].append(spelling)
+    name_of = {spelling: spelling for spelling in uses}
+    for key, spellings in groups.items():
+        if len(spellings) > 1 or key in usual:
+            fixed = [spelling for spelling in spellings if spelling in exact]
+            loose = [spelling for spelling in spellings if spelling not in exact]
+            if loose and len(fixed) <= 1:
+                name = fixed[0] if fixed else key if key in usual else max(loose, key=uses.__getitem__)
+                name_of.update(dict.fromkeys(loose, name))
+    return name_of
+
+
+def quoted(cell: str) -> str:
+    text = trimmed(cell)
+    return repr(text if len(text) <= 60 else text[:60] + "…")
+
+
+def row_error(source: str, row: int, cause: str) -> ValueError:
+    return ValueError(f"In row {row} of {source}, {cause}{'' if cause.endswith(('.', '?', '…')) else '.'}")

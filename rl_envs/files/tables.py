@@ -1,0 +1,182 @@
+"""The one reader of CSV tables as people type and save them."""
+
+import csv
+import io
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from itertools import count, islice
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_envs.files.columns import Column, Table, quoted, row_error
+from rl_envs.support.cells import folded, trimmed
+
+MAX_BYTES = 512 * 2**20
+MAX_ROWS = 20_000_000
+MAX_TITLE_ROWS = 100
+
+_SEPARATORS = ",;\t"
+_ROWS_AT_ONCE = 512
+_LONGEST_HEADING = 40
+_OTHER_HEADINGS = {
+    "s": "state",
+    "a": "action",
+    "s'": "next_state",
+    "r": "reward",
+    "p": "probability",
+    "prob": "probability",
+    **dict.fromkeys(("std", "sd", "noisestd", "rewardstd", "rewardnoise"), "noise"),
+    **dict.fromkeys(("terminal", "isterminal", "isterminated"), "terminated"),
+    "discount": "gamma",
+    "γ": "gamma",
+}
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")  # what undecodable bytes turn into
+_SAVE_AS_UTF8 = 'is not UTF-8 text. Save the file as "CSV UTF-8"'
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    doubtful: Sequence[str] = (),
+) -> Table:
+    """The named columns of a CSV file, without its titles, comments and blank rows.
+
+    A `doubtful` column is optional, and may as well be somebody's notes, so no near miss of it is an error.
+    """
+    source, data = Path(path).name, _read_bytes(Path(path))
+    separator, header_row, header = _find_header(source, data, [*required, *optional, *doubtful])
+    places = _places(source, header_row, header, required, optional)
+    places |= {heading: header.index(heading) for heading in doubtful if heading in header}
+
+    lines = _lines(data)
+    for _ in islice(_records(lines, separator), header_row):
+        pass
+    code_of: dict[str, dict[str, int]] = {heading: defaultdict(count().__next__) for heading in places}
+    codes: dict[str, list[NDArray[np.int32]]] = {heading: [np.empty(0, np.int32)] for heading in places}
+    for block in _blocks(source, _records(lines, separator, strict=True), header_row, header):
+        shortest = min(map(len, block))
+        for heading, at in places.items():
+            cells = map(itemgetter(at), block) if at < shortest else ("".join(r[at : at + 1]) for r in block)
+            codes[heading].append(np.fromiter(map(code_of[heading].__getitem__, cells), np.int32, len(block)))
+
+    columns = {heading: Column(list(code_of[heading]), np.concatenate(codes[heading])) for heading in places}
+    blank = np.logical_and.reduce([column.blank() for column in columns.values()])
+    table = Table(source, separator, np.arange(blank.size) + header_row + 1, columns).only(~blank)
+    if not table.rows.size:
+        raise row_error(source, header_row, "there are no rows below the column names")
+    for heading, (texts, by_row) in table.columns.items():
+        if _NOT_UTF8.search("".join(texts)):
+            wrong = np.array([bool(_NOT_UTF8.search(text)) for text in texts])
+            table.refuse(wrong[by_row], f"the {heading} {_SAVE_AS_UTF8}")
+    return table
+
+
+def _read_bytes(path: Path) -> bytes:
+    too_large = ValueError(f"{path.name} is past the limit of {MAX_BYTES // 2**20} MB or {MAX_ROWS:,} rows.")
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)  # a pipe does not know its size
+    if len(data) > MAX_BYTES or max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + 1:
+        raise too_large
+    return data
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    # Bad bytes are kept for now: in a title they do no harm, and in a cell they get their row number.
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape", newline="")
+
+
+def _records(lines: Iterator[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _find_header(source: str, data: bytes, headings: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The separator and the row that show the most known headings, and that row's cells as headings."""
+    full = {_letters(heading): heading for heading in headings}
+    short = {letters: heading for letters, heading in _OTHER_HEADINGS.items() if heading in headings}
+    best, most = None, (1, 0)
+    for separator in _SEPARATORS:
+        try:
+            records = _records(_lines(data[: 2**20]), separator)
+            for row, cells in enumerate(islice(records, MAX_TITLE_ROWS + 1)):
+                header = [full.get(_letters(cell), trimmed(cell)) for cell in cells]
+                in_full = set(header).intersection(headings)
+                spare = {letters: heading for letters, heading in short.items() if heading not in in_full}
+                header = [spare.get(_letters(cell), cell) for cell in header]
+                if (score := (len(set(header).intersection(headings)), len(in_full))) > most:
+                    best, most = (separator, row + 1, header), score
+        except csv.Error:
+            continue  # an overlong cell, which is what the wrong separator can make of a file
+    if best and most[0] > 1:
+        return best
+    if b"\0" in data[:1024]:
+        raise ValueError(f"{source} {_SAVE_AS_UTF8}.")
+    if not data.strip():
+        raise ValueError(f"{source} is empty.")
+    raise row_error(
+        source,
+        1,
+        f"found no column names here or in the next {MAX_TITLE_ROWS} rows. Expected names such as "
+        f"{', '.join(headings[:5])}, separated by commas, semicolons or tabs",
+    )
+
+
+def _letters(heading: str) -> str:
+    primed = re.sub("[′’]", "'", trimmed(heading)[:_LONGEST_HEADING])
+    return re.sub(r"[^\w'\0]|_", "", folded(primed))  # NULs stay, so that UTF-16 is not half understood
+
+
+def _places(
+    source: str, row: int, header: list[str], required: Sequence[str], optional: Sequence[str]
+) -> dict[str, int]:
+    others = {_letters(cell): cell for cell in header if cell not in (*required, *optional)}
+    for heading in (*required, *optional):
+        if header.count(heading) > 1:
+            raise row_error(source, row, f"there are two {heading!r} columns")
+        if heading not in header:
+            # A misspelt optional column would otherwise be passed over as somebody's notes.
+            near = get_close_matches(_letters(heading), others, 1, 0.6 if heading in required else 0.8)
+            if near or heading in required:
+                hint = f"Is {quoted(others[near[0]])} meant to be it?" if near else ""
+                needed = f"The columns needed are {', '.join(required)}"
+                raise row_error(source, row, f"the column {heading!r} is missing. {hint or needed}")
+    return {heading: header.index(heading) for heading in (*required, *optional) if heading in header}
+
+
+def _blocks(
+    source: str, records: Iterator[list[str]], row: int, header: list[str]
+) -> Iterator[list[list[str]]]:
+    """The records after number `row`, some at a time. A comment comes out as an empty record."""
+    named = max(place for place, heading in enumerate(header) if heading) + 1
+    while True:
+        block: list[list[str]] = []
+        try:
+            for cells in islice(records, _ROWS_AT_ONCE):
+                row += 1
+                if cells and cells[0].startswith(("# ", "```")):
+                    cells = cells if len(cells) >= named and any(cells[1:]) else []
+                if len(cells) > named and any(cells[named:]):
+                    _check_overflow(source, row, cells[named:], len(header) - named)
+                block.append(cells)
+        except csv.Error as fault:
+            cause = f"a quotation mark is unclosed or misplaced, or a cell is too long ({fault})"
+            raise row_error(source, row + 1, cause) from None
+        if not block:
+            return
+        yield block
+
+
+def _check_overflow(source: str, row: int, cells: list[str], unnamed_columns: int) -> None:
+    """Words in a spreadsheet's margin are notes. Anything else there means that the row has shifted."""
+    for place, cell in enumerate(cells):
+        if trimmed(cell) and (place >= unnamed_columns or not any(map(str.isalpha, cell))):
+            cause = f"there are more cells than column names, and {quoted(cell)} is left over"
+            raise row_error(source, row, f'{cause}. A cell with a comma in it needs quotes, as in "0,5"')

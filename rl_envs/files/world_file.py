@@ -1,0 +1,127 @@
+"""Reading and writing world files: TOML grids, TOML transition tables and CSV transition tables."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rl_envs.building.grid_dynamics import grid_mdp
+from rl_envs.building.inspection import FiniteWorld, finite_world
+from rl_envs.files.grid_format import GRID_KEYS, grid_keys, read_grid
+from rl_envs.files.table_format import TABLE_KEYS, read_table, table_keys
+from rl_envs.files.toml_text import line_of, parse_toml
+from rl_envs.grid import Grid
+from rl_envs.mdp import MDP
+from rl_envs.support.atomic import replacing
+from rl_envs.support.validation import FieldError, checked_time_limit, known_keys, whole_number
+
+VERSION = 1
+MAX_BYTES = 300_000_000
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_LIMIT = "max_episode_steps"
+_TABLE_OPTIONS = ("gamma", "start", _LIMIT)
+
+
+def is_world_file(name: str) -> bool:
+    return Path(name).suffix.lower() in (".toml", *TABLE_SUFFIXES)
+
+
+def default_time_limit(mdp: MDP) -> int:
+    """Long enough to visit every state and come back, so that only a policy that loops meets it."""
+    return max(1000, 2 * mdp.n_states)
+
+
+def read_world(path: str | os.PathLike[str], /, **overrides: Any) -> FiniteWorld:
+    """The world in a file. An override of None leaves the file's own value."""
+    path = Path(path)
+    overrides = {key: value for key, value in overrides.items() if value is not None}
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        from rl_envs.files.transition_table import read_transition_table
+
+        options = known_keys(overrides, _TABLE_OPTIONS, "option")
+        mdp = read_transition_table(path, gamma=options.get("gamma"), start=options.get("start"))
+        return FiniteWorld(mdp, checked_time_limit(options.get(_LIMIT, default_time_limit(mdp))))
+    text = read_text(path)
+    try:
+        return _world(parse_toml(text), overrides)
+    except ValueError as error:
+        where = getattr(error, "path", ())
+        if where and where[0] in overrides and not (where[0] == "tiles" and _is_files_tile(where, overrides)):
+            raise ValueError(f"{path.name}, option {where[0]}: {error}") from None
+        line = line_of(text, where)
+        raise ValueError(f"{path.name}{f', line {line}' if line else ''}: {error}") from None
+
+
+def save(world: gym.Env | MDP | Grid, path: str | os.PathLike[str]) -> None:
+    """Write any finite world as TOML that `load` reads back whole. A grid world is written as its grid."""
+    import tomli_w
+
+    if Path(path).suffix.lower() != ".toml":
+        raise ValueError(
+            f"Worlds are saved as TOML, so the name must end in .toml, unlike {Path(path).name!r}."
+        )
+    keys: dict[str, Any] = {"version": VERSION}
+    if isinstance(world, Grid):
+        keys |= grid_keys(world)
+    else:
+        mdp, time_limit, grid = finite_world(world)
+        if not isinstance(world, MDP):
+            keys[_LIMIT] = time_limit or -1
+        keys |= grid_keys(grid) if grid and _same(mdp, grid_mdp(grid)) else table_keys(mdp)
+    keys = {key: value for key, value in keys.items() if value not in ([], {}) or key == "transitions"}
+    content = tomli_w.dumps(keys, multiline_strings="map" in keys).encode()
+    _check_bytes(Path(path), len(content))
+    with replacing(path) as file:
+        file.write(content)
+
+
+def read_text(path: Path) -> str:
+    _check_bytes(path, path.stat().st_size)
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path.name} is not UTF-8 text. Save it as TOML or CSV, in UTF-8.") from None
+
+
+def _check_bytes(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"{path.name} takes {size:,} bytes, which is past the limit of {MAX_BYTES:,}.")
+
+
+def _world(written: dict[str, Any], overrides: dict[str, Any]) -> FiniteWorld:
+    # The version comes first, since a newer file may well have keys that we do not know.
+    folded = {key.casefold(): value for key, value in written.items()}
+    version = whole_number("version", folded.get("version", VERSION), 1, 1_000_000)
+    if version > VERSION:
+        raise FieldError(
+            f"The file is version {version}, but this course-rl reads {VERSION}. Upgrade it.", "version"
+        )
+    is_table = "transitions" in folded or "states" in folded
+    keys = known_keys(written, ("version", _LIMIT, *(TABLE_KEYS if is_table else GRID_KEYS)))
+    overrides = known_keys(overrides, _TABLE_OPTIONS if is_table else (*GRID_KEYS, _LIMIT), "option")
+    if isinstance(keys.get("tiles"), dict) and isinstance(overrides.get("tiles"), dict):
+        overrides["tiles"] = keys["tiles"] | overrides["tiles"]
+    keys |= overrides
+    keys.pop("version", None)
+    time_limit = keys.pop(_LIMIT, None)
+    if ("transitions" if is_table else "map") not in keys:
+        raise ValueError("There is no map, and there are no transitions. A map goes above [tiles].")
+    grid = None if is_table else read_grid(keys)
+    mdp = read_table(keys) if grid is None else grid_mdp(grid)
+    if time_limit is None:
+        time_limit = default_time_limit(mdp)
+    return FiniteWorld(mdp, checked_time_limit(time_limit), grid)
+
+
+def _is_files_tile(where: tuple[Any, ...], overrides: dict[str, Any]) -> bool:
+    return len(where) > 1 and where[1] not in overrides["tiles"]
+
+
+def _same(one: MDP, other: MDP) -> bool:
+    if (one.state_names, one.action_names) != (other.state_names, other.action_names):
+        return False
+    return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in MDP.__annotations__)

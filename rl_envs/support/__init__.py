@@ -1,0 +1,1 @@
+"""What the rest stands on: validation, names, atomic writes, plugins, and Numba."""

@@ -1,0 +1,50 @@
+"""Recording, scoring and replaying all play through one `Player`."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+import rl_agents
+from rl_agents.evaluation.playing import Player
+
+
+class OnlyTheLast(gym.Env):
+    """Says what is legal only through `action_masks()`, as envs written for sb3-contrib do."""
+
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, float(action == 2), True, False, {}
+
+    def action_masks(self):
+        return np.array([False, False, True])
+
+
+@pytest.mark.parametrize("deterministic", [True, False])
+def test_masks_are_asked_for_where_the_info_has_none(deterministic):
+    untrained = rl_agents.make("q-learning", OnlyTheLast(), seed=0)
+    log = rl_agents.record_episodes(untrained, OnlyTheLast(), 10, deterministic=deterministic)
+    assert log.returns().tolist() == [1] * 10
+
+
+def test_an_agent_trained_on_normalised_observations_is_shown_them():
+    normalised = VecNormalize(make_vec_env("CartPole-v1"))
+    normalised.obs_rms.mean[:], normalised.obs_rms.var[:] = 0.01, 1e-4
+    agent = PPO("MlpPolicy", normalised, seed=0)
+    player = Player(agent, gym.make("CartPole-v1"))
+    steps = [step for seed in range(5) for step in player.episode(seed)]
+    seen = np.array([step.observation for step in steps])
+    expected = agent.predict(((seen - 0.01) / 0.01).clip(-10, 10), deterministic=True)[0].tolist()
+    assert [step.action for step in steps] == expected != agent.predict(seen, deterministic=True)[0].tolist()
+
+
+def test_a_rule_is_known_to_look_ahead_by_what_it_calls():
+    ours = {name: kind for name, kind in rl_agents.available_agents().items() if hasattr(kind, "rule")}
+    looking = {name for name, kind in ours.items() if kind.rule.looks_ahead()}
+    assert looking == {"sarsa", "linear-sarsa", "n-step-sarsa"}
