@@ -1,0 +1,315 @@
+"""The usual slips in each method, as small wrong rules, for `check`, `mark` and the exercises.
+
+A rule is made of parts, such as how it finds the next value and how it moves towards the target.
+A slip replaces one part. With no slips, each function below is the textbook's rule.
+
+    >>> sample = Sample({"left": 2}, "left", reward=3, ahead={"left": 10}, alpha=0.5, gamma=0.8)
+    >>> updated_value("q-learning", sample)
+    6.5
+    >>> updated_value("q-learning", sample, slip_named("q-learning", "missing-gamma"))
+    7.5
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from types import SimpleNamespace
+
+Outcome = tuple[float, int, float, bool]  # probability, next state, reward, and whether the episode ends
+Model = Sequence[Mapping[int, Sequence[Outcome]]]  # model[state][action], for the legal actions
+
+FEEDBACK = {
+    "bootstraps-past-terminal": "The value of the next state is added after the episode has ended. "
+    "There is no future then: the target is the reward alone.",
+    "terminal-without-alpha": "A terminal step sets the value to the reward. The reward is only the target "
+    "there: the value still moves towards it by α.",
+    "skips-terminal-update": "A terminal step makes no update, so its reward is never learned. Update "
+    "there too, with the reward alone as the target.",
+    "time-limit-as-terminal": "A time limit is treated as the end. The future still counts there: "
+    "the target keeps γ times the next state's value.",
+    "max-for-next-action": "The target uses the best next action, as Q-learning does. "
+    "SARSA uses the action that is really taken next.",
+    "next-action-for-max": "The target uses the action that is taken next, as SARSA does. "
+    "Q-learning uses the best of the next state's values, whatever it goes on to do.",
+    "same-action-again": "The next state is looked up with the action that was just taken. "
+    "Q-learning uses the best next action, and SARSA the one that is taken next.",
+    "state-for-next-state": "The future is read from the state that was left. Read it from the next state.",
+    "missing-gamma": "γ is missing: the next state's value is not discounted.",
+    "wrong-gamma": "γ is misapplied. It multiplies the next state's value once, and never the reward.",
+    "missing-future": "The next state's value is left out. The target is the reward plus γ times that value.",
+    "missing-reward": "The reward is left out. The target is the reward plus γ times the next state's value.",
+    "wrong-sign": "A sign is wrong. The error is reward + γ·next value − old value.",
+    "alpha-misapplied": "α is misapplied. It multiplies the whole error: new = old + α·(target − old).",
+    "max-over-illegal": "The max includes an action that is illegal there. Take it over the legal ones.",
+    "max-over-some": "The max leaves out some of the actions. Take it over all the legal ones.",
+    "max-from-zero": "The search for the best value starts from 0, which is wrong when all are negative.",
+    "min-for-max": "The worst action's value is used. Take the best one's.",
+    "mean-for-max": "The actions' values are averaged or added up. Take the best one's.",
+    "argmax-for-max": "The number of the best action is used in place of its value.",
+    "missing-feature": "Every weight moves by the same amount. Each moves by α times the error times its "
+    "own feature.",
+    "next-features": "The weights move along the features of the next state. Use those of the state and "
+    "action that are being updated.",
+    "error-recomputed": "The error is worked out again after each weight has moved. Work it out once, "
+    "from the old weights.",
+    "in-place-sweep": "The sweep reads values that it has already changed. That converges too, but "
+    "a sweep here reads only the old values.",
+    "unweighted-outcomes": "The outcomes are not weighted by their probabilities.",
+    "partly-weighted": "The probability multiplies only part of an outcome. It weights both the reward and "
+    "the discounted future.",
+    "one-outcome": "Only one outcome of each action counts. Add up all of them, weighted by probability.",
+    "max-in-evaluation": "Evaluation takes the best action. It must take the policy's action.",
+}
+
+
+@dataclass(frozen=True)
+class Slip:
+    """One wrong way to write one part of a rule. Several may share a name, which is a key of `FEEDBACK`."""
+
+    name: str
+    part: str
+    rule: Callable[..., object]
+
+    @property
+    def feedback(self) -> str:
+        """What to tell a student who made it."""
+        return FEEDBACK[self.name]
+
+
+@dataclass
+class Sample:
+    """One step, with the values that its update reads. For TD, give each state one action, such as None."""
+
+    here: Mapping[Hashable, float]  # Q(s, ·)
+    action: Hashable
+    reward: float
+    ahead: Mapping[Hashable, float]  # Q(s′, ·), for the legal actions
+    alpha: float
+    gamma: float
+    terminated: bool = False
+    truncated: bool = False
+    next_action: Hashable = None
+    illegal: Sequence[float] = ()  # what a table holds for the illegal actions of s′
+
+
+_RIGHT = {
+    "ends": lambda step: step.terminated,
+    "next_values": lambda step: step.ahead,
+    "next_action": None,  # the method decides
+    "best": lambda values, illegal: max(values),
+    "target": lambda reward, gamma, future: reward + gamma * future,
+    "step_size": lambda step: step.alpha,
+    "move": lambda old, reward, future, alpha: old + alpha * (reward + future - old),
+    "direction": lambda features, next_features: features,
+    "recomputes": lambda: False,
+    "outcomes": lambda outcomes: outcomes,
+    "weighted": lambda p, n, reward, future: p * (reward + future),
+    "successor": lambda state, next_state: next_state,
+    "stops": lambda terminated: terminated,
+    "order": lambda states: (),
+    "follows": lambda q, action: q[action],
+}
+
+_TARGET = (
+    Slip("missing-gamma", "target", lambda r, gamma, future: r + future),
+    Slip("wrong-gamma", "target", lambda r, gamma, future: gamma * (r + future)),
+    Slip("wrong-gamma", "target", lambda r, gamma, future: gamma * r + future),
+    Slip("wrong-gamma", "target", lambda r, gamma, future: r + gamma**2 * future),
+    Slip("missing-future", "target", lambda r, gamma, future: r),
+    Slip("missing-reward", "target", lambda r, gamma, future: gamma * future),
+    Slip("wrong-sign", "target", lambda r, gamma, future: r - gamma * future),
+    Slip("wrong-sign", "target", lambda r, gamma, future: gamma * future - r),
+)
+_BEST = (
+    Slip("min-for-max", "best", lambda values, illegal: min(values)),
+    Slip("mean-for-max", "best", lambda values, illegal: sum(values) / len(values)),
+    Slip("mean-for-max", "best", lambda values, illegal: sum(values)),
+    Slip("max-over-illegal", "best", lambda values, illegal: max([*values, *illegal])),
+    Slip("max-from-zero", "best", lambda values, illegal: max(0, *values)),
+    Slip("argmax-for-max", "best", lambda values, illegal: values.index(max(values))),
+    Slip("max-over-some", "best", lambda values, illegal: max(values[:-1] or values)),
+    Slip("max-over-some", "best", lambda values, illegal: max(values[1:] or values)),
+    Slip("max-over-some", "best", lambda values, illegal: max(values[:2])),
+    Slip("max-over-some", "best", lambda values, illegal: values[0]),
+    Slip("max-over-some", "best", lambda values, illegal: values[-1]),
+)
+_ONE_STEP = (
+    *_TARGET,
+    Slip("alpha-misapplied", "step_size", lambda step: 1),
+    Slip("alpha-misapplied", "step_size", lambda step: 1 - step.alpha),
+    Slip("alpha-misapplied", "step_size", lambda step: step.alpha**2),
+    Slip("alpha-misapplied", "move", lambda old, r, future, alpha: old + alpha * (r + future)),
+    Slip("alpha-misapplied", "move", lambda old, r, future, alpha: alpha * (r + future - old)),
+    Slip("alpha-misapplied", "move", lambda old, r, future, alpha: alpha * (r + future)),
+    Slip("alpha-misapplied", "move", lambda old, r, future, alpha: old + alpha * (r - old) + future),
+    Slip("alpha-misapplied", "move", lambda old, r, future, alpha: alpha * r + future),
+    Slip("alpha-misapplied", "move", lambda old, r, future, alpha: old + alpha * r + future - old),
+    Slip("alpha-misapplied", "move", lambda old, r, future, alpha: (1 - alpha) * old + r + future),
+    Slip("alpha-misapplied", "move", lambda old, r, future, alpha: old - alpha * (r + future - old)),
+    Slip("wrong-sign", "move", lambda old, r, future, alpha: old + alpha * (r + future + old)),
+    Slip("state-for-next-state", "next_values", lambda step: step.here),
+    Slip("bootstraps-past-terminal", "ends", lambda step: False),
+    Slip("bootstraps-past-terminal", "ends", lambda step: step.terminated and not step.truncated),
+    Slip("time-limit-as-terminal", "ends", lambda step: step.terminated or step.truncated),
+    Slip("terminal-without-alpha", "step_size", lambda step: 1 if step.terminated else step.alpha),
+    Slip("skips-terminal-update", "step_size", lambda step: 0 if step.terminated else step.alpha),
+    Slip("skips-terminal-update", "step_size", lambda s: 0 if s.terminated or s.truncated else s.alpha),
+)
+_SAME_ACTION = Slip("same-action-again", "next_action", lambda step, values: step.action)
+_Q_LEARNING = (
+    Slip("next-action-for-max", "next_action", lambda step, values: step.next_action),
+    _SAME_ACTION,
+    *_BEST,
+    *_ONE_STEP,
+)
+_EXPECTATION = (
+    *_TARGET,
+    Slip("unweighted-outcomes", "weighted", lambda p, n, r, future: (r + future) / n),
+    Slip("unweighted-outcomes", "weighted", lambda p, n, r, future: r + future),
+    Slip("partly-weighted", "weighted", lambda p, n, r, future: r + p * future),
+    Slip("partly-weighted", "weighted", lambda p, n, r, future: p * r + future),
+    Slip("one-outcome", "outcomes", lambda outcomes: [(1, *max(outcomes)[1:])]),
+    Slip("one-outcome", "outcomes", lambda outcomes: [(1, *outcomes[0][1:])]),
+    Slip("one-outcome", "outcomes", lambda outcomes: outcomes[:1]),
+    Slip("one-outcome", "outcomes", lambda outcomes: outcomes[-1:]),
+    Slip("state-for-next-state", "successor", lambda state, next_state: state),
+    Slip("bootstraps-past-terminal", "stops", lambda terminated: False),
+)
+
+# The most usual form of each slip comes first.
+SLIPS: dict[str, tuple[Slip, ...]] = {
+    "td": _ONE_STEP,
+    "q-learning": _Q_LEARNING,
+    "sarsa": (
+        Slip("max-for-next-action", "next_action", lambda step, values: max(values, key=values.get)),
+        _SAME_ACTION,
+        *_ONE_STEP,
+    ),
+    "approximate-q": (
+        Slip("missing-feature", "direction", lambda features, next_features: [1] * len(features)),
+        Slip("next-features", "direction", lambda features, next_features: next_features),
+        Slip("error-recomputed", "recomputes", lambda: True),
+        *_Q_LEARNING,
+    ),
+    "value-iteration": (
+        Slip("in-place-sweep", "order", lambda states: states),
+        Slip("in-place-sweep", "order", lambda states: states[::-1]),
+        *_BEST,
+        *_EXPECTATION,
+    ),
+    "policy-iteration": (
+        Slip("max-in-evaluation", "follows", lambda q, action: max(q.values())),
+        _BEST[0],
+        *_EXPECTATION,
+    ),
+}
+
+
+def slip_named(method: str, name: str) -> Slip:
+    """The most usual form of the slip `name` in `method`."""
+    return next(slip for slip in SLIPS[method] if slip.name == name)
+
+
+@cache
+def _rule(slips: tuple[Slip, ...]) -> SimpleNamespace:
+    return SimpleNamespace(**_RIGHT | {slip.part: slip.rule for slip in slips})
+
+
+def updated_value(method: str, step: Sample, *slips: Slip) -> float:
+    """Q(s, a), or V(s), after one update of "q-learning", "sarsa" or "td" that makes the `slips`."""
+    rule = _rule(slips)
+    values = rule.next_values(step)
+    if rule.ends(step) or not values:
+        next_value = 0.0
+    elif rule.next_action:
+        next_value = values.get(rule.next_action(step, values), 0.0)
+    elif method == "sarsa":
+        next_value = values.get(step.next_action, 0.0)
+    else:
+        next_value = rule.best(list(values.values()), step.illegal)
+    reward, future = rule.target(step.reward, step.gamma, 0), rule.target(0, step.gamma, next_value)
+    return rule.move(step.here[step.action], reward, future, rule.step_size(step))
+
+
+def updated_weights(
+    weights: Sequence[float],
+    here: Mapping[Hashable, Sequence[float]],
+    ahead: Mapping[Hashable, Sequence[float]],
+    step: Sample,
+    *slips: Slip,
+) -> list[float]:
+    """The weights after one update of approximate Q-learning that makes the `slips`.
+
+    `here` and `ahead` hold each action's features in s and s′. The values in `step` are not read.
+    """
+    rule, new = _rule(slips), list(weights)
+
+    def values(features: Mapping[Hashable, Sequence[float]]) -> dict[Hashable, float]:
+        return {a: sum(w * f for w, f in zip(new, row, strict=True)) for a, row in features.items()}
+
+    def change() -> float:
+        now = Sample(**vars(step) | {"here": values(here), "ahead": values(ahead)})
+        return updated_value("q-learning", now, *slips) - now.here[step.action]
+
+    next_values = values(ahead)
+    best_next = ahead[max(ahead, key=next_values.__getitem__)] if ahead else [0] * len(new)
+    amount = change()
+    for i, feature in enumerate(rule.direction(here[step.action], best_next)):
+        new[i] += feature * (change() if rule.recomputes() else amount)
+    return new
+
+
+def action_values(
+    model: Model, state: int, values: Sequence[float], gamma: float, *slips: Slip
+) -> dict[int, float]:
+    """Q(state, action) for each legal action, by looking one step ahead to `values` with the `slips`."""
+    rule, q = _rule(slips), {}
+    for action, listed in model[state].items():
+        outcomes, q[action] = rule.outcomes(listed), 0.0
+        for p, next_state, reward, terminated in outcomes:
+            next_value = 0 if rule.stops(terminated) else values[rule.successor(state, next_state)]
+            now, later = rule.target(reward, gamma, 0), rule.target(0, gamma, next_value)
+            q[action] += rule.weighted(p, len(outcomes), now, later)
+    return q
+
+
+def backed_up(model: Model, state: int, values: Sequence[float], gamma: float, *slips: Slip) -> float:
+    """The value of the best action in `state`, with the `slips`. A state with no actions is worth 0."""
+    q = action_values(model, state, values, gamma, *slips)
+    illegal = [0] * (max(map(len, model)) - len(q))
+    return _rule(slips).best(list(q.values()), illegal) if q else 0.0
+
+
+def swept_values(model: Model, values: Sequence[float], gamma: float, *slips: Slip) -> list[float]:
+    """The values after one sweep of value iteration that makes the `slips`."""
+    states = range(len(model))
+    if not (in_place := _rule(slips).order(states)):
+        return [backed_up(model, state, values, gamma, *slips) for state in states]
+    new = list(values)
+    for state in in_place:
+        new[state] = backed_up(model, state, new, gamma, *slips)
+    return new
+
+
+def policy_values(model: Model, policy: Sequence[int | None], gamma: float, *slips: Slip) -> list[float]:
+    """The values at which evaluating `policy` with the `slips` settles. NaN if it never does."""
+    follows, values = _rule(slips).follows, [0.0] * len(model)
+    for _ in range(5000):
+        rows = [action_values(model, state, values, gamma, *slips) for state in range(len(model))]
+        old, values = values, [follows(q, a) if q else 0.0 for q, a in zip(rows, policy, strict=True)]
+        if all(abs(new - was) < 1e-13 * max(1, abs(new)) for new, was in zip(values, old, strict=True)):
+            return values
+    return [math.nan] * len(model)
+
+
+def improved_policy(model: Model, values: Sequence[float], gamma: float, *slips: Slip) -> list[int | None]:
+    """The action that improvement with the `slips` picks in each state: the first of any that tie."""
+    policy: list[int | None] = []
+    for state in range(len(model)):
+        q = action_values(model, state, values, gamma, *slips)
+        best = backed_up(model, state, values, gamma, *slips)
+        policy.append(min(q, key=lambda action: abs(q[action] - best), default=None))
+    return policy
