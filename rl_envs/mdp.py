@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rl_envs.sampling import Dynamics
-from rl_envs.support.names import unknown_name
+from rl_envs.support.labels import Labels
 from rl_envs.support.validation import FieldError, inside
 
 if TYPE_CHECKING:
@@ -23,7 +22,10 @@ DEFAULT_GAMMA = 0.99
 MAX_PAIRS = 50_000_000
 MAX_OUTCOMES = 200_000_000
 PROBABILITY_TOLERANCE = 1e-6
+MAX_STATES_SEARCHED = 2_000_000
 EXIT = "exit"
+
+Transitions = Callable[[Any, Any], Iterable[Sequence[Any]]]
 
 
 def checked_gamma(gamma: float) -> float:
@@ -71,6 +73,11 @@ class MDP:
     mask: NDArray[np.bool_]  # [s, a]: what learners are told that they may do
     terminal: NDArray[np.bool_]  # [s]
     exits: NDArray[np.bool_]  # [s]
+    caveat: str | None  # why the model is not exact
+    samples: int | None  # of each pair, if the model was estimated from samples
+    if TYPE_CHECKING:
+        state_labels: Labels
+        action_labels: Labels
 
     def __init__(
         self,
@@ -90,15 +97,23 @@ class MDP:
         action_names: Sequence[str] | None = None,
         exits: ArrayLike = (),
         mask: ArrayLike | None = None,
+        states: Sequence[Hashable] | None = None,
+        actions: Sequence[Hashable] | None = None,
+        caveat: str | None = None,
+        samples: int | None = None,
     ) -> None:
         n_states, n_actions = operator.index(n_states), operator.index(n_actions)
         check_size(n_states, n_actions, np.size(state))
         self._set(n_states=n_states, n_actions=n_actions)
         self._set(gamma=checked_gamma(DEFAULT_GAMMA if gamma is None else gamma))
+        self._set(
+            state_labels=Labels("state", n_states, states, state_names),
+            action_labels=Labels("action", n_actions, actions, action_names),
+            caveat=caveat,
+            samples=samples,
+        )
         if state_names is not None:
-            self._set(state_names=checked_names("state", state_names, n_states))
-        if action_names is not None:
-            self._set(action_names=checked_names("action", action_names, n_actions))
+            self._set(state_names=self.state_labels.names)
         self._set(exits=np.bincount(_indices("exits", exits, n_states), minlength=n_states) > 0)
         self._store_outcomes(
             _same_length(
@@ -133,26 +148,91 @@ class MDP:
 
         return cls(**outcomes_from_arrays(P, R), gamma=gamma, **details)
 
+    @classmethod
+    def from_function(
+        cls,
+        transitions: Transitions,
+        start: Hashable | Mapping[Any, float],
+        actions: Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
+        gamma: float | None = None,
+        max_states: int = MAX_STATES_SEARCHED,
+    ) -> MDP:
+        """The MDP of every state that can be reached from the start. States and actions are any hashables.
+
+        Args:
+            transitions: Given a state and an action, yields (probability, next state, reward) for each
+                outcome. A next state of None ends the episode, as does a fourth item that is true.
+                An action with no outcomes is illegal.
+            start: A state, or {state: probability}.
+            actions: A list, or a function from a state to its legal actions. A state with none is terminal.
+            gamma: The discount, 0.99 by default.
+            max_states: The search stops with an error once it has found more states than this.
+
+        Returns:
+            An MDP whose `states` and `actions` are your own values, sorted where they can be compared.
+
+        Example:
+            >>> def bet(money, stake):
+            ...     yield 0.4, money + stake, float(money + stake == 100)
+            ...     yield 0.6, money - stake, 0.0
+            >>> MDP.from_function(bet, 50, lambda money: range(1, min(money, 100 - money) + 1), gamma=1)
+            MDP(101 states, 50 actions, gamma=1)
+        """
+        from rl_envs.building.function import mdp_from_function
+
+        return mdp_from_function(transitions, start, actions, gamma, max_states)
+
+    @property
+    def states(self) -> Sequence[Any]:
+        """Each state as its author gave it: a value, a name, or else its index."""
+        return self.state_labels.values
+
+    @property
+    def actions(self) -> Sequence[Any]:
+        """Each action as its author gave it: a value, a name, or else its index."""
+        return self.action_labels.values
+
     @cached_property
     def state_names(self) -> tuple[str, ...]:
-        return tuple(map(str, range(self.n_states)))
+        """Each state as text."""
+        return self.state_labels.names
 
-    @cached_property
+    @property
     def action_names(self) -> tuple[str, ...]:
-        return tuple(map(str, range(self.n_actions)))
+        """Each action as text."""
+        return self.action_labels.names
+
+    @property
+    def exact(self) -> bool:
+        """False if the model is only an estimate of its env. `caveat` then says of what kind."""
+        return self.caveat is None
 
     def action_name(self, state: int, action: int) -> str:
+        """The name of an action in a state, both given by index. It is "exit" in a grid's exits."""
         return EXIT if action == 0 and self.exits[state] else self.action_names[action]
 
-    def state_index(self, state: int | str) -> int:
-        """The index of a state that is given by name or by index."""
-        if isinstance(state, str):
-            if state not in self._state_by_name:
-                raise ValueError(unknown_name("state", state, self.state_names))
-            return self._state_by_name[state]
-        if np.size(state) != 1:
-            raise ValueError(f"A state is one name or one index, not {state!r}.")
-        return int(_indices("state", state, self.n_states).item())
+    def state_index(self, state: Hashable) -> int:
+        """The index of a state, given its value, its name or, unless states are numbers, its index."""
+        return self.state_labels.index(state)
+
+    def action_index(self, action: Hashable) -> int:
+        """The index of an action, given its value, its name or, unless actions are numbers, its index."""
+        return self.action_labels.index(action)
+
+    @cached_property
+    def reachable(self) -> NDArray[np.bool_]:
+        """[s]: whether an episode can be in the state, or end in it."""
+        first = self.offsets[:: self.n_actions].tolist()
+        reached, queued = self.start > 0, self.start > 0
+        queue = np.flatnonzero(queued).tolist()
+        for state in queue:  # the list grows as states are found
+            rows = slice(first[state], first[state + 1])
+            there = self.next_state[rows]
+            reached[there] = True
+            new = there[~(queued[there] | self.terminated[rows])]
+            queued[new] = True
+            queue += set(new.tolist())
+        return _read_only(reached)
 
     def outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
         """(probability, next state, mean reward, terminated) for what the action really does."""
@@ -206,11 +286,8 @@ class MDP:
         return self
 
     def __repr__(self) -> str:
-        return f"MDP({self.n_states} states, {self.n_actions} actions, gamma={self.gamma:g})"
-
-    @cached_property
-    def _state_by_name(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.state_names)}
+        caveat = f", {self.caveat}" if self.caveat else ""
+        return f"MDP({self.n_states} states, {self.n_actions} actions, gamma={self.gamma:g}{caveat})"
 
     def _set(self, **fields: Any) -> None:
         for name, value in fields.items():
@@ -309,15 +386,6 @@ def _indices(name: str, values: ArrayLike, count: int) -> NDArray[np.uint32]:
         wrong = array[(array < 0) | (array >= count)][0]
         raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {count - 1}.")
     return array.astype(np.uint32, copy=False)
-
-
-def checked_names(kind: str, names: Sequence[str], count: int) -> tuple[str, ...]:
-    names = tuple(map(str, names))
-    if len(names) != count:
-        raise ValueError(f"There are {count} {kind}s but {len(names)} {kind} names.")
-    if len(set(names)) != count:
-        raise ValueError(f"The {kind} name {Counter(names).most_common(1)[0][0]!r} is used twice.")
-    return names
 
 
 def _running_sums(probability: NDArray[np.float64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rl_envs.mdp import MDP, check_size, checked_names
+from rl_envs.mdp import MDP, check_size
+from rl_envs.support.labels import checked_names
 from rl_envs.support.names import index_finder
 from rl_envs.support.validation import inside, known_keys, number, of_type
 

@@ -64,7 +64,7 @@ def test_wrong_arrays(transitions, rewards, cause):
         ({"gamma": 1.1}, "gamma"),
         ({"gamma": [0.9]}, "gamma"),
         ({"start": [0.5, 0.6]}, "start must be probabilities"),
-        ({"start": None}, "must be whole numbers, not None"),
+        ({"start": None}, "one whole number, not None"),
         ({"start": "cold", "state_names": ["cool", "warm"]}, "Did you mean 'cool'"),
         ({"state_names": ["a"]}, "2 states but 1 state names"),
         ({"mask": [[0, 1], [1, 0]]}, "allow an action in every state"),

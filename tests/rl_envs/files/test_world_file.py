@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rl_envs
-from rl_envs import MDP, MDPEnv, Tile, table_format, world_file
+from rl_envs import MDP, MDPEnv, Tile
 from rl_envs.building.inspection import finite_world
+from rl_envs.files import table_format, world_file
 from rl_envs.files.grid_format import GRID_KEYS
 
 FINITE = [world for world in gym.registry if world.startswith("Course/") and "GhostMaze" not in world]

@@ -1,0 +1,185 @@
+"""An MDP from a function that lists the outcomes of each action, by a search outwards from the start."""
+
+from __future__ import annotations
+
+import reprlib
+from array import array
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_envs.mdp import MAX_PAIRS, MAX_STATES_SEARCHED, MDP, Transitions
+from rl_envs.support.progress import search_progress
+from rl_envs.support.validation import whole_number
+
+MAX_OUTCOMES = 50_000_000
+MAX_PER_STATE = 5_000_000  # actions of one state, and outcomes of one action
+_END = -1  # the number of the next state None
+
+Actions = Iterable[Hashable] | Callable[[Any], Iterable[Hashable]]
+
+
+def mdp_from_function(
+    transitions: Transitions,
+    start: Hashable | Mapping[Any, float],
+    actions: Actions,
+    gamma: float | None = None,
+    max_states: int = MAX_STATES_SEARCHED,
+) -> MDP:
+    """See `MDP.from_function`."""
+    max_states = whole_number("max_states", max_states, 1)
+    listed = None if callable(actions) else _action_list(actions)
+    table = OutcomeTable(start if isinstance(start, Mapping) else {_hashable(start): 1.0}, listed or ())
+    with search_progress("Finding states") as report:
+        for done, number in enumerate(table.live, 1):  # the list grows as states are found
+            state = table.states[number]
+            for action in _action_list(actions(state), state) if callable(actions) else listed or ():
+                table.add(number, action, transitions(state, action))
+                table.check_size(max_states)
+            report(done, len(table.live))
+    if not table.actions:
+        raise ValueError("No start state has an action, so there is nothing to decide.")
+    return table.to_mdp(sort_actions=listed is None, gamma=gamma)
+
+
+class OutcomeTable:
+    """Collects outcomes, and numbers states and actions as they first appear."""
+
+    def __init__(self, start: Mapping[Any, float], actions: Iterable[Hashable] = ()) -> None:
+        if None in start:
+            raise ValueError("None cannot be a start state: it stands for the end of the episode.")
+        self.start = {state: chance for state, chance in start.items() if chance != 0}
+        self.states: list[Hashable] = list(self.start)
+        self.actions = {action: number for number, action in enumerate(actions)}
+        self._numbers = {None: _END} | {state: number for number, state in enumerate(self.states)}
+        # Typed arrays take 8 bytes a number, where a list of Python numbers takes 32.
+        self._pairs = array("q")  # for each pair: its state, its action, and where its outcomes stop
+        self._probability, self._next_state, self._reward = array("d"), array("q"), array("d")
+        self._ending = array("q")  # the outcomes that said that they end the episode
+        self.live = list(range(len(self.states)))  # the states in which an episode can go on
+        self._only_ended_in: set[int] = set()
+
+    def add(self, state: int, action: Hashable, outcomes: Iterable[Sequence[Any]]) -> None:
+        """Record the (probability, next state, reward) or (..., terminated) of each outcome of one pair."""
+        numbers, states, first = self._numbers, self.states, len(self._next_state)
+        if not isinstance(outcomes, Iterable):
+            raise self._malformed(state, action, outcomes)
+        count = 0
+        for count, outcome in enumerate(islice(outcomes, MAX_PER_STATE), 1):  # noqa: B007
+            try:
+                probability, next_state, reward = outcome if len(outcome) == 3 else outcome[:-1]
+                if probability == 0 or -1e-12 < probability < 0:  # such as 1 - 0.8 - 0.2
+                    continue
+                ends = len(outcome) == 4 and outcome[3]
+                number = numbers.get(next_state)
+                if number is None:
+                    number = numbers[next_state] = len(states)
+                    states.append(next_state)
+                    self._only_ended_in.add(number)
+                if number in self._only_ended_in and not ends:
+                    self._only_ended_in.remove(number)
+                    self.live.append(number)
+                self._probability.append(probability)
+                self._reward.append(reward)
+                if ends:
+                    self._ending.append(len(self._next_state))
+                self._next_state.append(number)
+            except (TypeError, ValueError, LookupError, OverflowError):
+                raise self._malformed(state, action, outcome) from None
+        if count == MAX_PER_STATE:
+            raise ValueError(f"{self._where(state, action)} the outcomes go past the limit of {count:,}.")
+        if count and len(self._next_state) == first:
+            raise ValueError(f"{self._where(state, action)} probabilities sum to 0, not 1.")
+        if count:
+            action_number = self.actions.setdefault(action, len(self.actions))
+            self._pairs.extend((state, action_number, len(self._next_state)))
+
+    def check_size(self, max_states: int) -> None:
+        """Stop a search that is not going to end."""
+        if len(self.states) > max_states:
+            raise ValueError(
+                f"More than {max_states:,} states can be reached, such as {reprlib.repr(self.states[-1])}. "
+                "If they never end, put a bound on whatever grows. If they do, raise max_states."
+            )
+        if len(self._next_state) > MAX_OUTCOMES or len(self.states) * len(self.actions) > MAX_PAIRS:
+            raise ValueError(
+                f"The search has found {len(self.states):,} states, {len(self.actions):,} actions and "
+                f"{len(self._next_state):,} outcomes, and is not over. The limits are {MAX_OUTCOMES:,} "
+                f"outcomes and {MAX_PAIRS:,} states × actions. Put a bound on whatever grows: the latest "
+                f"state is {reprlib.repr(self.states[-1])}."
+            )
+
+    def to_mdp(self, sort_actions: bool = False, **details: Any) -> MDP:
+        """The MDP, with its states in sorted order where they can be compared."""
+        states, state_rank = _in_order(self.states)
+        actions, action_rank = _in_order(list(self.actions), sort_actions)
+        state, action, stop = np.array(self._pairs).reshape(-1, 3).T
+        counts = np.diff(stop, prepend=0)
+        state, next_state = np.repeat(state_rank[state], counts), np.asarray(self._next_state)
+        terminated = next_state == _END
+        next_state = np.where(terminated, state, state_rank[next_state])
+        terminated[np.asarray(self._ending)] = True
+        start = np.zeros(len(states))
+        start[state_rank[: len(self.start)]] = list(self.start.values())
+        return MDP(
+            len(states),
+            len(actions),
+            state=state,
+            action=np.repeat(action_rank[action], counts),
+            next_state=next_state,
+            probability=self._probability,
+            reward=self._reward,
+            terminated=terminated,
+            start=start,
+            states=states,
+            actions=actions,
+            **details,
+        )
+
+    def _where(self, state: int, action: Hashable) -> str:
+        return f"In state {reprlib.repr(self.states[state])}, action {reprlib.repr(action)},"
+
+    def _malformed(self, state: int, action: Hashable, given: object) -> ValueError:
+        return ValueError(
+            f"{self._where(state, action)} transitions gave {reprlib.repr(given)}. It must yield "
+            "(probability, next state, reward) for each outcome: two numbers, and between them a hashable "
+            "state, such as a number or a tuple, and not a list or an array."
+        )
+
+
+def _in_order(values: list[Any], sort: bool = True) -> tuple[list[Any], NDArray[np.uint32]]:
+    """The values sorted, if they can be compared, and the new place of each."""
+    try:
+        order = sorted(range(len(values)), key=values.__getitem__) if sort else list(range(len(values)))
+    except TypeError:
+        order = list(range(len(values)))
+    return [values[index] for index in order], np.argsort(order).astype(np.uint32)
+
+
+def _action_list(actions: Any, state: Hashable = None) -> list[Hashable]:
+    where = "" if state is None else f" in state {reprlib.repr(state)}"
+    try:
+        if isinstance(actions, str):
+            raise TypeError
+        listed = list(dict.fromkeys(islice(actions, MAX_PER_STATE)))
+    except TypeError:
+        raise ValueError(
+            f"The actions{where} must be a list of hashable values, such as range(3) or ['stay', 'go'], "
+            f"not {reprlib.repr(actions)}. A terminal state has the empty list."
+        ) from None
+    if len(listed) == MAX_PER_STATE:
+        raise ValueError(f"The actions{where} go past the limit of {MAX_PER_STATE:,}.")
+    return listed
+
+
+def _hashable(start: Any) -> Hashable:
+    try:
+        hash(start)
+    except TypeError:
+        raise ValueError(
+            f"start must be a hashable state, such as a tuple, or {{state: probability}}, not {start!r:.60}."
+        ) from None
+    return start
