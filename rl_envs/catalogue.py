@@ -23,11 +23,21 @@ TIME_LIMITS = {
     "RiverSwim": 5000,
     "TenArmedBandit": 100,
     "AdBandit": 100,
+    "Teleports": 100,
+    "Gambler": 1000,
+    "CarRental": 100,
+    "Racetrack": 5000,
+    "AccessControl": 5000,
+    "Baird": 1000,
+    "Forest": 100,
+    "Inventory": 200,
+    "DeepSea": 1000,
 }
-RANDOM_WORLDS = ("TenArmedBandit",)
+RANDOM_WORLDS = ("TenArmedBandit", "DeepSea")
 
 
 def register() -> None:
+    """Tell Gymnasium of every built-in world."""
     for name, time_limit in TIME_LIMITS.items():
         gym.register(
             f"Course/{name}-v0",

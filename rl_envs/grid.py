@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, product
 from string import ascii_letters
 from typing import Any, Literal
 
@@ -20,28 +20,66 @@ MAX_CELLS = 4_000_000
 MAX_WIND = 100
 TILE_LOOKS = ("ice", "hole", "fly", "crumb", "cliff")
 AGENT_LOOKS = ("spider", "robot")
-MOVES = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1), "left": (0, -1), "right": (0, 1)}
+MOVES = {  # rows down, and columns to the right
+    "north": (-1, 0),
+    "east": (0, 1),
+    "south": (1, 0),
+    "west": (0, -1),
+    "northeast": (-1, 1),
+    "southeast": (1, 1),
+    "southwest": (1, -1),
+    "northwest": (-1, -1),
+    "stay": (0, 0),
+    "left": (0, -1),
+    "right": (0, 1),
+}
+_EXCLUSIVE = (("exit", "teleport"), ("exit", "jump"), ("teleport", "jump"), ("opens_at", "closes_at"))
 
 
 @dataclass(frozen=True)
 class Tile:
-    """What one map symbol means."""
+    """What one map symbol means.
+
+    Args:
+        wall: The cell cannot be entered, and is no state.
+        start: Episodes may begin here.
+        exit: The reward for leaving the world here.
+        reward: Paid on entering, in place of the step reward.
+        slip: The probability that a move from here slips. None takes the grid's.
+        slip_to: The side of its heading that a move slips to.
+        wind: Rows and columns added to a move from here.
+        teleport: Entering moves the agent on to the cell with this symbol.
+        name: The state's name, where the symbol is used once.
+        look: The picture: "ice", "hole", "fly", "crumb" or "cliff".
+        jump: Every action from here leads to the cell with this symbol.
+        jump_reward: What that jump pays. None takes the step reward.
+        opens_at: The cell is a wall until the run has taken this many steps.
+        closes_at: The cell is a wall once the run has taken this many steps.
+
+    Example:
+        >>> Tile(reward=-100, teleport="S", look="cliff").teleport
+        'S'
+    """
 
     wall: bool = False
     start: bool = False
-    exit: float | None = None  # the reward for leaving the world here
-    reward: float | None = None  # paid on entering, in place of the step reward
-    slip: float | None = None  # of a move from here. None takes the grid's
+    exit: float | None = None
+    reward: float | None = None
+    slip: float | None = None
     slip_to: Literal["both", "left", "right"] = "both"
-    wind: tuple[int, int] = (0, 0)  # rows and columns added to a move from here
-    teleport: str | None = None  # entering moves the agent on to the cell with this symbol
-    name: str | None = None  # the state's name, where the symbol is used once
-    look: str | None = None  # the picture: "ice", "hole", "fly", "crumb" or "cliff"
+    wind: tuple[int, int] = (0, 0)
+    teleport: str | None = None
+    name: str | None = None
+    look: str | None = None
+    jump: str | None = None
+    jump_reward: float | None = None
+    opens_at: int | None = None
+    closes_at: int | None = None
 
     def __post_init__(self) -> None:
         for key in ("wall", "start"):
             of_type(key, getattr(self, key), bool, "true or false")
-        for key in ("teleport", "name"):
+        for key in ("teleport", "name", "jump"):
             of_type(key, getattr(self, key), str | None, "text in quotes")
         if not isinstance(self.wind, tuple | list) or len(self.wind) != 2:
             raise FieldError(f"wind must be [rows, columns], as in [-1, 0], not {self.wind!r}.", "wind")
@@ -52,13 +90,37 @@ class Tile:
             slip_to=one_of("slip_to", self.slip_to, ("both", "left", "right")),
             wind=tuple(whole_number("wind", cells, -MAX_WIND, MAX_WIND) for cells in self.wind),
             look=None if self.look is None else one_of("look", self.look, TILE_LOOKS),
+            jump_reward=None if self.jump_reward is None else number("jump_reward", self.jump_reward),
+            opens_at=None if self.opens_at is None else whole_number("opens_at", self.opens_at, 1),
+            closes_at=None if self.closes_at is None else whole_number("closes_at", self.closes_at),
         )
         if self.wall and (self.start or self.exit is not None or self.reward is not None or self.teleport):
             raise ValueError(
                 "A wall is never entered, so it cannot be a start, an exit, a reward or a teleport."
             )
-        if self.exit is not None and self.teleport is not None:
-            raise ValueError("A tile cannot be both an exit and a teleport.")
+        for one, other in _EXCLUSIVE:
+            if getattr(self, one) is not None and getattr(self, other) is not None:
+                raise ValueError(f"A tile cannot have both {one} and {other}.")
+        if self.jump_reward is not None and self.jump is None:
+            raise ValueError("jump_reward needs a jump: the symbol of the cell to jump to.")
+        if (self.wall or self.start) and self.is_door:
+            raise ValueError("A cell that opens or closes cannot also be a wall or a start.")
+
+    @property
+    def is_door(self) -> bool:
+        """Whether the cell opens or closes. It is a state either way, so that states keep their numbers."""
+        return self.opens_at is not None or self.closes_at is not None
+
+    @property
+    def is_shut(self) -> bool:
+        """Whether this is a door that cannot be entered now."""
+        return self.opens_at is not None or self.closes_at == 0
+
+    def after(self, steps: int) -> Tile:
+        """The tile as it stands when the run has taken `steps` steps."""
+        if self.opens_at is not None:
+            return replace(self, opens_at=self.opens_at - steps if self.opens_at > steps else None)
+        return self if self.closes_at is None else replace(self, closes_at=max(self.closes_at - steps, 0))
 
 
 _BUILT_IN = {".": Tile(), "#": Tile(wall=True), "S": Tile(start=True)}
@@ -81,8 +143,21 @@ def check_cell_count(cells: int) -> None:
 class Grid:
     """A rectangle of symbols, with a tile for each symbol that is used. Built-in symbols are filled in.
 
-    `slip` applies to every tile that has none of its own. So where only the ice should slip,
-    the firm tiles say `slip=0`, and this one number controls the ice.
+    Args:
+        cells: The map, as rows of symbols.
+        tiles: What each symbol means. ".", "#", "S" and numbers need no entry.
+        actions: Compass directions such as "north" and "northeast", "stay", or "left" and "right".
+        slip: The probability of slipping, for every tile that has none of its own.
+        step_reward: Paid by each move.
+        rewards: Whether an exit pays on "exit", an action of its own, or on "entry".
+        gamma: The discount.
+        look: The agent's picture: "spider" or "robot".
+        gust: The probability that a tile's wind is one cell stronger or weaker, half each.
+        bump_reward: Paid, in place of the step reward, by a move that a wall or an edge stops.
+
+    Example:
+        >>> Grid((("S", ".", "+1"),), step_reward=-0.1)
+        Grid(1×3, slip=0, step_reward=-0.1)
     """
 
     cells: tuple[tuple[str, ...], ...]
@@ -92,7 +167,9 @@ class Grid:
     step_reward: float = 0.0
     rewards: Literal["exit", "entry"] = "exit"
     gamma: float | None = None
-    look: str | None = None  # the agent's picture: "spider", or a plain robot
+    look: str | None = None
+    gust: float = 0.0
+    bump_reward: float | None = None
 
     def __post_init__(self) -> None:
         moves = of_type("actions", self.actions, tuple | list, "a list of directions")
@@ -104,6 +181,8 @@ class Grid:
             rewards=one_of("rewards", self.rewards, ("exit", "entry")),
             gamma=None if self.gamma is None else number("gamma", self.gamma, 0, 1),
             look=None if self.look is None else one_of("look", self.look, AGENT_LOOKS),
+            gust=number("gust", self.gust, 0, 1),
+            bump_reward=None if self.bump_reward is None else number("bump_reward", self.bump_reward),
         )
         if not self.actions or len(set(self.actions)) < len(self.actions):
             raise FieldError("actions must list at least one direction, and none twice.", "actions")
@@ -116,7 +195,18 @@ class Grid:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The number of rows, and of columns."""
         return len(self.cells), len(self.cells[0])
+
+    @property
+    def changes(self) -> list[int]:
+        """The steps of a run at which a door opens or closes, in order."""
+        tiles = [self.tiles[symbol] for symbol in self.uses]
+        return sorted({step for tile in tiles if (step := tile.opens_at or tile.closes_at)})
+
+    def after(self, steps: int) -> Grid:
+        """The grid as it stands when the run has taken `steps` steps."""
+        return replace(self, tiles={symbol: tile.after(steps) for symbol, tile in self.tiles.items()})
 
     @cached_property
     def uses(self) -> Counter[str]:
@@ -142,6 +232,7 @@ class Grid:
         return np.argwhere(self.state_at >= 0)
 
     def tile_at(self, row: int, column: int) -> Tile:
+        """The tile of one cell. Rows and columns count from 0, at the top left."""
         return self.tiles[self.cells[row][column]]
 
     def with_tile(self, row: int, column: int, tile: Tile) -> Grid:
@@ -160,8 +251,8 @@ class Grid:
         return f"Grid({self.shape[0]}×{self.shape[1]}, slip={self.slip:g}, step_reward={self.step_reward:g})"
 
     def _symbol_for(self, tile: Tile, replacing: str) -> str:
-        # Teleports find their target by its symbol, so that symbol must stay in that one cell.
-        targets = {self.tiles[symbol].teleport for symbol in self.uses} | {tile.teleport}
+        # Teleports and jumps find their target by its symbol, so that symbol must stay in that one cell.
+        targets = {each.teleport or each.jump for each in (tile, *map(self.tiles.__getitem__, self.uses))}
         if replacing in targets or self.tiles[replacing] == tile:
             return replacing
         plain = {} if tile.exit is None else {f"{tile.exit:+g}": Tile(exit=float(f"{tile.exit:g}"))}
@@ -200,11 +291,11 @@ class Grid:
                 raise FieldError(f"A symbol is text with no spaces in it, not {symbol!r}.", "tiles", symbol)
         if all(self.tiles[symbol].wall for symbol in self.uses):
             raise FieldError("The map is all walls.", "map")
-        for symbol in self.uses:
-            if (target := self.tiles[symbol].teleport) is None:
+        for symbol, key in product(self.uses, ("teleport", "jump")):
+            if (target := getattr(self.tiles[symbol], key)) is None:
                 continue
-            with inside("tiles", symbol, "teleport", label=f"Tile {symbol!r} teleports to {target!r}, "):
+            with inside("tiles", symbol, key, label=f"Tile {symbol!r} {key}s to {target!r}, "):
                 if self.uses[target] != 1:
                     raise ValueError(f"which must be on the map once, not {self.uses[target]} times.")
-                if self.tiles[target].wall:
+                if self.tiles[target].wall or self.tiles[target].is_door:
                     raise ValueError("which is a wall.")

@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(arguments, prog_name="course-rl")
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ImportError) as error:
         about_a_file = (
             isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
         )

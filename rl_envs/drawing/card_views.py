@@ -18,6 +18,7 @@ from rl_envs.drawing.view import FiniteView
 
 MOST_Q_ROWS = 12
 _MOST_IN_A_RING = 30
+_MOST_ARROWS = 300
 _SMALLEST_CARD = 30
 _SMALLEST_ROW = 11
 _CARD_LETTERS = 12  # across a card, and across the name's part of a row of Q-values
@@ -32,6 +33,9 @@ class CardView(FiniteView):
     def state_at(self, point: Point) -> int | None:
         return next((s for s, card in self._cards.items() if card.collidepoint(self._local(point))), None)
 
+    def _card_name(self, state: int) -> str:
+        return self.mdp.state_names[state]
+
     def _name_lines(self, state: int) -> float:
         return words.height(self.mdp.state_names[state], _CARD_LETTERS)
 
@@ -43,7 +47,7 @@ class CardView(FiniteView):
         arrows = overlay.arrows(self.mdp.legal)
         for state, card in self._cards.items():
             shown = Overlay() if self.mdp.terminal[state] else overlay
-            name = self.mdp.state_names[state]
+            name = self._card_name(state)
             rows = int((card.height - 1.6 * text_size) / _SMALLEST_ROW)
             if shown.main == "q_values" and self.mdp.legal[state].sum() <= min(rows, MOST_Q_ROWS):
                 head = card.move_to(
@@ -117,7 +121,10 @@ class RingView(CardView):
 
     @classmethod
     def suits(cls, scene: Scene) -> bool:
-        return scene.mdp.n_states <= _MOST_IN_A_RING
+        mdp = scene.mdp
+        if mdp.n_states > _MOST_IN_A_RING:
+            return False
+        return len(np.unique(mdp.pair // mdp.n_actions * mdp.n_states + mdp.next_state)) <= _MOST_ARROWS
 
     def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
         mdp, n = self.mdp, self.mdp.n_states
@@ -156,17 +163,24 @@ class MosaicView(CardView):
 
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
-        self.states = folded(np.arange(self.mdp.n_states), 10 * round(math.sqrt(self.mdp.n_states / 60)))
+        self.states = self._arrange()
         self.size = size_for(self.states.shape)
-        self.title += f" · {self.states.shape[1]} states a row"
         self._board = Board(Rect(), (1, 1), 0)
+        self._places = np.zeros((self.mdp.n_states, 2), int)
+        self._places[self.states[self.states >= 0]] = np.argwhere(self.states >= 0)
+
+    def _arrange(self) -> NDArray[np.int64]:
+        """[row, column]: the state shown there, or −1."""
+        across = 10 * max(1, round(math.sqrt(self.mdp.n_states / 60)))
+        self.title += f" · {across} states a row"
+        return folded(np.arange(self.mdp.n_states), across)
 
     def state_at(self, point: Point) -> int | None:
         cell = self._board.cell_at(self._local(point))
         return None if cell is None or self.states[cell] < 0 else int(self.states[cell])
 
     def _box(self, state: int) -> Rect:
-        return self._board.box(*divmod(state, self.states.shape[1]))
+        return self._board.box(*self._places[state].tolist())
 
     def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
         self._board = board = Board.within(area, self.states.shape)

@@ -33,6 +33,7 @@ class GridView(FiniteView):
         super().__init__(scene)
         self.grid: Grid = grid or scene.grid  # type: ignore[assignment]
         self.moves = [MOVES[action] for action in self.grid.actions]
+        self._is_nine_way = any(abs(down) == abs(right) for down, right in self.moves)
         self.tiles = [self.grid.tiles[symbol] for symbol in self.grid.uses]
         self.kinds, self.states = self.grid.symbol_at, self.grid.state_at  # as shown, [row, column]
         rows, columns = self.grid.shape
@@ -62,7 +63,8 @@ class GridView(FiniteView):
         return None if shown is None or self.states[shown] < 0 else int(self.states[shown])
 
     def _agent_acts_on(self, tile: Tile) -> bool:
-        return not (tile.wall or tile.teleport or (tile.exit is not None and self.grid.rewards == "entry"))
+        ends_on_entry = tile.exit is not None and self.grid.rewards == "entry"
+        return not (tile.wall or tile.is_shut or tile.teleport or ends_on_entry)
 
     def _box(self, state: int) -> Rect:
         row, column = self.grid.coordinates[state].tolist()
@@ -83,7 +85,8 @@ class GridView(FiniteView):
         if numbered:
             self._paint_numbers(surface, overlay)
         least = _SMALLEST_WITH_ARROWS_ON_COLOUR if overlay.main else _SMALLEST_WITH_ARROWS
-        if overlay.policy is not None and board.cell >= least:
+        has_room = board.cell >= least and not (numbered and split and self._is_nine_way)
+        if overlay.policy is not None and has_room:
             alone = "whole" if board.cell >= tiles.SMALLEST_SCENERY else "tiny"
             self._paint_policy(surface, overlay, alone if not numbered else "middle" if split else "edge")
 
@@ -111,7 +114,12 @@ class GridView(FiniteView):
         if not split:
             return states
         offset = np.arange(self._board.cell) - (self._board.cell - 1) / 2
-        nearest = np.argmax([down * offset[:, None] + right * offset for down, right in self.moves], axis=0)
+        across = np.arange(3).repeat(np.diff(np.linspace(0, len(offset), 4).round().astype(int))) - 1
+        if self._is_nine_way:  # a square for each move, where its arrow would point
+            closeness = [-abs(down - across[:, None]) - abs(right - across) for down, right in self.moves]
+        else:  # a triangle for each move
+            closeness = [down * offset[:, None] + right * offset for down, right in self.moves]
+        nearest = np.argmax(closeness, axis=0)
         actions = np.tile(nearest, self.kinds.shape) * ~self._board.spread(self._is_exit)
         return states * self.mdp.n_actions + actions
 
@@ -129,8 +137,11 @@ class GridView(FiniteView):
     def _tile_image(self, tile: Tile, bare: bool, split: bool) -> Surface:
         size = self._board.cell
         if bare or not self._agent_acts_on(tile):
-            destination = self.grid.tiles[tile.teleport].name or tile.teleport if tile.teleport else ""
+            target = tile.teleport or tile.jump
+            destination = self.grid.tiles[target].name or target if target else ""
             return tiles.scenery(tile, size, destination)
+        if split and self._is_nine_way and tile.exit is None:
+            return tiles.frame(tile, size)  # the corners are taken
         image = tiles.marks(tile, size, split)
         if split and tile.exit is None and size >= tiles.SMALLEST_SCENERY:
             lines = sprites.sprite(_dividers, size, tuple(self.moves)).copy()
@@ -146,7 +157,7 @@ class GridView(FiniteView):
             if overlay.main == "q_values" and not is_exit:
                 for (down, right), q in zip(self.moves, overlay.q_values[state].tolist(), strict=False):
                     room = part(box, 0.34 + 0.31 * right, 0.4 + 0.35 * down, 0.32, 0.2)
-                    room = room.inflate(abs(down) * size // 10, 0)
+                    room = room if self._is_nine_way else room.inflate(abs(down) * size // 10, 0)
                     for text in (overlay.text(q), *words.roundings(q)):
                         if paint.write(surface, text, room, max(size * 0.125, 10)):
                             break
@@ -200,7 +211,7 @@ class GridView(FiniteView):
         exited = moment.previous is not None and self.mdp.exits[moment.previous]
         if exited or moment.action is None or moment.action >= len(self.moves):
             return None
-        return self.moves[moment.action]
+        return self.moves[moment.action] if any(self.moves[moment.action]) else None
 
     def _stamp_agent(self, surface: Surface, moment: Moment, centre: Point, size: float) -> None:
         if self.grid.look == "spider":

@@ -16,6 +16,12 @@ from pygame import Rect, Surface, Vector2
 
 from rl_envs.drawing import words
 
+if not getattr(pygame, "IS_CE", False):
+    raise ImportError(
+        "Drawing needs pygame-ce, but plain pygame has been installed over it. To mend that, run: "
+        "pip uninstall -y pygame pygame-ce && pip install pygame-ce"
+    )
+
 Colour = Any  # whatever pygame takes
 Point = Any
 

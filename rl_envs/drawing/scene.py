@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from rl_envs.building.grid_dynamics import SLIPS, outcome_probabilities
 from rl_envs.building.inspection import FiniteWorld, finite_world, gymnasium_world
 from rl_envs.building.toy_text import read_toy_text
 from rl_envs.drawing import words
 from rl_envs.env import MDPEnv
 from rl_envs.grid import Grid, Tile
 from rl_envs.mdp import MDP
+from rl_envs.worlds.changing import ChangingEnv
 
 
 class Moment(NamedTuple):
@@ -37,7 +39,7 @@ class Scene:
     def of(cls, world: Any) -> Scene:
         core: Any = world.unwrapped if isinstance(world, gym.Env) else None
         if isinstance(core, MDPEnv):
-            return cls(core.mdp, core.grid, core)
+            return cls(core.present() if isinstance(core, ChangingEnv) else core.mdp, core.grid, core)
         if hasattr(core, "P"):
             mdp = read_toy_text(core)
             return cls(mdp, _gymnasium_grid(core, mdp), core)
@@ -82,6 +84,8 @@ class Scene:
 
     def state_name(self, state: int) -> str:
         name = self.mdp.state_names[state]
+        if self.grid and name.isdigit():
+            return "({}, {})".format(*self.grid.coordinates[state])
         return f"state {name}" if name.isdigit() else name
 
     def action_name(self, state: int, action: int) -> str:
@@ -93,14 +97,12 @@ class Scene:
         return isinstance(self.env, MDPEnv)
 
     def _slip(self, state: int, position: int) -> str | None:
-        """A move on a grid lists those of these outcomes that can happen: as intended, left, right."""
+        """The side that a move slipped to, from the outcome's place among those that can happen."""
         if self.grid is None or self.mdp.exits[state] or self.mdp.terminal[state]:
             return None
         tile = self.grid.tile_at(*self.grid.coordinates[state])
-        position += (self.grid.slip if tile.slip is None else tile.slip) == 1
-        if position == 0:
-            return None
-        return tile.slip_to if tile.slip_to != "both" else "left" if position == 1 else "right"
+        slips, _ = outcome_probabilities(self.grid, tile).nonzero()
+        return SLIPS[slips[position]]
 
 
 def _gymnasium_grid(core: Any, mdp: MDP) -> Grid | None:

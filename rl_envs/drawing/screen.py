@@ -13,6 +13,8 @@ import pygame
 from numpy.typing import NDArray
 
 from rl_envs.drawing import view_for
+from rl_envs.drawing.view import View
+from rl_envs.worlds.changing import ChangingEnv
 
 _WINDOW_FPS = 32
 _MOST_EVENTS_KEPT = 256
@@ -39,11 +41,16 @@ class Screen:
     """Each env has a window of its own, and none of them ever quits pygame, which others may be using."""
 
     def __init__(self, env: Any) -> None:
-        self.view = view_for(env)
+        self._env, self._view = env, view_for(env)
         self._clock = pygame.time.Clock()
         self._window: pygame.Window | None = None
         self._dismissed = False
         self._played: object = None
+
+    @property
+    def view(self) -> View:
+        """A view keeps its picture of the world, so a world that changes needs a new one each time."""
+        return view_for(self._env) if isinstance(self._env, ChangingEnv) else self._view
 
     def frame(self) -> NDArray[np.uint8]:
         return self.view.picture()
@@ -54,12 +61,12 @@ class Screen:
             return
         frames = max(1, round(_WINDOW_FPS / steps_per_second))
         is_new, self._played = move is not self._played, move
-        window = self._live_window()
+        window, view = self._live_window(), self.view
         for frame in range(1, frames + 1):
             _handle_events()
             if self._dismissed:
                 return
-            self.view.draw(window.get_surface(), progress=min(1.0, 1.5 * frame / frames) if is_new else 1.0)
+            view.draw(window.get_surface(), progress=min(1.0, 1.5 * frame / frames) if is_new else 1.0)
             window.flip()
             self._clock.tick(frames * steps_per_second)
 

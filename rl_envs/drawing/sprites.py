@@ -13,6 +13,8 @@ from rl_envs.drawing.paint import AGENT, INK, WHITE, Colour, Point
 
 SIDES = (-1, 1)
 
+_STAY_RADII = {"edge": 0.7, "middle": 0.08, "whole": 0.25, "tiny": 0.3}
+
 
 class Pen:
     """Draws large, so that shrinking the result smooths its edges."""
@@ -187,6 +189,15 @@ def portal(pen: Pen) -> None:
     pen.line((0, 122, 134), 0.14, *spiral)
 
 
+def gate(pen: Pen, is_shut: bool) -> None:
+    """Two posts, with bars between them while it is shut."""
+    wood = (190, 140, 80)
+    for side in SIDES:
+        pen.line(wood, 0.16, (side * 0.85, -0.8), (side * 0.85, 0.8))
+    for height in (-0.5, 0, 0.5) if is_shut else ():
+        pen.line(wood, 0.14, (-0.85, height), (0.85, height))
+
+
 def gust(pen: Pen, down: int, right: int) -> None:
     """A chevron for each cell that the wind pushes, up to three."""
     ahead, strength = Vector2(right, down).normalize(), min(max(abs(down), abs(right)), 3)
@@ -199,6 +210,15 @@ def pointers(pen: Pen, arrows: tuple[tuple[int, int, float], ...], style: str) -
     """A policy's (down, right, strength) arrows: at a cell's "edge" or "middle", or "whole" or "tiny"."""
     for down, right, strength in arrows:
         ahead, scale = Vector2(right, down), 0.35 + 0.65 * strength
+        if not ahead:  # stay
+            pen.line(
+                INK, 0.06 * scale, *(Vector2(0, _STAY_RADII[style]).rotate(a) for a in range(0, 361, 15))
+            )
+            continue
+        if style != "edge":  # at the edge, a diagonal reaches into the corner
+            ahead = ahead.normalize()
+        elif down and right:
+            ahead *= 0.85
         tip, length, half_width = {
             "edge": (0.92, 0.22 * scale, 0.19 * scale),
             "middle": (0.12 + 0.15 * scale, 0.14 * scale, 0.085 * scale),

@@ -20,7 +20,7 @@ _SEAM = (40, 44, 56, 56)
 
 def flat_colour(tile: Tile) -> Colour:
     """All that shows of a tile a few pixels wide."""
-    if tile.wall:
+    if tile.wall or tile.is_shut:
         return _WALL
     if tile.look == "hole":
         return (14, 34, 66)
@@ -30,13 +30,13 @@ def flat_colour(tile: Tile) -> Colour:
 
 
 def scenery(tile: Tile, size: int, destination: str = "") -> Surface:
-    """`destination` names the cell that a teleport leads to."""
+    """`destination` names the cell that a teleport or a jump leads to."""
     image = Surface((size, size), 0, 32)
     box, pays = image.get_rect(), _reward(tile)
     if size < SMALLEST_SCENERY:
         image.fill(flat_colour(tile))
         return image
-    image.fill(_WALL if tile.wall else _GROUNDS.get(tile.look or "", _GROUND))
+    image.fill(_WALL if tile.wall or tile.is_shut else _GROUNDS.get(tile.look or "", _GROUND))
     if pays and tile.look is None:
         image.fill(paint.GAIN if pays > 0 else paint.LOSS)
     if tile.wall or tile.look in ("ice", "cliff"):
@@ -47,9 +47,9 @@ def scenery(tile: Tile, size: int, destination: str = "") -> Surface:
     )
     ink, text_size = paint.WHITE if tile.look == "cliff" else paint.INK, max(size * 0.19, 11)
     foot = [words.signed(pays)] if pays else []
-    if tile.teleport and tile.look != "cliff":
+    if (tile.teleport or tile.jump) and tile.look != "cliff":
         foot.append(f"→ {destination}")
-    if tile.exit is not None or tile.teleport:
+    if tile.exit is not None or tile.teleport or tile.jump:
         room = part(box, 0.08, 0.68, 0.84, 0.27) if size >= SMALLEST_MARKED else box.inflate(-4, -4)
         paint.write(image, " ".join(foot), room, text_size, ink, bold=True)
     else:  # in a corner, clear of the agent and its arrows
@@ -57,13 +57,13 @@ def scenery(tile: Tile, size: int, destination: str = "") -> Surface:
         paint.write(image, text, part(box, 0.05, 0.7, 0.37, 0.27), text_size, ink, bool(foot), "bottomleft")
     room = part(box, 0.08, 0.05, 0.34 if len(tile.name or "") < 4 else 0.84, 0.29)
     paint.write(image, tile.name or "", room, text_size * 0.9, ink, True, "topleft")
-    image.blit(_frame(tile, size))
+    image.blit(frame(tile, size))
     return image
 
 
 def marks(tile: Tile, size: int, split: bool) -> Surface:
     """The name or reward at the top left, and the tile's symbol at the top right."""
-    image = _frame(tile, size)
+    image = frame(tile, size)
     if size >= SMALLEST_MARKED:
         box, pays = image.get_rect(), _reward(tile)
         label = [tile.name or "S" * tile.start, words.signed(pays) if pays else ""]
@@ -78,13 +78,15 @@ def marks(tile: Tile, size: int, split: bool) -> Surface:
 
 
 def _reward(tile: Tile) -> float | None:
-    return tile.reward if tile.exit is None else tile.exit
+    return tile.jump_reward or (tile.reward if tile.exit is None else tile.exit)
 
 
 def _stamp_symbol(image: Surface, tile: Tile, box: Rect) -> bool:
     if tile.look in _THINGS:
         sprites.stamp(image, _THINGS[tile.look], box.center, box.width)
-    elif tile.teleport and tile.look != "cliff":
+    elif tile.is_door:
+        sprites.stamp(image, sprites.gate, box.center, box.width, tile.is_shut)
+    elif (tile.teleport or tile.jump) and tile.look != "cliff":
         sprites.stamp(image, sprites.portal, box.center, box.width * 0.8)
     elif tile.exit is not None and tile.exit >= 0 and image.get_width() >= SMALLEST_MARKED:
         sprites.stamp(image, sprites.flag, box.center, box.width * 0.8)
@@ -95,7 +97,7 @@ def _stamp_symbol(image: Surface, tile: Tile, box: Rect) -> bool:
     return True
 
 
-def _frame(tile: Tile, size: int) -> Surface:
+def frame(tile: Tile, size: int) -> Surface:
     """The seams between cells, and the inner frame that marks an exit."""
     image = Surface((size, size), pygame.SRCALPHA)
     if size >= SMALLEST_SCENERY:

@@ -150,8 +150,10 @@ class FiniteView(View):
         return self.scene.caption(moment) if moment else ""
 
     def _check_moment(self, moment: Moment | None) -> None:
-        if moment:
-            self.mdp.state_index(moment.state)
+        if moment and not 0 <= moment.state < self.mdp.n_states:
+            raise ValueError(
+                f"state {moment.state} is out of range: it must be from 0 to {self.mdp.n_states - 1}."
+            )
 
     def _check(self, overlay: Overlay) -> None:
         overlay.check_fits(self.mdp.n_states, self.mdp.n_actions)

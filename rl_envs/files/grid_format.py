@@ -11,13 +11,15 @@ from typing import Any
 from rl_envs.grid import Grid, Tile, built_in_tile, check_cell_count
 from rl_envs.support.validation import FieldError, inside, known_keys, of_type
 
-GRID_KEYS = ("gamma", "slip", "step_reward", "rewards", "actions", "look", "map", "tiles")
+_SETTINGS = ("gamma", "slip", "gust", "step_reward", "bump_reward", "rewards", "actions", "look")
+GRID_KEYS = (*_SETTINGS, "map", "tiles")
 _TILE_KEYS = tuple(field.name for field in fields(Tile))
 _OPTIONAL = tuple(field.name for field in fields(Tile) if field.default is None)
 _UNSPACED_SYMBOL = re.compile(r"[+\-−]?[0-9]+|.")
 
 
 def read_grid(keys: dict[str, Any]) -> Grid:
+    """The grid that a world file's keys describe."""
     settings = dict(keys)
     definitions = of_type("tiles", settings.pop("tiles", {}), dict, "a table of symbols")
     cells = _cells(settings.pop("map"), definitions)
@@ -32,7 +34,9 @@ def read_grid(keys: dict[str, Any]) -> Grid:
 def grid_keys(grid: Grid) -> dict[str, Any]:
     """What `read_grid` turns back into `grid`."""
     width = max(map(len, grid.uses))
-    keys = {key: getattr(grid, key) for key in GRID_KEYS[:-2] if getattr(grid, key) is not None}
+    keys = {key: getattr(grid, key) for key in _SETTINGS if getattr(grid, key) is not None}
+    if not grid.gust:  # releases that have no gusts can then read the file too
+        del keys["gust"]
     keys["map"] = "".join(
         " ".join(symbol.ljust(width) for symbol in row).rstrip() + "\n" for row in grid.cells
     )
@@ -77,7 +81,7 @@ def _tile(symbol: str, definition: Any, uses: int) -> Tile:
 
 def _implied(symbol: str, tile: Tile, uses: int) -> dict[str, Any]:
     """The look and the name of a tile whose definition gives none."""
-    is_named = uses == 1 and symbol[0].isalpha() and symbol != "S" and not tile.wall
+    is_named = uses == 1 and symbol[0].isalpha() and symbol != "S" and not (tile.wall or tile.is_door)
     return {"look": "ice" if tile.slip else None, "name": symbol if is_named else None}
 
 

@@ -1,0 +1,64 @@
+"""An MDP whose states are pairs or triples of whole numbers, with each state at its coordinates."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import NDArray
+from pygame import Rect, Surface
+
+from rl_envs.drawing import paint
+from rl_envs.drawing.card_views import MosaicView
+from rl_envs.drawing.overlay import Overlay
+from rl_envs.drawing.scene import Scene
+
+_MOST_CELLS = 250_000
+
+
+class LatticeView(MosaicView):
+    """The first part of a state is its row, and the second its column. A third part gives panels."""
+
+    @classmethod
+    def suits(cls, scene: Scene) -> bool:
+        states = scene.mdp.states
+        if not all(isinstance(state, tuple) and len(state) == len(states[0]) in (2, 3) for state in states):
+            return False
+        parts = [set(part) for part in zip(*states, strict=True)]
+        is_whole = all(isinstance(value, Integral) for part in parts for value in part)
+        return is_whole and math.prod(map(len, parts)) <= _MOST_CELLS
+
+    def _arrange(self) -> NDArray[np.int64]:
+        parts = [np.unique(part, return_inverse=True) for part in np.array(self.mdp.states, int).T]
+        (rows, row), (columns, column), *third = parts
+        panels, panel = third[0] if third else ([0], 0)
+        names = [name.replace("_", " ") for name in getattr(self.mdp.states[0], "_fields", ())]
+        names = names or ["first part", "second part", "third part"]
+        self._legend = f"down: {names[0]} · across: {names[1]}"
+        if third:
+            self._legend += f" · panels: {names[2]} = {', '.join(map(str, panels))}"
+        # An empty column sets the panels apart.
+        self._row_labels, self._column_labels = list(rows), ([*columns, ""] * len(panels))[:-1]
+        states = np.full((len(rows), len(self._column_labels)), -1)
+        states[row, panel * (len(columns) + 1) + column] = np.arange(self.mdp.n_states)
+        return states
+
+    def _card_name(self, state: int) -> str:
+        return ""  # the axes name it
+
+    def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
+        line = max(area.height // 26, 12)
+        paint.write(surface, self._legend, area.move_to(height=line), line * 0.8, paint.MUTED)
+        inside = Rect(
+            area.left + 2 * line, area.top + 2 * line, area.width - 4 * line, area.height - 2 * line
+        )
+        super()._paint_world(surface, inside, overlay)
+        board = self._board
+        every = math.ceil(line * len(self._row_labels) / max(board.rect.height, 1))
+        for row, label in list(enumerate(self._row_labels))[::every]:
+            room = Rect(0, 0, 2 * line, line).move_to(midright=board.box(row, 0).move(-3, 0).midleft)
+            paint.write(surface, str(label), room, line * 0.7, paint.MUTED, anchor="midright")
+        for column, label in list(enumerate(self._column_labels))[::every]:
+            room = Rect(0, 0, 2 * line, line).move_to(midbottom=board.box(0, column).midtop)
+            paint.write(surface, str(label), room, line * 0.7, paint.MUTED)
