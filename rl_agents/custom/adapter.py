@@ -1,4 +1,4 @@
-"""Giving SB3's interface to a plain-Python agent. `rl_agents.custom.interface` describes such a class."""
+"""A Learner around a plain-Python agent. `rl_agents.custom.interface` describes such a class."""
 
 from __future__ import annotations
 
@@ -6,18 +6,16 @@ import inspect
 from functools import cache
 from typing import Any, ClassVar
 
-from rl_agents.agents.base import Agent
-from rl_agents.agents.policy import Policy
 from rl_agents.custom.interface import SUPPLIED, check_interface, construct
+from rl_agents.custom.planner import as_plain_agent, is_planner
 from rl_agents.custom.rule import PlainRule
 from rl_agents.exploration import Exploration
-from rl_agents.rules.base import Rule
-from rl_agents.schedules import VisitDecay
 from rl_agents.tasks.spaces import is_finite
 from rl_agents.tasks.states import Enumerated
 from rl_agents.tasks.task import Task
+from rl_agents.training.learner import Learner
+from rl_agents.training.policy import Policy
 from rl_agents.values.choice import TABLE
-from rl_envs.mdp import checked_gamma
 from rl_envs.support.names import unknown_name
 
 
@@ -26,21 +24,22 @@ class PlainPolicy(Policy):
         raise ValueError("A plain-Python agent does not give its action probabilities.")
 
     def _drawn_action(self, observation: Any, mask: Any) -> int:
-        row, rule = self.learner.find(observation), self.learner.settled()
+        row, rule = self.engine.find(observation), self.engine.settled()
         return rule.ask_a_copy(row, self._legal(row, mask))  # type: ignore[attr-defined]
 
 
 _OURS = ("gamma", "seed", "verbose", "tensorboard_log", "stats_window_size", "device")
 
 
-class PlainAgent(Agent):
+class PlainLearner(Learner):
     """`plain` is the instance of the author's class."""
 
-    rule = PlainRule
+    rule_class = PlainRule
     plain_class: ClassVar[type]
     policies = (TABLE,)
     takes_exploration = False
-    default_learning_rate = None
+    default_learning_rate = 0.0  # the author's class has its own step size and exploration
+    default_exploration = Exploration()
     policy_type = PlainPolicy
 
     def __init__(self, policy: Any = None, env: Any = None, **settings: Any) -> None:
@@ -54,46 +53,37 @@ class PlainAgent(Agent):
 
     @property
     def plain(self) -> Any:
-        return self.learner.rule.agent  # type: ignore[attr-defined]
+        return self.rule.agent  # type: ignore[attr-defined]
 
     def _why_finite(self) -> str | None:
         return "A table" if is_finite(self.observation_space) else None
 
-    def _build(self, task: Task, lanes: int = 1) -> None:
+    def _build(self, task: Task) -> None:
         self.observation_space = task.observation_space
-        super()._build(task, lanes)
-        states = self.learner.states
+        super()._build(task)
+        states = self.states
         n_states = states.count if isinstance(states, Enumerated) else None
         spaces = {"observation_space": task.observation_space, "action_space": task.action_space}
         supplied = {
             "n_states": n_states,
             "n_actions": task.n_actions,
             "gamma": self.gamma,
-            "rng": self._rng,
+            "rng": self.rule.rng,
             **spaces,
         }
-        self.learner.rule.attach(construct(self.plain_class, supplied, self.plain_options), states)  # type: ignore[attr-defined]
+        self.rule.attach(construct(self.plain_class, supplied, self.plain_options), states)  # type: ignore[attr-defined]
 
-    def _tune(self, rule: Rule) -> None:
-        rule.gamma, rule.learning_rate, rule.exploration = (
-            checked_gamma(self.gamma),
-            VisitDecay(),
-            Exploration(),
-        )
-        if self._learner:
-            self._learner.refresh()
-
-    def _settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, Any]:
         return {
-            name: value for name, value in super()._settings().items() if name in _OURS
+            name: value for name, value in super().settings().items() if name in _OURS
         } | self.plain_options
 
     @classmethod
-    def _algorithm(cls) -> str:
-        return cls._saved_name()
+    def saved_algorithm(cls) -> str:
+        return cls.saved_name()
 
     @classmethod
-    def _saved_name(cls) -> str:
+    def saved_name(cls) -> str:
         """A student's QLearning is not ours."""
         return f"plain-Python {cls.plain_class.__name__}"
 
@@ -103,9 +93,18 @@ class PlainAgent(Agent):
 
 
 @cache
-def as_algorithm(plain_class: type) -> type[PlainAgent]:
-    """An SB3 algorithm around a plain-Python agent class."""
+def as_learner(agent_class: type) -> type[Learner]:
+    """The Learner class around a plain-Python agent or planner class. A Learner class stays as it is."""
+    if issubclass(agent_class, Learner):
+        return agent_class
+    plain_class = as_plain_agent(agent_class) if is_planner(agent_class) else agent_class
     check_interface(plain_class)
     return type(
-        plain_class.__name__, (PlainAgent,), {"plain_class": plain_class, "__doc__": plain_class.__doc__}
+        plain_class.__name__, (PlainLearner,), {"plain_class": plain_class, "__doc__": plain_class.__doc__}
     )
+
+
+def as_algorithm(agent_class: type) -> Any:  # TEMPORARY
+    import importlib
+
+    return importlib.import_module("rl_agents.agents.named").as_algorithm(agent_class)

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from rl_agents.agents.attached import usable_env
-from rl_agents.agents.base import Agent
 from rl_agents.episodes import Episodes
+from rl_agents.tasks.envs import usable_env
 from rl_agents.tasks.task import Task
+from rl_agents.training.learner import Learner
 from rl_envs.building.inspection import mask_reader
 from rl_envs.support.validation import whole_number
 
@@ -44,7 +44,7 @@ class Player:
         self.agent, self.env, self.deterministic = agent, env, deterministic
         self._mask_of = mask_reader(env) if takes_masks(agent) else lambda info: None
         self._normalizer = agent.get_vec_normalize_env() if hasattr(agent, "get_vec_normalize_env") else None
-        is_tabular = isinstance(agent, Agent) and isinstance(agent.observation_space, gym.spaces.Discrete)
+        is_tabular = isinstance(agent, Learner) and isinstance(agent.observation_space, gym.spaces.Discrete)
         self._remembers = deterministic and is_tabular
         self._choices: dict[tuple[int, bytes | None], Any] = {}
         self._memory: Any = None

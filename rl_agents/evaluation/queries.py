@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.agents.base import Agent
-from rl_agents.agents.baselines import sb3_q_values, sb3_state_values
 from rl_agents.component import Array
 from rl_agents.evaluation.playing import takes_masks
 from rl_agents.rules.fixed_policy import FixedPolicy
 from rl_agents.tasks.spaces import as_batch
 from rl_agents.tasks.states import Enumerated, can_enumerate
+from rl_agents.training.learner import Learner
 
 _BATCH = 1024
 
@@ -24,12 +23,12 @@ class NoValuesError(ValueError):
 
 def q_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
     """Q[state, action] by state index, or for the given observations. Known illegal pairs have −∞."""
-    return _values("Q-values", "q_values", sb3_q_values, agent, observations)
+    return _values("Q-values", "q_values", agent, observations)
 
 
 def state_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
     """V[state]: the agent's own estimate, or else the greatest Q-value."""
-    return _values("state values", "state_values", sb3_state_values, agent, observations)
+    return _values("state values", "state_values", agent, observations)
 
 
 def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
@@ -37,7 +36,7 @@ def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
 
     `masks[state, action]` is for foreign agents whose `predict` takes `action_masks`, such as MaskablePPO.
     """
-    if isinstance(agent, Agent):
+    if isinstance(agent, Learner):
         return agent.policy.greedy_actions()
     everything, chosen = _every_observation(agent), []
     masks = masks if takes_masks(agent) else None
@@ -52,7 +51,7 @@ def followed_policy(agent: Any, masks: Array) -> Array | None:
     """[state, action]: the chances that a passive agent acts by. None for an agent that seeks its own."""
     if not isinstance(given := getattr(agent, "exploration", None), FixedPolicy):
         return None
-    chances = given.chances[agent.learner.all_rows()]
+    chances = given.chances[agent.engine.all_rows()]
     return np.where(chances.any(axis=1, keepdims=True), chances, masks / masks.sum(axis=1, keepdims=True))
 
 
@@ -65,10 +64,13 @@ def _every_observation(agent: Any) -> list[Any]:
     return [states.observation(row) for row in range(states.count)]
 
 
-def _values(what: str, method: str, of_sb3s: Any, agent: Any, observations: Sequence[Any] | None) -> Array:
-    if isinstance(agent, Agent):
+def _values(what: str, method: str, agent: Any, observations: Sequence[Any] | None) -> Array:
+    if isinstance(agent, Learner):
         parts = [getattr(agent.policy, method)(observations)]
     else:
+        from rl_agents.agents import baselines
+
+        of_sb3s = getattr(baselines, f"sb3_{method}")
         asked = _every_observation(agent) if observations is None else list(observations)
         batches = (asked[first : first + _BATCH] for first in range(0, len(asked), _BATCH))
         parts = [of_sb3s(agent, as_batch(agent.observation_space, batch)) for batch in batches]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rl_agents.component import Array
+from rl_agents.tasks.envs import attribute_of, is_vec_env
 from rl_agents.tasks.spaces import (
     digit_ranges,
     from_digits,
@@ -28,6 +29,7 @@ from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS, MDP
 from rl_envs.support.names import index_finder
 
 MAX_ACTIONS = 100_000
+_STANDARD_DEVIATIONS = 3.0  # how far from 0 a normalised observation usually lies
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class Task:
     coordinates: Array | None = field(default=None, repr=False)  # [state]: row and column
     maze: str | None = field(default=None, repr=False)  # the ghost maze's layout
     from_log: bool = False  # then a state's legal actions are those seen in it
+    reach: float | None = None  # where a Box's bounds do not hold, its numbers mostly lie within ± this
 
     def __post_init__(self) -> None:
         if not isinstance(self.action_space, spaces.Discrete):
@@ -64,6 +67,8 @@ class Task:
             known.update(maze=maze.text, action_names=ACTIONS)
         elif n_states is not None:
             known.update(_gymnasium_layout(env, int(n_states)))
+        if is_vec_env(env) and getattr(env, "norm_obs", False) and isinstance(space, spaces.Box):
+            known.update(reach=_STANDARD_DEVIATIONS)  # VecNormalize keeps the bounds of the raw observations
         return cls(space, actions, world_gamma(env), **known)
 
     @property
@@ -113,6 +118,25 @@ class Task:
             else self._action_index(name)
         )
 
+    def with_true_bounds(self) -> Task:
+        """This task, with the bounds that its observations really keep to. Features are fitted to these."""
+        if self.reach is None:
+            return self
+        box = spaces.Box(-self.reach, self.reach, self.observation_space.shape)
+        return replace(self, observation_space=box)
+
+    def is_another_layout_of(self, other: Task) -> bool:
+        """Whether this is the same game on another board, where features keep their meaning."""
+        return None not in (self.maze, other.maze) and self.maze != other.maze
+
+    def check_spaces(self, other: Task) -> None:
+        """Refuse a world whose spaces are not these."""
+        for kind in ("observation_space", "action_space"):
+            if getattr(other, kind) != getattr(self, kind):
+                raise ValueError(
+                    f"The env's {kind} is {getattr(other, kind)}, but this agent's is {getattr(self, kind)}."
+                )
+
     def check_numbering(self, other: Task) -> None:
         """Refuse a world that has these names in other places. A grid's numbers go by its map instead."""
         kinds = []
@@ -146,6 +170,7 @@ class Task:
             "coordinates": None if self.coordinates is None else self.coordinates.tolist(),
             "maze": self.maze,
             "from_log": self.from_log,
+            "reach": self.reach,
         }
 
     @classmethod
@@ -180,13 +205,6 @@ class Task:
     @cached_property
     def _action_index(self) -> Callable[[object], int]:
         return index_finder("action", self.all_action_names)
-
-
-def attribute_of(env: Any, name: str) -> Any:
-    """An attribute of an env inside its wrappers, or of a VecEnv's first env, or None."""
-    if isinstance(env, gym.Env):
-        return getattr(env.unwrapped, name, None)
-    return env.get_attr(name, 0)[0] if env.has_attr(name) else None
 
 
 def world_gamma(env: Any) -> float:

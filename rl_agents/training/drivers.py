@@ -14,11 +14,18 @@ import numpy as np
 
 from rl_agents.tasks.spaces import as_batch, unbatch
 from rl_agents.tasks.states import Passing
+from rl_agents.training.engine import Engine
 from rl_agents.training.footprints import SURE_SIGNS, Footprint, changes, footprint_of, footprint_of_all
 from rl_agents.training.kernels import ELAPSED, SIMULATE, STATE, Simulation
-from rl_agents.training.learner import Learner
 from rl_agents.training.statistics import NEVER
-from rl_envs.building.inspection import FiniteWorld, finite_world, mask_reader, time_limits, why_no_model
+from rl_envs.building.inspection import (
+    FiniteWorld,
+    can_be_simulated,
+    finite_world,
+    mask_reader,
+    time_limits,
+    why_no_model,
+)
 from rl_envs.support.jit import is_compiled
 
 # Called after each step with what SB3's callbacks find in `locals`. Returning False stops training.
@@ -35,9 +42,10 @@ class Driver:
     stopped = False  # by the listener
     is_undisturbed = False  # a promise that between stretches nobody changes the agent or uses the env
 
-    def __init__(self, learner: Learner, env: Any, listener: Listener | None = None) -> None:
-        self.learner, self.env, self.listener = learner, env, listener
-        self.first_action = int(learner.task.action_space.start)
+    def __init__(self, engine: Engine, env: Any, listener: Listener | None = None) -> None:
+        self.engine, self.env, self.listener = engine, env, listener
+        self.learner = engine  # TEMPORARY
+        self.first_action = int(engine.task.action_space.start)
         self.successes: deque[bool] = deque(maxlen=100)
 
     def reset(self, seed: int | None) -> None:
@@ -48,9 +56,9 @@ class Driver:
 
     def restart(self, seed: int | None) -> None:
         """Drop the episodes under way, and begin new ones."""
-        self.learner.abandon_episodes()
+        self.engine.abandon_episodes()
         self.reset(seed)
-        self.learner.footprint = self.footprint()
+        self.engine.footprint = self.footprint()
 
     def footprint(self) -> Footprint:
         """What changes when anyone resets or steps the env."""
@@ -58,19 +66,19 @@ class Driver:
 
     def can_resume(self) -> bool:
         """Whether the episodes under way can go on. Not if someone else has used the env since."""
-        learner = self.learner
-        if learner.rows is None or learner.footprint is None:
+        engine = self.engine
+        if engine.rows is None or engine.footprint is None:
             return False
-        if changes(learner.footprint, now := self.footprint()) & {SURE_SIGNS, *learner.moving_attributes}:
+        if changes(engine.footprint, now := self.footprint()) & {SURE_SIGNS, *engine.moving_attributes}:
             return False
-        learner.footprint = now
+        engine.footprint = now
         return True
 
     def note_footprint(self) -> None:
         """At the end of a stretch. Only what training itself is seen to change counts as the env's state."""
-        learner = self.learner
-        before, learner.footprint = learner.footprint, self.footprint()
-        learner.moving_attributes |= changes(before or learner.footprint, learner.footprint)
+        engine = self.engine
+        before, engine.footprint = engine.footprint, self.footprint()
+        engine.moving_attributes |= changes(before or engine.footprint, engine.footprint)
 
     def finish_step(
         self,
@@ -82,23 +90,23 @@ class Driver:
         info: dict[str, Any],
     ) -> None:
         """Learn from a step of one lane. `ended` is (terminated, truncated)."""
-        learner, terminated, truncated = self.learner, bool(ended[0]), bool(ended[1])
-        assert learner.rows is not None
+        engine, terminated, truncated = self.engine, bool(ended[0]), bool(ended[1])
+        assert engine.rows is not None
         if not math.isfinite(reward):
             raise ValueError(f"The env gave a reward of {reward}. Rewards must be finite numbers.")
-        row = learner.enter(lane, observation, None if terminated else self.mask(lane, info))
-        learner.learn_step(lane, learner.rows[lane], action, float(reward), row, terminated, truncated)
-        learner.rows[lane] = row
-        learner.leave(lane, terminated or truncated)
+        row = engine.enter(lane, observation, None if terminated else self.mask(lane, info))
+        engine.learn_step(lane, engine.rows[lane], action, float(reward), row, terminated, truncated)
+        engine.rows[lane] = row
+        engine.leave(lane, terminated or truncated)
         if (terminated or truncated) and "is_success" in info:
             self.successes.append(info["is_success"])
 
     def tell(self, step_locals: dict[str, Any]) -> None:
         assert self.listener
-        steps = self.learner.steps
+        steps = self.engine.steps
         self.stopped = not self.listener(step_locals)
-        if self.learner.steps != steps:  # it has taught other steps, which leave the learner elsewhere
-            self.learner.rows = None
+        if self.engine.steps != steps:  # it has taught other steps, which leave the engine elsewhere
+            self.engine.rows = None
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
         return info.get("action_mask")
@@ -107,53 +115,53 @@ class Driver:
 class Stepping(Driver):
     """Steps one Gymnasium env directly."""
 
-    def __init__(self, learner: Learner, env: gym.Env, listener: Listener | None = None) -> None:
-        super().__init__(learner, env, listener)
+    def __init__(self, engine: Engine, env: gym.Env, listener: Listener | None = None) -> None:
+        super().__init__(engine, env, listener)
         self._mask_of = mask_reader(env)
 
     def reset(self, seed: int | None) -> Any:
-        self.learner.rows = None  # should the env fail or be interrupted, the next run resets it
+        self.engine.rows = None  # should the env fail or be interrupted, the next run resets it
         observation, info = self.env.reset(seed=seed)
-        self.learner.rows = [self.learner.enter(0, observation, self.mask(0, info))]
+        self.engine.rows = [self.engine.enter(0, observation, self.mask(0, info))]
         return observation
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
-        learner, step = self.learner, self.env.step
-        learner.bind(steps, seconds)
+        engine, step = self.engine, self.env.step
+        engine.bind(steps, seconds)
         for _ in range(steps):
-            assert learner.rows is not None
-            action = int(learner.act(0, learner.rows[0]))
+            assert engine.rows is not None
+            action = int(engine.act(0, engine.rows[0]))
             observation, reward, terminated, truncated, info = result = step(action + self.first_action)
             self.finish_step(0, action, observation, reward, (terminated, truncated), info)
             done = terminated or truncated
             shown = self.reset(None) if done else observation
             if self.listener:
                 self.tell(self._as_locals(action, result, shown))
-            if self.stopped or learner.rows is None or (done and learner.episodes >= last_episode):
+            if self.stopped or engine.rows is None or (done and engine.episodes >= last_episode):
                 break
 
     def _as_locals(self, action: int, result: tuple[Any, ...], shown: Any) -> dict[str, Any]:
         """A step as a VecEnv of one Monitor would report it. `shown` is the observation to act on next."""
-        learner, (observation, reward, terminated, truncated, info) = self.learner, result
+        engine, (observation, reward, terminated, truncated, info) = self.engine, result
         info = {**info, "TimeLimit.truncated": truncated and not terminated}
         if done := terminated or truncated:
-            earned, length = learner.statistics.latest(learner.rule.clock, 1)[0].tolist()
+            earned, length = engine.statistics.latest(engine.rule.clock, 1)[0].tolist()
             info = {"episode": {"r": earned, "l": int(length)}, **info, "terminal_observation": observation}
         actions, rewards, dones = (np.array([each]) for each in (action + self.first_action, reward, done))
-        return _locals(actions, as_batch(learner.task.observation_space, [shown]), rewards, dones, [info])
+        return _locals(actions, as_batch(engine.task.observation_space, [shown]), rewards, dones, [info])
 
     def footprint(self) -> Footprint:
         return footprint_of(self.env)
 
     def can_resume(self) -> bool:
-        learner = self.learner
-        if learner.footprint is not None or learner.rows is None or why_no_model(self.env):
+        engine = self.engine
+        if engine.footprint is not None or engine.rows is None or why_no_model(self.env):
             return super().can_resume()
         # The last steps were observed, and the env may well be where they led.
         elapsed = {limit._elapsed_steps for limit in time_limits(self.env)}
         state = getattr(self.env.unwrapped, "s", None)
-        is_there = state is not None and [learner.states.find(state)] == learner.rows
-        return is_there and elapsed <= {learner.statistics.running_length[0]}
+        is_there = state is not None and [engine.states.find(state)] == engine.rows
+        return is_there and elapsed <= {engine.statistics.running_length[0]}
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
         return self._mask_of(info)
@@ -162,22 +170,22 @@ class Stepping(Driver):
 class VecStepping(Driver):
     """Steps an SB3 VecEnv, which resets its envs within the step that ends an episode."""
 
-    def __init__(self, learner: Learner, env: Any, listener: Listener | None = None) -> None:
-        super().__init__(learner, env, listener)
+    def __init__(self, engine: Engine, env: Any, listener: Listener | None = None) -> None:
+        super().__init__(engine, env, listener)
         self.has_masks = env.has_attr("action_masks")
 
     def reset(self, seed: int | None) -> None:
         if seed is not None:
             self.env.seed(seed)
         observations = unbatch(self.env.observation_space, self.env.reset())
-        self.learner.rows = [self._begin(lane, observation) for lane, observation in enumerate(observations)]
+        self.engine.rows = [self._begin(lane, observation) for lane, observation in enumerate(observations)]
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
-        learner = self.learner
-        learner.bind(steps + learner.lanes, seconds)
-        for _ in range(0, steps, learner.lanes):
-            assert learner.rows is not None
-            chosen = [int(learner.act(lane, row)) for lane, row in enumerate(learner.rows)]
+        engine = self.engine
+        engine.bind(steps + engine.lanes, seconds)
+        for _ in range(0, steps, engine.lanes):
+            assert engine.rows is not None
+            chosen = [int(engine.act(lane, row)) for lane, row in enumerate(engine.rows)]
             actions = np.array(chosen) + self.first_action
             new_obs, rewards, dones, infos = self.env.step(actions)
             for lane, observation in enumerate(unbatch(self.env.observation_space, new_obs)):
@@ -196,12 +204,12 @@ class VecStepping(Driver):
                     last_info,
                 )
                 if "episode" in info:  # Monitor's return is in the env's own units, whatever wraps it
-                    recent = learner.statistics.recent
-                    recent[(learner.episodes - 1) % len(recent), 0] = info["episode"]["r"]
-                learner.rows[lane] = self._begin(lane, observation)
+                    recent = engine.statistics.recent
+                    recent[(engine.episodes - 1) % len(recent), 0] = info["episode"]["r"]
+                engine.rows[lane] = self._begin(lane, observation)
             if self.listener:
                 self.tell(_locals(actions, new_obs, rewards, dones, infos))
-            if self.stopped or learner.rows is None or learner.episodes >= last_episode:
+            if self.stopped or engine.rows is None or engine.episodes >= last_episode:
                 break
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
@@ -214,27 +222,31 @@ class VecStepping(Driver):
 
     def _mask_before_reset(self, lane: int) -> Any:
         """By now `action_masks()` speaks of the next episode. If none is remembered, the last stands in."""
-        learner = self.learner
-        assert learner.rows is not None
-        return learner.rule.legal[learner.rows[lane]] if isinstance(learner.states, Passing) else None
+        engine = self.engine
+        assert engine.rows is not None
+        return engine.rule.legal[engine.rows[lane]] if isinstance(engine.states, Passing) else None
 
     def _begin(self, lane: int, observation: Any) -> int:
-        return self.learner.enter(lane, observation, self.mask(lane, self.env.unwrapped.reset_infos[lane]))
+        return self.engine.enter(lane, observation, self.mask(lane, self.env.unwrapped.reset_infos[lane]))
 
 
 class Simulating(Stepping):
     """Samples the env's MDP with the env's own generator, and leaves the env where stepping would have."""
 
-    def __init__(self, learner: Learner, env: gym.Env) -> None:
-        super().__init__(learner, env)
+    @classmethod
+    def suits(cls, engine: Engine, env: gym.Env) -> bool:
+        return can_be_simulated(env)
+
+    def __init__(self, engine: Engine, env: gym.Env) -> None:
+        super().__init__(engine, env)
         self.world, self.limits = UNCHANGING_WORLDS.get(env) or finite_world(env), time_limits(env)
         self.seen = np.zeros(self.world.mdp.n_states, bool)
         self._position, self._room = np.zeros(2, np.int64), 0
-        if self.world.mdp.mask.shape != (len(learner.all_rows()), learner.task.n_actions):
+        if self.world.mdp.mask.shape != (len(engine.all_rows()), engine.task.n_actions):
             raise ValueError("The env's spaces are not the size of its transition table.")
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
-        learner, position = self.learner, self._position
+        engine, position = self.engine, self._position
         core: Any = self.env.unwrapped
         position[:] = core.s, max([limit._elapsed_steps or 0 for limit in self.limits], default=0)
         if steps > self._room or not (self.is_undisturbed and self.compiled):
@@ -244,22 +256,22 @@ class Simulating(Stepping):
             self._simulate(steps, last_episode)
         finally:
             core.s = int(position[STATE])
-            learner.rows = [core.s]
+            engine.rows = [core.s]
             if hasattr(core, "last_move"):
                 core.last_move = None
             for limit in self.limits:
                 limit._elapsed_steps = int(position[ELAPSED])  # type: ignore[assignment]
 
     def _bind(self, room: int, seconds: float) -> None:
-        learner, mdp, rng = self.learner, self.world.mdp, self.env.unwrapped.np_random
+        engine, mdp, rng = self.engine, self.world.mdp, self.env.unwrapped.np_random
         limit = self.world.time_limit or NEVER
         simulation = Simulation(mdp.dynamics, mdp.mask, limit, rng, self._position, self.seen)
-        learner.make_room(room)
+        engine.make_room(room)
         began = time.perf_counter()
         self._simulate = SIMULATE.bind(
-            learner.rule, learner.statistics, simulation, then=(0, 0), seconds=seconds
+            engine.rule, engine.statistics, simulation, then=(0, 0), seconds=seconds
         )
-        learner.seconds_binding += time.perf_counter() - began
+        engine.seconds_binding += time.perf_counter() - began
         self._room, self.compiled = room, is_compiled(self._simulate)
 
 

@@ -1,217 +1,596 @@
-"""A rule together with the rows of its states: what the loops drive and what questions are put to."""
+"""The Learner: a whole agent, with its settings, learning, predicting and saving, and no torch or SB3."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+import inspect
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
+import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rl_agents.component import Array, Sizes
+from rl_agents.component import Array
+from rl_agents.episodes import Episodes, read_episodes
+from rl_agents.exploration import EpsilonGreedy, Exploration
+from rl_agents.options import options_of
 from rl_agents.rules.base import UNDECIDED, Rule
-from rl_agents.schedules import EPISODES, STEPS
-from rl_agents.tasks.spaces import to_digits
-from rl_agents.tasks.states import SPARE_ROW, Enumerated, Passing, States
+from rl_agents.schedules import EPISODES, STEPS, Constant, LinearDecay, Schedule, VisitDecay, as_schedule
+from rl_agents.tasks.envs import Env, World, is_translated, known_mdp, never_ends, usable_env
+from rl_agents.tasks.states import Passing, States, states_for
 from rl_agents.tasks.task import Task
-from rl_agents.training.kernels import ACT, LEARN_STEP
+from rl_agents.training import saving
+from rl_agents.training.choosing import choose_driver
+from rl_agents.training.drivers import Listener
+from rl_agents.training.engine import Engine
+from rl_agents.training.logged import Replay, task_of_log
+from rl_agents.training.policy import Policy
+from rl_agents.training.run import Run
+from rl_agents.training.settings import FixedOption, RuleOption, declared_options, with_keywords
 from rl_agents.training.statistics import Statistics
+from rl_agents.training.storage import File
+from rl_agents.training.weights import assign_weights, named_weights
+from rl_agents.values.choice import LINEAR, TABLE, Chosen, value_function
+from rl_envs.mdp import MDP, checked_gamma
+from rl_envs.support.jit import unrolled_range
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import number, whole_number
 
-INTERPRETED_SECONDS_PER_UPDATE = 2e-5
-_DESCRIBED_AT_ONCE = 4096
-_EFFORT_OF_BINDING = 4
+StepSize = float | Schedule | Callable[[float], float]
+_COMMON = (
+    *("learning_rate", "gamma", "exploration", "policy_kwargs"),
+    *("seed", "verbose", "tensorboard_log", "device"),
+)
 
 
 class Learner:
-    act: Callable[[int, int], int]  # lane, row
-    learn_step: Callable[..., None]  # the fields of a `Step`
-    seconds_binding = 0.0  # spent on readying kernels, compiling included, and not on learning
+    """An agent: a rule, a value function and an exploration strategy, in one world.
 
-    def __init__(self, task: Task, states: States, rule: Rule, lanes: int, window: int = 100) -> None:
-        self.task, self.states, self.rule, self.lanes = task, states, rule, lanes
-        self.statistics = Statistics(lanes, window)
-        self.rows: list[int] | None = None  # where each lane is, if episodes are under way
-        self.footprint: Any = None  # of the env, as training left it
-        self.moving_attributes: set[str] = set()  # the parts of a footprint that its own steps change
-        self._passing = isinstance(states, Passing)
-        self._held: list[list[int]] = [[] for _ in range(lanes)]
-        self._most_needed = 16  # of the rows held, by any lane at any time
-        self._describes, self._described = rule.reads_observations(), set[int]()
-        self._settled: tuple[int, Rule] | None = None
-        self._bound_for: tuple[int, float] | None = None
-        self.make_room(0)
+    A subclass names its `rule_class`, whose options become its keywords and attributes.
+    A setting that is left as None takes the default for this agent, value function and world.
+
+    Args:
+        policy: The value function: "TablePolicy", "LinearPolicy" or "MlpPolicy".
+        env: An env, an SB3 VecEnv, an MDP, or a world's id or file. It can also be given later.
+        learning_rate: The step size α: a number, a schedule, or a function of the progress remaining.
+        gamma: The discount γ.
+        exploration: How it picks actions while it learns, such as `EpsilonGreedy(0.1)`.
+        policy_kwargs: A table's `initial_value`, a linear function's `features`, or a network's `net_arch`.
+        stats_window_size: How many of the latest episodes the reports average over.
+        tensorboard_log: A folder for TensorBoard's logs. Only an `Agent` writes them.
+        verbose: With 1, an `Agent` prints reports as it learns.
+        seed: Seeds the agent and its env.
+        device: Where a network runs. "auto" is the CPU, on which networks this small are faster.
+
+    Example:
+        >>> from rl_agents.registry import make_learner
+        >>> learner = make_learner("q-learning", "chain", seed=0).learn(1000)
+        >>> int(learner.predict(0, deterministic=True)[0])
+        1
+    """
+
+    name: ClassVar[str]  # of a built-in agent, for `make` and the commands
+    rule_class: ClassVar[type[Rule]]
+    policies: ClassVar[tuple[str, ...]] = (TABLE, LINEAR)  # the first is the default
+    policy_type: ClassVar[type[Policy]] = Policy
+    default_learning_rate: ClassVar[Any] = VisitDecay(0.9, slowdown=7)
+    default_exploration: ClassVar[Exploration] = EpsilonGreedy(LinearDecay(1.0, 0.1))
+    takes_exploration: ClassVar[bool] = True
+    largest_table_step: ClassVar[float] = 1.0
+    options: ClassVar[Mapping[str, RuleOption | FixedOption]] = {}  # filled in for each subclass
+
+    given_env: Env | None = None  # the env or VecEnv that training steps
+    _engine: Engine | None = None
+
+    def __init_subclass__(cls) -> None:
+        if "rule" in vars(cls):  # another spelling of `rule_class`
+            cls.rule_class = vars(cls)["rule"]
+        if hasattr(cls, "rule_class"):
+            of_the_rule = options_of(cls.rule_class)
+            for name, option in of_the_rule.items():
+                setattr(cls, name, RuleOption(name, option))
+            cls.options = {
+                name: option
+                for name, option in declared_options(cls).items()
+                if name in of_the_rule or isinstance(option, FixedOption)
+            }
+        defaults = {name: option.default for name, option in cls.options.items()}
+        cls.__signature__ = with_keywords(_SIGNATURE, defaults)  # type: ignore[attr-defined]
+
+    def __init__(
+        self,
+        policy: str | None = None,
+        env: World | None = None,
+        learning_rate: StepSize | None = None,
+        gamma: float | None = None,
+        exploration: Exploration | None = None,
+        policy_kwargs: Mapping[str, object] | None = None,
+        stats_window_size: int = 100,
+        tensorboard_log: str | None = None,
+        verbose: int = 0,
+        seed: int | None = None,
+        device: object = "auto",
+        **options: object,
+    ) -> None:
+        kind = type(self).__name__
+        if policy is not None and (not isinstance(policy, str) or policy not in self.policies):
+            choices = " or ".join(map(repr, self.policies))
+            raise ValueError(f"{kind} takes the policy {choices}, then the env. It got {policy!r}.")
+        for name in options.keys() - self.options.keys():
+            raise ValueError(unknown_name(f"{kind} option", name, [*self.options, *_COMMON]))
+        self.policy_name, self._policy_was_named = policy or self.policies[0], policy is not None
+        self._policy_kwargs = dict(policy_kwargs or {})
+        self.stats_window_size = whole_number("stats_window_size", stats_window_size, 1, 1_000_000)
+        self.tensorboard_log, self.verbose = tensorboard_log, verbose
+        self.device: Any = "cpu" if device == "auto" else device
+
+        # The fixed options come first, since they may choose the rule. The rule holds every other setting.
+        vars(self).update({n: v for n, v in options.items() if isinstance(self.options[n], FixedOption)})
+        self.rule: Rule = self._choose_rule()(None, None, None, np.random.default_rng(0), None)  # type: ignore[arg-type]
+        for name, option in self.options.items():
+            if isinstance(option, RuleOption):
+                setattr(self, name, options.get(name, option.default))
+        self.learning_rate, self.gamma, self.exploration = learning_rate, gamma, exploration
+        self._reseed(seed)
+        if env is not None:
+            self.set_env(env)
+
+    # Settings. A change takes effect at once, and one that is refused leaves the old value.
 
     @property
-    def steps(self) -> int:
-        return int(self.rule.clock.counts[STEPS])
+    def gamma(self) -> float:
+        """The discount γ."""
+        return self.rule.gamma
+
+    @gamma.setter
+    def gamma(self, gamma: Any) -> None:
+        if gamma is not None or self.knows_its_world:
+            self.rule.gamma = checked_gamma(gamma)
+            self.refresh()
+
+    @property
+    def learning_rate(self) -> Any:
+        """The step size α: a number, a schedule, or a function of the progress remaining."""
+        schedule = self.rule.learning_rate
+        return schedule.value if type(schedule) is Constant else getattr(schedule, "function", schedule)
+
+    @learning_rate.setter
+    def learning_rate(self, learning_rate: Any) -> None:
+        if learning_rate is not None or self.knows_its_world:
+            largest = self.largest_table_step if self.policy_name == TABLE else np.inf
+            self._set_on_rule("learning_rate", as_schedule("learning_rate", learning_rate, 0, largest))
+
+    @property
+    def exploration(self) -> Exploration:
+        """How the agent picks actions while it learns."""
+        return self.rule.exploration
+
+    @exploration.setter
+    def exploration(self, strategy: Any) -> None:
+        if strategy is None and not self.knows_its_world:
+            return
+        if self._has_own_policy():
+            raise ValueError(
+                f"{type(self).__name__} follows its own policy, so it takes no exploration strategy."
+            )
+        if not isinstance(strategy, Exploration):
+            raise ValueError(f"exploration must be a strategy such as EpsilonGreedy(0.1), not {strategy!r}.")
+        self._set_on_rule("exploration", strategy)
+
+    @property
+    def policy_kwargs(self) -> dict[str, Any]:
+        """The settings of the value function, which are fixed when the agent is made."""
+        return self._policy_kwargs
+
+    @policy_kwargs.setter
+    def policy_kwargs(self, keywords: dict[str, Any]) -> None:
+        if self.knows_its_world:
+            raise ValueError("policy_kwargs is fixed when the agent is made. Make a new agent to change it.")
+        self._policy_kwargs = keywords
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that would make this agent again, with the defaults filled in."""
+        names = ["learning_rate", "gamma", "policy_kwargs", "seed", "verbose", "stats_window_size"]
+        return {name: getattr(self, name) for name in [*names, *self.options]} | {
+            "policy": self.policy_name,
+            "exploration": None if self._has_own_policy() else self.exploration,
+            "tensorboard_log": self.tensorboard_log and str(self.tensorboard_log),
+        }
+
+    def set_random_seed(self, seed: int | None = None) -> None:
+        """Seed this agent and its env. The global generators are left alone."""
+        if seed is not None:
+            self._reseed(seed)
+            if self._engine:
+                self._engine.rows = None
+
+    def refresh(self) -> None:
+        """Call this after changing the rule's fields or arrays by hand."""
+        if self._engine:
+            self._engine.refresh()
+
+    # The world
+
+    @property
+    def knows_its_world(self) -> bool:
+        """False until it has been given an env, a task or a log."""
+        return self._engine is not None
+
+    @property
+    def engine(self) -> Engine:
+        """The rule with a row for each state, as the training loops use it."""
+        if self._engine is None:
+            raise ValueError("This agent knows no world yet. Give it an env, or call learn_from(episodes).")
+        return self._engine
+
+    @property
+    def task(self) -> Task:
+        """All that the agent is told about its world: the spaces, γ and names."""
+        return self.engine.task
+
+    @property
+    def states(self) -> States:
+        """Which row of the agent's arrays each observation has."""
+        return self.engine.states
+
+    def set_env(self, env: World, force_reset: bool = True) -> None:
+        """Train on this env from now on. `force_reset=False` lets the episode under way go on."""
+        given = usable_env(env)
+        lanes, task = getattr(given, "num_envs", 1), Task.of(given)
+        if self._engine is None:
+            self._build(task)
+        elif task.is_another_layout_of(self.task) and self._has_only_weights():
+            learned, self._engine = self.engine.snapshot(), None
+            self._build(task)
+            self.engine.restore(learned)
+            self.policy.engine = self.engine
+        else:
+            self.task.check_spaces(task)
+            if not is_translated(given):
+                self.task.check_numbering(task)
+        if force_reset or lanes != self.engine.lanes:
+            self.engine.abandon_episodes(lanes)
+        if self.seed is not None and self.num_timesteps:  # repeatable, without replaying the first episodes
+            self._env_seed = int(np.random.SeedSequence([self.seed, self.num_timesteps]).generate_state(1)[0])
+        self.given_env = given
+        vars(self).pop("_mdp", None)
+
+    def set_task(self, task: Task) -> None:
+        """For an agent with no env: give it the spaces and names that it is to learn about."""
+        if self._engine is not None:
+            raise ValueError("This agent knows its world already.")
+        self._build(task)
+
+    # Learning
+
+    @property
+    def num_timesteps(self) -> int:
+        """Steps learned from, since the count was last reset."""
+        return self._engine.steps if self._engine else 0
+
+    @num_timesteps.setter
+    def num_timesteps(self, steps: int) -> None:
+        if self._engine:
+            self.rule.clock.counts[STEPS] = steps
 
     @property
     def episodes(self) -> int:
-        return int(self.rule.clock.counts[EPISODES])
+        """Episodes finished, since the count was last reset."""
+        return self._engine.episodes if self._engine else 0
 
-    def restart_clock(self) -> None:
-        self.rule.clock.counts[:] = 0
-        self.statistics = Statistics(self.lanes, len(self.statistics.recent) - 1)
-        self._settled = self._bound_for = None
+    @episodes.setter
+    def episodes(self, episodes: int) -> None:
+        if self._engine:
+            self.rule.clock.counts[EPISODES] = episodes
 
-    def make_room(self, steps: int) -> None:
-        """Compiled code cannot grow an array, so this comes before any steps are taken."""
-        self.rule.fit(self._sizes(self.states.count, steps))
-        self._bound_for = None
+    @property
+    def statistics(self) -> Statistics:
+        """The totals of the present run, and its latest episodes."""
+        return self.engine.statistics
 
-    def bind(self, steps: int, seconds: float) -> None:
-        """Ready `act` and `learn_step` for that many steps. `seconds` is the whole job's interpreted cost."""
-        self.make_room(steps)
-        began = time.perf_counter()
-        self.act = ACT.bind(self.rule, then=(0, 0), seconds=seconds)
-        self.learn_step = LEARN_STEP.bind(
-            self.rule, self.statistics, then=(0, 0, 0, 0.0, 0, False, False), seconds=seconds
-        )
-        self.seconds_binding += time.perf_counter() - began
-        self._bound_for = steps, seconds
+    def learn(
+        self,
+        total_timesteps: int | None = None,
+        *,
+        episodes: int | None = None,
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> Self:
+        """Train in the env, and return the agent itself.
 
-    def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
-        """The row of a state that a lane has come to."""
-        row = self.states.row(observation)
-        if self._passing:
-            self._held[lane].append(row)
-        if row >= len(self.rule.legal):
-            self._regrow()
-        if self._describes and (self._passing or row not in self._described):
-            self._describe([row], [observation])
-        if mask is not None:
-            self.rule.legal[row] = checked_mask(mask, self.task.n_actions)
-        elif self._passing:
-            self.rule.legal[row] = True
-        return row
+        Args:
+            total_timesteps: How many steps to take.
+            episodes: How many episodes to finish, in place of a number of steps.
+            reset_num_timesteps: Whether to restart the counts, the schedules and the episode.
+            progress_bar: Whether to show one.
+        """
+        run = self.start(total_timesteps, episodes, reset_num_timesteps)
+        run.finish(type(self).__name__ if progress_bar else None)
+        self._warn_if_no_episode_ended()
+        return self
+
+    def start(
+        self,
+        steps: int | None = None,
+        episodes: int | None = None,
+        reset_num_timesteps: bool = True,
+        listener: Listener | None = None,
+    ) -> Run:
+        """Begin what `learn` does, and return a `Run` that the caller advances a stretch at a time.
+
+        A `listener` is called after every step, and stops the run by returning False.
+        """
+        if (steps is None) == (episodes is None):
+            raise ValueError("Give either a number of steps or episodes=, and not both.")
+        unit = STEPS if episodes is None else EPISODES
+        length = whole_number(("The number of steps", "episodes")[unit], (steps, episodes)[unit])
+        if self.given_env is None:
+            raise ValueError(
+                "learn() needs an env. Pass one when the agent is made or loaded, or call set_env()."
+            )
+        if unit == EPISODES and never_ends(self.given_env):
+            raise ValueError(
+                "No episode of this world can end. Train for steps, or give the env a time limit."
+            )
+        self.refresh()
+        driver = choose_driver(self.engine, self.given_env, listener)
+        if reset_num_timesteps or not driver.can_resume():
+            driver.restart(self._env_seed)
+            self._env_seed = None
+        if reset_num_timesteps:
+            self.engine.restart_clock()
+        return Run(driver, unit, int(self.rule.clock.counts[unit]) + length)
+
+    def learn_from(
+        self, episodes: Episodes | Iterable[Any] | str | os.PathLike[str], passes: int = 1
+    ) -> Self:
+        """Learn from a log, and return the agent itself. With no env, the log is the world.
+
+        Args:
+            episodes: `Episodes`, a CSV file, or lists of (state, action, next state, reward).
+            passes: How many times to go through the log, in order.
+        """
+        if isinstance(episodes, str | os.PathLike):
+            episodes = read_episodes(episodes)
+        log = episodes if isinstance(episodes, Episodes) else Episodes.from_steps(episodes)
+        passes = whole_number("passes", passes, 1)
+        if self._engine is None:
+            self.set_task(task_of_log(log))
+        replay = Replay(self.engine, log, known_mdp(self.given_env))
+        self._check_log(replay)
+        replay.learn(passes)
+        return self
 
     def observe(
         self,
-        observation: Any,
-        action: int,
+        observation: object,
+        action: object,
         reward: float,
-        next_observation: Any,
-        ended: tuple[bool, bool],
-        next_action: int = UNDECIDED,
-        masks: tuple[Any, Any] = (None, None),
-        seconds: float = 0.0,
-    ) -> None:
-        """Learn from a step that was taken elsewhere. `ended` is (terminated, truncated)."""
-        if not self._is_at(observation):
-            self.abandon_episodes()
-        self.make_room(1)
-        row = self.enter(0, observation, masks[0])
-        next_row = self.enter(0, next_observation, None if ended[0] else masks[1])
-        self.rule.committed[0] = next_action
-        step = 0, row, action, reward, next_row, *ended
-        if self.rule.effort() < _EFFORT_OF_BINDING:
-            LEARN_STEP.function(self.rule, self.statistics, *step)
-        else:
-            LEARN_STEP.bind(self.rule, self.statistics, *step, seconds=seconds)()
-        self.leave(0, any(ended))
-        self.rows, self.footprint = None if any(ended) else [next_row], None
+        next_observation: object,
+        terminated: bool = False,
+        truncated: bool = False,
+        *,
+        next_action: object = None,
+        action_mask: ArrayLike | None = None,
+        next_action_mask: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from one step that was taken elsewhere, and return the agent itself.
 
-    def leave(self, lane: int, episode_over: bool) -> None:
-        """After a step: hand back the rows of passing states that the rule is done with."""
-        held = self._held[lane]
-        # Looking only as their number doubles keeps the cost of a step constant.
-        if isinstance(self.states, Passing) and (episode_over or len(held) > 2 * self._most_needed):
-            needed = set() if episode_over else {held[-1], *self.rule.remembered_rows(lane)}
-            self.states.free += [row for row in held if row not in needed]
-            held[:] = [row for row in held if row in needed]
-            self._most_needed = max(self._most_needed, len(needed))
+        States and actions may be given by name. A `next_observation` of None ends the episode.
+        `next_action` is a′, for methods such as SARSA. The masks say which actions are legal.
+        """
+        task = self.task
+        here = task.observation_named(observation)
+        there = here if next_observation is None else task.observation_named(next_observation)
+        taken = task.action_named(here, action)
+        if mdp := self._mdp:
+            state, next_state = self.states.find(here), self.states.find(there)
+            taken = int(mdp.acts_as[state, taken])
+            terminated = terminated or mdp.terminal[next_state]
+            action_mask = mdp.mask[state] if action_mask is None else action_mask
+            next_action_mask = mdp.mask[next_state] if next_action_mask is None else next_action_mask
+        following = UNDECIDED if next_action is None else task.action_named(there, next_action)
+        ended = bool(terminated or next_observation is None), bool(truncated)
+        reward = number("reward", int(reward) if isinstance(reward, bool) else reward)
+        self.engine.observe(here, taken, reward, there, ended, following, (action_mask, next_action_mask))
+        return self
 
-    def abandon_episodes(self, lanes: int | None = None) -> None:
-        for lane in range(self.lanes):
-            self.rule.committed[lane] = UNDECIDED
-            self.rule.forget(lane)
-            self.leave(lane, episode_over=True)
-        self.rows, self.lanes = None, lanes or self.lanes
-        self._held = [[] for _ in range(self.lanes)]
-        self.statistics.abandon(self.lanes)
-        if self.lanes > len(self.rule.committed):
-            self.make_room(0)
+    # What it has learned
 
-    def find(self, observation: Any) -> int:
-        """The row to ask about. For a state with none of its own, it holds only until the next call."""
-        row = self.states.find(observation)
-        if self._describes and row not in self._described:
-            self._describe([row], [observation])
-        return row
+    @cached_property
+    def policy(self) -> Policy:
+        """Answers questions about actions and values."""
+        return self.policy_type(self.engine, self.seed)
 
-    def all_rows(self) -> Array:
-        """Every state's row, ready to be asked about."""
-        if not isinstance(self.states, Enumerated):
-            space = self.task.observation_space
-            raise ValueError(
-                f"The states of {space} cannot be listed. Pass the observations that you want values for."
-            )
-        if self._describes and len(self._described) < self.states.count:
-            for first in range(0, self.states.count, _DESCRIBED_AT_ONCE):
-                rows = list(range(first, min(first + _DESCRIBED_AT_ONCE, self.states.count)))
-                self._describe(rows, [self.states.observation(row) for row in rows])
-        return np.arange(self.states.count)
+    def predict(
+        self,
+        observation: object,
+        state: Any = None,
+        episode_start: object = None,
+        deterministic: bool = False,
+        action_masks: ArrayLike | None = None,
+    ) -> tuple[Any, Any]:
+        """The action for an observation, or the actions for a batch of them, and then `state`, as in SB3.
 
-    def settled(self) -> Rule:
-        if self._settled is None or self._settled[0] != self.steps:
-            self._settled = self.steps, self.rule.settled()
-        return self._settled[1]
+        Args:
+            deterministic: Take the first best legal action, and not one drawn as in training.
+            action_masks: Which actions are legal, in place of the masks that the agent remembers.
+        """
+        return self.policy.predict(observation, state, episode_start, deterministic, action_masks)
 
-    def refresh(self) -> None:
-        """The rule has changed in some way other than by taking steps."""
-        self._settled = None
-        self._regrow()
-
-    def mend(self) -> None:
-        self.rule.mend(self._sizes(self._lasting_rows, 0))
-        self._settled = self._bound_for = None
-
-    def snapshot(self) -> dict[str, Array]:
-        return {**self.states.snapshot(), **self.rule.snapshot(self._sizes(self._lasting_rows, 0))}
-
-    def restore(self, arrays: Mapping[str, Array]) -> None:
-        self.abandon_episodes()
-        self.states.restore(arrays)
-        self._regrow()
-        self.rule.restore(arrays, self._sizes(self._lasting_rows, 0))
-        self._described.clear()
-        self.refresh()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("act", "learn_step")}
+    def action_probabilities(self, observation: object, action_masks: ArrayLike | None = None) -> Array:
+        """The probability that training would now take each action, in a state or its name."""
+        return self.policy.probabilities(self.task.observation_named(observation), action_masks)
 
     @property
-    def _lasting_rows(self) -> int:
-        return 0 if self._passing else self.states.count
+    def weights(self) -> dict[str, float]:
+        """A linear agent's weights, by feature name. Assign a dict to set some of them."""
+        return named_weights(self.engine)
 
-    def _is_at(self, observation: Any) -> bool:
-        """Whether a step from this state would continue the episode under way."""
-        if self.rows is None or len(self.rows) > 1:
-            return False
-        if self._passing:
-            space, present = self.task.observation_space, self.states.observation(self.rows[0])
-            return to_digits(space, present) == to_digits(space, observation)
-        return self.states.find(observation) == self.rows[0]
+    @weights.setter
+    def weights(self, weights: Mapping[str, float]) -> None:
+        assign_weights(self.engine, weights)
 
-    def _sizes(self, rows: int, steps: int) -> Sizes:
-        return {"rows": rows, "actions": self.task.n_actions, "lanes": self.lanes, "steps": steps}
+    def get_parameters(self) -> saving.Parameters:
+        """Copies of all that has been learned: values, counts, masks and models."""
+        return saving.get_parameters(self.engine)
 
-    def _describe(self, rows: Sequence[int], observations: Sequence[Any]) -> None:
-        if self.rule.describe(rows, observations):
-            self._regrow()
-        if isinstance(self.states, Enumerated) or not (self._passing or rows[0] == SPARE_ROW):
-            self._described.update(rows)
+    def set_parameters(
+        self, load_path_or_dict: Any, exact_match: bool = True, device: object = "auto"
+    ) -> None:
+        """Take what `get_parameters` gave, or a saved agent's. If they do not fit, nothing changes."""
+        saving.set_parameters(self.engine, load_path_or_dict, exact_match)
 
-    def _regrow(self) -> None:
-        if self._bound_for:
-            self.bind(*self._bound_for)
-        else:
-            self.make_room(0)
+    def save(
+        self, path: File, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None
+    ) -> None:
+        """Write everything but the env and the episodes under way. A path with no suffix gets ".zip"."""
+        if exclude or include:
+            raise ValueError("These agents are saved whole, so save() takes no exclude or include.")
+        saving.save(self, path)
 
+    @classmethod
+    def load(
+        cls,
+        path: File,
+        env: World | None = None,
+        device: object = "auto",
+        custom_objects: Mapping[str, object] | None = None,
+        print_system_info: bool = False,
+        force_reset: bool = True,
+        **settings: object,
+    ) -> Self:
+        """A saved agent of this class.
 
-def checked_mask(mask: Any, n_actions: int) -> Any:
-    if np.shape(mask) != (n_actions,) or not np.count_nonzero(mask):
-        raise ValueError(
-            f"An action mask needs {n_actions} entries, and at least one legal action: {mask!r}."
+        Args:
+            path: The file. Its ".zip" may be left off.
+            env: The env to go on learning in, if any.
+            custom_objects: As in SB3, replacements for whichever of them the file holds.
+            settings: These replace saved settings, and supply those that were your own functions.
+        """
+        learner = saving.load(cls, path, custom_objects or {}, {"device": device, **settings})
+        if env is not None:
+            learner.set_env(env)
+        return learner
+
+    @classmethod
+    def saved_name(cls) -> str:
+        """The name by which `rl_agents.load` finds this class again."""
+        return cls.__name__
+
+    @classmethod
+    def saved_algorithm(cls) -> str:
+        """The class that chose the rule. Classes that differ only in defaults load each other's files."""
+        return next(base.__name__ for base in cls.__mro__ if "rule_class" in vars(base))
+
+    def _repr_png_(self) -> bytes | None:
+        """Values and greedy actions, drawn inline in a notebook. None where the world has no such picture."""
+        from rl_envs.drawing import Overlay, png
+
+        if not isinstance(self.given_env, gym.Env) or known_mdp(self.given_env) is None:
+            return None
+        title = f"{type(self).__name__} after {self.num_timesteps:,} steps"
+        overlay = Overlay(self.policy.state_values(), policy=self.policy.greedy_actions(), title=title)
+        return png(self.given_env, overlay)
+
+    # What a subclass may change
+
+    def _choose_rule(self) -> type[Rule]:
+        """The rule to use, where that depends on a fixed option."""
+        return self.rule_class
+
+    def _has_own_policy(self) -> bool:
+        """Whether it acts by a policy of its own, and so takes no exploration strategy."""
+        return not self.takes_exploration
+
+    def _why_finite(self) -> str | None:
+        """What makes a "TablePolicy" need a lasting row for each state. None if it has no such need."""
+        return "A table"
+
+    def _check_log(self, replay: Replay) -> None:
+        """Refuse a log that this method would draw a wrong answer from."""
+
+    def _fill_in_defaults(self, chosen: Chosen) -> None:
+        """Set what was left as None, from what the value function suggests or else the class's defaults."""
+        if self.learning_rate is None:
+            # An exploration function never retries an action that a few bad samples have made look poor,
+            # so its step size has to fall more slowly.
+            is_optimistic = self.exploration is not None and self.exploration.values_untried()
+            for_a_table = VisitDecay(0.7) if is_optimistic else self.default_learning_rate
+            self.learning_rate = chosen.learning_rate or for_a_table
+        if self.exploration is None:
+            suggested = chosen.exploration if self.takes_exploration else None
+            self.rule.exploration = copy(suggested or self.default_exploration)
+
+    def _build(self, task: Task) -> None:
+        """Make the value function and the engine, now that the world is known."""
+        rule, space = self.rule, task.observation_space
+        chosen = value_function(self.policy_name, self.policy_kwargs, task, rule.rng, self.device)
+        if self.gamma is None:
+            self.gamma = task.gamma
+        self._fill_in_defaults(chosen)
+        counts_visits = rule.learning_rate.needs_counts or rule.exploration.needs_counts
+        why_finite = "Counting visits" if counts_visits else None
+        states = states_for(
+            space, task.n_actions, self._why_finite() if self.policy_name == TABLE else why_finite
         )
-    return mask
+        rule.actions = unrolled_range(task.n_actions)
+        rule.adopt(chosen.values)
+        self._engine = Engine(task, states, rule, 1, self.stats_window_size)
+        self.observation_space, self.action_space = space, task.action_space
+
+    # Helpers
+
+    @cached_property
+    def _mdp(self) -> MDP | None:
+        """Kept for `observe`, since reading a toy-text table takes as long as a hundred steps."""
+        return known_mdp(self.given_env)
+
+    def _has_only_weights(self) -> bool:
+        return self.policy_name == LINEAR and isinstance(self.states, Passing)
+
+    def _set_on_rule(self, name: str, setting: Schedule | Exploration) -> None:
+        if self._engine and isinstance(self.states, Passing) and setting.needs_counts:
+            raise ValueError(
+                "Counting visits needs a finite observation space, "
+                "and must be asked for when the agent is made."
+            )
+        setattr(self.rule, name, setting)
+        self.refresh()
+
+    def _reseed(self, seed: int | None) -> None:
+        self.seed = None if seed is None else whole_number("seed", seed, 0, 2**128)
+        self._env_seed = self.seed  # for the env's next reset
+        vars(self).pop("policy", None)
+        self.rule.rng.bit_generator.state = np.random.PCG64(None if seed is None else [self.seed, 1]).state
+
+    def _warn_if_no_episode_ended(self) -> None:
+        if self.rule.waits_for_the_end and self.num_timesteps and not self.episodes:
+            warnings.warn(
+                f"{type(self).__name__} learns from whole episodes, and none has ended in "
+                f"{self.num_timesteps:,} steps. Train for longer, or give the env a shorter time limit.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+
+    @property
+    def learner(self) -> Self:
+        """The agent itself: an `Agent` is a Learner."""
+        return self
+
+    # TEMPORARY, until their users ask `learner.engine`
+    steps = property(lambda self: self.engine.steps)
+    all_rows = property(lambda self: self.engine.all_rows)
+    find = property(lambda self: self.engine.find)
+    settled = property(lambda self: self.engine.settled)
+    bind = property(lambda self: self.engine.bind)
+    abandon_episodes = property(lambda self: self.engine.abandon_episodes)
+    seconds_binding = property(lambda self: self.engine.seconds_binding)
+    footprint = property(None, lambda self, value: setattr(self.engine, "footprint", value))
+
+
+_SIGNATURE = inspect.signature(Learner.__init__)

@@ -13,8 +13,8 @@ from rl_agents.episodes import Episodes
 from rl_agents.rules.base import CUT_SHORT
 from rl_agents.tasks.states import Passing
 from rl_agents.tasks.task import Task
+from rl_agents.training.engine import INTERPRETED_SECONDS_PER_UPDATE, Engine
 from rl_agents.training.kernels import REPLAY, Log
-from rl_agents.training.learner import INTERPRETED_SECONDS_PER_UPDATE, Learner
 from rl_agents.training.run import first_stride, next_stride
 from rl_envs.mdp import MDP, check_size
 
@@ -31,9 +31,9 @@ def task_of_log(episodes: Episodes) -> Task:
 class Replay:
     """A log with its names looked up. Any fault is found here, before anything is learned."""
 
-    def __init__(self, learner: Learner, episodes: Episodes, mdp: MDP | None) -> None:
+    def __init__(self, engine: Engine, episodes: Episodes, mdp: MDP | None) -> None:
         """`mdp` supplies the masks that the env would have shown."""
-        self.learner, self.episodes, self.mdp = learner, episodes, mdp
+        self.engine, self.episodes, self.mdp = engine, episodes, mdp
         self.terminated = episodes.next_state < 0
         self.next_state = np.where(self.terminated, episodes.state, episodes.next_state)
         self.observations = [self._observation(code) for code in range(len(episodes.state_names))]
@@ -48,12 +48,12 @@ class Replay:
             self._mark_endings(mdp)
 
     def learn(self, passes: int) -> None:
-        learner = self.learner
-        learner.abandon_episodes()
-        learner.rule.clock.pace[:] = 1 / max(1, learner.steps + passes * self.episodes.n_steps), 0
-        seconds = passes * self.episodes.n_steps * learner.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
+        engine = self.engine
+        engine.abandon_episodes()
+        engine.rule.clock.pace[:] = 1 / max(1, engine.steps + passes * self.episodes.n_steps), 0
+        seconds = passes * self.episodes.n_steps * engine.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
         try:
-            if isinstance(learner.states, Passing):
+            if isinstance(engine.states, Passing):
                 for _ in range(passes):
                     self._learn_step_by_step(seconds)
             else:
@@ -61,14 +61,14 @@ class Replay:
                 for _ in range(passes):
                     self._learn_in_kernel(log, seconds)
         finally:
-            learner.abandon_episodes()
+            engine.abandon_episodes()
 
     def mask(self, observation: Any) -> Any:
-        return self.mdp.mask[self.learner.states.find(observation)] if self.mdp else None
+        return self.mdp.mask[self.engine.states.find(observation)] if self.mdp else None
 
     def _mark_endings(self, mdp: MDP) -> None:
         """A last row that names where it led looks cut short, but the world may know that it ended."""
-        rows = np.array([self.learner.states.find(observation) for observation in self.observations], int)
+        rows = np.array([self.engine.states.find(observation) for observation in self.observations], int)
         open_ended = np.flatnonzero(self.episodes.last & ~self.terminated)
         steps = (
             rows[self.episodes.state[open_ended]],
@@ -80,24 +80,24 @@ class Replay:
         )
 
     def _by_row(self) -> Log:
-        learner, episodes = self.learner, self.episodes
-        rows = np.array([learner.enter(0, observation) for observation in self.observations], np.uint32)
-        legal, state = learner.rule.legal, rows[episodes.state]
+        engine, episodes = self.engine, self.episodes
+        rows = np.array([engine.enter(0, observation) for observation in self.observations], np.uint32)
+        legal, state = engine.rule.legal, rows[episodes.state]
         if self.mdp:
             legal[rows] = self.mdp.mask[rows]
-        elif learner.task.from_log:
-            legal[state] = learner.rule.visits[state] > 0
+        elif engine.task.from_log:
+            legal[state] = engine.rule.visits[state] > 0
             legal[state, self.action] = True
-        elif exits := list(set(learner.task.exits).intersection(rows.tolist())):
+        elif exits := list(set(engine.task.exits).intersection(rows.tolist())):
             legal[exits, 1:] = False
         return Log(state, self.action, episodes.reward, rows[self.next_state], self.terminated, episodes.last)
 
     def _learn_in_kernel(self, log: Log, seconds: float) -> None:
-        first, stride = 0, first_stride(self.learner)
+        first, stride = 0, first_stride(self.engine)
         while first < len(log.state):
             began, stop = time.perf_counter(), min(first + stride, len(log.state))
-            self.learner.make_room(stop - first)
-            REPLAY.bind(self.learner.rule, self.learner.statistics, log, first, stop, seconds=seconds)()
+            self.engine.make_room(stop - first)
+            REPLAY.bind(self.engine.rule, self.engine.statistics, log, first, stop, seconds=seconds)()
             first, stride = stop, next_stride(stride, time.perf_counter() - began)
 
     def _learn_step_by_step(self, seconds: float) -> None:
@@ -106,7 +106,7 @@ class Replay:
             ended = bool(self.terminated[t]), bool(episodes.last[t] and not self.terminated[t])
             next_action = CUT_SHORT if episodes.last[t] else self.action[t + 1]
             here, there = self.observations[episodes.state[t]], self.observations[self.next_state[t]]
-            self.learner.observe(
+            self.engine.observe(
                 here,
                 int(self.action[t]),
                 float(episodes.reward[t]),
@@ -118,8 +118,8 @@ class Replay:
 
     def _observation(self, code: int) -> Any:
         try:
-            observation = self.learner.task.observation_named(self.episodes.state_names[code])
-            self.learner.states.find(observation)
+            observation = self.engine.task.observation_named(self.episodes.state_names[code])
+            self.engine.states.find(observation)
         except ValueError as error:
             step = int(np.argmax((self.episodes.state == code) | (self.episodes.next_state == code)))
             raise ValueError(f"In {self.episodes.where(step)}: {error}") from None
@@ -128,9 +128,9 @@ class Replay:
     def _action(self, step: int) -> int:
         observation = self.observations[self.episodes.state[step]]
         try:
-            action = self.learner.task.action_named(
+            action = self.engine.task.action_named(
                 observation, self.episodes.action_names[self.episodes.action[step]]
             )
         except ValueError as error:
             raise ValueError(f"In {self.episodes.where(step)}: {error}") from None
-        return int(self.mdp.acts_as[self.learner.states.find(observation), action]) if self.mdp else action
+        return int(self.mdp.acts_as[self.engine.states.find(observation), action]) if self.mdp else action

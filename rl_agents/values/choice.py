@@ -39,7 +39,7 @@ def value_function(
     if policy == TABLE:
         return Chosen(Table(task.n_actions, number("initial_value", keywords.get("initial_value", 0))))
     if policy == LINEAR:
-        encoder = as_features(keywords.get("features"), task).encoder(task)
+        encoder = as_features(keywords.get("features"), task).encoder(task.with_true_bounds())
         columns = 1 if encoder.of_action else task.n_actions
         if len(encoder) * columns > MAX_WEIGHTS:
             raise ValueError(f"{len(encoder) * columns:,} weights is past the limit of {MAX_WEIGHTS:,}.")

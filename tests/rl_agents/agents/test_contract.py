@@ -15,14 +15,10 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
 import rl_agents
-from rl_agents.registry import agent_entries
+from rl_agents.registry import built_in_learners
 
 SPIDER = "Course/IcySpider-v0"
-OURS = [
-    name
-    for name, entry in agent_entries().items()
-    if entry.module.startswith("rl_agents.") and entry.attr[0].isupper()
-]
+OURS = list(built_in_learners())
 LIGHTER = {
     "mcts": {"simulations": 3},
     "hill-climb": {"episodes_per_trial": 1},

@@ -11,7 +11,7 @@ from pytest import approx
 import rl_agents
 from rl_agents import EpisodeDecay, EpsilonGreedy, GridTiles, LinearQ, QLearning, TileCoding, make, q_values
 from rl_agents.tasks.task import Task
-from rl_agents.training.learner import Learner
+from rl_agents.training.engine import Engine
 
 CHAIN, MAZE = "Course/Chain-v0", "Course/GhostMaze-v0"
 CAR = Task.of(gym.make("MountainCar-v0"))
@@ -119,7 +119,7 @@ def test_an_endless_episode_holds_memory_flat_and_forgets_no_state_in_use(
         return make(name, car, seed=0, policy="LinearPolicy", **settings).learn(400)
 
     frugal = trained()
-    monkeypatch.setattr(Learner, "leave", lambda *args, **keywords: None)
+    monkeypatch.setattr(Engine, "leave", lambda *args, **keywords: None)
     hoarding = trained()
     assert frugal.learner.states.count < 70 < 400 < hoarding.learner.states.count
     assert_same_learning(frugal, hoarding)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import rl_agents
 from rl_agents import EpsilonGreedy, LinearQ, ModelBased, QLearning, Sarsa, make, q_values, state_values
-from rl_agents.agents import storage
+from rl_agents.training import storage
 
 CHAIN, GRID = "Course/Chain-v0", "Course/GridAE-v0"
 DATA = Path(__file__).parents[2] / "data"

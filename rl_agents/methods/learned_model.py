@@ -8,7 +8,7 @@ import numpy as np
 
 from rl_agents.rules.model import NONE, OUTCOMES
 from rl_agents.tasks.states import Enumerated
-from rl_agents.training.learner import Learner
+from rl_agents.training.engine import Engine
 from rl_envs.mdp import MDP
 
 
@@ -26,9 +26,9 @@ class Estimate(NamedTuple):
 class LearnedModel:
     """States and actions may be given by name, or as observations and actions."""
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner, self._task = learner, learner.task
-        self._model = learner.rule.model  # type: ignore[attr-defined]
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._task = engine, engine.task
+        self._model = engine.rule.model  # type: ignore[attr-defined]
 
     def count(self, state: Any, action: Any, next_state: Any = ...) -> int:
         """C(s, a, s′), or N(s, a) with no `next_state`."""
@@ -48,7 +48,7 @@ class LearnedModel:
 
     def estimates(self) -> list[Estimate]:
         """Every outcome seen, by state and action. `pandas.DataFrame` takes this list."""
-        model, task, observation = self._model, self._task, self._learner.states.observation
+        model, task, observation = self._model, self._task, self._engine.states.observation
         rows = []
         for k in sorted(
             range(model.used[OUTCOMES]), key=lambda k: (model.state[k], model.action[k], model.next_state[k])
@@ -57,7 +57,7 @@ class LearnedModel:
             following = (
                 None if self._next_row(k) is None else task.state_name(observation(int(model.next_state[k])))
             )
-            chance = float(model.count[k] / self._learner.rule.visits[model.state[k], action])
+            chance = float(model.count[k] / self._engine.rule.visits[model.state[k], action])
             rows.append(
                 Estimate(
                     task.state_name(state),
@@ -72,10 +72,10 @@ class LearnedModel:
 
     def to_mdp(self) -> MDP:
         """Untried actions are illegal in it, and a state where nothing was tried is terminal."""
-        learner, model, task = self._learner, self._model, self._task
+        engine, model, task = self._engine, self._model, self._task
         seen = slice(model.used[OUTCOMES])
-        skipped = 0 if isinstance(learner.states, Enumerated) else 1  # the spare row is no state
-        rows = range(skipped, learner.states.count)
+        skipped = 0 if isinstance(engine.states, Enumerated) else 1  # the spare row is no state
+        rows = range(skipped, engine.states.count)
         if not (starts := model.starts[skipped : rows.stop]).any():
             raise ValueError("The model is empty: this agent has not taken a step yet.")
         return MDP(
@@ -84,13 +84,12 @@ class LearnedModel:
             state=model.state[seen] - skipped,
             action=model.action[seen],
             next_state=model.next_state[seen] - skipped,
-            probability=model.count[seen] / learner.rule.visits[model.state[seen], model.action[seen]],
+            probability=model.count[seen] / engine.rule.visits[model.state[seen], model.action[seen]],
             reward=model.reward[seen],
             terminated=model.terminated[seen],
             start=starts / starts.sum(),
-            gamma=learner.rule.gamma,
-            state_names=task.state_names
-            or [task.state_name(learner.states.observation(row)) for row in rows],
+            gamma=engine.rule.gamma,
+            state_names=task.state_names or [task.state_name(engine.states.observation(row)) for row in rows],
             action_names=task.all_action_names,
             exits=task.exits,
         )
@@ -104,7 +103,7 @@ class LearnedModel:
         return None if just_ends else int(model.next_state[outcome])
 
     def _outcomes(self, state: Any, action: Any, next_state: Any) -> list[int]:
-        find, observation = self._learner.states.find, self._task.observation_named(state)
+        find, observation = self._engine.states.find, self._task.observation_named(state)
         wanted = (
             next_state
             if next_state is None or next_state is ...

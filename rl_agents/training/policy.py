@@ -1,4 +1,4 @@
-"""Questions put to a learner: which action, how likely, how good."""
+"""Questions put to an engine: which action, how likely, how good."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from rl_agents.component import Array
 from rl_agents.rules.base import Rule, StateError
 from rl_agents.tasks.spaces import is_batch, unbatch
 from rl_agents.tasks.states import Enumerated
-from rl_agents.training.learner import Learner, checked_mask
+from rl_agents.training.engine import Engine, checked_mask
 
 Question = Callable[[Rule, Array], Array | None]
 
@@ -21,8 +21,8 @@ Question = Callable[[Rule, Array], Array | None]
 class Policy:
     """An agent's `policy`. It has a generator of its own, so asking never changes what is learned."""
 
-    def __init__(self, learner: Learner, seed: int | None) -> None:
-        self.learner, self.seed = learner, seed
+    def __init__(self, engine: Engine, seed: int | None) -> None:
+        self.engine, self.seed = engine, seed
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -37,13 +37,13 @@ class Policy:
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
         """The first best legal action if `deterministic`, and otherwise one drawn as in training."""
-        task = self.learner.task
+        task = self.engine.task
         batched = is_batch(task.observation_space, observation)
         observations = unbatch(task.observation_space, observation) if batched else [observation]
         masks = None if action_masks is None else np.reshape(action_masks, (len(observations), -1))
         if masks is not None and not (masks.shape[1] == task.n_actions and masks.any(axis=1).all()):
             checked_mask(masks[masks.any(axis=1).argmin()], task.n_actions)
-        if deterministic and isinstance(self.learner.states, Enumerated):
+        if deterministic and isinstance(self.engine.states, Enumerated):
             actions = self._best_actions(observations, masks)
         else:
             each = zip(observations, repeat(None) if masks is None else masks, strict=False)
@@ -53,14 +53,14 @@ class Policy:
 
     def probabilities(self, observation: Any, mask: Any = None) -> Array:
         """The chance of each action in training."""
-        row = self.learner.find(observation)
-        rule = self.learner.rule
+        row = self.engine.find(observation)
+        rule = self.engine.rule
         remembered = rule.legal[row].copy()
         try:
             rule.legal[row] = self._legal(row, mask)
             rule.exploration.find_probabilities(rule, row)
         except StateError as error:
-            raise ValueError(f"{error} in state {self.learner.task.state_name(observation)!r}.") from None
+            raise ValueError(f"{error} in state {self.engine.task.state_name(observation)!r}.") from None
         finally:
             rule.legal[row] = remembered
         return rule.chances.copy()
@@ -83,17 +83,17 @@ class Policy:
         return actions
 
     def _ask(self, question: Question, observations: Sequence[Any] | None) -> Array | None:
-        learner = self.learner
+        engine = self.engine
         if observations is None:
-            rows = learner.all_rows()
-        elif isinstance(learner.states, Enumerated):
-            rows = np.array([learner.find(observation) for observation in observations], np.int64)
+            rows = engine.all_rows()
+        elif isinstance(engine.states, Enumerated):
+            rows = np.array([engine.find(observation) for observation in observations], np.int64)
         else:  # one spare row serves them in turn
             answers: list[Any] = [
-                question(learner.settled(), np.array([learner.find(o)])) for o in observations
+                question(engine.settled(), np.array([engine.find(o)])) for o in observations
             ]
             return None if answers[0] is None else np.concatenate(answers)
-        return question(learner.settled(), rows)
+        return question(engine.settled(), rows)
 
     def _action(self, observation: Any, mask: Any, deterministic: bool) -> int:
         if deterministic:
@@ -102,10 +102,10 @@ class Policy:
 
     def _best_actions(self, observations: Sequence[Any], masks: Array | None) -> Array:
         """Several at once only where each state has a row of its own."""
-        learner = self.learner
-        rows = np.array(list(map(learner.find, observations)), np.int64)
+        engine = self.engine
+        rows = np.array(list(map(engine.find, observations)), np.int64)
         return _first_best(
-            learner.settled().preferences(rows), learner.rule.legal[rows] if masks is None else masks
+            engine.settled().preferences(rows), engine.rule.legal[rows] if masks is None else masks
         )
 
     def _drawn_action(self, observation: Any, mask: Any) -> int:
@@ -114,8 +114,8 @@ class Policy:
 
     def _legal(self, row: int, mask: Any) -> Array:
         if mask is None:
-            return self.learner.rule.legal[row]
-        return np.asarray(checked_mask(mask, self.learner.task.n_actions), bool)
+            return self.engine.rule.legal[row]
+        return np.asarray(checked_mask(mask, self.engine.task.n_actions), bool)
 
 
 def _masked_q(rule: Rule, rows: Array) -> Array | None:

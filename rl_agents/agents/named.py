@@ -1,0 +1,79 @@
+"""The built-in agents as SB3 algorithms. Each is declared in `rl_agents.methods`, and only named here."""
+
+from functools import cache
+
+from rl_agents.agents.base import Agent
+from rl_agents.custom.adapter import as_learner
+from rl_agents.methods import control, model_based, n_step_sarsa, passive, policy_search
+
+
+class QLearning(control.QLearning, Agent): ...
+
+
+class Sarsa(control.Sarsa, Agent): ...
+
+
+class ExpectedSarsa(control.ExpectedSarsa, Agent): ...
+
+
+class DoubleQ(control.DoubleQ, Agent): ...
+
+
+class MonteCarlo(control.MonteCarlo, Agent): ...
+
+
+class NStepSarsa(n_step_sarsa.NStepSarsa, Agent): ...
+
+
+class DirectEvaluation(passive.DirectEvaluation, Agent): ...
+
+
+class TD(passive.TD, Agent): ...
+
+
+class ModelBased(model_based.ModelBased, Agent): ...
+
+
+class DynaQ(model_based.DynaQ, Agent): ...
+
+
+class PrioritizedSweeping(model_based.PrioritizedSweeping, Agent): ...
+
+
+class PSRL(model_based.PSRL, Agent): ...
+
+
+class MCTS(model_based.MCTS, Agent): ...
+
+
+class LinearQ(control.LinearQ, QLearning): ...
+
+
+class LinearSarsa(control.LinearSarsa, Sarsa): ...
+
+
+class NeuralQ(control.NeuralQ, QLearning): ...
+
+
+class Reinforce(policy_search.Reinforce, Agent): ...
+
+
+class ActorCritic(policy_search.ActorCritic, Agent): ...
+
+
+class HillClimb(policy_search.HillClimb, Agent): ...
+
+
+class RandomAgent(control.RandomAgent, Agent): ...
+
+
+@cache
+def as_algorithm(agent_class: type) -> type[Agent]:
+    """The SB3 algorithm for a Learner class or a plain-Python agent class."""
+    kind = as_learner(agent_class)
+    if issubclass(kind, Agent):
+        return kind
+    named = globals().get(kind.__name__)
+    if named and named.__bases__[0] is kind:
+        return named
+    return type(kind.__name__, (kind, Agent), {"__module__": kind.__module__})

@@ -1,0 +1,63 @@
+"""The envs that agents take: one Gymnasium env, or an SB3 VecEnv, which is known here by its methods."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import gymnasium as gym
+
+import rl_envs
+from rl_envs.building.inspection import finite_world, layers, time_limit, why_no_model
+from rl_envs.mdp import MDP
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+Env: TypeAlias = "gym.Env | VecEnv"
+World: TypeAlias = "gym.Env | VecEnv | MDP | str | os.PathLike[str]"  # an env, or what makes one
+
+
+def is_vec_env(env: object) -> bool:
+    """Whether this is an SB3 VecEnv. Asking `isinstance` would import torch."""
+    return hasattr(type(env), "env_is_wrapped")
+
+
+def usable_env(world: Any) -> Any:
+    """The env or VecEnv itself, or else a new env for an id, a file or an MDP."""
+    if isinstance(world, MDP):
+        return rl_envs.MDPEnv(world)
+    if isinstance(world, gym.Env) or is_vec_env(world):
+        return world
+    if isinstance(world, gym.vector.VectorEnv):
+        raise ValueError("Agents take one env or an SB3 VecEnv (make_vec_env), not a Gymnasium vector env.")
+    return rl_envs.make(world)
+
+
+def attribute_of(env: Any, name: str) -> Any:
+    """An attribute of an env inside its wrappers, or of a VecEnv's first env, or None."""
+    if isinstance(env, gym.Env):
+        return getattr(env.unwrapped, name, None)
+    return env.get_attr(name, 0)[0] if env.has_attr(name) else None
+
+
+def known_mdp(env: Any) -> MDP | None:
+    """The env's MDP, if it has one. A learner uses it only for the masks and endings that the env shows."""
+    if is_vec_env(env):
+        mdp = attribute_of(env, "mdp")
+        is_whole = isinstance(mdp, MDP) and env.observation_space == gym.spaces.Discrete(mdp.n_states)
+        return mdp if is_whole else None
+    return finite_world(env).mdp if why_no_model(env) is None else None
+
+
+def never_ends(env: Any) -> bool:
+    """Whether it is known that no episode of this env can end."""
+    return why_no_model(env) is None and not time_limit(env) and not finite_world(env).mdp.terminated.any()
+
+
+def is_translated(env: Any) -> bool:
+    """Whether a wrapper may stand between the agent's numbers and the world's."""
+    kinds = gym.ActionWrapper, gym.ObservationWrapper
+    if is_vec_env(env):
+        return any(any(env.env_is_wrapped(kind)) for kind in kinds)
+    return any(isinstance(layer, kinds) for layer in layers(env))

@@ -1,0 +1,217 @@
+"""The inside of a Learner: a rule with a row for each state, as the training loops use it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rl_agents.component import Array, Sizes
+from rl_agents.rules.base import UNDECIDED, Rule
+from rl_agents.schedules import EPISODES, STEPS
+from rl_agents.tasks.spaces import to_digits
+from rl_agents.tasks.states import SPARE_ROW, Enumerated, Passing, States
+from rl_agents.tasks.task import Task
+from rl_agents.training.kernels import ACT, LEARN_STEP
+from rl_agents.training.statistics import Statistics
+
+INTERPRETED_SECONDS_PER_UPDATE = 2e-5
+_DESCRIBED_AT_ONCE = 4096
+_EFFORT_OF_BINDING = 4
+
+
+class Engine:
+    act: Callable[[int, int], int]  # lane, row
+    learn_step: Callable[..., None]  # the fields of a `Step`
+    seconds_binding = 0.0  # spent on readying kernels, compiling included, and not on learning
+
+    def __init__(self, task: Task, states: States, rule: Rule, lanes: int, window: int = 100) -> None:
+        self.task, self.states, self.rule, self.lanes = task, states, rule, lanes
+        self.statistics = Statistics(lanes, window)
+        self.rows: list[int] | None = None  # where each lane is, if episodes are under way
+        self.footprint: Any = None  # of the env, as training left it
+        self.moving_attributes: set[str] = set()  # the parts of a footprint that its own steps change
+        self._passing = isinstance(states, Passing)
+        self._held: list[list[int]] = [[] for _ in range(lanes)]
+        self._most_needed = 16  # of the rows held, by any lane at any time
+        self._describes, self._described = rule.reads_observations(), set[int]()
+        self._settled: tuple[int, Rule] | None = None
+        self._bound_for: tuple[int, float] | None = None
+        self.make_room(0)
+
+    @property
+    def steps(self) -> int:
+        return int(self.rule.clock.counts[STEPS])
+
+    @property
+    def episodes(self) -> int:
+        return int(self.rule.clock.counts[EPISODES])
+
+    def restart_clock(self) -> None:
+        self.rule.clock.counts[:] = 0
+        self.statistics = Statistics(self.lanes, len(self.statistics.recent) - 1)
+        self._settled = self._bound_for = None
+
+    def make_room(self, steps: int) -> None:
+        """Compiled code cannot grow an array, so this comes before any steps are taken."""
+        self.rule.fit(self._sizes(self.states.count, steps))
+        self._bound_for = None
+
+    def bind(self, steps: int, seconds: float) -> None:
+        """Ready `act` and `learn_step` for that many steps. `seconds` is the whole job's interpreted cost."""
+        self.make_room(steps)
+        began = time.perf_counter()
+        self.act = ACT.bind(self.rule, then=(0, 0), seconds=seconds)
+        self.learn_step = LEARN_STEP.bind(
+            self.rule, self.statistics, then=(0, 0, 0, 0.0, 0, False, False), seconds=seconds
+        )
+        self.seconds_binding += time.perf_counter() - began
+        self._bound_for = steps, seconds
+
+    def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
+        """The row of a state that a lane has come to."""
+        row = self.states.row(observation)
+        if self._passing:
+            self._held[lane].append(row)
+        if row >= len(self.rule.legal):
+            self._regrow()
+        if self._describes and (self._passing or row not in self._described):
+            self._describe([row], [observation])
+        if mask is not None:
+            self.rule.legal[row] = checked_mask(mask, self.task.n_actions)
+        elif self._passing:
+            self.rule.legal[row] = True
+        return row
+
+    def observe(
+        self,
+        observation: Any,
+        action: int,
+        reward: float,
+        next_observation: Any,
+        ended: tuple[bool, bool],
+        next_action: int = UNDECIDED,
+        masks: tuple[Any, Any] = (None, None),
+        seconds: float = 0.0,
+    ) -> None:
+        """Learn from a step that was taken elsewhere. `ended` is (terminated, truncated)."""
+        if not self._is_at(observation):
+            self.abandon_episodes()
+        self.make_room(1)
+        row = self.enter(0, observation, masks[0])
+        next_row = self.enter(0, next_observation, None if ended[0] else masks[1])
+        self.rule.committed[0] = next_action
+        step = 0, row, action, reward, next_row, *ended
+        if self.rule.effort() < _EFFORT_OF_BINDING:
+            LEARN_STEP.function(self.rule, self.statistics, *step)
+        else:
+            LEARN_STEP.bind(self.rule, self.statistics, *step, seconds=seconds)()
+        self.leave(0, any(ended))
+        self.rows, self.footprint = None if any(ended) else [next_row], None
+
+    def leave(self, lane: int, episode_over: bool) -> None:
+        """After a step: hand back the rows of passing states that the rule is done with."""
+        held = self._held[lane]
+        # Looking only as their number doubles keeps the cost of a step constant.
+        if isinstance(self.states, Passing) and (episode_over or len(held) > 2 * self._most_needed):
+            needed = set() if episode_over else {held[-1], *self.rule.remembered_rows(lane)}
+            self.states.free += [row for row in held if row not in needed]
+            held[:] = [row for row in held if row in needed]
+            self._most_needed = max(self._most_needed, len(needed))
+
+    def abandon_episodes(self, lanes: int | None = None) -> None:
+        for lane in range(self.lanes):
+            self.rule.committed[lane] = UNDECIDED
+            self.rule.forget(lane)
+            self.leave(lane, episode_over=True)
+        self.rows, self.lanes = None, lanes or self.lanes
+        self._held = [[] for _ in range(self.lanes)]
+        self.statistics.abandon(self.lanes)
+        if self.lanes > len(self.rule.committed):
+            self.make_room(0)
+
+    def find(self, observation: Any) -> int:
+        """The row to ask about. For a state with none of its own, it holds only until the next call."""
+        row = self.states.find(observation)
+        if self._describes and row not in self._described:
+            self._describe([row], [observation])
+        return row
+
+    def all_rows(self) -> Array:
+        """Every state's row, ready to be asked about."""
+        if not isinstance(self.states, Enumerated):
+            space = self.task.observation_space
+            raise ValueError(
+                f"The states of {space} cannot be listed. Pass the observations that you want values for."
+            )
+        if self._describes and len(self._described) < self.states.count:
+            for first in range(0, self.states.count, _DESCRIBED_AT_ONCE):
+                rows = list(range(first, min(first + _DESCRIBED_AT_ONCE, self.states.count)))
+                self._describe(rows, [self.states.observation(row) for row in rows])
+        return np.arange(self.states.count)
+
+    def settled(self) -> Rule:
+        if self._settled is None or self._settled[0] != self.steps:
+            self._settled = self.steps, self.rule.settled()
+        return self._settled[1]
+
+    def refresh(self) -> None:
+        """The rule has changed in some way other than by taking steps."""
+        self._settled = None
+        self._regrow()
+
+    def mend(self) -> None:
+        self.rule.mend(self._sizes(self._lasting_rows, 0))
+        self._settled = self._bound_for = None
+
+    def snapshot(self) -> dict[str, Array]:
+        return {**self.states.snapshot(), **self.rule.snapshot(self._sizes(self._lasting_rows, 0))}
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        self.abandon_episodes()
+        self.states.restore(arrays)
+        self._regrow()
+        self.rule.restore(arrays, self._sizes(self._lasting_rows, 0))
+        self._described.clear()
+        self.refresh()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("act", "learn_step")}
+
+    @property
+    def _lasting_rows(self) -> int:
+        return 0 if self._passing else self.states.count
+
+    def _is_at(self, observation: Any) -> bool:
+        """Whether a step from this state would continue the episode under way."""
+        if self.rows is None or len(self.rows) > 1:
+            return False
+        if self._passing:
+            space, present = self.task.observation_space, self.states.observation(self.rows[0])
+            return to_digits(space, present) == to_digits(space, observation)
+        return self.states.find(observation) == self.rows[0]
+
+    def _sizes(self, rows: int, steps: int) -> Sizes:
+        return {"rows": rows, "actions": self.task.n_actions, "lanes": self.lanes, "steps": steps}
+
+    def _describe(self, rows: Sequence[int], observations: Sequence[Any]) -> None:
+        if self.rule.describe(rows, observations):
+            self._regrow()
+        if isinstance(self.states, Enumerated) or not (self._passing or rows[0] == SPARE_ROW):
+            self._described.update(rows)
+
+    def _regrow(self) -> None:
+        if self._bound_for:
+            self.bind(*self._bound_for)
+        else:
+            self.make_room(0)
+
+
+def checked_mask(mask: Any, n_actions: int) -> Any:
+    if np.shape(mask) != (n_actions,) or not np.count_nonzero(mask):
+        raise ValueError(
+            f"An action mask needs {n_actions} entries, and at least one legal action: {mask!r}."
+        )
+    return mask

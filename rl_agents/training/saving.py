@@ -1,0 +1,83 @@
+"""Saving a Learner to a file, loading it, and copying what it has learned."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rl_agents.component import Array
+from rl_agents.tasks.task import Task
+from rl_agents.training import storage
+from rl_agents.training.engine import Engine
+from rl_envs.support.names import unknown_name
+
+if TYPE_CHECKING:
+    from rl_agents.training.learner import Learner
+
+Loaded = TypeVar("Loaded", bound="Learner")
+Parameters = dict[str, dict[str, Array]]
+_CLOCK = "clock."
+
+
+def save(learner: Learner, path: storage.File) -> None:
+    manifest = {
+        "agent": learner.saved_name(),
+        "algorithm": learner.saved_algorithm(),
+        "settings": {name: storage.setting_to_data(value) for name, value in learner.settings().items()},
+        "task": learner.task.to_data(),
+        "generators": [rng.bit_generator.state for rng in (learner.rule.rng, learner.policy.rng)],
+    }
+    storage.write(path, manifest, learner.engine.snapshot())
+
+
+def load(
+    kind: type[Loaded], path: storage.File, replacements: Mapping[str, Any], settings: Mapping[str, Any]
+) -> Loaded:
+    """A learner with no env. Each of `replacements` is used only if the file has something of that name."""
+    manifest, arrays = storage.read(path)
+    with storage.blaming(path):
+        if manifest["algorithm"] != kind.saved_algorithm():
+            raise storage.AgentFileError(
+                f"{path} holds a {manifest['agent']} agent, which {kind.__name__} cannot load."
+            )
+        saved = manifest["settings"]
+        given = {**{name: value for name, value in replacements.items() if name in saved}, **settings}
+        kept = {
+            name: storage.setting_from_data(name, data) for name, data in saved.items() if name not in given
+        }
+        task = Task.from_data(manifest["task"])
+    # With no settings from the caller, one that is refused can only be the file's.
+    with storage.blaming(path, unless=bool(given.keys() - {"device"})):
+        learner = kind(env=None, **kept, **given)
+        learner.set_task(task)
+    with storage.blaming(path):
+        learner.engine.restore(arrays)
+        if "seed" not in given:
+            states = manifest["generators"]
+            learner.rule.rng.bit_generator.state, learner.policy.rng.bit_generator.state = states
+    for counter in replacements.keys() & {"num_timesteps", "_episode_num"}:
+        setattr(learner, counter, replacements[counter])
+    return learner
+
+
+def get_parameters(engine: Engine) -> Parameters:
+    return {"policy": {name: a for name, a in engine.snapshot().items() if not name.startswith(_CLOCK)}}
+
+
+def set_parameters(engine: Engine, source: Parameters | storage.File, exact_match: bool) -> None:
+    if isinstance(source, Mapping):
+        for name in source.keys() - {"policy"}:
+            raise ValueError(unknown_name("group of parameters", name, ["policy"]))
+        given = dict(source.get("policy", {}))
+    else:
+        given = storage.read(source)[1]
+    before = engine.snapshot()
+    given |= {name: a for name, a in before.items() if name.startswith(_CLOCK)}
+    if exact_match and given.keys() != before.keys():
+        missing, extra = sorted(before.keys() - given.keys()), sorted(given.keys() - before.keys())
+        raise ValueError(f"The parameters are not this agent's. Missing: {missing}. Unknown: {extra}.")
+    try:
+        engine.restore(before | given)
+    except Exception:
+        engine.restore(before)
+        raise
