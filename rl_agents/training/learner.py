@@ -87,8 +87,8 @@ class Learner:
     _engine: Engine | None = None
 
     def __init_subclass__(cls) -> None:
-        if "rule" in vars(cls):  # another spelling of `rule_class`
-            cls.rule_class = vars(cls)["rule"]
+        if declared := vars(cls).get("rule_class", vars(cls).get("rule")):  # a class may use either name
+            cls.rule_class = cls.rule = declared
         if hasattr(cls, "rule_class"):
             of_the_rule = options_of(cls.rule_class)
             for name, option in of_the_rule.items():
