@@ -8,37 +8,67 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from rl_envs.support.jit import Part
+from rl_envs.support.jit import Kernel, Part, Variable
+from rl_envs.support.jit import where as where
 
 Array = NDArray[Any]
 # Of "rows" (states), "actions", "lanes" (envs stepped side by side) and "steps" (those about to be taken).
 Sizes = Mapping[str, int]
+INTERPRETED_SECONDS_PER_UPDATE = 2e-5
 
 
 class _Declared(NamedTuple):
     dimensions: tuple[str | int, ...]
-    dtype: Any
+    dtype: DTypeLike
     fill: float
     saved: bool
+    saved_as: str | None
+    optional: bool
 
     def shape(self, sizes: Sizes) -> tuple[int, ...]:
         return tuple([sizes[d] if isinstance(d, str) else d for d in self.dimensions])
 
 
-def array(*dimensions: str | int, dtype: Any = np.float64, fill: float = 0, saved: bool = True) -> Any:
-    """Declare an array field. A dimension is a number, or the name of a size."""
-    return field(init=False, repr=False, metadata={"array": _Declared(dimensions, dtype, fill, saved)})
+def array(
+    *dimensions: str | int,
+    dtype: DTypeLike = np.float64,
+    fill: float = 0,
+    saved: bool = True,
+    saved_as: str | None = None,
+    optional: bool = False,
+) -> Any:
+    """Declare an array field of a component.
+
+    Args:
+        dimensions: Each is a number, or the name of a size, such as "rows" or "actions".
+        dtype: The type of its entries.
+        fill: The value that they start with.
+        saved: Whether it is something learned, and so is saved with the agent.
+        saved_as: Its name in a saved agent, if that is not the field's.
+        optional: Whether a saved agent may lack it. It then keeps its `fill`.
+    """
+    declared = _Declared(dimensions, dtype, fill, saved, saved_as, optional)
+    return field(init=False, repr=False, metadata={"array": declared})
 
 
-def part(factory: Any = None) -> Any:
+def variable(first: float, saved: bool = True, saved_as: str | None = None, optional: bool = False) -> Any:
+    """Declare a field that holds a number which the component changes, as in `self.count += 1`.
+
+    It starts at `first`, and keeps that value's type. The other arguments are those of `array`.
+    """
+    declared = _Declared((1,), np.asarray(first).dtype, first, saved, saved_as, optional)
+    return field(default=Variable(), init=False, repr=False, compare=False, metadata={"array": declared})
+
+
+def part(factory: Callable[[], Part] | None = None) -> Any:
     """Declare a field that holds another component, made by `factory` or else set by the owner."""
     return field(init=False, default_factory=factory) if factory else field(init=False)
 
 
 class Component(Part):
-    """Arrays may be larger than the sizes asked for, so their shapes are not counts."""
+    """A dataclass whose arrays are declared with `array`. They may be larger than the sizes asked for."""
 
     def own_sizes(self, sizes: Sizes) -> Sizes:
         """Sizes that only this component knows."""
@@ -46,18 +76,18 @@ class Component(Part):
 
     def fit(self, sizes: Sizes) -> None:
         """Make every array at least as large as `sizes` needs, keeping its contents."""
-        known = {**sizes, **self.own_sizes(sizes)}
+        known, own = {**sizes, **self.own_sizes(sizes)}, vars(self)
         for name, declared in _arrays(type(self)):
-            old, shape = vars(self).get(name), declared.shape(known)
+            old, shape = own.get(name), declared.shape(known)
             if old is None:
-                setattr(self, name, _filled(shape, declared))
+                own[name] = _filled(shape, declared)
             elif shape != old.shape and any(map(int.__gt__, shape, old.shape)):
                 roomy = [
                     had if need <= had else max(need, 2 * had)
                     for need, had in zip(shape, old.shape, strict=True)
                 ]
-                setattr(self, name, _filled(roomy, declared))
-                getattr(self, name)[_corner(old.shape)] = old
+                own[name] = _filled(roomy, declared)
+                own[name][_corner(old.shape)] = old
         for _, child in self.children():
             child.fit(sizes)
 
@@ -76,9 +106,10 @@ class Component(Part):
     def snapshot(self, sizes: Sizes) -> dict[str, Array]:
         """Copies of all that has been learned, by dotted name."""
         known = {**sizes, **self.own_sizes(sizes)}
-        saved = [(name, declared) for name, declared in _arrays(type(self)) if declared.saved]
         arrays = {
-            name: getattr(self, name)[_corner(declared.shape(known))].copy() for name, declared in saved
+            declared.saved_as or name: vars(self)[name][_corner(declared.shape(known))].copy()
+            for name, declared in _arrays(type(self))
+            if declared.saved
         }
         for prefix, child in self.children():
             arrays.update({f"{prefix}.{name}": values for name, values in child.snapshot(sizes).items()})
@@ -89,10 +120,12 @@ class Component(Part):
         known = {**sizes, **self.own_sizes(sizes)}
         for name, declared in _arrays(type(self)):
             if declared.saved:
-                shape = declared.shape(known)
-                values = checked(arrays, name, shape)
-                getattr(self, name).fill(declared.fill)  # rows past the snapshot's will go to other states
-                getattr(self, name)[_corner(shape)] = values
+                shape, key = declared.shape(known), declared.saved_as or name
+                values = (
+                    declared.fill if declared.optional and key not in arrays else checked(arrays, key, shape)
+                )
+                vars(self)[name].fill(declared.fill)  # rows past the snapshot's will go to other states
+                vars(self)[name][_corner(shape)] = values
         for prefix, child in self.children():
             inside = {
                 name.removeprefix(f"{prefix}."): a
@@ -102,7 +135,14 @@ class Component(Part):
             child.restore(inside, sizes)
 
     def children(self) -> Iterator[tuple[str, Component]]:
+        """The components that this one holds, with their fields' names."""
         return ((name, value) for name, value in list(vars(self).items()) if isinstance(value, Component))
+
+
+def run_fast(method: Any, *args: object, updates: float) -> Any:
+    """Call a component's method, compiled if a job of about that many one-step updates makes it pay."""
+    kernel = _kernel_of(method.__func__)
+    return kernel.bind(method.__self__, *args, seconds=updates * INTERPRETED_SECONDS_PER_UPDATE)()
 
 
 def checked(arrays: Mapping[str, Array], name: str, shape: tuple[int, ...] | None = None) -> Array:
@@ -122,6 +162,7 @@ def _declared_arrays(kind: Any) -> list[tuple[str, _Declared]]:
 
 
 _arrays: Callable[[type], list[tuple[str, _Declared]]] = cache(_declared_arrays)
+_kernel_of = cache(Kernel)
 
 
 def _filled(shape: Sequence[int], declared: _Declared) -> Array:

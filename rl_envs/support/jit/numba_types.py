@@ -1,0 +1,284 @@
+"""Teaches Numba our kinds of argument: parts with their methods, ranges and random generators."""
+
+from __future__ import annotations
+
+import hashlib
+from types import FunctionType
+from typing import Any, ClassVar
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic, lower_setattr_generic
+from numba.core.typing import signature
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_cast,
+    models,
+    overload,
+    register_model,
+    unbox,
+)
+
+from rl_envs.support.jit.parts import LONGEST_UNROLLED, Part, Variable, attributes_of
+
+
+def type_of(value: Any) -> Any:
+    """The Numba type of what `parts.freeze` makes of `value`."""
+    if isinstance(value, Part):
+        members = tuple((name, type_of(member)) for name, member in attributes_of(value).items())
+        return PartType(type(value), members)
+    if isinstance(value, np.random.Generator):
+        return PartType(Stream, tuple((name, types.uintp) for name in Stream.ADDRESSES))
+    if isinstance(value, range):
+        return RangeType(len(value) if len(value) <= LONGEST_UNROLLED else None)
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types([type_of(item) for item in value], type(value))
+    return numba.typeof(value)
+
+
+class PartType(types.Type):
+    """A struct of a part's attributes. With `after`, it is what `super()` gives in that class."""
+
+    program: ClassVar[Any]  # the one being compiled, which makes the methods
+
+    def __init__(self, part: type, members: tuple[tuple[str, Any], ...], after: type | None = None) -> None:
+        self.part, self.members, self.after = part, members, after
+        # Numba writes a type's name into every symbol, so a short name compiles faster.
+        super().__init__(f"{part.__name__}_{hashlib.sha256(repr(self.key).encode()).hexdigest()[:6]}")
+
+    @property
+    def key(self) -> Any:
+        return self.part, self.members, self.after
+
+    def member(self, name: str) -> Any:
+        """The type of an attribute that is data, or None."""
+        return None if self.after else dict(self.members).get(name)
+
+    def is_variable(self, name: str) -> bool:
+        return isinstance(getattr(self.part, name, None), Variable)
+
+    def function(self, name: str) -> tuple[Any, Any]:
+        """A method or property as its class holds it, and the type that its `self` has."""
+        bases = self.part.__mro__
+        found = self.program.find_in(bases[bases.index(self.after) + 1 :] if self.after else bases, name)
+        return found, PartType(self.part, self.members)
+
+
+@register_model(PartType)
+class _PartModel(models.StructModel):
+    def __init__(self, manager: Any, kind: PartType) -> None:
+        super().__init__(manager, kind, [(f"m_{name}", member) for name, member in kind.members])
+
+
+@unbox(PartType)
+def _unbox_part(kind: PartType, frozen: Any, c: Any) -> Any:
+    as_tuple = c.unbox(types.Tuple([member for _, member in kind.members]), frozen)
+    struct = cgutils.get_null_value(c.context.get_value_type(kind))
+    for index in range(len(kind.members)):
+        struct = c.builder.insert_value(struct, c.builder.extract_value(as_tuple.value, index), index)
+    return NativeValue(struct, as_tuple.is_error, as_tuple.cleanup)
+
+
+@lower_cast(PartType, PartType)
+def _cast_from_super(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return value
+
+
+class _Method(types.BoundFunction):
+    """`part.name`: calling it calls the compiled function with the part first."""
+
+    def __init__(self, this: PartType, dispatcher: Any) -> None:
+        self.this, self.typing_key = this, types.Dispatcher(dispatcher)
+        types.Callable.__init__(self, f"{this.part.__name__}.{dispatcher.__name__}")
+
+    @property
+    def key(self) -> Any:
+        return self.this, self.typing_key
+
+    def get_call_type(self, context: Any, args: Any, keywords: Any) -> Any:
+        keywords = {name: types.unliteral(kind) for name, kind in dict(keywords).items()}
+        arguments = (self.this, *map(types.unliteral, args))
+        return self.typing_key.get_call_type(context, arguments, keywords).as_method()
+
+    def get_impl_key(self, call: Any) -> Any:
+        return self.typing_key.get_impl_key(call)
+
+    def get_call_signatures(self) -> Any:
+        return [], True
+
+
+@register_model(_Method)
+def _method_model(manager: Any, kind: _Method) -> Any:
+    return _PartModel(manager, kind.this)
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = PartType
+
+    def generic_resolve(self, kind: PartType, name: str) -> Any:  # type: ignore[override]
+        if member := kind.member(name):
+            return member.dtype if kind.is_variable(name) else member
+        found, receiver = kind.function(name)
+        if isinstance(found, FunctionType):
+            return _Method(receiver, kind.program.twin(found))
+        if isinstance(found, staticmethod):
+            return types.Dispatcher(kind.program.twin(found.__func__))
+        if isinstance(found, property):
+            getter = _Method(receiver, kind.program.twin(found.fget))
+            return getter.get_call_type(self.context, (), {}).return_type
+        return None
+
+
+@lower_getattr_generic(PartType)
+def _get(context: Any, builder: Any, kind: PartType, part: Any, name: str) -> Any:
+    if member := kind.member(name):
+        value = context.data_model_manager[kind].get(builder, part, f"m_{name}")
+        if kind.is_variable(name):
+            return context.unpack_value(builder, member.dtype, _data(context, builder, member, value))
+        return impl_ret_borrowed(context, builder, member, value)
+    found, receiver = kind.function(name)
+    if isinstance(found, staticmethod):
+        return context.get_dummy_value()
+    getter = _Method(receiver, kind.program.twin(found.fget))
+    return context.get_function(getter, getter.get_call_type(context.typing_context, (), {}))(builder, [part])
+
+
+@lower_setattr_generic(PartType)
+def _set(context: Any, builder: Any, call: Any, args: Any, name: str) -> None:
+    kind = call.args[0]
+    if not kind.is_variable(name):
+        raise numba.TypingError(f"it rebinds {name}, which is not declared with variable()")
+    member, cell = kind.member(name), context.data_model_manager[kind].get(builder, args[0], f"m_{name}")
+    context.pack_value(builder, member.dtype, args[1], _data(context, builder, member, cell))
+
+
+def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return context.data_model_manager[kind].get(builder, array, "data")
+
+
+@intrinsic
+def super_of(typing_context: Any, owner: Any, part: PartType) -> Any:
+    """`super(owner, part)`. Compiled code knows a class as the module that `compiling` puts in its place."""
+    parent = PartType(part.part, part.members, owner.pymod.stands_for)
+    return parent(owner, part), lambda context, builder, _, args: impl_ret_borrowed(
+        context, builder, parent, args[1]
+    )
+
+
+class RangeType(types.SimpleIterableType):
+    """`range(n)`, held as n. A short one has n in its type too, so that loops over it are unrolled."""
+
+    def __init__(self, length: int | None) -> None:
+        self.length = length
+        super().__init__(f"range_{length}", types.range_iter64_type)
+
+
+@register_model(RangeType)
+def _range_model(manager: Any, kind: RangeType) -> Any:
+    return models.PrimitiveModel(manager, kind, manager[types.int64].get_value_type())
+
+
+@unbox(RangeType)
+def _unbox_range(kind: RangeType, length: Any, c: Any) -> Any:
+    return c.unbox(types.int64, length)
+
+
+@intrinsic
+def _length(typing_context: Any, kind: RangeType) -> Any:
+    def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        return args[0] if kind.length is None else context.get_constant(types.int64, kind.length)
+
+    return types.int64(kind), build
+
+
+@overload(len, inline="always")
+def _len(numbers):  # type: ignore[no-untyped-def]
+    return (lambda numbers: _length(numbers)) if isinstance(numbers, RangeType) else None
+
+
+@lower_builtin("getiter", RangeType)
+def _iterate(context: Any, builder: Any, call: Any, args: Any) -> Any:
+    length = call.args[0].length
+    stop = args[0] if length is None else context.get_constant(types.int64, length)
+    numbers = context.get_function(range, signature(types.range_state64_type, types.int64))(builder, [stop])
+    iterate = context.get_function("getiter", signature(types.range_iter64_type, types.range_state64_type))
+    return iterate(builder, [numbers])
+
+
+class Stream(Part):
+    """A NumPy generator in compiled code, with the methods that draw just what NumPy's do."""
+
+    ADDRESSES = "state_address", "fnptr_next_double", "fnptr_next_uint64", "fnptr_next_uint32"
+
+    def random(self) -> float:
+        return _generator(self).random()
+
+    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        return low + (high - low) * self.random()
+
+    def standard_normal(self) -> float:
+        return _generator(self).standard_normal()
+
+    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
+        return loc + scale * self.standard_normal()
+
+    def standard_gamma(self, shape: float) -> float:
+        return _generator(self).standard_gamma(shape)
+
+    def integers(self, low: int, high: int | None = None) -> int:
+        if high is None:
+            return _generator(self).integers(0, np.int64(low))
+        return _generator(self).integers(np.int64(low), np.int64(high))
+
+
+@intrinsic
+def _generator(typing_context: Any, stream: PartType) -> Any:
+    kind = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+
+    def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bit_generator"))
+        for index, name in enumerate(Stream.ADDRESSES):
+            setattr(bits, name, builder.extract_value(args[0], index))
+        bits.state = bits.state_address
+        generator = context.make_helper(builder, kind)
+        generator.bit_generator = bits._getvalue()
+        return generator._getvalue()
+
+    return kind(stream), build
+
+
+@intrinsic
+def where(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A look-up in a table of two. LLVM would turn anything simpler back into a branch."""
+
+    def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        table = cgutils.alloca_once(builder, args[1].type, size=2)
+        builder.store(args[2], table)
+        builder.store(args[1], cgutils.gep(builder, table, 1))
+        return builder.load(builder.gep(table, [builder.zext(args[0], cgutils.intp_t)]))
+
+    return types.float64(types.boolean, types.float64, types.float64), build
+
+
+def bisect_right(values: Any, x: float, low: int, high: int) -> Any:
+    """The standard library's, which Numba lacks."""
+    first, last = np.int64(low), np.int64(high)
+    while last - first > LONGEST_UNROLLED:
+        middle = (first + last) >> 1
+        if values[middle] <= x:
+            first = middle + 1
+        else:
+            last = middle
+    # Counting has no branch that depends on `x`, so the processor has nothing to mispredict.
+    found = first
+    while first < last:
+        found += values[np.uint64(first)] <= x
+        first += 1
+    return np.uint32(found)

@@ -1,0 +1,24 @@
+"""Small functions that mean one thing in Python, and have a faster form in `numba_types` once compiled."""
+
+from collections.abc import Callable
+from typing import Any, SupportsInt
+
+
+def where(condition: object, if_true: float, if_false: float) -> float:
+    """`if_true if condition else if_false`. Compiled, it has no branch for the processor to mispredict."""
+    return if_true if condition else if_false
+
+
+def as_index(number: SupportsInt) -> int:
+    """`int(number)`, for one that is not negative. Our compiled code then skips the check for that."""
+    return int(number)
+
+
+def vectorised(with_numpy: Any) -> Callable[[Any], Any]:
+    """Marks a loop that `with_numpy` stands in for until it is compiled. They must agree bit for bit."""
+
+    def pair(loop: Any) -> Any:
+        with_numpy.loop = loop
+        return with_numpy
+
+    return pair
