@@ -146,7 +146,7 @@ class UsersProgram(Program):
         super().__init__()
         self._stand_ins[primitives.as_index] = np.int64  # so that differences of states can be negative
         for reduce in (np.max, np.min, np.sum, np.mean, np.argmax, np.argmin):
-            self._stand_ins[reduce] = numba.njit(boundscheck=True, _nrt=True)(_taking_lists(reduce))
+            self._stand_ins[reduce] = numba.njit(**_OPTIONS | {"_nrt": True})(_taking_lists(reduce))
 
     def compile_or_none(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
         """The entry point, or None if Numba refuses."""

@@ -94,20 +94,24 @@ class _Method(types.BoundFunction):
     """`part.name`: calling it calls the compiled function with the part first."""
 
     def __init__(self, this: PartType, dispatcher: Any) -> None:
-        self.this, self.typing_key = this, types.Dispatcher(dispatcher)
+        self.this: Any = this
+        self.function: Any = types.Dispatcher(dispatcher)
         types.Callable.__init__(self, f"{this.part.__name__}.{dispatcher.__name__}")
 
     @property
     def key(self) -> Any:
-        return self.this, self.typing_key
+        return self.this, self.function
 
     def get_call_type(self, context: Any, args: Any, keywords: Any) -> Any:
         keywords = {name: types.unliteral(kind) for name, kind in dict(keywords).items()}
         arguments = (self.this, *map(types.unliteral, args))
-        return self.typing_key.get_call_type(context, arguments, keywords).as_method()
+        return self.function.get_call_type(context, arguments, keywords).as_method()
 
     def get_impl_key(self, call: Any) -> Any:
-        return self.typing_key.get_impl_key(call)
+        return self.function.get_impl_key(call)
+
+    def unify(self, context: Any, other: Any) -> None:
+        return None
 
     def get_call_signatures(self) -> Any:
         return [], True
@@ -238,8 +242,7 @@ class Stream(Part):
         return _generator(self).integers(np.int64(low), np.int64(high))
 
 
-@intrinsic
-def _generator(typing_context: Any, stream: PartType) -> Any:
+def _make_generator(typing_context: Any, stream: PartType) -> Any:
     kind = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
 
     def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
@@ -252,6 +255,9 @@ def _generator(typing_context: Any, stream: PartType) -> Any:
         return generator._getvalue()
 
     return kind(stream), build
+
+
+_generator: Any = intrinsic(_make_generator)
 
 
 @intrinsic

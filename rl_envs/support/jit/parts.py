@@ -67,7 +67,8 @@ def freeze(arguments: Iterable[Any]) -> Frozen:
 
 def attributes_of(part: Part) -> dict[str, Any]:
     """What compiled code can read: the fields of our classes, and all the plain data of a user's."""
-    kind, own = type(part), vars(part)
+    kind: type = type(part)
+    own = vars(part)
     if is_ours(kind.__module__):
         return {name: own[name] if name in own else getattr(part, name) for name in _field_names(kind)}
     found: dict[str, Any] = {}
@@ -107,12 +108,13 @@ class _Freezer:
         return frozen
 
     def _freeze_part(self, part: Part) -> tuple[Any, ...]:
+        kind: type = type(part)
         # A method that was replaced on one object is not the class's, which is what gets compiled.
-        if not part.compilable or not _method_names(type(part)).isdisjoint(vars(part)):
+        if not part.compilable or not _method_names(kind).isdisjoint(vars(part)):
             self.is_compilable = False
             return ()
         attributes = attributes_of(part)
-        if not is_ours(type(part).__module__):
+        if not is_ours(kind.__module__):
             self.kinds += attributes
             self.users_attributes += [
                 partial(getattr, part, name, None)
