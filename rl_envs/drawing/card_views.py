@@ -21,6 +21,7 @@ _MOST_IN_A_RING = 30
 _MOST_ARROWS = 300
 _SMALLEST_CARD = 30
 _SMALLEST_ROW = 11
+_NARROWEST_ROW = 64
 _CARD_LETTERS = 12  # across a card, and across the name's part of a row of Q-values
 _ROW_LETTERS = 7
 
@@ -48,7 +49,7 @@ class CardView(FiniteView):
         for state, card in self._cards.items():
             shown = Overlay() if self.mdp.terminal[state] else overlay
             name = self._card_name(state)
-            rows = int((card.height - 1.6 * text_size) / _SMALLEST_ROW)
+            rows = int((card.height - 1.6 * text_size) / _SMALLEST_ROW) * (card.width >= _NARROWEST_ROW)
             if shown.main == "q_values" and self.mdp.legal[state].sum() <= min(rows, MOST_Q_ROWS):
                 head = card.move_to(
                     height=min(max(2.2, self._name_lines(state)) * text_size, card.height / 3)
@@ -214,7 +215,8 @@ def paint_ring(surface: Surface, card: Rect) -> None:
 
 
 def _paint_lines(surface: Surface, box: Rect, lines: list[tuple[str, float]], size: float) -> None:
-    """Centred lines of (text, relative size), the first in bold."""
+    """Centred lines of (text, relative size), the first in bold. A small card leaves out the last."""
+    lines = lines[: max(2, box.height // _SMALLEST_ROW - 1)]
     heights = [scale * words.height(text, _CARD_LETTERS) for text, scale in lines]
     total = sum(heights) or 1
     unit = min(size * 1.35, box.height / total)

@@ -34,8 +34,7 @@ class TrackView(FiniteView):
     def state_at(self, point: Point) -> int | None:
         """The slowest state in the cell at this point."""
         cell = self._board.cell_at(self._local(point))
-        there = np.flatnonzero((self._cells == cell).all(axis=1)) if cell else []
-        return int(min(there, key=self.mdp.states.__getitem__)) if len(there) else None
+        return next((state for state, car in enumerate(self.mdp.states) if car[:2] == cell), None)
 
     def _centre(self, state: int) -> Vector2:
         return Vector2(self._board.box(*self._cells[state].tolist()).center)
