@@ -1,20 +1,27 @@
 from .agents.base import Agent
-from .agents.control import (
+from .agents.named import (
+    MCTS,
+    PSRL,
+    TD,
+    ActorCritic,
+    DirectEvaluation,
     DoubleQ,
+    DynaQ,
     ExpectedSarsa,
+    HillClimb,
     LinearQ,
     LinearSarsa,
+    ModelBased,
     MonteCarlo,
     NeuralQ,
+    NStepSarsa,
+    PrioritizedSweeping,
     QLearning,
     RandomAgent,
+    Reinforce,
     Sarsa,
+    as_algorithm,
 )
-from .agents.model_based import MCTS, PSRL, DynaQ, ModelBased, PrioritizedSweeping
-from .agents.n_step_sarsa import NStepSarsa
-from .agents.passive import TD, DirectEvaluation
-from .agents.policy_search import ActorCritic, HillClimb, Reinforce
-from .custom.adapter import as_algorithm
 from .custom.interface import Transition
 from .episodes import Episodes, read_episodes
 from .evaluation.playing import record_episodes
@@ -37,11 +44,12 @@ from .planning import (
     value_iteration,
 )
 from .plots import plot_results
-from .registry import available_agents, load, make
+from .registry import available_agents, load, load_learner, make, make_learner
 from .schedules import Constant, EpisodeDecay, LinearDecay, VisitDecay
 from .teaching.checker.checking import check
 from .teaching.exercises.sheets import exercise, exercises
 from .teaching.explain.explanation import explain
+from .training.learner import Learner
 from .values.base import DivergenceError
 from .workbench import picture, view
 
@@ -64,6 +72,7 @@ __all__ = [
     "ExpectedSarsa",
     "GridTiles",
     "HillClimb",
+    "Learner",
     "LinearDecay",
     "LinearQ",
     "LinearSarsa",
@@ -96,8 +105,10 @@ __all__ = [
     "extract_policy",
     "greedy_policy",
     "load",
+    "load_learner",
     "load_results",
     "make",
+    "make_learner",
     "modified_policy_iteration",
     "picture",
     "plot_results",
