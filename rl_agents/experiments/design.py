@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.training.statistics import CURVE_COLUMNS
 from rl_envs.support.validation import whole_number
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ class Budget:
                 ("loops", "<f8"),  # NaN unless γ = 1 with no time limit
                 ("steps_taken", "<f8"),
                 ("cut_at", "<f8"),  # the steps after which an evaluation episode was cut short, or 0
-                ("totals", "<f8", (self.points, len(CURVE_COLUMNS))),
+                ("totals", "<f8", (self.points, 6)),
                 ("scores", "<f8", (self.evaluations, len(SCORES))),
                 ("values", "<f8", (mapped_states,)),
                 ("policy", "<i4", (mapped_states,)),

@@ -126,7 +126,7 @@ class Trial:
         if statistics.marks_passed[0] < self.budget.points:
             raise ValueError(f"The agent did not take its {self.budget.unit} in the env that it was given.")
         record, last = np.zeros(1, self._record_type), scores[-1]
-        record["totals"], record["scores"] = statistics.curve, [score[:3] for score in scores]
+        record["totals"], record["scores"] = statistics.curve[:, :6], [score[:3] for score in scores]
         record["cut_at"] = max(score.cut_at for score in scores)
         record["optimum"] = yardstick.optimum if yardstick else math.nan
         record["loops"] = yardstick.loops(last.policy) if yardstick and last.policy is not None else math.nan

@@ -37,12 +37,17 @@ class Run:
     def finished(self) -> bool:
         return self.driver.stopped or self.position >= self.end
 
-    def track(self, marks: Array | None = None, gap: Array | None = None) -> None:
-        """Add up regret by `gap[s, a]`, and note the totals as the run passes each of the rising `marks`."""
+    def track(
+        self, marks: Array | None = None, gap: Array | None = None, horizon: int = 0, gamma: float = 1.0
+    ) -> None:
+        """Add up regret by `gap[s, a]`, and note the totals as the run passes each of the rising `marks`.
+
+        With a `horizon`, `gap[k, s, a]` holds with k + 1 steps left. Returns are also discounted by `gamma`.
+        """
         expected = (self.engine.states.count, self.engine.task.n_actions)
-        if gap is not None and gap.shape != expected:
+        if gap is not None and gap.shape[-2:] != expected:
             raise ValueError(f"gap has shape {gap.shape}, but this agent's table has shape {expected}.")
-        self.engine.statistics.track(marks, self.unit, gap)
+        self.engine.statistics.track(marks, self.unit, gap, horizon, gamma)
 
     @property
     def curve(self) -> Array:

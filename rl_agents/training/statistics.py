@@ -11,9 +11,13 @@ from rl_agents.rules.base import Step
 from rl_agents.schedules import EPISODES, STEPS, Clock
 from rl_envs.support.jit import Part
 
-# A row of `curve`: totals since the run began. The last two are over finished episodes.
-CURVE_COLUMNS = ("steps", "episodes", "reward", "regret", "episode_returns", "episode_steps")
-_REGRET, _RETURNS, _LENGTHS, _ABANDONED = 0, 1, 2, 3
+# A row of `curve`: totals since the run began. Returns and `episode_steps` are of finished episodes.
+CURVE_COLUMNS = (
+    *("steps", "episodes", "reward", "regret", "episode_returns", "episode_steps"),
+    *("optimal_steps", "discounted_returns"),
+)
+_REGRET, _RETURNS, _LENGTHS, _ABANDONED, _OPTIMAL, _DISCOUNTED = range(6)
+_NEGLIGIBLE_DISCOUNT = 1e-30  # going on down to the smallest floats would make each step far slower
 NEVER = 2**62
 
 
@@ -22,40 +26,61 @@ class Statistics(Part):
     totals: Array
     running_return: Array  # by lane
     running_length: Array
+    running_discounted: Array  # [lane, 2]: the discounted return so far, and γᵗ
+    gamma: float
     recent: Array  # a ring of (return, length), whose newest entry is that of the last episode
-    gap: Array  # [row, action]: V*(s) − Q*(s, a). Empty if regret is not tracked
+    gap: Array  # [stage, row, action]: V*(s) − Q*(s, a). Empty if regret is not tracked
+    horizon: int  # stage k holds with k + 1 of these steps left, and the last stage from there up
     unit: int  # STEPS or EPISODES: what `marks` count
     marks: Array
     marks_passed: Array
     curve: Array  # a row for each mark
 
     def __init__(self, lanes: int, window: int) -> None:
-        self.totals, self.recent = np.zeros(4), np.zeros((1 << window.bit_length(), 2))
-        self.running_return, self.running_length = np.zeros(lanes), np.zeros(lanes)
+        self.totals, self.recent = np.zeros(6), np.zeros((1 << window.bit_length(), 2))
+        self._begin_episodes(lanes)
         self.track()
 
-    def track(self, marks: Array | None = None, unit: int = STEPS, gap: Array | None = None) -> None:
+    def track(
+        self,
+        marks: Array | None = None,
+        unit: int = STEPS,
+        gap: Array | None = None,
+        horizon: int = 0,
+        gamma: float = 1.0,
+    ) -> None:
         """From now on add up regret by `gap`, and note the totals as the clock reaches each of `marks`."""
         self.marks, self.unit = np.array([*([] if marks is None else marks.tolist()), NEVER], np.int64), unit
         self.marks_passed, self.curve = (
             np.zeros(1, np.int64),
             np.zeros((len(self.marks) - 1, len(CURVE_COLUMNS))),
         )
-        self.gap = np.zeros((0, 0)) if gap is None else np.array(gap, float, order="C")
+        gap = np.zeros((0, 0, 0)) if gap is None else np.require(gap, float, "CW")
+        self.gap, self.horizon, self.gamma = gap if gap.ndim == 3 else gap[None], int(horizon), float(gamma)
 
     def record(self, clock: Clock, step: Step) -> None:
         lane = step.lane
         clock.counts[STEPS] += 1
         self.running_return[lane] += step.reward
-        self.running_length[lane] += 1
         if len(self.gap) > 0:
-            self.totals[_REGRET] += self.gap[step.state, step.action]
+            stage = 0
+            if self.horizon > 0:
+                stage = max(0, min(self.horizon - int(self.running_length[lane]), len(self.gap)) - 1)
+            gap = self.gap[stage, step.state, step.action]
+            self.totals[_REGRET] += gap
+            self.totals[_OPTIMAL] += gap == 0
+        self.running_length[lane] += 1
+        if len(self.curve) > 0 and self.running_discounted[lane, 1] > _NEGLIGIBLE_DISCOUNT:
+            self.running_discounted[lane, 0] += self.running_discounted[lane, 1] * step.reward
+            self.running_discounted[lane, 1] *= self.gamma
         if step.terminated or step.truncated:
             slot = clock.counts[EPISODES] & (len(self.recent) - 1)
             self.recent[slot, 0], self.recent[slot, 1] = self.running_return[lane], self.running_length[lane]
             self.totals[_RETURNS] += self.running_return[lane]
             self.totals[_LENGTHS] += self.running_length[lane]
+            self.totals[_DISCOUNTED] += self.running_discounted[lane, 0]
             self.running_return[lane], self.running_length[lane] = 0.0, 0.0
+            self.running_discounted[lane, 0], self.running_discounted[lane, 1] = 0.0, 1.0
             clock.counts[EPISODES] += 1
         if len(self.curve) > 0 and clock.counts[self.unit] >= self.marks[self.marks_passed[0]]:
             self.mark(clock)
@@ -70,7 +95,8 @@ class Statistics(Part):
             reward,
         )
         self.curve[row, 3], self.curve[row, 4] = self.totals[_REGRET], self.totals[_RETURNS]
-        self.curve[row, 5] = self.totals[_LENGTHS]
+        self.curve[row, 5], self.curve[row, 6] = self.totals[_LENGTHS], self.totals[_OPTIMAL]
+        self.curve[row, 7] = self.totals[_DISCOUNTED]
         self.marks_passed[0] += 1
 
     @property
@@ -85,7 +111,11 @@ class Statistics(Part):
     def abandon(self, lanes: int) -> None:
         """Drop the episodes under way, and go on with this many envs."""
         self.totals[_ABANDONED] += self.running_return.sum()
+        self._begin_episodes(lanes)
+
+    def _begin_episodes(self, lanes: int) -> None:
         self.running_return, self.running_length = np.zeros(lanes), np.zeros(lanes)
+        self.running_discounted = np.array([[0.0, 1.0]] * lanes)
 
     def latest(self, clock: Clock, count: int) -> Array:
         """(return, length) of up to `count` of the last episodes, oldest first."""
