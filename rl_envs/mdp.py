@@ -2,73 +2,121 @@
 
 from __future__ import annotations
 
+import copy
 import operator
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rl_envs.sampling import Dynamics
+from rl_envs.outcomes.arrays import outcomes_from_arrays
+from rl_envs.outcomes.columns import (
+    MAX_PAIRS,
+    PROBABILITY_TOLERANCE,
+    ROUNDING,
+    Outcomes,
+    check_size,
+    checked_indices,
+)
+from rl_envs.outcomes.function import MAX_STATES, Actions, Transitions, search
+from rl_envs.sampling import Dynamics, running_sums
 from rl_envs.support.labels import Labels
-from rl_envs.support.validation import FieldError, inside
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import inside
 
 if TYPE_CHECKING:
     import gymnasium as gym
+    from scipy.sparse import sparray, spmatrix
+
+    Matrix = ArrayLike | sparray | spmatrix | Sequence[sparray | spmatrix]
+
+__all__ = [
+    "DEFAULT_GAMMA",
+    "EXIT",
+    "MAX_PAIRS",
+    "MDP",
+    "PROBABILITY_TOLERANCE",
+    "check_size",
+    "checked_gamma",
+]
 
 DEFAULT_GAMMA = 0.99
-MAX_PAIRS = 50_000_000
-MAX_OUTCOMES = 200_000_000
-PROBABILITY_TOLERANCE = 1e-6
-MAX_STATES_SEARCHED = 2_000_000
 EXIT = "exit"
 
-Transitions = Callable[[Any, Any], Iterable[Sequence[Any]]]
+
+class Source(NamedTuple):
+    """The env that a model was read from, as far as is needed to act in it."""
+
+    observation_space: gym.Space
+    action_space: gym.Space
+    observations: list[Any] | None  # by state. None if a state can be observed in more than one way
+    state: Callable[[gym.Env], Hashable] | None  # where the observation is not the whole state
+
+
+class Details(TypedDict, total=False):
+    """What an MDP may have beside its outcomes. `MDP` describes each."""
+
+    start: ArrayLike | Hashable | Mapping[Any, float]
+    states: Sequence[Hashable] | None
+    actions: Sequence[Hashable] | None
+    state_names: Sequence[str] | None
+    action_names: Sequence[str] | None
+    exits: ArrayLike
+    mask: ArrayLike | None
 
 
 def checked_gamma(gamma: float) -> float:
+    """The discount as a float, once it is clear that it is from 0 to 1."""
     if isinstance(gamma, bool) or not isinstance(gamma, Real) or not 0 <= float(gamma) <= 1:
         raise ValueError(f"gamma must be a number from 0 to 1, not {gamma!r}.")
     return float(gamma)
 
 
-def check_size(n_states: int, n_actions: int, n_outcomes: int = 0) -> None:
-    if n_states < 1 or n_actions < 1:
-        raise ValueError("An MDP needs at least one state and one action.")
-    if n_states * n_actions > MAX_PAIRS:
-        raise ValueError(f"{n_states:,} states × {n_actions:,} actions is past the limit of {MAX_PAIRS:,}.")
-    if n_outcomes > MAX_OUTCOMES:
-        raise ValueError(f"{n_outcomes:,} outcomes is past the limit of {MAX_OUTCOMES:,}.")
-
-
 class MDP:
     """States, actions, and for each (state, action) pair a list of outcomes.
 
-    The constructor takes one entry per outcome in `state`, `action`, `next_state`, `probability`,
-    `reward`, `terminated` and `noise` (the standard deviation of Gaussian reward noise); a scalar
-    stands for all of them. Repeated outcomes add up, and keep their order within a pair.
+    `from_function`, `from_arrays` and `rl_envs.tabulate` are the usual ways to make one. The constructor
+    takes one entry for each outcome, and a scalar stands for all of them. An action with no outcomes in a
+    state is illegal there, and acts as the first legal one. A state with no outcomes at all is terminal.
 
-    An action with no outcomes in a state is illegal there, and acts as the first legal one.
-    A state with no outcomes at all is terminal: arriving there ends the episode.
-    In the states listed in `exits`, action 0 goes by the name "exit".
-    `start` is a state, a name or probabilities by state. `mask` is advice to learners, like Taxi's.
+    Args:
+        n_states: How many states there are.
+        n_actions: How many actions there are.
+        state: The index of the state that each outcome starts from.
+        action: The index of its action.
+        next_state: The index of the state that it leads to.
+        probability: Its probability. Repeated outcomes add up, and keep their order within a pair.
+        reward: Its mean reward.
+        terminated: Whether it ends the episode.
+        noise: The standard deviation of Gaussian noise on its reward.
+        gamma: The discount, 0.99 by default.
+        **details: `start` is a state, probabilities by index, or {state: probability}; the default is the
+            first state. `states` and `actions` are your own values for them, and `state_names` and
+            `action_names` are text. In the states listed in `exits`, action 0 is called "exit".
+            `mask[s, a]` is advice to learners on what to try, like Taxi's.
 
-    The outcomes of pair `s * n_actions + a` are entries `offsets[pair]:offsets[pair + 1]` of the
-    outcome arrays. A terminal state is stored with one outcome, which pays nothing and ends.
+    Example:
+        >>> coin = MDP(2, 1, state=0, action=0, next_state=[0, 1], probability=0.5, reward=[1, 0])
+        >>> coin.outcomes(0, 0)
+        [(0.5, 0, 1.0, False), (0.5, 1, 0.0, True)]
     """
 
     n_states: int
     n_actions: int
     gamma: float
     start: NDArray[np.float64]
+    # The outcomes of pair s·A + a are the entries offsets[pair]:offsets[pair + 1] of the arrays that follow.
+    # A terminal state is stored with one outcome, which pays nothing and ends.
     offsets: NDArray[np.int64]
     probability: NDArray[np.float64]
     next_state: NDArray[np.uint32]
-    reward: NDArray[np.float64]
     noise: NDArray[np.float64]
     terminated: NDArray[np.bool_]
+    pair_reward: NDArray[np.float64] | None  # [s, a], if rewards were given by pair and not by outcome
     legal: NDArray[np.bool_]  # [s, a]: the pair has outcomes of its own
     mask: NDArray[np.bool_]  # [s, a]: what learners are told that they may do
     terminal: NDArray[np.bool_]  # [s]
@@ -78,6 +126,7 @@ class MDP:
     if TYPE_CHECKING:
         state_labels: Labels
         action_labels: Labels
+        source: Source | None
 
     def __init__(
         self,
@@ -91,71 +140,93 @@ class MDP:
         reward: ArrayLike = 0.0,
         terminated: ArrayLike = False,
         noise: ArrayLike = 0.0,
-        start: ArrayLike | str = 0,
         gamma: float | None = None,
-        state_names: Sequence[str] | None = None,
-        action_names: Sequence[str] | None = None,
-        exits: ArrayLike = (),
-        mask: ArrayLike | None = None,
-        states: Sequence[Hashable] | None = None,
-        actions: Sequence[Hashable] | None = None,
-        caveat: str | None = None,
-        samples: int | None = None,
+        **details: Unpack[Details],
     ) -> None:
         n_states, n_actions = operator.index(n_states), operator.index(n_actions)
         check_size(n_states, n_actions, np.size(state))
-        self._set(n_states=n_states, n_actions=n_actions)
-        self._set(gamma=checked_gamma(DEFAULT_GAMMA if gamma is None else gamma))
-        self._set(
-            state_labels=Labels("state", n_states, states, state_names),
-            action_labels=Labels("action", n_actions, actions, action_names),
-            caveat=caveat,
-            samples=samples,
+        outcomes = Outcomes.in_any_order(
+            n_states,
+            n_actions,
+            state=state,
+            action=action,
+            next_state=next_state,
+            probability=probability,
+            reward=reward,
+            noise=noise,
+            terminated=terminated,
         )
-        if state_names is not None:
-            self._set(state_names=self.state_labels.names)
-        self._set(exits=np.bincount(_indices("exits", exits, n_states), minlength=n_states) > 0)
-        self._store_outcomes(
-            _same_length(
-                state=_indices("state", state, n_states),
-                action=_indices("action", action, n_actions),
-                next_state=_indices("next_state", next_state, n_states),
-                probability=np.asarray(probability, float),
-                reward=np.asarray(reward, float),
-                noise=np.asarray(noise, float),
-                terminated=np.asarray(terminated, bool),
-            )
-        )
-        with inside("start"):
-            self._set(start=self._checked_start(start))
-        with inside("masked"):
-            self._set(mask=self._checked_mask(mask))
+        self._build(outcomes, gamma, **details)
+
+    @classmethod
+    def from_outcomes(
+        cls, outcomes: Outcomes, gamma: float | None, loops_end: bool = False, **details: Unpack[Details]
+    ) -> MDP:
+        """For builders that already have the outcomes in order.
+
+        With `loops_end`, a state in which every action stays and pays nothing is terminal.
+        """
+        mdp = cls.__new__(cls)
+        mdp._build(outcomes, gamma, loops_end, **details)
+        return mdp
 
     @classmethod
     def from_env(cls, env: gym.Env) -> MDP:
-        """The MDP of one of our envs, or of any env that its toy-text table `P` describes."""
-        from rl_envs.building.inspection import finite_world
-
-        return finite_world(env).mdp
+        """The MDP of an env: its own, its toy-text table `P`, or what `rl_envs.tabulate` reads out of it."""
+        return resolve_name("rl_envs.building.inspection:finite_world")(env).mdp  # which needs this class
 
     @classmethod
-    def from_arrays(cls, P: Any, R: Any, gamma: float | None = None, **details: Any) -> MDP:
-        """From P[s, a, s'] or a sparse (S·A, S) matrix, and R[s, a] or R[s, a, s'].
+    def from_arrays(
+        cls,
+        P: Matrix,
+        R: Matrix,
+        gamma: float | None = None,
+        *,
+        layout: Literal["state-first", "action-first"] | None = None,
+        pairs: tuple[ArrayLike, ArrayLike] | None = None,
+        noise: ArrayLike = 0.0,
+        terminated: ArrayLike = False,
+        **details: Unpack[Details],
+    ) -> MDP:
+        """The MDP of a transition array and a reward array, dense or sparse.
 
-        A row of zeros in P is an illegal action. `details` go to the constructor.
+        A row of zeros in P, or a reward of −∞, makes an action illegal. A state in which every action stays
+        and pays nothing is terminal.
+
+        Args:
+            P: The probabilities, arranged as `layout` or `pairs` says.
+            R: The rewards: R[s], R[s, a], one for each row of P, or one for each entry of P.
+            gamma: The discount, 0.99 by default.
+            layout: "state-first" for P[s, a, s'] or (S·A, S). "action-first" for P[a, s, s'], a list of
+                matrices or (A·S, S). It is needed only where the shape can be read both ways.
+            pairs: (states, actions), where P has one row for each legal pair.
+            noise: As for `MDP`: one number, or one for each outcome in order of state, action and next state.
+            terminated: Likewise.
+            **details: The start, the names and so on, as for `MDP`.
+
+        Returns:
+            The MDP. It holds copies, so later edits to P and R do not reach it.
+
+        Example:
+            >>> stay, swap, reset = [[1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 0], [1, 0]]
+            >>> MDP.from_arrays([stay, swap, reset], [0, 1], gamma=0.9)
+            MDP(2 states, 3 actions, gamma=0.9)
         """
-        from rl_envs.building.arrays import outcomes_from_arrays
-
-        return cls(**outcomes_from_arrays(P, R), gamma=gamma, **details)
+        outcomes = outcomes_from_arrays(P, R, layout, pairs)
+        outcomes.add_columns(noise=np.asarray(noise, float), terminated=np.asarray(terminated, bool))
+        mdp = cls.from_outcomes(outcomes, gamma, loops_end=True, **details)
+        if "start" not in details:  # then any state may be meant as one
+            mdp._set(reachable=np.ones(mdp.n_states, bool))
+        return mdp
 
     @classmethod
     def from_function(
         cls,
         transitions: Transitions,
         start: Hashable | Mapping[Any, float],
-        actions: Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
+        actions: Actions,
         gamma: float | None = None,
-        max_states: int = MAX_STATES_SEARCHED,
+        max_states: int = MAX_STATES,
     ) -> MDP:
         """The MDP of every state that can be reached from the start. States and actions are any hashables.
 
@@ -178,9 +249,34 @@ class MDP:
             >>> MDP.from_function(bet, 50, lambda money: range(1, min(money, 100 - money) + 1), gamma=1)
             MDP(101 states, 50 actions, gamma=1)
         """
-        from rl_envs.building.function import mdp_from_function
+        outcomes, states, every_action, chances = search(transitions, start, actions, max_states)
+        mdp = cls.from_outcomes(outcomes, gamma, True, start=chances, states=states, actions=every_action)
+        mdp._set(reachable=np.ones(mdp.n_states, bool))
+        return mdp
 
-        return mdp_from_function(transitions, start, actions, gamma, max_states)
+    def replace(
+        self, *, gamma: float | None = None, start: ArrayLike | Hashable | Mapping[Any, float] = None
+    ) -> MDP:
+        """The same MDP with another discount or start. The two share their outcomes, so this is quick."""
+        mdp = copy.copy(self)
+        if gamma is not None:
+            mdp._set(gamma=checked_gamma(gamma))
+        if start is not None:
+            mdp._set(start=self._checked_start(start))
+            vars(mdp).pop("reachable", None)
+        return mdp
+
+    def marked(self, caveat: str | None, samples: int | None = None, source: Source | None = None) -> MDP:
+        """For builders: the same MDP, with a record of where it came from and how far to trust it."""
+        mdp = copy.copy(self)
+        mdp._set(caveat=caveat, samples=samples, source=source or self.source)
+        return mdp
+
+    @cached_property
+    def reward(self) -> NDArray[np.float64]:
+        """By outcome: its mean reward."""
+        assert self.pair_reward is not None  # otherwise the rewards by outcome were stored
+        return _read_only(np.repeat(self.pair_reward.ravel(), np.diff(self.offsets)))
 
     @property
     def states(self) -> Sequence[Any]:
@@ -258,12 +354,13 @@ class MDP:
 
     @cached_property
     def dynamics(self) -> Dynamics:
+        """The outcomes laid out for sampling."""
         pairs = (self.acts_as + np.arange(0, self.legal.size, self.n_actions)[:, None]).ravel()
         start_states = np.flatnonzero(self.start)
         arrays = (
             self.offsets[pairs].astype(np.uint32),
             (self.offsets[pairs + 1] - 1).astype(np.uint32),
-            _running_sums(self.probability, self.offsets),
+            running_sums(self.probability, self.offsets),
             self.next_state,
             self.reward,
             self.noise,
@@ -293,66 +390,46 @@ class MDP:
         for name, value in fields.items():
             vars(self)[name] = _read_only(value) if isinstance(value, np.ndarray) else value
 
-    def _store_outcomes(self, columns: dict[str, NDArray[Any]]) -> None:
-        pair = columns.pop("state").astype(np.int64) * self.n_actions + columns.pop("action")
-        self._check_numbers(pair, columns)
-
-        totals = np.bincount(pair, columns["probability"], self.n_states * self.n_actions)
-        error: NDArray[Any] = np.abs(totals - 1)
-        if (wrong := np.take(error > PROBABILITY_TOLERANCE, pair)).any():
-            self._refuse(pair, wrong, totals[pair], "probabilities sum to")
-        legal = (totals > 0).reshape(self.n_states, self.n_actions)
-        terminal = np.logical_not(legal.any(axis=1))
-        # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
-        inexact: NDArray[Any] = (error > 1e-12) & legal.ravel()
-        if inexact.any():
-            columns["probability"] = columns["probability"] / np.where(inexact, totals, 1)[pair]
-        columns["terminated"] = columns["terminated"] | terminal[columns["next_state"]]
-
-        if (ends := np.flatnonzero(terminal)).size:
-            legal[ends, 0] = True
-            pair = np.append(pair, ends * self.n_actions)
-            stay = {"next_state": ends, "probability": 1, "reward": 0, "noise": 0, "terminated": True}
-            for name, column in columns.items():
-                columns[name] = np.append(column, np.full(ends.size, stay[name], column.dtype))
-
-        order = np.argsort(pair, kind="stable")
-        if not (possible := columns["probability"] > 0).all():
-            pair, order = pair[possible], order[possible[order]]
-        offsets = np.zeros(legal.size + 1, np.int64)
-        np.cumsum(np.bincount(pair, minlength=legal.size), out=offsets[1:])
-        del pair, totals, error
-        self._set(offsets=offsets, legal=legal, terminal=terminal)
-        # One at a time, so that a large MDP is never in memory twice. Untouched zeros take no memory.
-        while columns:
-            name, column = columns.popitem()
-            self._set(**{name: column[order] if column.any() else np.zeros(order.size, column.dtype)})
-
-    def _check_numbers(self, pair: NDArray[np.int64], columns: dict[str, NDArray[Any]]) -> None:
-        probability, reward, noise = columns["probability"], columns["reward"], columns["noise"]
-        self._refuse(pair, ~(probability >= 0), probability, "a probability is")
-        self._refuse(pair, ~np.isfinite(reward), reward, "a reward is")
-        self._refuse(pair, ~np.isfinite(noise) | (noise < 0), noise, "a reward's noise is")
-
-    def _refuse(
-        self, pair: NDArray[np.int64], wrong: NDArray[np.bool_], shown: NDArray[Any], what: str
+    def _build(
+        self, outcomes: Outcomes, gamma: float | None, loops_end: bool = False, **details: Unpack[Details]
     ) -> None:
-        if wrong.any():
-            first = wrong.argmax()
-            state, action = divmod(int(pair[first]), self.n_actions)
-            where = f"state {self.state_names[state]!r}, action {self.action_name(state, action)!r}"
-            rule = ", not 1" if what.endswith("sum to") else ", which is not allowed"
-            raise FieldError(f"In {where}, {what} {shown[first]:.10g}{rule}.", "transitions", int(first))
+        if unknown := details.keys() - Details.__annotations__:
+            raise TypeError(unknown_name("keyword", unknown.pop(), Details.__annotations__))
+        n_states, n_actions = outcomes.counts.shape
+        exits = checked_indices("exits", details.get("exits", ()), n_states)
+        self._set(
+            n_states=n_states,
+            n_actions=n_actions,
+            gamma=checked_gamma(DEFAULT_GAMMA if gamma is None else gamma),
+            state_labels=Labels("state", n_states, details.get("states"), details.get("state_names")),
+            action_labels=Labels("action", n_actions, details.get("actions"), details.get("action_names")),
+            exits=np.bincount(exits, minlength=n_states) > 0,
+            caveat=None,
+            samples=None,
+            source=None,
+        )
+        if details.get("state_names") is not None:
+            self._set(state_names=self.state_labels.names)
+        outcomes.check(lambda s, a: f"state {self.state_names[s]!r}, action {self.action_name(s, a)!r}")
+        if loops_end:
+            outcomes.end_at_free_loops()
+        self._set(**outcomes.stored())
+        with inside("start"):
+            self._set(start=self._checked_start(details.get("start", np.eye(1, n_states)[0])))
+        with inside("masked"):
+            self._set(mask=self._checked_mask(details.get("mask")))
 
     def _checked_start(self, start: Any) -> NDArray[np.float64]:
-        if np.ndim(start) == 0:
-            return (np.arange(self.n_states) == self.state_index(start)).astype(float)
+        if isinstance(start, Mapping):
+            start = np.bincount([*map(self.state_index, start)], [*start.values()], self.n_states)
+        elif (isinstance(start, tuple) and start in self.states) or np.ndim(start) == 0:
+            start = np.arange(self.n_states) == self.state_index(start)
         start = np.array(start, float)
         if start.shape != (self.n_states,):
             raise ValueError(f"start needs one probability for each of the {self.n_states} states.")
         if not (start >= 0).all() or abs(start.sum() - 1) > PROBABILITY_TOLERANCE:
             raise ValueError(f"start must be probabilities that sum to 1. These sum to {start.sum():g}.")
-        return start / start.sum() if abs(start.sum() - 1) > 1e-12 else start
+        return start / start.sum() if abs(start.sum() - 1) > ROUNDING else start
 
     def _checked_mask(self, mask: ArrayLike | None) -> NDArray[np.bool_]:
         if mask is None:
@@ -366,33 +443,3 @@ class MDP:
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array
-
-
-def _same_length(**columns: NDArray[Any]) -> dict[str, NDArray[Any]]:
-    size = next((column.size for column in columns.values() if column.size != 1), 1)
-    for name, column in columns.items():
-        if column.size not in (1, size):
-            raise ValueError(f"{name} has {column.size} entries, but there are {size} outcomes.")
-    return {name: np.broadcast_to(column.ravel(), size) for name, column in columns.items()}
-
-
-def _indices(name: str, values: ArrayLike, count: int) -> NDArray[np.uint32]:
-    array = np.ravel(values)
-    if array.size == 0:
-        return array.astype(np.uint32)
-    if array.dtype.kind not in "iu":
-        raise ValueError(f"{name} must be whole numbers, not {array[:1].tolist()[0]!r}.")
-    if array.min() < 0 or array.max() >= count:
-        wrong = array[(array < 0) | (array >= count)][0]
-        raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {count - 1}.")
-    return array.astype(np.uint32, copy=False)
-
-
-def _running_sums(probability: NDArray[np.float64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Cumulative sums that restart at each pair, since one global sum would round small chances away."""
-    sums = np.empty_like(probability)
-    lengths = np.diff(offsets)
-    for length in np.flatnonzero(np.bincount(lengths)):
-        rows = offsets[:-1][lengths == length, None] + np.arange(length)
-        sums[rows] = probability[rows].cumsum(axis=1)
-    return sums

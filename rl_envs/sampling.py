@@ -4,6 +4,7 @@ from bisect import bisect_right
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 class Dynamics(NamedTuple):
@@ -22,6 +23,7 @@ class Dynamics(NamedTuple):
 
 
 def draw_start(dynamics: Dynamics, rng: np.random.Generator) -> int:
+    """A start state."""
     last = len(dynamics.start_states) - 1
     return dynamics.start_states[bisect_right(dynamics.start_cumulative, rng.random(), 0, last)]
 
@@ -38,3 +40,13 @@ def draw_outcome(dynamics: Dynamics, state: int, action: int, rng: np.random.Gen
     if dynamics.noise[outcome] > 0:
         reward += dynamics.noise[outcome] * rng.standard_normal()
     return outcome, reward
+
+
+def running_sums(probability: NDArray[np.float64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Cumulative sums that restart at each pair, since one global sum would round small chances away."""
+    sums = np.empty_like(probability)
+    lengths = np.diff(offsets)
+    for length in np.flatnonzero(np.bincount(lengths)):
+        rows = offsets[:-1][lengths == length, None] + np.arange(length)
+        sums[rows] = probability[rows].cumsum(axis=1)
+    return sums

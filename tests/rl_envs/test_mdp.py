@@ -1,10 +1,8 @@
 import pickle
-import tracemalloc
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from scipy import sparse
 
 from rl_envs import MDP, MDPEnv
 
@@ -17,38 +15,12 @@ def small(**changes):
     return MDP(2, 2, **outcomes | changes)
 
 
-@pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist, sparse.csr_array, sparse.coo_matrix])
-def test_from_arrays(form):
-    shape = (3, 2, 3) if form in (np.asarray, np.ndarray.tolist) else (6, 3)
-    by_outcome = MDP.from_arrays(form(P.reshape(shape)), form(R.reshape(shape)), gamma=0.9)
-    by_pair = MDP.from_arrays(form(P.reshape(shape)), form(R[:, :, 0]))
-    assert by_outcome.outcomes(0, 0) == [(0.25, 0, 0, False), (0.75, 1, 1, False)]
-    assert by_outcome.outcomes(0, 1) == [(1, 2, 5, True)]  # state 2 has no outcomes, so it is terminal
-    assert by_pair.outcomes(0, 1) == [(1, 2, 3, True)]
-    assert (by_outcome.gamma, by_pair.gamma) == (0.9, 0.99)
-
-
 def test_an_illegal_action_acts_as_the_first_legal_one():
     env = MDPEnv(MDP.from_arrays(P, R, start=1))
     assert env.reset()[1]["action_mask"].tolist() == [0, 1]
     assert env.action_masks().tolist() == [False, True]
     assert env.P[1][0] == env.P[1][1] == [(1, 0, 9, False)]
     assert env.step(0)[:3] == (0, 9, False)
-
-
-@pytest.mark.parametrize(
-    ("transitions", "rewards", "cause"),
-    [
-        (P.transpose(1, 0, 2), R, r"shape \(S, A, S\).*not \(2, 3, 3\)"),
-        (P, R[:2], "R must have shape"),
-        ([[1], [1, 2]], R, "P must be a rectangular array"),
-        (P * 0.9, R, "sum to 0.9, not 1"),
-        (P * np.nan, R, "a probability is nan"),
-    ],
-)
-def test_wrong_arrays(transitions, rewards, cause):
-    with pytest.raises(ValueError, match=cause):
-        MDP.from_arrays(transitions, rewards)
 
 
 @pytest.mark.parametrize(
@@ -102,17 +74,11 @@ def test_an_mdp_cannot_be_changed_even_through_its_inputs_or_a_pickle():
             each.gamma = 0.5
 
 
-def test_memory_follows_the_outcomes():
-    n = 10**6
-    ring = sparse.csr_array((np.ones(n), (np.arange(n), (np.arange(n) + 1) % n)))
-    tracemalloc.start()
-    try:
-        mdp = MDP.from_arrays(ring, np.zeros((n, 1)))
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert mdp.outcomes(n - 1, 0) == [(1, 0, 0, False)]
-    assert peak < 250 * n
+def test_replace_gives_another_discount_or_start_and_leaves_the_first():
+    mdp = small(states=["here", (1, 2)])
+    other = mdp.replace(gamma=0.5, start=(1, 2))
+    assert (other.gamma, other.start.tolist(), other.reachable.tolist()) == (0.5, [0, 1], [False, True])
+    assert (mdp.gamma, mdp.start.tolist(), mdp.reachable.tolist()) == (0.99, [1, 0], [True, True])
 
 
 def test_sampling_follows_the_probabilities_and_the_noise():

@@ -197,7 +197,7 @@ def test_size_limits(load, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("world", [*FINITE, "FrozenLake-v1", "CliffWalking-v1", "Taxi-v4"])
 def test_every_finite_world_reads_back_whole(world, tmp_path):
-    env = gym.make(world)
+    env = gym.make(world, **({"cars": 3} if "CarRental" in world else {}))
     rl_envs.save(env, tmp_path / "saved.toml")
     assert whole(rl_envs.load(tmp_path / "saved.toml")) == whole(env)
 
@@ -225,7 +225,13 @@ def test_any_mdp_with_any_names_reads_back_whole(tmp_path_factory, names, seed):
     details = {"noise": rng.random(size), "terminated": rng.random(size) < 0.3, "exits": [0]}
     start = rng.dirichlet(np.ones(n))
     mdp = MDP.from_arrays(
-        P, rng.normal(size=P.shape), start=start, state_names=names, action_names=names, **details
+        P,
+        rng.normal(size=P.shape),
+        layout="state-first",
+        start=start,
+        state_names=names,
+        action_names=names,
+        **details,
     )
     path = tmp_path_factory.getbasetemp() / "any.toml"
     rl_envs.save(MDPEnv(mdp), path)

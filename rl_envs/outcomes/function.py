@@ -1,4 +1,4 @@
-"""An MDP from a function that lists the outcomes of each action, by a search outwards from the start."""
+"""Outcomes from a function that lists them for each state and action, by a search outwards from the start."""
 
 from __future__ import annotations
 
@@ -6,46 +6,53 @@ import reprlib
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_envs.mdp import MAX_PAIRS, MAX_STATES_SEARCHED, MDP, Transitions
+from rl_envs.outcomes.columns import MAX_PAIRS, ROUNDING, Outcomes, check_size
 from rl_envs.support.progress import search_progress
 from rl_envs.support.validation import whole_number
 
+MAX_STATES = 2_000_000
 MAX_OUTCOMES = 50_000_000
 MAX_PER_STATE = 5_000_000  # actions of one state, and outcomes of one action
 _END = -1  # the number of the next state None
 
+Transitions = Callable[[Any, Any], Iterable[Sequence[Any]]]
 Actions = Iterable[Hashable] | Callable[[Any], Iterable[Hashable]]
 
 
-def mdp_from_function(
-    transitions: Transitions,
-    start: Hashable | Mapping[Any, float],
-    actions: Actions,
-    gamma: float | None = None,
-    max_states: int = MAX_STATES_SEARCHED,
-) -> MDP:
+class Found(NamedTuple):
+    """What a search found."""
+
+    outcomes: Outcomes
+    states: list[Hashable]
+    actions: list[Hashable]
+    start: NDArray[np.float64]
+
+
+def search(
+    transitions: Transitions, start: Hashable | Mapping[Any, float], actions: Actions, max_states: int
+) -> Found:
     """See `MDP.from_function`."""
     max_states = whole_number("max_states", max_states, 1)
     listed = None if callable(actions) else _action_list(actions)
-    table = OutcomeTable(start if isinstance(start, Mapping) else {_hashable(start): 1.0}, listed or ())
+    found = OutcomeList(start if isinstance(start, Mapping) else {_hashable(start): 1.0}, listed or ())
     with search_progress("Finding states") as report:
-        for done, number in enumerate(table.live, 1):  # the list grows as states are found
-            state = table.states[number]
+        for done, number in enumerate(found.live, 1):  # the list grows as states are found
+            state = found.states[number]
             for action in _action_list(actions(state), state) if callable(actions) else listed or ():
-                table.add(number, action, transitions(state, action))
-                table.check_size(max_states)
-            report(done, len(table.live))
-    if not table.actions:
+                found.add(number, action, transitions(state, action))
+                found.check_limits(max_states)
+            report(done, len(found.live))
+    if not found.actions:
         raise ValueError("No start state has an action, so there is nothing to decide.")
-    return table.to_mdp(sort_actions=listed is None, gamma=gamma)
+    return found.in_order(sort_actions=listed is None)
 
 
-class OutcomeTable:
+class OutcomeList:
     """Collects outcomes, and numbers states and actions as they first appear."""
 
     def __init__(self, start: Mapping[Any, float], actions: Iterable[Hashable] = ()) -> None:
@@ -71,7 +78,7 @@ class OutcomeTable:
         for count, outcome in enumerate(islice(outcomes, MAX_PER_STATE), 1):  # noqa: B007
             try:
                 probability, next_state, reward = outcome if len(outcome) == 3 else outcome[:-1]
-                if probability == 0 or -1e-12 < probability < 0:  # such as 1 - 0.8 - 0.2
+                if probability == 0 or -ROUNDING < probability < 0:  # such as 1 - 0.8 - 0.2
                     continue
                 ends = len(outcome) == 4 and outcome[3]
                 number = numbers.get(next_state)
@@ -97,7 +104,7 @@ class OutcomeTable:
             action_number = self.actions.setdefault(action, len(self.actions))
             self._pairs.extend((state, action_number, len(self._next_state)))
 
-    def check_size(self, max_states: int) -> None:
+    def check_limits(self, max_states: int) -> None:
         """Stop a search that is not going to end."""
         if len(self.states) > max_states:
             raise ValueError(
@@ -112,8 +119,8 @@ class OutcomeTable:
                 f"state is {reprlib.repr(self.states[-1])}."
             )
 
-    def to_mdp(self, sort_actions: bool = False, **details: Any) -> MDP:
-        """The MDP, with its states in sorted order where they can be compared."""
+    def in_order(self, sort_actions: bool = False) -> Found:
+        """Everything so far, with the states sorted where they can be compared."""
         states, state_rank = _in_order(self.states)
         actions, action_rank = _in_order(list(self.actions), sort_actions)
         state, action, stop = np.array(self._pairs).reshape(-1, 3).T
@@ -122,9 +129,10 @@ class OutcomeTable:
         terminated = next_state == _END
         next_state = np.where(terminated, state, state_rank[next_state])
         terminated[np.asarray(self._ending)] = True
+        check_size(len(states), len(actions))
         start = np.zeros(len(states))
         start[state_rank[: len(self.start)]] = list(self.start.values())
-        return MDP(
+        outcomes = Outcomes.in_any_order(
             len(states),
             len(actions),
             state=state,
@@ -132,12 +140,10 @@ class OutcomeTable:
             next_state=next_state,
             probability=self._probability,
             reward=self._reward,
+            noise=0.0,
             terminated=terminated,
-            start=start,
-            states=states,
-            actions=actions,
-            **details,
         )
+        return Found(outcomes, states, actions, start)
 
     def _where(self, state: int, action: Hashable) -> str:
         return f"In state {reprlib.repr(self.states[state])}, action {reprlib.repr(action)},"

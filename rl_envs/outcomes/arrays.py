@@ -1,0 +1,181 @@
+"""Outcomes from transition and reward arrays, in the layouts that textbooks and other libraries use."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rl_envs.outcomes.columns import Outcomes, check_size, checked_indices
+from rl_envs.support.validation import one_of
+
+STATE_FIRST, ACTION_FIRST = "state-first", "action-first"
+_LAYOUTS = (
+    'layout="state-first" is P[s, a, s\'], or (S·A, S) with row s·A + a. layout="action-first" is '
+    "P[a, s, s'], a list of matrices, or (A·S, S) with row a·S + s. For one row for each legal pair, "
+    "give pairs=(states, actions)."
+)
+
+
+class _Rows(NamedTuple):
+    """What the rows of P stand for, once it is flattened to a matrix."""
+
+    n_states: int
+    n_actions: int
+    pair: NDArray[np.int64]  # by row: s·A + a
+    cube: tuple[int, ...] | None  # the shape of an R with three axes
+
+
+def outcomes_from_arrays(
+    P: Any, R: Any, layout: str | None, pairs: tuple[ArrayLike, ArrayLike] | None
+) -> Outcomes:
+    """See `MDP.from_arrays`."""
+    if layout is not None:
+        layout = one_of("layout", layout, (STATE_FIRST, ACTION_FIRST))
+    elif _is_list_of_sparse(P) or _is_list_of_sparse(R):
+        layout = ACTION_FIRST
+    P, R = _array("P", P), _array("R", R)
+    if P.ndim not in (2, 3) or 0 in P.shape:
+        raise ValueError(f"P cannot have the shape {P.shape}. {_LAYOUTS}")
+    if pairs is not None:
+        return _outcomes(P, R, _listed_pairs(P.shape, pairs))
+    readings = [_every_pair(P.shape, each) for each in ([layout] if layout else [STATE_FIRST, ACTION_FIRST])]
+    first, *others = [reading for reading in readings if reading] or [None]
+    if first is None:
+        raise ValueError(f"P's shape {P.shape} does not fit {layout or 'any layout'}. {_LAYOUTS}")
+    outcomes = _outcomes(P, R, first)
+    if others and not _are_equal(outcomes, _outcomes(P, R, others[0])):
+        raise ValueError(f"P's shape {P.shape} can be read in two ways, so give its layout. {_LAYOUTS}")
+    return outcomes
+
+
+def _is_list_of_sparse(values: Any) -> bool:
+    is_list = isinstance(values, list | tuple) or (getattr(values, "dtype", None) == "O" and values.ndim == 1)
+    return is_list and any(hasattr(matrix, "tocsr") for matrix in values)
+
+
+def _array(name: str, values: Any) -> Any:
+    """A NumPy array, or a sparse matrix with two axes."""
+    try:
+        if _is_list_of_sparse(values):
+            from scipy import sparse
+
+            if len({np.shape(matrix) for matrix in values}) > 1:
+                raise ValueError
+            return sparse.vstack([sparse.csr_array(matrix) for matrix in values], "csr")
+        if hasattr(values, "tocsr"):
+            return values.tocsr() if values.ndim == 2 else values.toarray()
+        return np.asarray(list(values) if getattr(values, "dtype", None) == "O" else values, float)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{name} must be a rectangular array of numbers, a SciPy sparse matrix, or a list of matrices of "
+            "one shape."
+        ) from None
+
+
+def _every_pair(shape: tuple[int, ...], layout: str) -> _Rows | None:
+    n_states = shape[-1]
+    n_actions, left_over = divmod(int(np.prod(shape[:-1])), n_states)
+    cube = (n_states, n_actions, n_states) if layout == STATE_FIRST else (n_actions, n_states, n_states)
+    if left_over or (len(shape) == 3 and shape != cube):
+        return None
+    check_size(n_states, n_actions)
+    pair = np.arange(n_states * n_actions)
+    return _Rows(
+        n_states, n_actions, pair if layout == STATE_FIRST else pair.reshape(n_states, -1).T.ravel(), cube
+    )
+
+
+def _listed_pairs(shape: tuple[int, ...], pairs: Any) -> _Rows:
+    if len(shape) != 2 or len(pairs) != 2 or any(np.shape(part) != shape[:1] for part in pairs):
+        raise ValueError(
+            f"pairs must be (states, actions), with a state and an action for each row of a matrix P. "
+            f"P has the shape {shape}."
+        )
+    state = checked_indices("A pair's state", pairs[0], shape[1])
+    action = checked_indices("A pair's action", pairs[1], 2**32)
+    n_actions = int(action.max()) + 1
+    check_size(shape[1], n_actions)
+    pair = state.astype(np.int64) * n_actions + action
+    if (pair[1:] <= pair[:-1]).any() and (uses := np.bincount(pair)).max() > 1:
+        raise ValueError(f"The pair {divmod(int(uses.argmax()), n_actions)} is listed twice.")
+    return _Rows(shape[1], n_actions, pair, None)
+
+
+def _outcomes(P: Any, R: Any, rows: _Rows) -> Outcomes:
+    n_states, n_actions, pair, _ = rows
+    P = P.reshape(-1, n_states) if P.ndim == 3 else P
+    pair_reward = _reward_by_pair(R, rows)
+    row = np.arange(len(pair))
+    if (pair[1:] < pair[:-1]).any():
+        row = np.argsort(pair, kind="stable")
+        P, pair = P[row], pair[row]
+    lengths, next_state, probability = _nonzero_entries(P)
+    check_size(n_states, n_actions, len(probability))
+    counts = np.zeros((n_states, n_actions), np.int64)
+    counts.ravel()[pair] = lengths
+    outcomes = Outcomes(counts, {"next_state": next_state, "probability": probability})
+    if pair_reward is not None:
+        outcomes.pair_reward, infeasible = pair_reward, np.isneginf(pair_reward)
+    else:
+        by_row = R.reshape(-1, n_states) if R.ndim == 3 else R
+        reward = np.asarray(by_row[np.repeat(row, lengths), next_state], float).ravel()
+        outcomes.columns["reward"], infeasible = reward, outcomes.sums(np.isneginf(reward)) > 0
+    if (infeasible := infeasible & (counts > 0)).any():
+        outcomes.keep(~outcomes.by_outcome(infeasible))
+        if (stuck := counts.any(axis=1) & ~outcomes.counts.any(axis=1)).any():
+            raise ValueError(f"Every action in state {stuck.argmax()} pays −∞, so none can be taken.")
+    return outcomes
+
+
+def _nonzero_entries(P: Any) -> tuple[NDArray[Any], NDArray[np.uint32], NDArray[np.float64]]:
+    """How many each row has, their columns, and copies of their values."""
+    if not isinstance(P, np.ndarray):
+        if not (P.data != 0).all():
+            P = P.copy()
+            P.eliminate_zeros()
+        return (
+            np.diff(P.indptr),
+            checked_indices("A column of P", P.indices, P.shape[1]),
+            P.data.astype(float),
+        )
+    nonzero, columns = P != 0, np.broadcast_to(np.arange(P.shape[1], dtype=np.uint32), P.shape)
+    if nonzero.all():
+        return np.full(len(P), P.shape[1]), columns.flatten(), P.flatten()
+    places = np.flatnonzero(nonzero)
+    row_starts = np.arange(len(P) + 1) * P.shape[1]
+    lengths = np.diff(places.searchsorted(row_starts))
+    return lengths, (places - np.repeat(row_starts[:-1], lengths)).astype(np.uint32), P.take(places)
+
+
+def _reward_by_pair(R: Any, rows: _Rows) -> NDArray[np.float64] | None:
+    """R[s, a], or None where R has the shape of P, with a reward for each outcome."""
+    n_states, n_actions, pair, cube = rows
+    by_pair = np.zeros((n_states, n_actions))
+    by_outcome = (len(pair), n_states)
+    is_listed = cube is None
+    if R.shape == cube or (R.shape == by_outcome and (is_listed or R.shape != by_pair.shape)):
+        return None
+    R = R if isinstance(R, np.ndarray) else R.toarray()
+    if R.shape == pair.shape:
+        by_pair.ravel()[pair] = R
+    elif R.shape == by_pair.shape:
+        by_pair[:] = R
+    elif R.shape == (n_actions, n_states):
+        by_pair[:] = R.T
+    elif R.shape in ((n_states,), (n_states, 1)):
+        by_pair[:] = R.reshape(-1, 1)
+    else:
+        raise ValueError(
+            f"R must have shape {(n_states,)} by state, {pair.shape if is_listed else by_pair.shape} by pair "
+            f"or {cube or by_outcome} by outcome to match P, not {R.shape}."
+        )
+    return by_pair
+
+
+def _are_equal(one: Outcomes, other: Outcomes) -> bool:
+    arrays = [(one.counts, other.counts), *zip(one.columns.values(), other.columns.values(), strict=True)]
+    if one.pair_reward is not None and other.pair_reward is not None:
+        arrays.append((one.pair_reward, other.pair_reward))
+    return all(np.array_equal(mine, theirs, equal_nan=True) for mine, theirs in arrays)

@@ -1,0 +1,190 @@
+"""Outcomes as columns of numbers: their limits, their checks, and their order by (state, action) pair."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rl_envs.support.validation import FieldError
+
+MAX_PAIRS = 50_000_000
+MAX_OUTCOMES = 200_000_000
+PROBABILITY_TOLERANCE = 1e-6
+ROUNDING = 1e-12  # how far arithmetic such as 1 − 0.8 − 0.2 may miss
+
+
+def check_size(n_states: int, n_actions: int, n_outcomes: int = 0) -> None:
+    """Refuse an MDP that is empty, or too large to hold."""
+    if n_states < 1 or n_actions < 1:
+        raise ValueError("An MDP needs at least one state and one action.")
+    if n_states * n_actions > MAX_PAIRS:
+        raise ValueError(f"{n_states:,} states × {n_actions:,} actions is past the limit of {MAX_PAIRS:,}.")
+    if n_outcomes > MAX_OUTCOMES:
+        raise ValueError(f"{n_outcomes:,} outcomes is past the limit of {MAX_OUTCOMES:,}.")
+
+
+def checked_indices(name: str, values: ArrayLike, count: int) -> NDArray[np.uint32]:
+    """A flat copy of `values`, which must be whole numbers from 0 to `count` − 1."""
+    array = np.ravel(values)
+    if array.size and array.dtype.kind not in "iu":
+        raise ValueError(f"{name} must be whole numbers, not {array[:1].tolist()[0]!r}.")
+    if array.size and (array.min() < 0 or array.max() >= count):
+        wrong = array[(array < 0) | (array >= count)][0]
+        raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {count - 1}.")
+    return array.astype(np.uint32)
+
+
+class Outcomes:
+    """The outcomes of every pair, one pair after another. Pair (s, a) has the number s·A + a.
+
+    A column of zeros is left out of `columns`. Each step below first checks whether it has anything to do,
+    since on a large model every pass over the outcomes costs as much as a sweep of value iteration.
+    """
+
+    def __init__(
+        self, counts: NDArray[np.int64], columns: dict[str, NDArray[Any]], rows: NDArray[Any] | None = None
+    ) -> None:
+        self.counts = counts  # [s, a]: how many outcomes the pair has
+        self.columns = columns  # its own copies
+        self.rows = rows  # by outcome: its place in the input, if that was in another order
+        self.pair_reward: NDArray[np.float64] | None = None  # [s, a], in place of a column of rewards
+
+    @classmethod
+    def in_any_order(cls, n_states: int, n_actions: int, **given: Any) -> Outcomes:
+        """From the columns that `MDP` takes, where a scalar stands for every outcome."""
+        columns = _same_length(
+            state=checked_indices("state", given["state"], n_states),
+            action=checked_indices("action", given["action"], n_actions),
+            next_state=checked_indices("next_state", given["next_state"], n_states),
+            **{name: np.asarray(given[name], float) for name in ("probability", "reward", "noise")},
+            terminated=np.asarray(given["terminated"], bool),
+        )
+        pair = columns.pop("state").astype(np.int64) * n_actions + columns.pop("action")
+        rows = np.argsort(pair, kind="stable") if (pair[1:] < pair[:-1]).any() else None
+        for name, column in list(columns.items()):
+            if name in ("next_state", "probability") or column.any():
+                columns[name] = column.copy() if rows is None else column[rows]
+            else:
+                del columns[name]
+        return cls(np.bincount(pair, minlength=n_states * n_actions).reshape(-1, n_actions), columns, rows)
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        """The outcomes of a pair are those from `offsets[pair]` up to `offsets[pair + 1]`."""
+        offsets = np.zeros(self.counts.size + 1, np.int64)
+        np.cumsum(self.counts, out=offsets[1:])
+        return offsets
+
+    def by_outcome(self, by_pair: NDArray[Any]) -> NDArray[Any]:
+        """Each pair's value, repeated for each of its outcomes."""
+        return np.repeat(by_pair.ravel(), self.counts.ravel())
+
+    def sums(self, by_outcome: NDArray[Any]) -> NDArray[Any]:
+        """[s, a]: the sum over each pair's outcomes."""
+        used = self.counts > 0
+        sums = np.zeros(used.shape, np.result_type(by_outcome, np.int64))
+        sums[used] = np.add.reduceat(by_outcome, self.offsets[:-1][used.ravel()], dtype=sums.dtype)
+        return sums
+
+    def add_columns(self, **columns: NDArray[Any]) -> None:
+        """Each is a scalar, or has an entry for each outcome."""
+        for name, column in columns.items():
+            if column.any():
+                self.columns[name] = _same_length(P=self.columns["probability"], **{name: column})[
+                    name
+                ].copy()
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        """Drop the other outcomes."""
+        self.counts, self.rows = self.sums(kept), None
+        for name, column in self.columns.items():
+            self.columns[name] = column[kept]
+
+    def end_at_free_loops(self) -> None:
+        """Make a state terminal if every action stays there and pays nothing: it is a way to write an end."""
+        used = self.counts > 0
+        state = np.nonzero(used)[0]
+        moves_first = self.columns["next_state"][self.offsets[:-1][used.ravel()]] != state
+        is_loop = used.any(axis=1) & (np.bincount(state[moves_first], minlength=len(used)) == 0)
+        if self.pair_reward is not None:
+            is_loop &= ~(used & (self.pair_reward != 0)).any(axis=1)
+        if not is_loop.any():
+            return
+        state = np.repeat(np.arange(len(used)), self.counts.sum(axis=1))
+        matters = self.columns["next_state"] != state
+        for name in self.columns.keys() & {"reward", "noise"}:
+            matters |= self.columns[name] != 0
+        is_loop[state[matters]] = False
+        if is_loop.any() and not is_loop.all():
+            self.keep(~is_loop[state])
+
+    def check(self, describe: Callable[[int, int], str]) -> None:
+        """Refuse impossible numbers, tidy rounded ones, and drop the outcomes that cannot happen.
+
+        `describe` names a state and an action for the error.
+        """
+
+        def refuse(wrong: NDArray[np.bool_], shown: NDArray[Any], what: str) -> None:
+            if wrong.any():
+                places = np.flatnonzero(wrong)
+                rows = places if self.rows is None else self.rows[places]
+                first = places[rows.argmin()]
+                pair = int(self.offsets.searchsorted(first, "right")) - 1
+                where = describe(*divmod(pair, self.counts.shape[1]))
+                rule = ", not 1" if what.endswith("sum to") else ", which is not allowed"
+                message = f"In {where}, {what} {shown[first]:.10g}{rule}."
+                raise FieldError(message, "transitions", int(rows.min()))
+
+        probability, used = self.columns["probability"], self.counts > 0
+        are_all_possible = probability.min(initial=1) > 0
+        if not are_all_possible:
+            refuse(~(probability >= -ROUNDING), probability, "a probability is")
+        reward = self.columns.get("reward")
+        if self.pair_reward is not None and not np.isfinite(self.pair_reward[used]).all():
+            reward = self.by_outcome(self.pair_reward)
+        if reward is not None:
+            refuse(~np.isfinite(reward), reward, "a reward is")
+        if (noise := self.columns.get("noise")) is not None:
+            refuse(~np.isfinite(noise) | (noise < 0), noise, "a reward's noise is")
+        totals = np.where(used, self.sums(probability), 1)
+        error = np.abs(totals - 1)
+        if (wrong := error > PROBABILITY_TOLERANCE).any():
+            refuse(self.by_outcome(wrong), self.by_outcome(totals), "probabilities sum to")
+        # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
+        if (inexact := error > ROUNDING).any():
+            probability /= self.by_outcome(np.where(inexact, totals, 1))
+        if not are_all_possible:
+            self.keep(probability > 0)
+
+    def stored(self) -> dict[str, Any]:
+        """The fields of an MDP. A state with no outcomes is terminal, and gets one that stays and ends."""
+        columns, terminal = self.columns, ~self.counts.any(axis=1)
+        if self.pair_reward is not None:
+            self.pair_reward = np.where(self.counts > 0, self.pair_reward, 0.0)
+        if (ends := np.flatnonzero(terminal)).size:
+            columns["terminated"] = terminal[columns["next_state"]] | columns.get("terminated", False)
+            places = self.offsets[ends * self.counts.shape[1]]
+            stay = {"next_state": ends, "probability": 1, "reward": 0, "noise": 0, "terminated": True}
+            for name, column in columns.items():  # one at a time, so that the MDP is never in memory twice
+                columns[name] = np.insert(column, places, stay[name])
+            self.counts[ends, 0] = 1
+        size = len(columns["probability"])
+        zeros = {
+            "noise": np.zeros(size),
+            "terminated": np.zeros(size, bool),
+        }  # untouched, they take no memory
+        if self.pair_reward is None:
+            zeros["reward"] = np.zeros(size)
+        by_pair = {"offsets": self.offsets, "legal": self.counts > 0, "pair_reward": self.pair_reward}
+        return zeros | columns | by_pair | {"terminal": terminal}
+
+
+def _same_length(**columns: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    size = next((column.size for column in columns.values() if column.size != 1), 1)
+    for name, column in columns.items():
+        if column.size not in (1, size):
+            raise ValueError(f"{name} has {column.size} entries, but there are {size} outcomes.")
+    return {name: np.broadcast_to(column.ravel(), size) for name, column in columns.items()}
