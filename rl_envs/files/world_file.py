@@ -124,4 +124,5 @@ def _is_files_tile(where: tuple[Any, ...], overrides: dict[str, Any]) -> bool:
 def _same(one: MDP, other: MDP) -> bool:
     if (one.state_names, one.action_names) != (other.state_names, other.action_names):
         return False
-    return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in MDP.__annotations__)
+    fields = ("reward", *MDP.__annotations__)
+    return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in fields)

@@ -197,7 +197,7 @@ def test_size_limits(load, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("world", [*FINITE, "FrozenLake-v1", "CliffWalking-v1", "Taxi-v4"])
 def test_every_finite_world_reads_back_whole(world, tmp_path):
-    env = gym.make(world, **({"cars": 3} if "CarRental" in world else {}))
+    env = gym.make(world, **({"cars": 5} if "CarRental" in world else {}))
     rl_envs.save(env, tmp_path / "saved.toml")
     assert whole(rl_envs.load(tmp_path / "saved.toml")) == whole(env)
 
