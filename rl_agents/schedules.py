@@ -24,16 +24,19 @@ class Clock(Component):
     pace: Array = array(2)  # the share of the run that one step, or one episode, is
 
     def progress(self) -> float:
+        """The share of the run that is done, from 0 to 1."""
         return max(
             0.0, min(1.0, self.counts[STEPS] * self.pace[STEPS] + self.counts[EPISODES] * self.pace[EPISODES])
         )
 
 
 class Schedule(Part):
+    """The base of all schedules."""
+
     needs_counts: ClassVar[bool] = False
 
-    def at(self, clock: Clock, visits: int) -> float:
-        """The value now. `visits` counts the present visit too, so it is at least 1."""
+    def at(self, clock: Clock, visits: float) -> float:
+        """The value now. `visits` counts the present visit too."""
         raise NotImplementedError
 
     def extremes(self) -> tuple[float, ...]:
@@ -43,12 +46,14 @@ class Schedule(Part):
 
 @dataclass
 class Constant(Schedule):
+    """Always `value`. A plain number, given where a schedule is expected, becomes this."""
+
     value: float
 
     def __post_init__(self) -> None:
         self.value = number("A constant", self.value)
 
-    def at(self, clock: Clock, visits: int) -> float:
+    def at(self, clock: Clock, visits: float) -> float:
         return self.value
 
     def extremes(self) -> tuple[float, ...]:
@@ -57,7 +62,17 @@ class Constant(Schedule):
 
 @dataclass
 class LinearDecay(Schedule):
-    """From `start` to `end` over the first `fraction` of the run, and `end` after that."""
+    """From `start` to `end` over the first `fraction` of the run, and `end` after that.
+
+    Args:
+        start: The first value.
+        end: The last value.
+        fraction: The share of the run that the fall takes.
+
+    Example:
+        >>> LinearDecay(1, 0.1, fraction=0.5).extremes()
+        (1.0, 0.1)
+    """
 
     start: float
     end: float
@@ -67,16 +82,38 @@ class LinearDecay(Schedule):
         self.start, self.end = number("start", self.start), number("end", self.end)
         self.fraction = number("fraction", self.fraction, 1e-12, 1)
 
-    def at(self, clock: Clock, visits: int) -> float:
-        return self.end + (self.start - self.end) * max(0.0, 1.0 - clock.progress() * (1.0 / self.fraction))
+    def at(self, clock: Clock, visits: float) -> float:
+        return self.end + (self.start - self.end) * self.share_left(clock)
+
+    def share_left(self, clock: Clock) -> float:
+        """How much of the fall is still to come."""
+        return max(0.0, 1.0 - clock.progress() * (1.0 / self.fraction))
 
     def extremes(self) -> tuple[float, ...]:
         return self.start, self.end
 
 
 @dataclass
+class QuadraticDecay(LinearDecay):
+    """Like `LinearDecay`, with the same arguments, but it falls fast at first and stays longer near `end`.
+
+    Half way through, a quarter of the fall is left.
+    """
+
+    def at(self, clock: Clock, visits: float) -> float:
+        left = self.share_left(clock)
+        return self.end + (self.start - self.end) * left * left
+
+
+@dataclass
 class EpisodeDecay(Schedule):
-    """`start`, times `factor` after each episode, down to `floor`."""
+    """`start`, times `factor` after each episode, down to `floor`.
+
+    Args:
+        start: The value in the first episode.
+        factor: From 0 to 1.
+        floor: The least value.
+    """
 
     start: float
     factor: float
@@ -86,7 +123,7 @@ class EpisodeDecay(Schedule):
         self.start, self.floor = number("start", self.start), number("floor", self.floor)
         self.factor = number("factor", self.factor, 0, 1)
 
-    def at(self, clock: Clock, visits: int) -> float:
+    def at(self, clock: Clock, visits: float) -> float:
         return max(self.floor, self.start * self.factor ** float(clock.counts[EPISODES]))
 
     def extremes(self) -> tuple[float, ...]:
@@ -97,21 +134,28 @@ class EpisodeDecay(Schedule):
 class VisitDecay(Schedule):
     """`start` / n^`power` on the n-th visit. As a step size, power 1 gives the sample mean.
 
-    After the first, it takes `slowdown` visits to add 1 to n.
+    Args:
+        power: Above 0.5 and up to 1, step sizes meet the conditions for convergence.
+        start: The value on the first visit.
+        slowdown: After the first visit, it takes this many to add 1 to n.
+        shrink_to: The value is also multiplied by a factor that falls from 1 to this over the run.
     """
 
     power: float = 0.8
     start: float = 1.0
     slowdown: float = field(default=1.0, kw_only=True)
+    shrink_to: float = field(default=1.0, kw_only=True)
     needs_counts: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self.power, self.start = number("power", self.power, 0), number("start", self.start)
         self.slowdown = number("slowdown", self.slowdown, 1)
+        self.shrink_to = number("shrink_to", self.shrink_to, 0, 1)
 
-    def at(self, clock: Clock, visits: int) -> float:
-        n = 1 + (visits - 1) / self.slowdown
-        return self.start / n if self.power == 1 else self.start * float(n) ** -self.power
+    def at(self, clock: Clock, visits: float) -> float:
+        n = visits if self.slowdown == 1 else 1 + (visits - 1) / self.slowdown
+        start = self.start if self.shrink_to == 1 else self.start * (1 - (1 - self.shrink_to) * clock.progress())
+        return start / n if self.power == 1 else start * float(n) ** -self.power
 
     def extremes(self) -> tuple[float, ...]:
         return 0.0, self.start
@@ -127,7 +171,7 @@ class Sampled(Schedule):
         self.function = function
         self.samples = np.array([function(1 - index / _SAMPLES) for index in range(_SAMPLES + 1)], float)
 
-    def at(self, clock: Clock, visits: int) -> float:
+    def at(self, clock: Clock, visits: float) -> float:
         position = clock.progress() * _SAMPLES
         index = min(int(position), _SAMPLES - 1)
         return self.samples[index] + (self.samples[index + 1] - self.samples[index]) * (position - index)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rl_agents.component import Array, Component, Sizes, array, part
-from rl_agents.exploration import Exploration, if_legal
+from rl_agents.component import Array, Component, Sizes, array, part, variable, where
+from rl_agents.exploration import Exploration
 from rl_agents.schedules import Clock, Schedule
 from rl_agents.values.base import ValueFunction
-from rl_envs.support.jit import names_in
 
-UNDECIDED = -1
+UNDECIDED = -1  # a next action that has not been chosen yet
 CUT_SHORT = -2  # the next action of an episode that a time limit ended
 
 
@@ -23,6 +22,8 @@ class StateError(ValueError):
 
 
 class Step(NamedTuple):
+    """One transition. States are row numbers, and actions count from 0."""
+
     lane: int  # which env of a VecEnv
     state: int
     action: int
@@ -34,27 +35,34 @@ class Step(NamedTuple):
 
 @dataclass
 class Rule(Component):
+    """The base of all learning rules. A rule defines `learn`, and declares the arrays that it keeps."""
+
     waits_for_the_end: ClassVar[bool] = False  # of an episode, before it learns anything
+    uses_next_action: ClassVar[bool] = False  # its target needs a′, as SARSA's does
+    average_reward: ClassVar[bool] = False  # it maximises the reward per step, and ignores γ
 
     gamma: float
     learning_rate: Schedule
     exploration: Exploration
     rng: np.random.Generator
-    actions: Any  # a sequence as long as there are actions: loop over `range(len(self.actions))`
+    actions: range
     clock: Clock = part(Clock)
     legal: Array = array("rows", "actions", dtype=bool, fill=True)
     visits: Array = array("rows", "actions", dtype=np.int64)  # including the step being learned from
-    chances: Array = array("actions", saved=False)  # scratch for `exploration.find_probabilities`
-    committed: Array = array("lanes", dtype=np.int64, fill=UNDECIDED, saved=False)
+    probabilities: Array = array("actions", saved=False)  # filled by `exploration.find_probabilities`
+    committed: Array = array("lanes", dtype=np.int64, fill=UNDECIDED, saved=False)  # each lane's a′
+    logged_probability: float = variable(0.0, saved=False)  # b(a | s) of a step from a log, or else 0
 
     def adopt(self, values: ValueFunction) -> None:
         """Take the value function that the policy argument chose."""
         raise NotImplementedError
 
     def learn(self, step: Step) -> None:
+        """Learn from one step."""
         raise NotImplementedError
 
     def choose(self, lane: int, state: int) -> int:
+        """The action to take."""
         return self.exploration.choose(self, state)
 
     def forget(self, lane: int) -> None:
@@ -69,7 +77,23 @@ class Rule(Component):
         return self.committed[step.lane]
 
     def step_size(self, state: int, action: int) -> float:
+        """α"""
         return self.learning_rate.at(self.clock, self.visits[state, action])
+
+    def value(self, state: int, action: int) -> float:
+        """Q(s, a), as the exploration strategy is to see it."""
+        raise NotImplementedError
+
+    def value_with_bonus(self, state: int, action: int) -> float:
+        """f(Q(s, a), N(s, a)), which is just Q(s, a) unless an exploration function is in use."""
+        return self.exploration.with_bonus(self.value(state, action), self.visits[state, action])
+
+    def behaviour_probability(self, step: Step) -> float:
+        """b(a | s): how likely the step's action was, for whoever took it."""
+        if self.logged_probability > 0:
+            return self.logged_probability
+        self.exploration.find_probabilities(self, step.state)
+        return self.probabilities[step.action]
 
     # The rest is for Python's side, and is never compiled.
 
@@ -86,16 +110,23 @@ class Rule(Component):
         return []
 
     def mend(self, sizes: Sizes) -> None:
-        """After an interrupt, which in interpreted code can come in the middle of `learn`."""
+        """Put the arrays back in order after Ctrl-C, which can come in the middle of `learn`."""
+
+    def needs_whole_episodes(self) -> bool:
+        """Whether it looks past one step, and so cannot learn from separate transitions."""
+        return self.waits_for_the_end or self.uses_next_action
 
     @classmethod
     def looks_ahead(cls) -> bool:
-        """Whether `learn` can come to ask for a′."""
-        names = ["learn"]
-        for name in names:
-            if code := getattr(getattr(cls, name, None), "__code__", None):
-                names += [used for used in names_in(code) if used not in names]
-        return "next_action" in names
+        return cls.uses_next_action
+
+    @property
+    def chances(self) -> Array:
+        return self.probabilities
+
+    def followed_policy(self, rows: Array) -> Array | None:
+        """[row, action]: the probabilities of a policy that the rule was given. None if it seeks its own."""
+        return None
 
     def action_values(self, rows: Array) -> Array | None:
         """Q[row, action], if the rule has it."""
@@ -124,15 +155,11 @@ class ValueRule(Rule):
     def value(self, state: int, action: int) -> float:
         return self.q.get(state, action)
 
-    def value_with_bonus(self, state: int, action: int) -> float:
-        """f(Q(s, a), N(s, a)), which is just Q(s, a) unless an exploration function is in use."""
-        return self.exploration.with_bonus(self.value(state, action), self.visits[state, action])
-
     def best_value(self, state: int) -> float:
         """max_a Q(s, a), over legal actions"""
         best = -math.inf
-        for action in range(len(self.actions)):
-            value = if_legal(self, state, action, self.value_with_bonus(state, action))
+        for action in self.actions:
+            value = where(self.legal[state, action], self.value_with_bonus(state, action), -math.inf)
             best = value if value > best else best
         return best
 
@@ -140,8 +167,8 @@ class ValueRule(Rule):
         """Σ_a π(a | s) Q(s, a)"""
         self.exploration.find_probabilities(self, state)
         total = 0.0
-        for action in range(len(self.actions)):
-            total += self.chances[action] * self.value_with_bonus(state, action)
+        for action in self.actions:
+            total += self.probabilities[action] * self.value_with_bonus(state, action)
         return total
 
     def next_value(self, step: Step) -> float:

@@ -6,12 +6,15 @@ import math
 from dataclasses import dataclass
 
 from rl_agents.component import Array, part
+from rl_agents.exploration import AnyAction
 from rl_agents.rules.base import Step, ValueRule
 from rl_agents.rules.tracing import TracingRule
 from rl_agents.values.base import ValueFunction
 
 
 class QLearningRule(ValueRule):
+    """Q(s, a) ← Q(s, a) + α [r + γ max_a′ Q(s′, a′) − Q(s, a)]"""
+
     def learn(self, step: Step) -> None:
         self.move_towards(step.state, step.action, self.target(step))
 
@@ -22,7 +25,20 @@ class QLearningRule(ValueRule):
         return step.reward + self.gamma * self.best_value(step.next_state)
 
 
+@dataclass
+class WatkinsRule(TracingRule, QLearningRule):
+    """Watkins's Q(λ): Q-learning with traces, which are cut whenever the agent explores."""
+
+    def learn(self, step: Step) -> None:
+        if self.value_with_bonus(step.state, step.action) < self.best_value(step.state):
+            self.traces.forget(step.lane)
+        error = self.target(step) - self.q.get(step.state, step.action)
+        self.correct(self.q, step.lane, step.state, step.action, error, 1.0)
+
+
 class ExpectedSarsaRule(QLearningRule):
+    """Q-learning's update, with the mean over the agent's own policy in place of the maximum."""
+
     def target(self, step: Step) -> float:
         """r + γ Σ_a′ π(a′ | s′) Q(s′, a′)"""
         if step.terminated:
@@ -32,6 +48,10 @@ class ExpectedSarsaRule(QLearningRule):
 
 @dataclass
 class SarsaRule(TracingRule, ValueRule):
+    """Q(s, a) ← Q(s, a) + α [r + γ Q(s′, a′) − Q(s, a)]"""
+
+    uses_next_action = True
+
     def target(self, step: Step) -> float:
         """r + γ Q(s′, a′), for the a′ that is then taken"""
         if step.terminated:
@@ -40,7 +60,7 @@ class SarsaRule(TracingRule, ValueRule):
 
     def learn(self, step: Step) -> None:
         error = self.target(step) - self.q.get(step.state, step.action)
-        self.correct(self.q, step.lane, step.state, step.action, error)
+        self.correct(self.q, step.lane, step.state, step.action, error, 1.0)
 
 
 @dataclass
@@ -64,7 +84,7 @@ class DoubleQRule(ValueRule):
     def judged_value(self, chooser: ValueFunction, judge: ValueFunction, state: int) -> float:
         """Q_judge(s, argmax_a Q_chooser(s, a)), averaged over ties"""
         best, total, ties = -math.inf, 0.0, 0
-        for action in range(len(self.actions)):
+        for action in self.actions:
             if self.legal[state, action]:
                 visits = self.visits[state, action]
                 value = self.exploration.with_bonus(chooser.get(state, action), visits)
@@ -86,7 +106,7 @@ class DoubleQRule(ValueRule):
 
 
 class RandomRule(ValueRule):
-    """Learns nothing. Its greedy policy is a random one, drawn as states are first met."""
+    """Plays uniformly and learns nothing. Asked for a greedy policy, it gives one drawn at random."""
 
     def learn(self, step: Step) -> None:
         if self.visits[step.state, step.action] == 1:
@@ -97,3 +117,7 @@ class RandomRule(ValueRule):
 
     def preferences(self, rows: Array) -> Array:
         return self.q.of_rows(rows)
+
+    def followed_policy(self, rows: Array) -> Array:
+        allowed = self.legal[rows] | isinstance(self.exploration, AnyAction)
+        return allowed / allowed.sum(axis=1, keepdims=True)

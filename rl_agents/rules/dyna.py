@@ -1,18 +1,20 @@
-"""Dyna-Q and prioritized sweeping: a few planning updates after each real step."""
+"""Dyna: after each real step, a few more updates on steps drawn from a learned model."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from rl_agents.component import Array, Component, Sizes, array, part
+from rl_agents.component import Array, Sizes, array, part, variable, where
+from rl_agents.exploration import random_action
 from rl_agents.options import option
 from rl_agents.rules.base import Step
 from rl_agents.rules.control import QLearningRule
-from rl_agents.rules.model import NONE, PAIRS, ModelRule
-from rl_agents.rules.model_based import PlanningRule
+from rl_agents.rules.model import ModelRule
+from rl_agents.values.base import ValueFunction
 
 MOST_PLANNING_STEPS = 1_000_000
 
@@ -31,12 +33,13 @@ class DynaQRule(ModelRule, QLearningRule):
             self.move_towards(imagined.state, imagined.action, self.target(imagined))
 
     def imagine(self, lane: int) -> Step:
+        """A step from the model, for a pair drawn uniformly from those tried."""
         model = self.model
-        place = self.rng.random() * model.used[PAIRS]
+        place = self.rng.random() * model.n_tried
         pair = model.tried[int(place)]
         state, action = model.state[pair], model.action[pair]
         # What follows the decimal point is a second uniform, independent of the first.
-        outcome = model.draw(state, action, (place - int(place)) * self.visits[state, action])
+        outcome = model.draw(state, action, model.count, (place - int(place)) * self.visits[state, action])
         return Step(
             lane,
             state,
@@ -52,66 +55,78 @@ class DynaQRule(ModelRule, QLearningRule):
 
 
 @dataclass
-class Priorities(Component):
-    """A priority for each row, under a tree whose node i holds the greater of nodes 2i and 2i + 1."""
+class DynaQPlusRule(DynaQRule):
+    """Dyna-Q that plans with the reward r + κ √τ, for a pair last tried τ steps ago (Sutton and Barto, 8.3).
 
-    priority: Array = array("rows")
-    tree: Array = array(0, saved=False)
+    It acts by that hopeful Q. The values that it reports come from the same updates without the bonus.
+    So that the model can follow a world that changes, recent outcomes weigh more in it than old ones.
+    """
 
-    def set(self, row: int, priority: float) -> None:
-        self.priority[row] = priority
-        node = len(self.priority) + int(row)
-        self.tree[node] = priority
-        while node > 1:
-            node //= 2
-            self.tree[node] = max(self.tree[2 * node], self.tree[2 * node + 1])
+    kappa: float = option(None, 0)
+    plain_q: ValueFunction = part()
+    now: int = variable(0)  # steps so far
+    largest_reward: float = variable(0.0)
+    last_tried: Array = array("rows", "actions", dtype=np.int64)
+    pair_weight: Array = array("rows", "actions")
+    weight: Array = array("outcomes")
+    recent_reward: Array = array("outcomes")
 
-    def highest(self) -> int:
-        node = 1
-        while node < len(self.priority):
-            node = 2 * node + int(self.tree[2 * node + 1] > self.tree[2 * node])
-        return node - len(self.priority)
-
-    def fit(self, sizes: Sizes) -> None:
-        super().fit(sizes)
-        if len(self.tree) != 2 * len(self.priority):
-            self._plant()
-
-    def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:
-        super().restore(arrays, sizes)
-        self._plant()
-
-    def _plant(self) -> None:
-        self.tree = np.zeros(2 * len(self.priority))
-        for row in np.flatnonzero(self.priority).tolist():
-            self.set(row, self.priority[row])
-
-
-@dataclass
-class PrioritizedSweepingRule(PlanningRule):
-    """Plans backwards from the states whose values have moved most (Moore and Atkeson, 1993)."""
-
-    planning_steps: int = option(10, 0, MOST_PLANNING_STEPS)
-    threshold: float = option(1e-4, 0)
-    unshared: Priorities = part(Priorities)  # how far V(s) has moved since its causes were backed up
+    def adopt(self, values: ValueFunction) -> None:
+        self.q, self.plain_q = values, values.twin()
 
     def learn(self, step: Step) -> None:
-        self.note(step.state, self.record(step))
+        self.update_both(step, 0.0)
+        self.remember(step)
+        kappa = 1e-3 * (self.largest_reward or 1.0) if math.isnan(self.kappa) else self.kappa
         for _ in range(self.planning_steps):
-            if self.unshared.tree[1] <= self.threshold:
-                break
-            state = self.unshared.highest()
-            self.unshared.set(state, 0.0)
-            outcome = self.model.first_cause[state]
-            while outcome != NONE:
-                cause = self.model.state[outcome]
-                self.back_up(cause, self.model.action[outcome])
-                self.note(cause, self.revalue(cause))
-                outcome = self.model.next_cause[outcome]
+            imagined = self.imagine(step.lane)
+            self.update_both(imagined, kappa * math.sqrt(self.now - self.last_tried[imagined.state, imagined.action]))
 
-    def note(self, state: int, change: float) -> None:
-        if change > 0:
-            self.unshared.set(state, self.unshared.priority[state] + change)
+    def update_both(self, step: Step, bonus: float) -> None:
+        """Q-learning on the hopeful Q, with the bonus, and on the plain Q without it."""
+        state, action = step.state, step.action
+        step_size = self.learning_rate.at(self.clock, max(1, self.visits[state, action]))
+        self.q.update(state, action, step_size, self.target(step) + bonus - self.q.get(state, action))
+        if self.visits[state, action] > 0:
+            best = -math.inf
+            for following in self.actions:
+                value = self.plain_q.get(step.next_state, following)
+                best = max(best, where(self.legal[step.next_state, following], value, -math.inf))
+            target = step.reward if step.terminated else step.reward + self.gamma * best
+            self.plain_q.update(state, action, step_size, target - self.plain_q.get(state, action))
 
-    def effort(self) -> float:
-        return 1 + 3 * self.planning_steps
+    def remember(self, step: Step) -> None:
+        """Count the step in the model. At time t it weighs t⁸, so the last tenth of the run outweighs the rest."""
+        self.now += 1
+        outcome, weight = self.model.record(step), float(self.now) ** 8
+        self.weight[outcome] += weight
+        self.pair_weight[step.state, step.action] += weight
+        self.recent_reward[outcome] += (step.reward - self.recent_reward[outcome]) * weight / self.weight[outcome]
+        self.last_tried[step.state, step.action] = self.now
+        self.largest_reward = max(self.largest_reward, abs(float(step.reward)))
+
+    def imagine(self, lane: int) -> Step:
+        """Any legal action in a known state. One that was never tried is taken to stay put and pay nothing."""
+        model = self.model
+        state = model.known[int(self.rng.random() * model.n_known)]
+        action = random_action(self, state)
+        if self.visits[state, action] == 0:
+            return Step(lane, state, action, 0.0, state, False, False)
+        outcome = model.draw(state, action, self.weight, self.rng.random() * self.pair_weight[state, action])
+        reward, ends = self.recent_reward[outcome], model.terminated[outcome]
+        return Step(lane, state, action, reward, model.next_state[outcome], ends, False)
+
+    def own_sizes(self, sizes: Sizes) -> Sizes:
+        return self.model.own_sizes(sizes)
+
+    def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:
+        # The model comes first, since it says how many outcomes there are.
+        self.model.restore({name.removeprefix("model."): each for name, each in arrays.items()}, sizes)
+        self.fit(sizes)
+        super().restore(arrays, sizes)
+
+    def learned(self) -> list[ValueFunction]:
+        return [self.plain_q]
+
+    def action_values(self, rows: Array) -> Array:
+        return self.plain_q.of_rows(rows)

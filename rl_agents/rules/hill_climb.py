@@ -50,6 +50,7 @@ class HillClimbRule(ValueRule):
             self.score(self.earned[lane])
 
     def score(self, earned: float) -> None:
+        """Count one episode's return, and change sides or end the round when it is time."""
         side = _KEPT if self.tally[_PLAYED] < self.episodes_per_trial else _TRIED
         self.sums[side] += earned
         self.squares[side] += earned * earned
@@ -63,6 +64,7 @@ class HillClimbRule(ValueRule):
             self.put_in_play(self.tried)
 
     def propose(self) -> None:
+        """tried ← kept + noise, whose size is itself random, so that both small and large changes get a turn"""
         kept, squares = self.kept.weights, 0.0
         for index in range(kept.size):
             squares += kept.flat[index] * kept.flat[index]
@@ -72,6 +74,7 @@ class HillClimbRule(ValueRule):
             self.tried.weights.flat[index] = kept.flat[index] + size * self.rng.standard_normal()
 
     def end_round(self) -> None:
+        """Compare the two mean returns, and keep the change if it has won often enough."""
         n, kept, tried = self.episodes_per_trial, self.sums[_KEPT], self.sums[_TRIED]
         scatter = self.squares[_KEPT] + self.squares[_TRIED] - (kept * kept + tried * tried) / n
         standard_error = math.sqrt(max(scatter, 0.0) / (n * max(n - 1, 1)))
@@ -83,6 +86,7 @@ class HillClimbRule(ValueRule):
         self.sums[_KEPT] = self.sums[_TRIED] = self.squares[_KEPT] = self.squares[_TRIED] = 0.0
 
     def put_in_play(self, values: ValueFunction) -> None:
+        """Act by these weights from now on. Episodes already under way count for neither side."""
         _copy(values.weights, self.q.weights)
         for lane in range(len(self.mixed)):
             self.mixed[lane] = self.begun[lane]

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rl_agents.component import Array, Component, Sizes, array
-from rl_agents.rules.base import Step
+from rl_agents.rules.base import Rule, Step
 from rl_agents.values.base import ValueFunction, refuse_divergence
 
-_FAINTEST_TRACE = 1e-12
+if TYPE_CHECKING:
+    from rl_agents.rules.tracing import TracingRule
+
+_FAINTEST_TRACE = 1e-12  # a smaller trace is dropped
+
+
+def weighted_step_size(step_size: float, weight: float) -> float:
+    """α ρ, but no more than 1, since a longer step would carry a value past its target."""
+    return step_size * weight if weight <= 1 else min(step_size * weight, max(step_size, 1.0))
 
 
 @dataclass
@@ -26,6 +34,7 @@ class _Pairs(Component):
         return {"entries": int(max(vars(self).get("length", [0]))) + sizes["steps"]}
 
     def append(self, lane: int, state: int, action: int) -> int:
+        """Add a pair, and return its place in the list."""
         entry = self.length[lane]
         self.state[lane, entry], self.action[lane, entry] = state, action
         self.length[lane] += 1
@@ -46,6 +55,7 @@ class Episode(_Pairs):
     returns: Array = array("lanes", "entries", saved=False)
 
     def add(self, step: Step) -> None:
+        """Remember one more step."""
         self.reward[step.lane, self.append(step.lane, step.state, step.action)] = step.reward
 
     def find_returns(self, lane: int, gamma: float, beyond: float) -> None:
@@ -56,10 +66,31 @@ class Episode(_Pairs):
             self.returns[lane, t] = following
 
     def drop_oldest(self, lane: int) -> None:
+        """Forget the first step, and move the others up."""
         self.length[lane] -= 1
         for t in range(self.length[lane]):
             self.state[lane, t], self.action[lane, t] = self.state[lane, t + 1], self.action[lane, t + 1]
             self.reward[lane, t] = self.reward[lane, t + 1]
+
+
+@dataclass
+class OffPolicyEpisode(Episode):
+    """An episode with an importance-sampling weight for each step."""
+
+    weight: Array = array("lanes", "entries", saved=False)
+
+    def add_weighted(self, step: Step, action: int, weight: float) -> None:
+        """Remember one more step. A rule that learns V files every step under action 0."""
+        entry = self.append(step.lane, step.state, action)
+        self.reward[step.lane, entry], self.weight[step.lane, entry] = step.reward, weight
+
+    def pop_weight(self, lane: int) -> float:
+        """The product of all the weights. The oldest is then dropped, ahead of `drop_oldest`."""
+        product = self.weight[lane, 0]
+        for t in range(1, self.length[lane]):
+            product *= self.weight[lane, t]
+            self.weight[lane, t - 1] = self.weight[lane, t]
+        return product
 
 
 @dataclass
@@ -76,7 +107,14 @@ class Traces(_Pairs):
                 return
         self.trace[lane, self.append(lane, state, action)] = 1.0
 
-    def spread(self, rule: Any, values: ValueFunction, lane: int, error: float) -> None:
+    def scale(self, rule: Rule, lane: int, ratio: float) -> None:
+        """e ← ρ e for every pair, but never so far that α e passes 1"""
+        if ratio != 1:
+            for entry in range(self.length[lane]):
+                step_size = rule.step_size(self.state[lane, entry], self.action[lane, entry])
+                self.trace[lane, entry] = min(ratio * self.trace[lane, entry], 1 / max(step_size, 1e-12))
+
+    def spread(self, rule: TracingRule, values: ValueFunction, lane: int, error: float) -> None:
         """For every pair, Q ← Q + α δ e and then e ← γ λ e"""
         refuse_divergence(error)
         kept = 0

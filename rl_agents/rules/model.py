@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl_agents.component import Array, Component, Sizes, array, checked, part
+from rl_agents.component import Array, Component, Sizes, array, checked, part, variable
 from rl_agents.rules.base import Step, ValueRule
 
-NONE = -1
-OUTCOMES, PAIRS, STATES = 0, 1, 2
+NONE = -1  # the end of a linked list
 
 
 @dataclass
@@ -21,45 +20,52 @@ class Model(Component):
     T̂(s, a, s′) = count / N(s, a), and R̂(s, a, s′) = reward.
     """
 
-    used: Array = array(3, dtype=np.int64, saved=False)  # outcomes, tried pairs, known states
     state: Array = array("outcomes", dtype=np.uint32)
     action: Array = array("outcomes", dtype=np.uint32)
     next_state: Array = array("outcomes", dtype=np.uint32)
     terminated: Array = array("outcomes", dtype=bool)
     count: Array = array("outcomes", dtype=np.int64)
     reward: Array = array("outcomes")  # the mean
-    starts: Array = array("rows", dtype=np.int64)
+    starts: Array = array("rows", dtype=np.int64)  # how many episodes began in each state
 
+    n_outcomes: int = variable(0, saved=False)
+    n_tried: int = variable(0, saved=False)
+    n_known: int = variable(0, saved=False)
+    # A pair's outcomes are first[s, a], then sibling[that], and so on.
     first: Array = array("rows", "actions", dtype=np.int32, fill=NONE, saved=False)
     sibling: Array = array("outcomes", dtype=np.int32, saved=False)
+    # The outcomes that lead into a state are linked in the same way.
     first_cause: Array = array("rows", dtype=np.int32, fill=NONE, saved=False)
     next_cause: Array = array("outcomes", dtype=np.int32, saved=False)
     tried: Array = array("outcomes", dtype=np.uint32, saved=False)  # one outcome of each tried pair
     known: Array = array("rows", dtype=np.uint32, saved=False)  # the states met, in that order
     is_known: Array = array("rows", dtype=bool, saved=False)
-    under_way: Array = array("lanes", dtype=bool, saved=False)
+    under_way: Array = array("lanes", dtype=bool, saved=False)  # an episode has begun
 
-    def record(self, step: Step) -> None:
+    def record(self, step: Step) -> int:
+        """Count a step, and return its outcome."""
         outcome = self.entry(step.state, step.action, step.next_state, step.terminated)
         self.count[outcome] += 1
         self.reward[outcome] += (step.reward - self.reward[outcome]) / self.count[outcome]
         self.starts[step.state] += not self.under_way[step.lane]
         self.under_way[step.lane] = True
+        return outcome
 
     def entry(self, state: int, action: int, next_state: int, terminated: bool) -> int:
+        """The number of this outcome, which is added if it is new."""
         outcome = int(self.first[state, action])
         while outcome != NONE:
             if self.next_state[outcome] == next_state and self.terminated[outcome] == terminated:
                 return outcome
             outcome = int(self.sibling[outcome])
-        outcome = int(self.used[OUTCOMES])
-        self.used[OUTCOMES] += 1
+        outcome = self.n_outcomes
+        self.n_outcomes += 1
         self.state[outcome], self.action[outcome] = state, action
         self.next_state[outcome], self.terminated[outcome] = next_state, terminated
         self.count[outcome], self.reward[outcome] = 0, 0.0
         if self.first[state, action] == NONE:
-            self.tried[self.used[PAIRS]] = outcome
-            self.used[PAIRS] += 1
+            self.tried[self.n_tried] = outcome
+            self.n_tried += 1
         self.sibling[outcome], self.first[state, action] = self.first[state, action], outcome
         self.meet(state)
         if not terminated:
@@ -68,30 +74,31 @@ class Model(Component):
         return outcome
 
     def meet(self, state: int) -> None:
+        """Add a state to those that are known."""
         if not self.is_known[state]:
             self.is_known[state] = True
-            self.known[self.used[STATES]] = state
-            self.used[STATES] += 1
+            self.known[self.n_known] = state
+            self.n_known += 1
 
-    def draw(self, state: int, action: int, tickets: float) -> int:
-        """An outcome of a tried pair, for `tickets` uniform between 0 and N(s, a)."""
-        outcome, left = self.first[state, action], tickets
-        while self.sibling[outcome] != NONE and left >= self.count[outcome]:
-            left -= self.count[outcome]
+    def draw(self, state: int, action: int, weights: Array, position: float) -> int:
+        """An outcome of a tried pair, drawn by its weight if `position` is uniform up to their sum."""
+        outcome, left = self.first[state, action], position
+        while self.sibling[outcome] != NONE and left >= weights[outcome]:
+            left -= weights[outcome]
             outcome = self.sibling[outcome]
         return outcome
 
     def mend(self, visits: Array, sizes: Sizes) -> None:
         """Finish or undo a `record` that was interrupted, and make `visits` agree with the counts."""
-        if self.used[OUTCOMES] and not self.count[self.used[OUTCOMES] - 1]:
-            self.used[OUTCOMES] -= 1
+        if self.n_outcomes and not self.count[self.n_outcomes - 1]:
+            self.n_outcomes -= 1
             self.restore(self.snapshot(sizes), sizes)
-        seen = slice(self.used[OUTCOMES])
+        seen = slice(self.n_outcomes)
         visits[:] = 0
         np.add.at(visits, (self.state[seen], self.action[seen]), self.count[seen])
 
     def own_sizes(self, sizes: Sizes) -> Sizes:
-        return {"outcomes": int(vars(self).get("used", [0])[OUTCOMES]) + sizes["steps"]}
+        return {"outcomes": int(getattr(self, "n_outcomes", 0)) + sizes["steps"]}
 
     def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:
         """The links are made again, never read, so that a damaged file cannot lead outside the arrays."""
@@ -102,7 +109,8 @@ class Model(Component):
         for column, limit in zip(columns, (sizes["rows"], sizes["actions"], sizes["rows"], 2), strict=True):
             if column.dtype.kind == "f" or not ((column >= 0) & (column < limit)).all():
                 raise ValueError("The model names a state or an action that does not exist.")
-        self.used[:], self.is_known[:], self.first[:], self.first_cause[:] = 0, False, NONE, NONE
+        self.n_outcomes = self.n_tried = self.n_known = 0
+        self.is_known[:], self.first[:], self.first_cause[:] = False, NONE, NONE
         self.fit({**sizes, "steps": total})
         for outcome in zip(*(column.tolist() for column in columns), strict=True):
             self.entry(*outcome)

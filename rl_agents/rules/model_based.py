@@ -4,34 +4,31 @@ from __future__ import annotations
 
 import copy
 import math
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from rl_agents.component import Array, array, part
+from rl_agents.component import Array, array, variable
 from rl_agents.options import option
+from rl_agents.planning import UnboundedValuesError, policy_values, solve
 from rl_agents.rules.base import Step
-from rl_agents.rules.model import NONE, OUTCOMES, STATES, ModelRule
-from rl_envs.support.jit import Kernel
+from rl_agents.rules.estimated_world import EstimatedWorld
+from rl_agents.rules.fixed_policy import FixedPolicy
+from rl_agents.rules.model import NONE, ModelRule
 
-_NEWS = 1.25  # a pair's estimate is news once its count has grown by this factor
-# A sweep that changes no value by more than this share of the largest is the last.
-_ROUGH, _EXACT = 1e-4, 1e-13
-_SWEEPS_PER_PLAN, _MOST_SWEEPS = 50, 20_000
-_NEARLY_ONE = 1 - 1e-7
-_BACKUPS_PER_CALL = 2_000_000
+_REPLAN_GROWTH = 1.25  # replan once a pair's count has grown by this factor
+_TOLERANCE = 1e-4  # planning stops when no value changes by more than this share of the largest
+_SWEEPS_PER_PLAN = 50
+_NEARLY_ONE = 1 - 1e-6
 
 
 @dataclass
 class PlanningRule(ModelRule):
     """Keeps Q̂ and V̂ of a learned model. Untried actions count only where exploration gives them a value."""
 
-    q: Any = part()  # always a table
     v: Array = array("rows")
-
-    def adopt(self, values: Any) -> None:
-        self.q = values
 
     def back_up(self, state: int, action: int) -> None:
         """Q(s, a) ← Σ_s′ T̂(s, a, s′) [R̂(s, a, s′) + γ V(s′)]"""
@@ -45,12 +42,13 @@ class PlanningRule(ModelRule):
             self.q.weights[state, action] = total / self.visits[state, action]
 
     def state_value(self, state: int) -> float:
+        """What V(s) should be, given Q(s, ·)."""
         return self.best_value(state)
 
     def best_value(self, state: int) -> float:
         """max_a Q(s, a), or 0 where nothing has been tried"""
         best = -math.inf
-        for action in range(len(self.actions)):
+        for action in self.actions:
             if self.is_valued(state, action) and self.legal[state, action]:
                 best = max(best, self.value_with_bonus(state, action))
         return best if best > -math.inf else 0.0
@@ -71,6 +69,7 @@ class PlanningRule(ModelRule):
         return self.revalue(step.state)
 
     def is_valued(self, state: int, action: int) -> bool:
+        """Whether planning counts this action."""
         return self.exploration.values_untried() or self.visits[state, action] > 0
 
     def value(self, state: int, action: int) -> float:
@@ -81,7 +80,7 @@ class PlanningRule(ModelRule):
         tried = self.visits[rows] > 0
         return np.where(tried | ~tried.any(axis=1, keepdims=True), self.q.of_rows(rows), -np.inf)
 
-    def with_own_values(self) -> Any:
+    def with_own_values(self) -> Self:
         """A copy that shares the model, and can plan without disturbing this rule."""
         twin = copy.copy(self)
         twin.q, twin.v = copy.deepcopy(self.q), self.v.copy()
@@ -90,67 +89,103 @@ class PlanningRule(ModelRule):
 
 @dataclass
 class ValueIterationRule(PlanningRule):
-    """Replans from the last solution when the model has news, at up to `planning_budget` backups a step."""
+    """Replans from its last solution as the model changes, at up to `planning_budget` backups a step.
+
+    That plan is good enough to explore by. Questions are answered by solving the model exactly.
+    """
 
     planning_budget: int = option(20, 0)
-    news_at: Array = array("rows", "actions")
-    credit: Array = array(1)
-    stale: Array = array(1, dtype=bool)
+    replan_at: Array = array("rows", "actions", saved_as="news_at")  # the count that calls for a new plan
+    credit: float = variable(0.0)  # backups that the budget has saved up
+    stale: bool = variable(False)  # the model has changed since the plan converged
+
+    # Set on the copy that `settled` returns.
+    solved_policy = None  # [row, action]: true for the action that the solver chose
+    is_unbounded = False
 
     def learn(self, step: Step) -> None:
         self.replan(step)
 
     def replan(self, step: Step) -> None:
+        """Count the step, and then sweep for as long as the plan is stale and the budget lasts."""
         self.record(step)
-        if self.visits[step.state, step.action] >= self.news_at[step.state, step.action]:
-            self.news_at[step.state, step.action] = _NEWS * self.visits[step.state, step.action]
-            self.stale[0] = True
-        cost = self.model.used[OUTCOMES]
-        self.credit[0] = min(self.credit[0] + self.planning_budget, _SWEEPS_PER_PLAN * cost)
-        while self.stale[0] and self.credit[0] >= cost:
-            self.credit[0] -= cost
-            self.stale[0] = not self.sweep(_ROUGH)
+        if self.visits[step.state, step.action] >= self.replan_at[step.state, step.action]:
+            self.replan_at[step.state, step.action] = _REPLAN_GROWTH * self.visits[step.state, step.action]
+            self.stale = True
+        cost = self.model.n_outcomes
+        self.credit = min(self.credit + self.planning_budget, _SWEEPS_PER_PLAN * cost)
+        while self.stale and self.credit >= cost:
+            self.credit -= cost
+            self.stale = not self.sweep()
 
-    def sweep(self, tolerance: float) -> bool:
+    def sweep(self) -> bool:
         """One step of the planner. Returns whether it has converged."""
-        return self.back_up_all(tolerance)
+        return self.back_up_all()
 
-    def back_up_all(self, tolerance: float) -> bool:
+    def back_up_all(self) -> bool:
+        """Back up every pair. Returns whether the values stayed nearly as they were."""
         change, largest = 0.0, 0.0
         # States met last lie nearest the end, so going backwards carries values furthest.
-        for index in range(self.model.used[STATES] - 1, -1, -1):
+        for index in range(self.model.n_known - 1, -1, -1):
             state = self.model.known[index]
-            for action in range(len(self.actions)):
+            for action in self.actions:
                 self.back_up(state, action)
             change = max(change, self.revalue(state))
             largest = max(largest, abs(self.v[state]))
-        return change <= tolerance * largest
+        return change <= _TOLERANCE * largest
+
+    # The rest is for Python's side, and is never compiled.
 
     def effort(self) -> float:
         return 1 + self.planning_budget / 5
 
-    def settled(self) -> Any:
+    def settled(self) -> Self:
         """The model as it is now, solved exactly."""
-        twin = self._solved(self.gamma)
-        # Undiscounted, walking into a wall can tie with the way out. The least impatience breaks that tie.
-        if self.gamma == 1:
-            twin.impatient = self._solved(_NEARLY_ONE)
+        twin = self.with_own_values()
+        if self.model.n_outcomes:
+            world = EstimatedWorld(self)
+            try:
+                twin.take_solution(world, self.gamma)
+            except UnboundedValuesError:
+                # There are no values to report, but a slight discount still gives a sensible policy.
+                twin.take_solution(world, _NEARLY_ONE)
+                twin.is_unbounded = True
         return twin
+
+    def take_solution(self, world: EstimatedWorld, gamma: float) -> None:
+        """Put the exact values of the estimated world into V and Q."""
+        self.v[world.rows] = values = self.exact_values(world, gamma)
+        unsolved = self.q.weights[world.rows]
+        self.q.weights[world.rows] = np.where(world.visits > 0, world.q_values(values, gamma), unsolved)
+
+    def exact_values(self, world: EstimatedWorld, gamma: float) -> Array:
+        """V* of the estimated world."""
+        if self.exploration.values_untried():
+            with suppress(UnboundedValuesError):  # at γ = 1 a bonus can make a loop pay, and is then left out
+                return solve(world.optimistic_mdp(self.exploration, self.q.weights[world.rows], gamma)).values
+        solution = solve(world.mdp(world.legal, gamma))
+        self.solved_policy = np.zeros(self.legal.shape, bool)
+        self.solved_policy[world.rows, solution.policy] = ~solution.mdp.terminal
+        return solution.values
+
+    def action_values(self, rows: Array) -> Array:
+        self.refuse_unbounded()
+        return super().action_values(rows)
 
     def preferences(self, rows: Array) -> Array:
-        return vars(self).get("impatient", self).action_values(rows)
+        q = super().action_values(rows)
+        if self.solved_policy is None:
+            return q
+        # At γ = 1, walking into a wall can tie with the way out. The solver's own choice wins such ties.
+        return np.where(self.solved_policy[rows], np.nextafter(q.max(axis=1, keepdims=True), np.inf), q)
 
-    def _solved(self, gamma: float) -> Any:
-        twin = self.with_own_values()
-        twin.gamma = gamma
-        if self.gamma == 1:
-            twin.v[:] = 0  # undiscounted, a loop that pays nothing would keep any value that it started with
-        cost = max(1, int(self.model.used[OUTCOMES]))
-        sweeps = max(1, min(_BACKUPS_PER_CALL // cost, 20))
-        for _ in range(0, _MOST_SWEEPS, sweeps):
-            if _SOLVE.bind(twin, sweeps, seconds=2e-5 * cost)():
-                break
-        return twin
+    def refuse_unbounded(self) -> None:
+        """Raise if the model that was solved has no finite values."""
+        if self.is_unbounded:
+            raise UnboundedValuesError(
+                "At gamma = 1 the learned model's values are unbounded: it has a loop whose rewards or "
+                "costs go on for ever. Use a gamma below 1, or learn from more episodes."
+            )
 
 
 @dataclass
@@ -158,7 +193,7 @@ class PolicyIterationRule(ValueIterationRule):
     """Sweeps evaluate the present policy. Once they converge, it is made greedy."""
 
     policy: Array = array("rows", dtype=np.int64, fill=NONE)
-    evaluations: Array = array(1, dtype=np.int64)
+    evaluations: int = variable(0)  # sweeps since the policy last changed
 
     def state_value(self, state: int) -> float:
         action = self.policy[state]
@@ -166,22 +201,22 @@ class PolicyIterationRule(ValueIterationRule):
             return self.best_value(state)
         return self.value_with_bonus(state, action)
 
-    def sweep(self, tolerance: float) -> bool:
-        evaluated = self.back_up_all(tolerance)
-        self.evaluations[0] += 1
+    def sweep(self) -> bool:
+        evaluated = self.back_up_all()
+        self.evaluations += 1
         # At γ = 1 a policy that loops has no finite value, so evaluation cannot wait to converge.
-        if not evaluated and self.evaluations[0] < _SWEEPS_PER_PLAN:
+        if not evaluated and self.evaluations < _SWEEPS_PER_PLAN:
             return False
-        self.evaluations[0] = 0
+        self.evaluations = 0
         return self.improve() and evaluated
 
     def improve(self) -> bool:
         """π(s) ← argmax_a Q(s, a). Returns whether the policy stayed as it was."""
         stable = True
-        for index in range(self.model.used[STATES]):
+        for index in range(self.model.n_known):
             state = self.model.known[index]
             best = self.state_value(state) if self.policy[state] != NONE else -math.inf
-            for action in range(len(self.actions)):
+            for action in self.actions:
                 if (
                     self.is_valued(state, action)
                     and self.legal[state, action]
@@ -190,41 +225,32 @@ class PolicyIterationRule(ValueIterationRule):
                     best, self.policy[state], stable = self.value_with_bonus(state, action), action, False
         return stable
 
-    def with_own_values(self) -> Any:
-        twin = super().with_own_values()
-        twin.policy, twin.evaluations = self.policy.copy(), self.evaluations.copy()
-        return twin
-
 
 class PolicyEvaluationRule(ValueIterationRule):
     """The passive mode: V(s) = Σ_a π(a | s) Q(s, a). Where no π is given, it is the one observed."""
 
-    exploration: Any  # a FixedPolicy
+    exploration: FixedPolicy
 
-    def state_value(self, state: int) -> float:
-        is_given = self.exploration.covers(self, state)
-        if is_given:
-            self.exploration.find_probabilities(self, state)
-        total, weights = 0.0, 0.0
-        for action in range(len(self.actions)):
-            visits = self.visits[state, action]
-            weight = self.chances[action] * (visits > 0) if is_given else float(visits)
-            total += weight * self.q.get(state, action)
-            weights += weight
-        return total / weights if weights > 0 else 0.0
+    def learn(self, step: Step) -> None:
+        self.model.record(step)  # it acts by π whatever the values are, so it need not plan until asked
+
+    def exact_values(self, world: EstimatedWorld, gamma: float) -> Array:
+        is_given = self.exploration.table[world.rows].any(axis=1, keepdims=True)
+        given = self.exploration.of_rows(world.rows, world.legal)
+        mdp = world.mdp(given > 0, gamma)
+        weights = np.where(is_given, given, world.visits) * mdp.legal
+        weights[mdp.terminal] = 1  # any policy will do there
+        return policy_values(mdp, weights / weights.sum(axis=1, keepdims=True))
 
     def state_values(self, rows: Array) -> Array:
+        self.refuse_unbounded()
         return self.v[rows]
 
     def preferences(self, rows: Array) -> Array:
         return self.exploration.preferences(self, rows)
 
+    def followed_policy(self, rows: Array) -> Array:
+        return self.exploration.of_rows(rows, self.legal[rows])
 
-def _solve(rule: ValueIterationRule, sweeps: int) -> bool:
-    for _ in range(sweeps):  # noqa: SIM110
-        if rule.sweep(_EXACT):
-            return True
-    return False
-
-
-_SOLVE = Kernel(_solve)
+    def effort(self) -> float:
+        return 1.0

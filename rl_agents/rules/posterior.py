@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl_agents.component import Array, Sizes, array
+from rl_agents.component import Array, Sizes, array, variable
 from rl_agents.options import option
 from rl_agents.rules.base import Step
-from rl_agents.rules.model import NONE, OUTCOMES, STATES
+from rl_agents.rules.model import NONE
 from rl_agents.rules.model_based import ValueIterationRule
 
-_LONGEST_HORIZON = 0.99  # an undiscounted draw can hold a loop that pays for ever
+_LARGEST_GAMMA = 0.99  # for drawn worlds, which undiscounted could hold a loop that pays for ever
 _SWEEPS = 30
+_VAGUE = 100  # how much wider the prior is until something has been gained
 _PAIRS_PER_STEP = 100  # a large model is drawn again only after enough steps to pay for it
 
 
@@ -26,6 +27,9 @@ class PosteriorSamplingRule(ValueIterationRule):
     `prior_std`: by default the best mean reward seen so far, and the range of rewards. It ends the
     episode as often as known outcomes do. Otherwise it leads to a state never seen, whose value is drawn
     in the same way from the values seen. The greedy policy uses the plain estimated model.
+
+    While the best known plan earns exactly nothing, the rewards seen are mere costs, and say little about
+    the size of a prize. The default prior is then much wider, as DeepSea needs.
     """
 
     prior_mean: float = option(None)
@@ -34,12 +38,12 @@ class PosteriorSamplingRule(ValueIterationRule):
     reward_sum: Array = array("rows", "actions")
     reward_squares: Array = array("rows", "actions")
     reward_range: Array = array(2)  # the least and the greatest seen, and 0
-    since_draw: Array = array(1, dtype=np.int64)
+    since_draw: int = variable(0)  # steps
     drawn_q: Array = array("rows", "actions")
     drawn_v: Array = array("rows")
     drawn_reward: Array = array("rows", "actions", saved=False)
-    surprise: Array = array("rows", "actions", saved=False)  # the value of where the imaginary visit leads
-    surprise_weight: Array = array("rows", "actions", saved=False)
+    unseen_value: Array = array("rows", "actions", saved=False)  # the value of where the imaginary visit leads
+    unseen_weight: Array = array("rows", "actions", saved=False)
     weight: Array = array("outcomes", saved=False)
 
     def learn(self, step: Step) -> None:
@@ -48,10 +52,10 @@ class PosteriorSamplingRule(ValueIterationRule):
         self.reward_squares[step.state, step.action] += step.reward * step.reward
         self.reward_range[0] = min(self.reward_range[0], step.reward)
         self.reward_range[1] = max(self.reward_range[1], step.reward)
-        self.since_draw[0] += 1
-        is_due = step.terminated or step.truncated or self.since_draw[0] >= self.resample_every
-        if is_due and self.since_draw[0] * _PAIRS_PER_STEP >= self.model.used[STATES] * len(self.actions):
-            self.since_draw[0] = 0
+        self.since_draw += 1
+        is_due = step.terminated or step.truncated or self.since_draw >= self.resample_every
+        if is_due and self.since_draw * _PAIRS_PER_STEP >= self.model.n_known * len(self.actions):
+            self.since_draw = 0
             self.solve_draw(self.draw_world())
 
     def value(self, state: int, action: int) -> float:
@@ -59,44 +63,48 @@ class PosteriorSamplingRule(ValueIterationRule):
 
     def best_value(self, state: int) -> float:
         best = -math.inf
-        for action in range(len(self.actions)):
+        for action in self.actions:
             if self.visits[state, action] > 0:
                 best = max(best, self.q.get(state, action))
         return best if best > -math.inf else 0.0
 
     def draw_world(self) -> float:
-        """Returns the prior's standard deviation, as a scale for what counts as a small change."""
+        """Draw from the posterior. Returns the range of rewards, as a scale for what is a small change."""
         model, best_mean = self.model, -math.inf
-        for outcome in range(model.used[OUTCOMES]):
+        for outcome in range(model.n_outcomes):
             self.weight[outcome] = self.rng.standard_gamma(float(model.count[outcome]))
             best_mean = max(best_mean, model.reward[outcome])
         prior_mean = best_mean if math.isnan(self.prior_mean) else self.prior_mean
         seen_range = _spread(self.reward_range[0], self.reward_range[1])
-        prior_std = seen_range if math.isnan(self.prior_std) else self.prior_std
-        least, most = 0.0, 0.0
-        for index in range(model.used[STATES]):
-            least, most = min(least, self.v[model.known[index]]), max(most, self.v[model.known[index]])
-        for index in range(model.used[STATES]):
+        least, most, has_gained = 0.0, 0.0, False
+        for index in range(model.n_known):
             state = model.known[index]
-            for action in range(len(self.actions)):
+            least, most = min(least, self.v[state]), max(most, self.v[state])
+            has_gained |= self.v[state] > 0 or (model.starts[state] > 0 and self.v[state] != 0)
+        default_std = seen_range if has_gained else _VAGUE * seen_range
+        prior_std = default_std if math.isnan(self.prior_std) else self.prior_std
+        for index in range(model.n_known):
+            state = model.known[index]
+            for action in self.actions:
                 n = self.visits[state, action] + 1
                 mean = (prior_mean + self.reward_sum[state, action]) / n
                 squares = prior_mean * prior_mean + self.reward_squares[state, action]
                 variance = (prior_std * prior_std + max(0.0, squares - n * mean * mean)) / n
                 self.drawn_reward[state, action] = mean + math.sqrt(variance / n) * self.rng.standard_normal()
-                ends = model.terminated[int(self.rng.random() * model.used[OUTCOMES])]
-                self.surprise[state, action] = (
+                ends = model.terminated[int(self.rng.random() * model.n_outcomes)]
+                self.unseen_value[state, action] = (
                     0.0 if ends else most + _spread(least, most) * self.rng.standard_normal()
                 )
-                self.surprise_weight[state, action] = 1e-300 + self.rng.standard_gamma(1.0)
-        return prior_std
+                self.unseen_weight[state, action] = 1e-300 + self.rng.standard_gamma(1.0)
+        return seen_range
 
     def solve_draw(self, scale: float) -> None:
+        """Value iteration on the drawn world, from the values of the last one."""
         for _ in range(_SWEEPS):
             change = 0.0
-            for index in range(self.model.used[STATES] - 1, -1, -1):
+            for index in range(self.model.n_known - 1, -1, -1):
                 state, best = self.model.known[index], -math.inf
-                for action in range(len(self.actions)):
+                for action in self.actions:
                     if self.legal[state, action]:
                         self.drawn_q[state, action] = self.drawn_backup(state, action)
                         best = max(best, self.drawn_q[state, action])
@@ -106,15 +114,16 @@ class PosteriorSamplingRule(ValueIterationRule):
                 break
 
     def drawn_backup(self, state: int, action: int) -> float:
-        weights = self.surprise_weight[state, action]
-        future = weights * self.surprise[state, action]
+        """Q(s, a) in the drawn world. Gamma weights, divided by their sum, are a Dirichlet draw."""
+        weights = self.unseen_weight[state, action]
+        future = weights * self.unseen_value[state, action]
         outcome = self.model.first[state, action]
         while outcome != NONE:
             if not self.model.terminated[outcome]:
                 future += self.weight[outcome] * self.drawn_v[self.model.next_state[outcome]]
             weights += self.weight[outcome]
             outcome = self.model.sibling[outcome]
-        return self.drawn_reward[state, action] + min(self.gamma, _LONGEST_HORIZON) * future / weights
+        return self.drawn_reward[state, action] + min(self.gamma, _LARGEST_GAMMA) * future / weights
 
     def own_sizes(self, sizes: Sizes) -> Sizes:
         return self.model.own_sizes(sizes)

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from rl_agents.component import Array, Sizes, array
+from rl_agents.component import Array, Sizes, array, run_fast, variable
 from rl_agents.options import option
 from rl_agents.rules.base import Step
-from rl_agents.rules.model import NONE, STATES
+from rl_agents.rules.model import NONE
 from rl_agents.rules.model_based import PlanningRule
-from rl_envs.support.jit import Kernel
 
-_BACKUPS_PER_CALL = 2_000_000
+_BACKUPS_PER_CALL = 2_000_000  # Ctrl-C is seen only between calls
 
 
 @dataclass
@@ -29,7 +28,7 @@ class TreeSearchRule(PlanningRule):
     simulations: int = option(10, 1, 100_000)
     depth: int = option(20, 1, 10_000)
     uct_constant: float = option(1.0, 0)  # in units of the largest |Q| in the state
-    searches: Array = array(1, dtype=np.int64, saved=False)
+    searches: int = variable(0, saved=False)
     last_search: Array = array("rows", dtype=np.int64, saved=False)  # the last whose tree held the state
     tries: Array = array("rows", "actions", dtype=np.int64, saved=False)
     path: Array = array("depth", dtype=np.uint32, saved=False)
@@ -41,16 +40,22 @@ class TreeSearchRule(PlanningRule):
         self.search(state)
         return self.exploration.choose(self, state)
 
+    def search_from_each(self, roots: Array) -> None:
+        """One search from each of these states."""
+        for index in range(len(roots)):
+            self.search(roots[index])
+
     def search(self, root: int) -> None:
-        self.searches[0] += 1
+        """Run the simulations, and back up the states on each one's path, deepest first."""
+        self.searches += 1
         for _ in range(self.simulations):
             for index in range(self.descend(root) - 1, -1, -1):
-                for action in range(len(self.actions)):
+                for action in self.actions:
                     self.back_up(self.path[index], action)
                 self.revalue(self.path[index])
 
     def descend(self, root: int) -> int:
-        """Fill `path`, and return its length."""
+        """Simulate from the root until a new state joins the tree. Fills `path`, and returns its length."""
         model = self.model
         self.path[0] = root
         for length in range(1, self.depth):
@@ -59,7 +64,7 @@ class TreeSearchRule(PlanningRule):
             if action == NONE:
                 return length
             self.tries[state, action] += 1
-            outcome = model.draw(state, action, self.rng.random() * self.visits[state, action])
+            outcome = model.draw(state, action, model.count, self.rng.random() * self.visits[state, action])
             if model.terminated[outcome]:
                 return length
             self.path[length] = model.next_state[outcome]
@@ -67,22 +72,22 @@ class TreeSearchRule(PlanningRule):
 
     def expand(self, state: int) -> bool:
         """Add the state to the tree. Returns False if it was there already."""
-        if self.last_search[state] == self.searches[0]:
+        if self.last_search[state] == self.searches:
             return False
-        self.last_search[state] = self.searches[0]
-        for action in range(len(self.actions)):
+        self.last_search[state] = self.searches
+        for action in self.actions:
             self.tries[state, action] = 0
         return True
 
     def select(self, state: int) -> int:
         """argmax_a Q(s, a) + c √(ln N / n), over the actions that the model knows, with n counted from 1"""
         total, largest = 1, 0.0
-        for action in range(len(self.actions)):
+        for action in self.actions:
             total += self.tries[state, action]
             largest = max(largest, abs(self.q.get(state, action)))
         width = self.uct_constant * (largest if largest > 0 else 1.0) * math.sqrt(math.log(total))
         best, choice = -math.inf, NONE
-        for action in range(len(self.actions)):
+        for action in self.actions:
             if self.model.first[state, action] != NONE:
                 score = self.value_with_bonus(state, action) + width / math.sqrt(
                     self.tries[state, action] + 1
@@ -97,20 +102,12 @@ class TreeSearchRule(PlanningRule):
     def effort(self) -> float:
         return 10.0 * self.simulations
 
-    def settled(self) -> Any:
+    def settled(self) -> Self:
         """After one more search from each known state, as a choice there would make."""
         twin = self.with_own_values()
         twin.rng = np.random.default_rng(0)
-        roots = self.model.known[: self.model.used[STATES]][::-1].copy()
+        roots = self.model.known[: self.model.n_known][::-1].copy()
         per_call = max(1, _BACKUPS_PER_CALL // (self.simulations * self.depth))
         for first in range(0, len(roots), per_call):
-            _SEARCH.bind(twin, roots[first : first + per_call], seconds=2e-5 * self.effort() * len(roots))()
+            run_fast(twin.search_from_each, roots[first : first + per_call], updates=self.effort() * len(roots))
         return twin
-
-
-def _search_from_each(rule: TreeSearchRule, roots: Array) -> None:
-    for index in range(len(roots)):
-        rule.search(roots[index])
-
-
-_SEARCH = Kernel(_search_from_each)
