@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
     from rl_agents.agents.base import Agent
+    from rl_agents.archive import File
     from rl_agents.tasks.envs import World
     from rl_agents.training.learner import Learner
-    from rl_agents.training.storage import File
 
 GROUP = "rl_agents.agents"
 BASELINES = ("dqn", "ppo", "a2c")  # functions of `agents.baselines`, which needs torch
@@ -200,7 +200,7 @@ def _saved_class(path: File, agent: str | type | None) -> Any:
         is_likely = is_learner_class(source) and saved_name.endswith(source.__name__)
         if is_likely and as_learner(source).saved_name() == saved_name:
             return source
-    raise storage.AgentFileError(
+    raise ValueError(
         f"{path} holds a {saved_name} agent, and no installed plugin provides that. "
         'If it is in a file of your own, name that as the agent too: agent="my_agent.py".'
     )

@@ -102,9 +102,3 @@ def as_learner(agent_class: type) -> type[Learner]:
     return type(
         plain_class.__name__, (PlainLearner,), {"plain_class": plain_class, "__doc__": plain_class.__doc__}
     )
-
-
-def as_algorithm(agent_class: type) -> Any:  # TEMPORARY
-    import importlib
-
-    return importlib.import_module("rl_agents.agents.named").as_algorithm(agent_class)

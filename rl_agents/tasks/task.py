@@ -178,6 +178,8 @@ class Task:
         rebuilt: dict[str, Any] = {
             key: space_from_data(data[key]) for key in ("observation_space", "action_space")
         }
+        rebuilt |= {key: list(map(str, data[key])) for key in ("state_names", "action_names")}
+        rebuilt["exits"] = list(map(int, data["exits"]))
         if data["coordinates"] is not None:
             rebuilt["coordinates"] = np.array(data["coordinates"], np.int64).reshape(
                 rebuilt["observation_space"].n, 2

@@ -14,6 +14,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rl_agents.archive import File
 from rl_agents.component import Array
 from rl_agents.episodes import Episodes, read_episodes
 from rl_agents.exploration import EpsilonGreedy, Exploration
@@ -32,11 +33,9 @@ from rl_agents.training.policy import Policy
 from rl_agents.training.run import Run
 from rl_agents.training.settings import FixedOption, RuleOption, declared_options, with_keywords
 from rl_agents.training.statistics import Statistics
-from rl_agents.training.storage import File
 from rl_agents.training.weights import assign_weights, named_weights
 from rl_agents.values.choice import LINEAR, TABLE, Chosen, value_function
 from rl_envs.mdp import MDP, checked_gamma
-from rl_envs.support.jit import unrolled_range
 from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import number, whole_number
 
@@ -538,7 +537,7 @@ class Learner:
         states = states_for(
             space, task.n_actions, self._why_finite() if self.policy_name == TABLE else why_finite
         )
-        rule.actions = unrolled_range(task.n_actions)
+        rule.actions = range(task.n_actions)
         rule.adopt(chosen.values)
         self._engine = Engine(task, states, rule, 1, self.stats_window_size)
         self.observation_space, self.action_space = space, task.action_space

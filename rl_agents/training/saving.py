@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from rl_agents.archive import ArchiveError, File
 from rl_agents.component import Array
 from rl_agents.tasks.task import Task
 from rl_agents.training import storage
@@ -19,7 +21,7 @@ Parameters = dict[str, dict[str, Array]]
 _CLOCK = "clock."
 
 
-def save(learner: Learner, path: storage.File) -> None:
+def save(learner: Learner, path: File) -> None:
     manifest = {
         "agent": learner.saved_name(),
         "algorithm": learner.saved_algorithm(),
@@ -31,13 +33,13 @@ def save(learner: Learner, path: storage.File) -> None:
 
 
 def load(
-    kind: type[Loaded], path: storage.File, replacements: Mapping[str, Any], settings: Mapping[str, Any]
+    kind: type[Loaded], path: File, replacements: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> Loaded:
     """A learner with no env. Each of `replacements` is used only if the file has something of that name."""
     manifest, arrays = storage.read(path)
-    with storage.blaming(path):
+    with storage.AGENT.blaming(path):
         if manifest["algorithm"] != kind.saved_algorithm():
-            raise storage.AgentFileError(
+            raise ArchiveError(
                 f"{path} holds a {manifest['agent']} agent, which {kind.__name__} cannot load."
             )
         saved = manifest["settings"]
@@ -47,10 +49,10 @@ def load(
         }
         task = Task.from_data(manifest["task"])
     # With no settings from the caller, one that is refused can only be the file's.
-    with storage.blaming(path, unless=bool(given.keys() - {"device"})):
+    with nullcontext() if given.keys() - {"device"} else storage.AGENT.blaming(path):
         learner = kind(env=None, **kept, **given)
         learner.set_task(task)
-    with storage.blaming(path):
+    with storage.AGENT.blaming(path):
         learner.engine.restore(arrays)
         if "seed" not in given:
             states = manifest["generators"]
@@ -64,7 +66,7 @@ def get_parameters(engine: Engine) -> Parameters:
     return {"policy": {name: a for name, a in engine.snapshot().items() if not name.startswith(_CLOCK)}}
 
 
-def set_parameters(engine: Engine, source: Parameters | storage.File, exact_match: bool) -> None:
+def set_parameters(engine: Engine, source: Parameters | File, exact_match: bool) -> None:
     if isinstance(source, Mapping):
         for name in source.keys() - {"policy"}:
             raise ValueError(unknown_name("group of parameters", name, ["policy"]))

@@ -77,11 +77,11 @@ def test_own_functions_are_asked_for_by_name():
 def test_wrong_files_get_clear_errors(tmp_path):
     contents = saved(make("q-learning", CHAIN))
     make("dqn", CHAIN).save(tmp_path / "dqn")
-    newer = repacked(contents, lambda manifest, _: manifest.update(version=3))
+    newer = repacked(contents, lambda manifest, _: manifest.update(version=99))
     for file, message in [
         (io.BytesIO(b"state,action\n"), "not a saved agent"),
         (io.BytesIO(contents[: len(contents) // 2]), "cut off"),
-        (newer, "version 3.*newer.*Upgrade"),
+        (newer, "version 99.*newer.*Upgrade"),
         (tmp_path / "dqn", "DQN.load"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -98,11 +98,11 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     agent = make("q-learning", CHAIN, seed=0).learn(10)
     agent.save(tmp_path / "agent.zip")
 
-    def fill_the_disk(stream, **_):
+    def fill_the_disk(stream, *_, **__):
         stream.write(b"half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(np, "savez_compressed", fill_the_disk)
+    monkeypatch.setattr(np.lib.format, "write_array", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         agent.learn(20).save(tmp_path / "agent.zip")
     assert [path.name for path in tmp_path.iterdir()] == ["agent.zip"]
@@ -126,7 +126,7 @@ def test_parameters_that_do_not_fit_change_nothing(assert_same_learning):
 def test_the_manifest_is_json():
     with zipfile.ZipFile(io.BytesIO(saved(make("sarsa", CHAIN, trace_decay=0.5)))) as archive:
         manifest = json.loads(np.load(archive.open("manifest.npy")).tobytes())
-    assert (manifest["version"], manifest["settings"]["trace_decay"]) == (2, 0.5)
+    assert (manifest["version"], manifest["settings"]["trace_decay"]) == (3, 0.5)
 
 
 ORIGINAL = (DATA / "agent_format_1.zip").read_bytes()
@@ -161,6 +161,4 @@ def test_a_damaged_file_gives_an_agent_that_works_or_a_clear_error(data):
     flipped[data.draw(st.integers(0, len(ORIGINAL) - 1))] ^= data.draw(st.integers(1, 255))
     for file in (io.BytesIO(flipped), repacked(ORIGINAL, edit)):
         with contextlib.suppress(ValueError), np.errstate(all="ignore"):
-            assert (
-                ModelBased.load(file, env=GRID, verbose=0, tensorboard_log=None).learn(5).num_timesteps == 5
-            )
+            assert ModelBased.load(file, env=GRID).learn(5, log_interval=None).num_timesteps == 5

@@ -1,2 +1,0 @@
-# TEMPORARY
-from rl_agents.agents.named import *  # noqa: F403
