@@ -149,7 +149,9 @@ class Softmax(Exploration):
     def find_probabilities(self, rule: Rule, state: int) -> None:
         temperature, best, total = self.parameter(rule, state), -math.inf, 0.0
         for action in rule.actions:
-            rule.probabilities[action] = where(rule.legal[state, action], rule.value_with_bonus(state, action), -math.inf)
+            rule.probabilities[action] = where(
+                rule.legal[state, action], rule.value_with_bonus(state, action), -math.inf
+            )
             best = max(best, rule.probabilities[action])
         for action in rule.actions:
             # Subtracting the best value keeps exp from overflowing. Below exp(−700) the weight is 0.

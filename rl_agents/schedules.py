@@ -154,7 +154,9 @@ class VisitDecay(Schedule):
 
     def at(self, clock: Clock, visits: float) -> float:
         n = visits if self.slowdown == 1 else 1 + (visits - 1) / self.slowdown
-        start = self.start if self.shrink_to == 1 else self.start * (1 - (1 - self.shrink_to) * clock.progress())
+        start = (
+            self.start if self.shrink_to == 1 else self.start * (1 - (1 - self.shrink_to) * clock.progress())
+        )
         return start / n if self.power == 1 else start * float(n) ** -self.power
 
     def extremes(self) -> tuple[float, ...]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.rules.model import NONE, OUTCOMES
+from rl_agents.rules.model import NONE
 from rl_agents.tasks.states import Enumerated
 from rl_agents.training.engine import Engine
 from rl_envs.mdp import MDP
@@ -51,7 +51,7 @@ class LearnedModel:
         model, task, observation = self._model, self._task, self._engine.states.observation
         rows = []
         for k in sorted(
-            range(model.used[OUTCOMES]), key=lambda k: (model.state[k], model.action[k], model.next_state[k])
+            range(model.n_outcomes), key=lambda k: (model.state[k], model.action[k], model.next_state[k])
         ):
             state, action = observation(int(model.state[k])), int(model.action[k])
             following = (
@@ -73,7 +73,7 @@ class LearnedModel:
     def to_mdp(self) -> MDP:
         """Untried actions are illegal in it, and a state where nothing was tried is terminal."""
         engine, model, task = self._engine, self._model, self._task
-        seen = slice(model.used[OUTCOMES])
+        seen = slice(model.n_outcomes)
         skipped = 0 if isinstance(engine.states, Enumerated) else 1  # the spare row is no state
         rows = range(skipped, engine.states.count)
         if not (starts := model.starts[skipped : rows.stop]).any():
@@ -95,7 +95,7 @@ class LearnedModel:
         )
 
     def __repr__(self) -> str:
-        return f"LearnedModel({self._model.used[OUTCOMES]:,} outcomes)"
+        return f"LearnedModel({self._model.n_outcomes:,} outcomes)"
 
     def _next_row(self, outcome: int) -> int | None:
         model = self._model

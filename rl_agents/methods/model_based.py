@@ -4,9 +4,10 @@ from rl_agents.exploration import EpsilonGreedy
 from rl_agents.methods.learned_model import LearnedModel
 from rl_agents.methods.passive import Following
 from rl_agents.rules.base import Rule
-from rl_agents.rules.dyna import DynaQRule, PrioritizedSweepingRule
+from rl_agents.rules.dyna import DynaQRule
 from rl_agents.rules.model_based import PolicyEvaluationRule, PolicyIterationRule, ValueIterationRule
 from rl_agents.rules.posterior import PosteriorSamplingRule
+from rl_agents.rules.prioritized_sweeping import PrioritizedSweepingRule
 from rl_agents.rules.tree_search import TreeSearchRule
 from rl_agents.training.learner import Learner
 from rl_agents.training.settings import fixed_option

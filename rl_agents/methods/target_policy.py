@@ -9,14 +9,14 @@ import numpy as np
 
 from rl_agents.component import Array
 from rl_agents.planning import Solution
-from rl_agents.rules.fixed_policy import Chances
+from rl_agents.rules.fixed_policy import LookUp
 from rl_agents.tasks.spaces import to_digits
 from rl_agents.tasks.states import Enumerated, can_enumerate
 from rl_agents.tasks.task import Task
 from rl_envs.mdp import PROBABILITY_TOLERANCE
 
 
-def probabilities_of(policy: Any, task: Task) -> Chances:
+def probabilities_of(policy: Any, task: Task) -> LookUp:
     """A look-up of action probabilities. They are all zero in a state that the policy does not mention."""
     if hasattr(policy, "predict"):
         return _asking(lambda observation: policy.predict(observation, deterministic=True)[0].item(), task)
@@ -64,7 +64,7 @@ def _state(task: Task, state: Any) -> Any:
     return observation
 
 
-def _asking(choice_at: Any, task: Task) -> Chances:
+def _asking(choice_at: Any, task: Task) -> LookUp:
     def look_up(rows: Sequence[int], observations: Sequence[Any]) -> Array:
         chances = np.zeros((len(rows), task.n_actions))
         for row, observation in zip(chances, observations, strict=True):

@@ -40,6 +40,8 @@ class Rule(Component):
     waits_for_the_end: ClassVar[bool] = False  # of an episode, before it learns anything
     uses_next_action: ClassVar[bool] = False  # its target needs a′, as SARSA's does
     average_reward: ClassVar[bool] = False  # it maximises the reward per step, and ignores γ
+    on_policy: ClassVar[bool] = False  # it learns the values of its own exploring policy
+    uses_step_size: ClassVar[bool] = True
 
     gamma: float
     learning_rate: Schedule

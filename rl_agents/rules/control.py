@@ -39,6 +39,8 @@ class WatkinsRule(TracingRule, QLearningRule):
 class ExpectedSarsaRule(QLearningRule):
     """Q-learning's update, with the mean over the agent's own policy in place of the maximum."""
 
+    on_policy = True
+
     def target(self, step: Step) -> float:
         """r + γ Σ_a′ π(a′ | s′) Q(s′, a′)"""
         if step.terminated:
@@ -51,6 +53,7 @@ class SarsaRule(TracingRule, ValueRule):
     """Q(s, a) ← Q(s, a) + α [r + γ Q(s′, a′) − Q(s, a)]"""
 
     uses_next_action = True
+    on_policy = True
 
     def target(self, step: Step) -> float:
         """r + γ Q(s′, a′), for the a′ that is then taken"""
@@ -107,6 +110,8 @@ class DoubleQRule(ValueRule):
 
 class RandomRule(ValueRule):
     """Plays uniformly and learns nothing. Asked for a greedy policy, it gives one drawn at random."""
+
+    uses_step_size = False
 
     def learn(self, step: Step) -> None:
         if self.visits[step.state, step.action] == 1:

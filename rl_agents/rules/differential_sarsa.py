@@ -12,6 +12,7 @@ class DifferentialSarsaRule(ValueRule):
     """δ = r − R̄ + Q(s′, a′) − Q(s, a), then R̄ ← R̄ + β δ and Q(s, a) ← Q(s, a) + α δ"""
 
     uses_next_action = True
+    on_policy = True
     average_reward = True
     gain_learning_rate: float = option(0.001, 0, 1)  # β
     gain: float = variable(0.0)  # R̄, the estimated reward per step

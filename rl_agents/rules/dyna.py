@@ -80,7 +80,9 @@ class DynaQPlusRule(DynaQRule):
         kappa = 1e-3 * (self.largest_reward or 1.0) if math.isnan(self.kappa) else self.kappa
         for _ in range(self.planning_steps):
             imagined = self.imagine(step.lane)
-            self.update_both(imagined, kappa * math.sqrt(self.now - self.last_tried[imagined.state, imagined.action]))
+            self.update_both(
+                imagined, kappa * math.sqrt(self.now - self.last_tried[imagined.state, imagined.action])
+            )
 
     def update_both(self, step: Step, bonus: float) -> None:
         """Q-learning on the hopeful Q, with the bonus, and on the plain Q without it."""
@@ -96,17 +98,19 @@ class DynaQPlusRule(DynaQRule):
             self.plain_q.update(state, action, step_size, target - self.plain_q.get(state, action))
 
     def remember(self, step: Step) -> None:
-        """Count the step in the model. At time t it weighs t⁸, so the last tenth of the run outweighs the rest."""
+        """Count the step in the model. At time t it weighs t⁸, so the latest tenth outweighs the rest."""
         self.now += 1
         outcome, weight = self.model.record(step), float(self.now) ** 8
         self.weight[outcome] += weight
         self.pair_weight[step.state, step.action] += weight
-        self.recent_reward[outcome] += (step.reward - self.recent_reward[outcome]) * weight / self.weight[outcome]
+        self.recent_reward[outcome] += (
+            (step.reward - self.recent_reward[outcome]) * weight / self.weight[outcome]
+        )
         self.last_tried[step.state, step.action] = self.now
         self.largest_reward = max(self.largest_reward, abs(float(step.reward)))
 
     def imagine(self, lane: int) -> Step:
-        """Any legal action in a known state. One that was never tried is taken to stay put and pay nothing."""
+        """Any legal action in a known state. One never tried is taken to stay put and pay nothing."""
         model = self.model
         state = model.known[int(self.rng.random() * model.n_known)]
         action = random_action(self, state)

@@ -64,7 +64,7 @@ class HillClimbRule(ValueRule):
             self.put_in_play(self.tried)
 
     def propose(self) -> None:
-        """tried ← kept + noise, whose size is itself random, so that both small and large changes get a turn"""
+        """tried ← kept + noise, whose size is itself random, so that small and large changes both occur"""
         kept, squares = self.kept.weights, 0.0
         for index in range(kept.size):
             squares += kept.flat[index] * kept.flat[index]

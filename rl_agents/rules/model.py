@@ -98,7 +98,7 @@ class Model(Component):
         np.add.at(visits, (self.state[seen], self.action[seen]), self.count[seen])
 
     def own_sizes(self, sizes: Sizes) -> Sizes:
-        return {"outcomes": int(getattr(self, "n_outcomes", 0)) + sizes["steps"]}
+        return {"outcomes": (self.n_outcomes if "n_outcomes" in vars(self) else 0) + sizes["steps"]}
 
     def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:
         """The links are made again, never read, so that a damaged file cannot lead outside the arrays."""

@@ -28,6 +28,7 @@ _NEARLY_ONE = 1 - 1e-6
 class PlanningRule(ModelRule):
     """Keeps Q̂ and V̂ of a learned model. Untried actions count only where exploration gives them a value."""
 
+    uses_step_size = False
     v: Array = array("rows")
 
     def back_up(self, state: int, action: int) -> None:

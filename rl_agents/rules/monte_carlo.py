@@ -49,7 +49,14 @@ class Averager(Component):
                 self.include(rule, values, lane, t, weighted, discount, beyond)
 
     def include(
-        self, rule: Rule, values: ValueFunction, lane: int, t: int, weighted: bool, discount: float, beyond: float
+        self,
+        rule: Rule,
+        values: ValueFunction,
+        lane: int,
+        t: int,
+        weighted: bool,
+        discount: float,
+        beyond: float,
     ) -> None:
         """Average in the return G of step t, of which `discount` × `beyond` is a guess.
 
@@ -83,6 +90,7 @@ class MonteCarloRule(ValueRule):
     """Q(s, a) ← Q(s, a) + α [G − Q(s, a)]"""
 
     waits_for_the_end = True
+    on_policy = True
     first_visit: bool = option(False)
     exploring_starts: bool = option(False)
     returns: Averager = part(Averager)

@@ -13,6 +13,7 @@ class NStepSarsaRule(ValueRule):
     """Towards r_t + γ r_{t+1} + … + γ^n Q(s_{t+n}, a_{t+n})"""
 
     uses_next_action = True
+    on_policy = True
     n_steps: int = option(4, 1, 10_000)
     recent: Episode = part(Episode)
 

@@ -87,7 +87,9 @@ class ReinforceRule(PolicyGradientRule):
                 state, following = episode.state[lane, t], episode.returns[lane, t]
                 error = following - self.v.get(state, 0)
                 self.v.update(state, 0, self.critic_learning_rate, error)
-                self.reinforce(state, episode.action[lane, t], discount, error if self.baseline else following)
+                self.reinforce(
+                    state, episode.action[lane, t], discount, error if self.baseline else following
+                )
                 discount *= self.gamma
 
     def forget(self, lane: int) -> None:

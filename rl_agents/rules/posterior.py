@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from rl_agents.component import Array, Sizes, array, variable
 from rl_agents.options import option
 from rl_agents.rules.base import Step
@@ -42,7 +40,9 @@ class PosteriorSamplingRule(ValueIterationRule):
     drawn_q: Array = array("rows", "actions")
     drawn_v: Array = array("rows")
     drawn_reward: Array = array("rows", "actions", saved=False)
-    unseen_value: Array = array("rows", "actions", saved=False)  # the value of where the imaginary visit leads
+    unseen_value: Array = array(
+        "rows", "actions", saved=False
+    )  # the value of where the imaginary visit leads
     unseen_weight: Array = array("rows", "actions", saved=False)
     weight: Array = array("outcomes", saved=False)
 

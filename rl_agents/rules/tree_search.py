@@ -109,5 +109,7 @@ class TreeSearchRule(PlanningRule):
         roots = self.model.known[: self.model.n_known][::-1].copy()
         per_call = max(1, _BACKUPS_PER_CALL // (self.simulations * self.depth))
         for first in range(0, len(roots), per_call):
-            run_fast(twin.search_from_each, roots[first : first + per_call], updates=self.effort() * len(roots))
+            run_fast(
+                twin.search_from_each, roots[first : first + per_call], updates=self.effort() * len(roots)
+            )
         return twin
