@@ -1,4 +1,4 @@
-"""The rules of the ghost maze."""
+"""The ghost maze as a Gymnasium env."""
 
 from __future__ import annotations
 
@@ -9,14 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_envs.env import DrawnEnv, checked_action
-from rl_envs.maze.layout import ACTIONS, NO_HEADING, Maze
+from rl_envs.maze import rules
+from rl_envs.maze.layout import Maze
+from rl_envs.maze.paths import ACTIONS
 from rl_envs.support.names import unknown_name
-
-STEP_REWARD = -0.05
-DOT_REWARD = 1.0
-WIN_REWARD = 5.0
-CAUGHT_REWARD = -10.0
-CHASE = 0.25  # how often a ghost heads for the player, and not down a random corridor
 
 Observation = NDArray[np.int64]
 
@@ -30,17 +26,16 @@ class GhostMaze(DrawnEnv[Observation]):
     metadata = {**DrawnEnv.metadata, "render_fps": 8}  # noqa: RUF012
     gamma = 0.9
     action_names = ACTIONS
+    state: Observation
+    score: float
     last_move: tuple[int, float] | None  # action, reward
 
     def __init__(self, layout: str = "small", render_mode: str | None = None) -> None:
         super().__init__(render_mode)
         self.maze = maze = Maze(layout)
-        cells = len(maze.coordinates)
-        sizes = [cells, *[cells, NO_HEADING + 1] * len(maze.ghosts), *[2] * len(maze.dots)]
-        self.observation_space = gym.spaces.MultiDiscrete(sizes)
+        self.observation_space = gym.spaces.MultiDiscrete(maze.sizes)
         self.action_space = gym.spaces.Discrete(len(ACTIONS))
         self._masks = np.array([[a in exits for a in range(len(ACTIONS))] for exits in maze.exits], np.int8)
-        self._first_dot = len(sizes) - len(maze.dots)
         self._started = False
         self._set_up()
 
@@ -57,65 +52,52 @@ class GhostMaze(DrawnEnv[Observation]):
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._started:
             raise gym.error.ResetNeeded("Call reset() before step().")
-        action = self.maze.acts_as[self.player][checked_action(action, len(ACTIONS))]
-        reward = 0.0 if self.caught or self.won else self._play(action)
+        paths, state, reward = self.maze.paths, self.state.data, 0.0
+        action = paths.acts_as[state[0], checked_action(action, len(ACTIONS))]
+        if not self._is_over:
+            reward, self._is_over = rules.play(paths, state, action, self.np_random)
         self.score += reward
         self.last_move = (action, reward)
         observation, info = self._report()
-        return observation, reward, self.caught or self.won, False, info
+        return observation, reward, self._is_over, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions now, under the name that sb3-contrib looks for."""
         return self._masks[self.player].astype(bool)
 
     @property
-    def won(self) -> bool:
-        return self.dots_left == 0
+    def player(self) -> int:
+        """The player's cell."""
+        return int(self.state[0])
+
+    @property
+    def ghosts(self) -> list[tuple[int, int]]:
+        """Each ghost's cell and heading."""
+        return self.maze.unpack(self.state)[1]
 
     @property
     def dots(self) -> NDArray[np.int64]:
         """For each of `maze.dots`, 1 if it is still there."""
-        return self._state[self._first_dot :]
+        return self.state[self.maze.paths.first_dot :]
+
+    @property
+    def dots_left(self) -> int:
+        return int(self.dots.sum())
+
+    @property
+    def won(self) -> bool:
+        return rules.is_won(self.maze.paths, self.state.data)
+
+    @property
+    def caught(self) -> bool:
+        return rules.is_caught(self.maze.paths, self.state.data)
 
     def _set_up(self) -> None:
-        self.player = self.maze.player
-        self.ghosts = [(cell, NO_HEADING) for cell in self.maze.ghosts]
-        self.dots_left = len(self.maze.dots)
-        self.caught = False
-        self.score = 0.0
-        self.last_move = None
-        self._state = np.array([self.player, *sum(self.ghosts, ()), *[1] * self.dots_left], np.int64)
-
-    def _play(self, action: int) -> float:
-        reward = STEP_REWARD
-        self._state[0] = self.player = self.maze.exits[self.player][action]
-        self.caught = any(cell == self.player for cell, _ in self.ghosts)
-        if self.caught:
-            return reward + CAUGHT_REWARD
-        dot = self.maze.dot_at.get(self.player)
-        if dot is not None and self._state[self._first_dot + dot]:
-            self._state[self._first_dot + dot] = 0
-            self.dots_left -= 1
-            reward += DOT_REWARD
-            if self.won:
-                return reward + WIN_REWARD
-        for index, ghost in enumerate(self.ghosts):
-            cell, heading = self.ghosts[index] = self._ghost_move(*ghost)
-            self._state[1 + 2 * index], self._state[2 + 2 * index] = cell, heading
-            self.caught |= cell == self.player
-        return reward + CAUGHT_REWARD * self.caught
-
-    def _ghost_move(self, cell: int, heading: int) -> tuple[int, int]:
-        moves = self.maze.ghost_moves[cell][heading]
-        if len(moves) == 1:
-            return moves[0]
-        if self.np_random.random() < CHASE:
-            distance = self.maze.distances(self.player)
-            nearest = min(distance[to] for to, _ in moves)
-            moves = tuple(move for move in moves if distance[move[0]] == nearest)
-        return moves[int(self.np_random.random() * len(moves))]
+        self.state = np.array(self.maze.start, np.int64)
+        self.score, self.last_move, self._is_over = 0.0, None, False
 
     def _report(self) -> tuple[Observation, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        return self._state.copy(), {"action_mask": self._masks[self.player].copy(), "is_success": self.won}
+        info = {"action_mask": self._masks[self.state[0]].copy(), "is_success": self._is_over and self.won}
+        return self.state.copy(), info

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import inspect
-from array import array
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from rl_envs.grid import MOVES
+from rl_envs.maze.paths import ACTIONS, FAR, NO_HEADING, Paths
 from rl_envs.support.names import unknown_name
 
-ACTIONS = ("north", "east", "south", "west")
-NO_HEADING = len(ACTIONS)  # of a ghost that has not moved yet
 WALL, DOT, FLOOR, PLAYER, GHOST = "#.-PG"
+# As in the layouts of Berkeley's Pacman projects. A capsule counts as a dot, and digits are ghosts.
+_OTHER_SYMBOLS = str.maketrans({"%": WALL, "o": DOT, " ": FLOOR, **dict.fromkeys("1234", GHOST)})
 MAX_SIDE = 100
 MAX_GHOSTS = 32
-FAR = 0xFFFF  # the distance between cells that no path joins
 
 LAYOUTS = {
     "small": """
@@ -49,7 +50,7 @@ LAYOUTS = {
 class Maze:
     """A parsed layout, from its text or the name of a built-in one.
 
-    `#` is a wall, `.` a dot, `-` or a space bare floor, `P` the player and `G` a ghost.
+    `#` or `%` is a wall, `.` or `o` a dot, `-` or a space bare floor, `P` the player and `G` a ghost.
     Cells are numbered row by row, skipping walls. The edge of the map is a wall too.
     """
 
@@ -87,9 +88,16 @@ class Maze:
         return self._cells_with(DOT)
 
     @cached_property
-    def dot_at(self) -> dict[int, int]:
-        """By cell: which dot starts there."""
-        return {cell: dot for dot, cell in enumerate(self.dots)}
+    def start(self) -> tuple[int, ...]:
+        """The first observation of a game."""
+        ghosts = [number for cell in self.ghosts for number in (cell, NO_HEADING)]
+        return self.player, *ghosts, *[1] * len(self.dots)
+
+    @cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        """How many values each entry of an observation can take."""
+        cells = len(self.coordinates)
+        return np.array([cells, *[cells, NO_HEADING + 1] * len(self.ghosts), *[2] * len(self.dots)])
 
     @cached_property
     def exits(self) -> tuple[dict[int, int], ...]:
@@ -102,57 +110,35 @@ class Maze:
         )
 
     @cached_property
-    def acts_as(self) -> tuple[tuple[int, ...], ...]:
-        """[cell][action]: the action itself where it is legal, and otherwise the first legal one."""
-        return tuple(
-            tuple(action if action in exits else min(exits, default=0) for action in range(len(ACTIONS)))
-            for exits in self.exits
-        )
+    def paths(self) -> Paths:
+        """The tables that the rules and the features read."""
+        return Paths(self.exits, self.dots, len(self.ghosts))
 
-    @cached_property
-    def ghost_moves(self) -> tuple[tuple[tuple[tuple[int, int], ...], ...], ...]:
-        """[cell][heading]: each (cell, heading) that a ghost may have next. Only a dead end turns it back."""
-
-        def onward(exits: dict[int, int], heading: int) -> tuple[tuple[int, int], ...]:
-            back = (heading + 2) % len(ACTIONS) if heading != NO_HEADING and len(exits) > 1 else None
-            return tuple((cell, action) for action, cell in exits.items() if action != back)
-
-        return tuple(
-            tuple(onward(exits, heading) for heading in range(NO_HEADING + 1)) for exits in self.exits
-        )
-
-    def distances(self, origin: int) -> Sequence[int]:
+    def distances(self, origin: int) -> list[int]:
         """[cell]: the fewest moves from `origin`."""
-        if origin not in self._distances:
-            distance, queue = array("H", [FAR]) * len(self.exits), [origin]
-            distance[origin] = 0
-            for cell in queue:
-                for neighbour in self.exits[cell].values():
-                    if distance[neighbour] == FAR:
-                        distance[neighbour] = distance[cell] + 1
-                        queue.append(neighbour)
-            self._distances[origin] = distance
-        return self._distances[origin]
+        self.paths.measure_from(origin)
+        return np.asarray(self.paths.distance)[origin].tolist()
 
-    def unpack(self, observation: list[int]) -> tuple[int, list[tuple[int, int]], list[int]]:
+    def checked(self, observation: ArrayLike) -> NDArray[np.int64]:
+        """An observation of this maze, as whole numbers. Anything else is refused."""
+        numbers = np.ravel(observation)
+        if len(numbers) != len(self.sizes):
+            raise ValueError(f"Observations here have {len(self.sizes)} numbers, not {len(numbers)}.")
+        if not ((numbers >= 0) & (numbers < self.sizes)).all():
+            raise ValueError(f"{numbers.tolist()} is not an observation of this maze.")
+        return numbers.astype(np.int64)
+
+    def unpack(self, observation: ArrayLike) -> tuple[int, list[tuple[int, int]], list[int]]:
         """The player's cell, each ghost's (cell, heading), and for each dot whether it is still there."""
-        first_dot = 1 + 2 * len(self.ghosts)
-        if len(observation) != first_dot + len(self.dots):
-            raise ValueError(
-                f"Observations here have {first_dot + len(self.dots)} numbers, not {len(observation)}."
-            )
-        ghosts = zip(observation[1:first_dot:2], observation[2:first_dot:2], strict=True)
-        return observation[0], list(ghosts), observation[first_dot:]
+        numbers, first_dot = self.checked(observation).tolist(), self.paths.first_dot
+        ghosts = zip(numbers[1:first_dot:2], numbers[2:first_dot:2], strict=True)
+        return numbers[0], list(ghosts), numbers[first_dot:]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Maze, (self.text,)
 
     def __deepcopy__(self, memo: object) -> Maze:
         return self
-
-    @cached_property
-    def _distances(self) -> dict[int, Sequence[int]]:
-        return {}
 
     def _cells_with(self, symbol: str) -> tuple[int, ...]:
         return tuple(cell for cell, (r, c) in enumerate(self.coordinates) if self.rows[r][c] == symbol)
@@ -165,9 +151,10 @@ class Maze:
             raise ValueError(f"The maze has no dots. Mark at least one cell with {DOT!r}.")
         if len(self.ghosts) > MAX_GHOSTS:
             raise ValueError(f"{len(self.ghosts)} ghosts is past the limit of {MAX_GHOSTS}.")
+        distances = self.distances(self.player)
         for kind, cells in (("dot", self.dots), ("ghost", self.ghosts)):
             for cell in cells:
-                if self.distances(self.player)[cell] == FAR:
+                if distances[cell] == FAR:
                     row, column = self.coordinates[cell]
                     raise ValueError(
                         f"The {kind} in row {row + 1}, column {column + 1} is unreachable: "
@@ -182,11 +169,11 @@ def _rows(text: str) -> list[str]:
     if len(text) > 10 * MAX_SIDE**2:
         raise ValueError(f"The layout is past the limit of {MAX_SIDE} × {MAX_SIDE} cells.")
     rows = inspect.cleandoc("\n".join(row.rstrip() for row in text.splitlines())).split("\n")
-    if len(rows) == 1 and rows[0][:1].islower():
+    if len(rows) == 1 and rows[0][:1].islower() and PLAYER not in rows[0]:
         raise ValueError(f"{unknown_name('layout', rows[0], LAYOUTS)} Or give the maze itself, as text.")
     if not any(row[1::2].strip() for row in rows):  # typed like a grid's map, with spaces between symbols
         rows = [row[::2] for row in rows]
-    rows = [row.replace(" ", FLOOR) for row in rows]
+    rows = [row.translate(_OTHER_SYMBOLS) for row in rows]
     if max(len(rows), len(rows[0])) > MAX_SIDE:
         raise ValueError(
             f"A maze of {len(rows)} × {len(rows[0])} is past the limit of {MAX_SIDE} × {MAX_SIDE}."
@@ -199,6 +186,6 @@ def _rows(text: str) -> list[str]:
         if rest := row.lstrip(WALL + DOT + FLOOR + PLAYER + GHOST):
             raise ValueError(
                 f"Unknown symbol {rest[0]!r} in row {number}, column {len(row) - len(rest) + 1} of the maze. "
-                "Use # for a wall, . for a dot, - for bare floor, P for the player and G for a ghost."
+                "Use # or % for a wall, . or o for a dot, - for floor, P for the player and G for a ghost."
             )
     return rows

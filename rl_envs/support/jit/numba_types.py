@@ -39,7 +39,7 @@ def type_of(value: Any) -> Any:
         return RangeType(len(value) if len(value) <= LONGEST_UNROLLED else None)
     if isinstance(value, tuple):
         return types.BaseTuple.from_types([type_of(item) for item in value], type(value))
-    return numba.typeof(value)
+    return numba.typeof(np.asarray(value) if isinstance(value, memoryview) else value)
 
 
 class PartType(types.Type):

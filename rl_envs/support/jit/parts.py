@@ -87,6 +87,8 @@ class _Freezer:
     def freeze(self, values: Iterable[Any]) -> list[Any]:
         frozen, kinds = [], self.kinds
         for value in values:
+            if type(value) is memoryview:
+                value = np.asarray(value)
             kind = type(value)
             kinds.append(kind)
             if kind in _SCALARS:
@@ -132,7 +134,7 @@ def _is_data(value: Any) -> bool:
     if type(value) is int:
         return abs(value) < 2**63
     return (
-        value is None or type(value) in (bool, float, range, np.random.Generator) or isinstance(value, Part)
+        value is None or type(value) in (bool, float, range, memoryview, np.random.Generator) or isinstance(value, Part)
     )
 
 
