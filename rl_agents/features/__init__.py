@@ -1,19 +1,35 @@
 """Features for linear agents: a user's function, or one of the built-in kinds."""
 
-from typing import Any
-
 from gymnasium import spaces
 
-from rl_agents.features.base import Encoder, Features
-from rl_agents.features.built_in import GridTiles, MazeFeatures, OneHot, TileCoding
+from rl_agents.features.base import Encoder, Features, VectorEncoder
+from rl_agents.features.fourier import Fourier
 from rl_agents.features.function import Function
+from rl_agents.features.grid import GridTiles
+from rl_agents.features.listed import FeatureTable, OneHot, StateAggregation
+from rl_agents.features.maze import MazeFeatures
+from rl_agents.features.tiles import TileCoding
 from rl_agents.tasks.states import can_enumerate
 from rl_agents.tasks.task import Task
 
-__all__ = ["Encoder", "Features", "GridTiles", "MazeFeatures", "OneHot", "TileCoding", "as_features"]
+__all__ = [
+    "BUILT_IN",
+    "Encoder",
+    "FeatureTable",
+    "Features",
+    "Fourier",
+    "GridTiles",
+    "MazeFeatures",
+    "OneHot",
+    "StateAggregation",
+    "TileCoding",
+    "VectorEncoder",
+    "as_features",
+]
+BUILT_IN = OneHot, GridTiles, TileCoding, MazeFeatures, StateAggregation, Fourier, FeatureTable
 
 
-def as_features(features: Any, task: Task) -> Features:
+def as_features(features: object, task: Task) -> Features:
     """What the user gave, or else what suits the world."""
     if isinstance(features, Features):
         return features

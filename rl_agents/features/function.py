@@ -1,11 +1,14 @@
 """Features from a user's plain function."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from rl_agents.component import Array
@@ -26,32 +29,40 @@ class Function(Features):
             raise ValueError(
                 f"A feature function takes (state) or (state, action), not {required} arguments."
             )
-        start = int(task.action_space.start)
-        extras = [(start + action,) for action in range(task.n_actions)] if required == 2 else [()]
-        found: dict[str, int] = {}
+        first = int(task.action_space.start)
+        return FunctionEncoder(self.function, range(first, first + task.n_actions) if required == 2 else None)
 
-        return Encoder(
-            partial(self._encode, found, extras),
-            0,
-            lambda index: "",
-            of_action=required == 2,
-            learning_rate=0.01,
-            found=found,
-        )
 
-    def _encode(
-        self, found: dict[str, int], extras: list[Any], rows: Sequence[int], observations: Sequence[Any]
-    ) -> tuple[Array, Array]:
-        active = [self._active(found, state, *extra) for state in observations for extra in extras]
+class FunctionEncoder(Encoder):
+    """Numbers the features in the order in which it first meets them."""
+
+    found: dict[str, int]
+    learning_rate = 0.01
+
+    def __init__(self, function: Callable[..., Any], actions: range | None) -> None:
+        self.function, self.found, self.of_action = function, {}, actions is not None
+        self.extras = [()] if actions is None else [(action,) for action in actions]
+        self.must_be_a_vector = False
+
+    def encode(self, rows: Sequence[int], observations: Sequence[Any]) -> tuple[Array, Array]:
+        active = [self._active(state, *extra) for state in observations for extra in self.extras]
         shape = (len(active), max(len(indices) for indices, _ in active))
         all_indices, all_amounts = np.zeros(shape, np.int64), np.zeros(shape)
         for row, (indices, amounts) in enumerate(active):
             all_indices[row, : len(indices)], all_amounts[row, : len(indices)] = indices, amounts
-        stacked = (len(observations), len(extras), shape[1])
+        stacked = (len(observations), len(self.extras), shape[1])
         return all_indices.reshape(stacked), all_amounts.reshape(stacked)
 
-    def _active(self, found: dict[str, int], *arguments: Any) -> tuple[Array, Array]:
-        result = self.function(*arguments)
+    def name(self, index: int) -> str:
+        return list(self.found)[index]
+
+    def expect_vector(self, length: int) -> None:
+        """Name the entries of a vector, before the function has given one."""
+        self.found.update({f"f{index}": index for index in range(length)})
+        self.must_be_a_vector = True
+
+    def _active(self, *arguments: Any) -> tuple[Array, Array]:
+        result, found = self.function(*arguments), self.found
 
         def fault(problem: str) -> ValueError:
             call = f"{getattr(self.function, '__name__', 'features')}({', '.join(map(repr, arguments))})"
@@ -66,10 +77,23 @@ class Function(Features):
         if not np.isfinite(amounts).all():
             raise fault(f"hold NaN or infinity: {result!r}")
         if isinstance(result, Mapping):
+            if self.must_be_a_vector:
+                raise fault("are a dict, but their weights go by position. Set the weights by name")
             return np.array([found.setdefault(str(name), len(found)) for name in result], np.int64), amounts
         if not found:
-            found.update({f"f{index}": index for index in range(amounts.size)})
+            self.expect_vector(amounts.size)
         if amounts.size != len(found):
             raise fault(f"have shape {amounts.shape}, but earlier ones had shape ({len(found)},)")
         indices = amounts.nonzero()[0]
         return indices, amounts[indices]
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(vars(self))  # plain pickle cannot take a lambda
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
+    def __deepcopy__(self, memo: object) -> FunctionEncoder:
+        twin = object.__new__(FunctionEncoder)
+        vars(twin).update(vars(self), found=copy(self.found))
+        return twin

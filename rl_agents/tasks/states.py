@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import struct
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
@@ -106,6 +107,13 @@ class Visited(_Finite):
     def observation(self, row: int) -> Any:
         return from_digits(self.space, iter(self._digits[row]))
 
+    def extend(self, visited: Array) -> None:
+        """Give the next rows to these new states, [state, digit], which a compiled loop has visited."""
+        new = list(struct.iter_unpack(f"{visited.shape[1]}{visited.dtype.char}", visited.tobytes()))
+        self._row_of.update(zip(new, range(self.count, self.count + len(new)), strict=True))
+        self._digits += new
+        self.count += len(new)
+
     def snapshot(self) -> dict[str, Array]:
         return {"visited": np.array(self._digits[1:], np.int64).reshape(-1, len(self.counts))}
 
@@ -117,6 +125,7 @@ class Visited(_Finite):
         self._digits = [tuple(self.starts), *visited]
         self._row_of = {digits: row for row, digits in enumerate(visited, 1)}
         self.count = len(self._digits)
+        self.compiled_index: object = None  # kept here by `training.compiled_rows`
 
 
 class Passing(States):

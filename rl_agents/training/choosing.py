@@ -6,10 +6,11 @@ from typing import Any
 
 from rl_agents.tasks.envs import is_vec_env
 from rl_agents.training.drivers import Driver, Listener, Simulating, Stepping, VecStepping
+from rl_agents.training.dynamics import RunningDynamics
 from rl_agents.training.engine import Engine
 
 # Each has `suits(engine, env)`, and is made by `kind(engine, env)`. The first that suits is used.
-COMPILED_DRIVERS = (Simulating,)
+COMPILED_DRIVERS = (Simulating, RunningDynamics)
 
 
 def choose_driver(engine: Engine, env: Any, listener: Listener | None) -> Driver:

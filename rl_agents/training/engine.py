@@ -54,9 +54,9 @@ class Engine:
         self.statistics = Statistics(self.lanes, len(self.statistics.recent) - 1)
         self._settled = self._bound_for = None
 
-    def make_room(self, steps: int) -> None:
+    def make_room(self, steps: int, spare_rows: int = 0) -> None:
         """Compiled code cannot grow an array, so this comes before any steps are taken."""
-        self.rule.fit(self._sizes(self.states.count, steps))
+        self.rule.fit(self._sizes(self.states.count + spare_rows, steps))
         self._bound_for = None
 
     def bind(self, steps: int, seconds: float) -> None:
@@ -120,6 +120,22 @@ class Engine:
             self.states.free += [row for row in held if row not in needed]
             held[:] = [row for row in held if row in needed]
             self._most_needed = max(self._most_needed, len(needed))
+
+    def free_rows(self, count: int) -> list[int]:
+        """That many rows of passing states, which a compiled loop may use and then `hold`."""
+        assert isinstance(self.states, Passing)
+        if len(self.states.free) < count:
+            self.states.free = [self.states.row(None) for _ in range(count)]
+        return self.states.free[-count:]
+
+    def hold(self, lane: int, rows: list[int], observation: Any) -> None:
+        """A compiled loop has entered these free rows, in order. The last stands for `observation`."""
+        assert isinstance(self.states, Passing)
+        taken = set(rows)
+        self.states.free = [row for row in self.states.free if row not in taken] + rows[-1:]
+        self.states.row(observation)  # takes the row that was freed last
+        self._held[lane] += rows
+        self.leave(lane, episode_over=False)
 
     def abandon_episodes(self, lanes: int | None = None) -> None:
         for lane in range(self.lanes):

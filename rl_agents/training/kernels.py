@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from rl_agents.rules.base import CUT_SHORT, UNDECIDED, Rule, Step
 from rl_agents.schedules import EPISODES
 from rl_agents.training.statistics import Statistics
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
-from rl_envs.support.jit import Kernel
+from rl_envs.support.jit import Kernel, as_index
 
 STATE, ELAPSED = 0, 1
-_unsigned: Any = np.uint32  # such an index needs no check for counting from the end
 
 
 class Simulation(NamedTuple):
@@ -70,11 +69,11 @@ def _learn_one_step(
 
 def _simulate(rule: Rule, statistics: Statistics, world: Simulation, steps: int, last_episode: int) -> None:
     dynamics = world.dynamics
-    state, elapsed = _unsigned(world.position[STATE]), world.position[ELAPSED]
+    state, elapsed = as_index(world.position[STATE]), world.position[ELAPSED]
     for _ in range(steps):
-        action = _unsigned(act(rule, 0, state))
+        action = as_index(act(rule, 0, state))
         outcome, reward = draw_outcome(dynamics, state, action, world.rng)
-        next_state, terminated = dynamics.next_state[outcome], dynamics.terminated[outcome]
+        next_state, terminated = as_index(dynamics.next_state[outcome]), dynamics.terminated[outcome]
         elapsed += 1
         truncated = elapsed >= world.time_limit
         if not terminated:
@@ -82,7 +81,7 @@ def _simulate(rule: Rule, statistics: Statistics, world: Simulation, steps: int,
         learn_step(rule, statistics, Step(0, state, action, reward, next_state, terminated, truncated))
         state = next_state
         if terminated or truncated:
-            state, elapsed = draw_start(dynamics, world.rng), 0
+            state, elapsed = as_index(draw_start(dynamics, world.rng)), 0
             _show_mask(rule, world, state)
         world.position[STATE], world.position[ELAPSED] = state, elapsed
         if rule.clock.counts[EPISODES] >= last_episode:
@@ -92,7 +91,7 @@ def _simulate(rule: Rule, statistics: Statistics, world: Simulation, steps: int,
 def _show_mask(rule: Rule, world: Simulation, state: int) -> None:
     if not world.seen[state]:
         world.seen[state] = True
-        for action in range(len(rule.actions)):
+        for action in rule.actions:
             rule.legal[state, action] = world.mask[state, action]
 
 
@@ -104,10 +103,10 @@ def _replay(rule: Rule, statistics: Statistics, log: Log, first: int, stop: int)
             statistics,
             Step(
                 0,
-                log.state[t],
-                log.action[t],
+                as_index(log.state[t]),
+                as_index(log.action[t]),
                 log.reward[t],
-                log.next_state[t],
+                as_index(log.next_state[t]),
                 log.terminated[t],
                 log.last[t] and not log.terminated[t],
             ),

@@ -16,7 +16,7 @@ BUILT_IN = {
         *(schedules.Constant, schedules.LinearDecay, schedules.EpisodeDecay, schedules.VisitDecay),
         *(exploration.EpsilonGreedy, exploration.Softmax, exploration.UCB),
         *(exploration.CountBonus, exploration.Optimistic),
-        *(features.OneHot, features.GridTiles, features.TileCoding, features.MazeFeatures),
+        *features.BUILT_IN,
     )
 }
 _DECIMAL_COMMA = re.compile(r"^(-?0),(\d+)$")  # any other, such as 4,2, may be a pair

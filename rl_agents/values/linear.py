@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rl_agents.component import Array, Component, Sizes, array
 from rl_agents.features import Encoder
+from rl_agents.features.function import FunctionEncoder
 from rl_agents.values.base import ValueFunction, refuse_divergence
 from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import number
@@ -95,17 +97,37 @@ class Linear(ValueFunction):
         return StateLinear(self.features, 1)
 
     def by_name(self, action_names: Sequence[str]) -> dict[str, float]:
+        """The weights by feature, and by action too where each has its own."""
         encoder = self.features.encoder
         names = list(encoder.found or map(encoder.name, range(len(encoder))))
         suffixes = [f", {action}" for action in action_names] if self.columns > 1 else [""]
         rows = zip(names, self.weights.tolist(), strict=False)
         return {name + suffix: w for name, row in rows for suffix, w in zip(suffixes, row, strict=True)}
 
-    def assign(self, weights: Mapping[str, float], action_names: Sequence[str]) -> None:
-        """Set weights by the names that `by_name` gives them."""
-        if (
-            found := self.features.encoder.found
-        ) is not None:  # a function's features need not have been met yet
+    def assign(self, weights: Mapping[str, float] | ArrayLike, action_names: Sequence[str]) -> None:
+        """Set some weights by the names that `by_name` gives them, or all of them from an array."""
+        if isinstance(weights, Mapping):
+            self._assign_by_name(weights, action_names)
+        else:
+            self._assign_all(weights)
+
+    def _assign_all(self, weights: ArrayLike) -> None:
+        """From [feature, action], that laid flat, or [feature], which every action gets."""
+        encoder, given = self.features.encoder, np.asarray(weights)
+        if given.ndim not in (1, 2) or given.dtype.kind not in "biuf" or not np.isfinite(given).all():
+            raise ValueError(f"Weights are a dict by name, or an array of finite numbers, not {weights!r}.")
+        count = len(encoder) or len(given)
+        if given.shape not in ((count,), (count, self.columns), (count * self.columns,)):
+            shapes = f"({count},)" + (f" or ({count}, {self.columns})" if self.columns > 1 else "")
+            raise ValueError(f"The weights have shape {given.shape}, but these features need {shapes}.")
+        if isinstance(encoder, FunctionEncoder) and not len(encoder):
+            encoder.expect_vector(count)
+            self.fit({"rows": 0})
+        self.weights[:count] = given.reshape(count, -1)
+
+    def _assign_by_name(self, weights: Mapping[str, float], action_names: Sequence[str]) -> None:
+        found = self.features.encoder.found
+        if found is not None:  # a function's features need not have been met yet
             for name in weights:
                 found.setdefault(name.rpartition(", ")[0] if self.columns > 1 else name, len(found))
             self.fit({"rows": 0})

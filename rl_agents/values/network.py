@@ -13,7 +13,7 @@ from gymnasium import Space, spaces
 from torch.optim.adam import adam
 
 from rl_agents.component import Array, Sizes, checked
-from rl_agents.features.built_in import finite_vectors
+from rl_agents.features.base import finite_vectors
 from rl_agents.values.base import ValueFunction, refuse_divergence
 
 _ADAM: dict[str, Any] = {

@@ -28,6 +28,7 @@ class GhostMaze(DrawnEnv[Observation]):
     action_names = ACTIONS
     state: Observation
     score: float
+    _is_over: bool
     last_move: tuple[int, float] | None  # action, reward
 
     def __init__(self, layout: str = "small", render_mode: str | None = None) -> None:

@@ -17,7 +17,7 @@ CHASE = 0.25  # how often a ghost heads for the player, and not down a random co
 
 
 def play(paths: Paths, state: Any, action: int, rng: np.random.Generator) -> tuple[float, bool]:
-    """Move the player by a legal action, and then each ghost. Gives the reward, and whether the game is over."""
+    """Move the player by a legal action, and then each ghost. Gives the reward, and whether that ends it."""
     state[0] = player = paths.leads_to[state[0], action]
     if is_caught(paths, state):
         return STEP_REWARD + CAUGHT_REWARD, True

@@ -210,6 +210,7 @@ class GhostMaze(Dynamics):
 
 
 _CONTROL = "gymnasium.envs.classic_control"
+_ACROBOTS_HELPERS = "rk4", "wrap", "bound"
 _DYNAMICS: dict[str, type[Dynamics]] = {
     f"{_CONTROL}.cartpole.CartPoleEnv": CartPole,
     f"{_CONTROL}.mountain_car.MountainCarEnv": MountainCar,
@@ -219,7 +220,7 @@ _DYNAMICS: dict[str, type[Dynamics]] = {
 
 
 def dynamics_of(env: gym.Env) -> type[Dynamics] | None:
-    """The dynamics that do just what this unwrapped env does. None unless its code and constants are stock."""
+    """The dynamics that do just what this unwrapped env does. None unless it is the stock one."""
     kind = _DYNAMICS.get(f"{type(env).__module__}.{type(env).__qualname__}")
     if kind is None or env.render_mode == "human" or not is_unpatched(env):
         return None
@@ -231,10 +232,11 @@ def dynamics_of(env: gym.Env) -> type[Dynamics] | None:
 
 def is_unpatched(env: gym.Env) -> bool:
     """Whether the methods of an env or a wrapper are still those that its class was written with."""
-    file = sys.modules[type(env).__module__].__file__
+    module = vars(sys.modules[type(env).__module__])
     methods = {name: value for name, value in vars(type(env)).items() if callable(value)}
-    return {*methods, "step", "reset"}.isdisjoint(vars(env)) and all(
-        isinstance(method, FunctionType) and method.__code__.co_filename == file for method in methods.values()
+    functions = [*methods.values(), *(module[name] for name in _ACROBOTS_HELPERS if name in module)]
+    return {*methods, "step", "reset", "observation"}.isdisjoint(vars(env)) and all(
+        isinstance(function, FunctionType) and function.__globals__ is module for function in functions
     )
 
 

@@ -20,7 +20,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaWarning
 
 from rl_envs.support.jit import machine_code, numba_types, primitives
-from rl_envs.support.jit.numba_types import PartType, Stream, type_of
+from rl_envs.support.jit.numba_types import PartType, type_of
 from rl_envs.support.jit.parts import is_ours
 from rl_envs.support.jit.reach import Watch, names_in
 from rl_envs.support.jit.rewriting import SUPER, rewritten
@@ -92,6 +92,8 @@ class Program:
         # Numba's `np.random` has a generator of its own, which NumPy's seed does not reach.
         if callable(value) and library.partition(".")[0] in _LIBRARIES and "random" not in library:
             return value
+        if library == numba_types.__name__:  # Numba knows these already
+            return value
         if isinstance(value, type) and issubclass(value, BaseException | tuple | enum.Enum):
             return value
         if isinstance(value, ModuleType | type):
@@ -100,7 +102,7 @@ class Program:
             )
         if isinstance(value, FunctionType):
             return self.twin(value)
-        return value if isinstance(value, _CONSTANTS) or library == numba_types.__name__ else _UNUSABLE
+        return value if isinstance(value, _CONSTANTS) else _UNUSABLE
 
     def global_array(self, array: Any) -> Any:
         return array
@@ -145,8 +147,9 @@ class UsersProgram(Program):
         self._last: FunctionType | None = None
         super().__init__()
         self._stand_ins[primitives.as_index] = np.int64  # so that differences of states can be negative
+        allocating: dict[str, Any] = _OPTIONS | {"_nrt": True}
         for reduce in (np.max, np.min, np.sum, np.mean, np.argmax, np.argmin):
-            self._stand_ins[reduce] = numba.njit(**_OPTIONS | {"_nrt": True})(_taking_lists(reduce))
+            self._stand_ins[reduce] = numba.njit(**allocating)(_taking_lists(reduce))
 
     def compile_or_none(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
         """The entry point, or None if Numba refuses."""
@@ -166,8 +169,7 @@ class UsersProgram(Program):
         return file, int(places[0]) if places else function.__code__.co_firstlineno, reason[:120].strip(" .:")
 
     def options(self, function: FunctionType) -> dict[str, Any]:
-        allocates = not _is_our_function(function) or function is Stream.integers
-        return _OPTIONS | {"boundscheck": True, "_nrt": allocates}
+        return _OPTIONS | {"boundscheck": True, "_nrt": not _is_our_function(function)}
 
     def watch_for(self, module: str | None) -> Watch:
         return self.watch if is_ours(module) else self.users_watch

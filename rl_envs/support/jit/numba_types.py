@@ -21,9 +21,11 @@ from numba.extending import (
     lower_cast,
     models,
     overload,
+    register_jitable,
     register_model,
     unbox,
 )
+from numba.np.random import generator_core, random_methods
 
 from rl_envs.support.jit.parts import LONGEST_UNROLLED, Part, Variable, attributes_of
 
@@ -238,8 +240,22 @@ class Stream(Part):
 
     def integers(self, low: int, high: int | None = None) -> int:
         if high is None:
-            return _generator(self).integers(0, np.int64(low))
-        return _generator(self).integers(np.int64(low), np.int64(high))
+            return _below(_generator(self).bit_generator, np.int64(low))
+        return low + _below(_generator(self).bit_generator, np.int64(high - low))
+
+
+@register_jitable
+def _below(bits: Any, count: Any) -> Any:
+    """Lemire's method, as in NumPy. Numba's own `integers` would allocate an array."""
+    if count < 1:
+        raise ValueError("low >= high")
+    if count == 1:
+        return 0
+    if count > 2**32:
+        return np.int64(random_methods.bounded_lemire_uint64(bits, np.uint64(count - 1)))
+    if count == 2**32:
+        return np.int64(generator_core.next_uint32(bits))
+    return np.int64(random_methods.buffered_bounded_lemire_uint32(bits, np.uint32(count - 1)))
 
 
 def _make_generator(typing_context: Any, stream: PartType) -> Any:

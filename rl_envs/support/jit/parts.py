@@ -134,7 +134,9 @@ def _is_data(value: Any) -> bool:
     if type(value) is int:
         return abs(value) < 2**63
     return (
-        value is None or type(value) in (bool, float, range, memoryview, np.random.Generator) or isinstance(value, Part)
+        value is None
+        or type(value) in (bool, float, range, memoryview, np.random.Generator)
+        or isinstance(value, Part)
     )
 
 

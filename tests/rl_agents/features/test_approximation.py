@@ -115,7 +115,7 @@ def test_an_endless_episode_holds_memory_flat_and_forgets_no_state_in_use(
     name, settings, monkeypatch, assert_same_learning
 ):
     def trained():
-        car = gym.make("MountainCar-v0", max_episode_steps=-1)
+        car = gym.Wrapper(gym.make("MountainCar-v0", max_episode_steps=-1))
         return make(name, car, seed=0, policy="LinearPolicy", **settings).learn(400)
 
     frugal = trained()

@@ -15,7 +15,12 @@ from rl_envs.support import jit
 
 def draw(rng, out):
     out[0], out[1], out[2] = rng.random(), rng.standard_normal(), rng.standard_gamma(2.5)
-    out[3], out[4], out[5], out[6] = rng.integers(5), rng.integers(-3, 9), rng.uniform(2, 3), rng.normal(1, 2)
+    out[3], out[4], out[5], out[6] = (
+        rng.integers(5),
+        rng.integers(-3, 2**40),
+        rng.uniform(2, 3),
+        rng.normal(1, 2),
+    )
 
 
 def search(values, x, low, high):
