@@ -28,7 +28,7 @@ from .evaluation.playing import record_episodes
 from .evaluation.queries import greedy_policy, q_values, state_values
 from .experiments import Results, compare, load_results, read_experiment
 from .exploration import UCB, CountBonus, EpsilonGreedy, Optimistic, Softmax
-from .features import GridTiles, MazeFeatures, OneHot, TileCoding
+from .features import FeatureTable, Fourier, GridTiles, MazeFeatures, OneHot, StateAggregation, TileCoding
 from .planning import (
     Solution,
     UnboundedValuesError,
@@ -70,6 +70,8 @@ __all__ = [
     "Episodes",
     "EpsilonGreedy",
     "ExpectedSarsa",
+    "FeatureTable",
+    "Fourier",
     "GridTiles",
     "HillClimb",
     "Learner",
@@ -91,6 +93,7 @@ __all__ = [
     "Sarsa",
     "Softmax",
     "Solution",
+    "StateAggregation",
     "TileCoding",
     "Transition",
     "UnboundedValuesError",
