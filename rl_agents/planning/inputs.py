@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import rl_envs
-from rl_agents.planning.model import Floats, Indices
-from rl_agents.planning.whole_arrays import chosen
+from rl_agents.planning.arrays import Floats, Indices, chosen
 from rl_envs.building.inspection import FiniteWorld, finite_world
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, checked_gamma

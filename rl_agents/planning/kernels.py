@@ -1,163 +1,253 @@
-"""The planner's inner loops. Those that take `first` and `last` can be shared among threads."""
+"""The planner's inner loops, which Numba compiles. `numpy_kernels` stands in for them until that pays.
 
-from typing import Any, NamedTuple
+A loop that takes `first` and `last` works on those rows alone, so that threads can share it.
+Indices are unsigned because Numba checks each signed one for being negative.
+"""
+
+from collections.abc import Sized
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rl_agents.planning import whole_arrays
-from rl_agents.planning.whole_arrays import FAIR
+from rl_agents.planning import numpy_kernels
+from rl_agents.planning.arrays import Floats, Indices
+from rl_agents.planning.numpy_kernels import FAIR
 from rl_envs.support.jit import Kernel, vectorised
 
-_ONE = np.uint64(1)
-
-
-class Moves(NamedTuple):
-    offsets: Any
-    next_state: Any
-    weight: Any
-    pair: Any  # by outcome. Only NumPy needs it, so it is empty in a large model
+ONE, TWO, THREE, FOUR = (np.uint64(n) for n in (1, 2, 3, 4))
+FEW = 8  # Numba unrolls loops over ranges up to this long
+ROW_SUM_ERROR = 1e-12  # an MDP's probabilities sum to 1 within this
 
 
 class Problem(NamedTuple):
-    moves: Moves
-    actions: Any  # as long as there are actions
-    usual: Any  # as long as most pairs' lists of outcomes
-    reward: Any
-    rounding: float  # the most that a backup can add, relative to the largest value
+    """A `Model` as the loops take it."""
+
+    reward: Floats  # by pair
+    offsets: NDArray[np.uint32]
+    next_state: NDArray[np.uint32]
+    weight: Floats
+    pair: Indices  # by outcome. Only NumPy needs it, so it is empty in a large model
+    actions: Sized  # a range over the actions. Numba unrolls a short one
+    outcomes: Sized  # a range over the longest list of outcomes, if that is short
+    rounding: float  # the most that floating point adds to a backup, relative to the largest value
+    can_end: bool
 
 
-class How(NamedTuple):
-    """How to sweep, and when to stop."""
+def expected_value(problem: Problem, values: Floats, pair: np.uint64) -> float:
+    """Σ P(s′|s,a) V(s′)"""
+    weight, next_state = problem.weight, problem.next_state
+    at, end = np.uint64(problem.offsets[pair]), np.uint64(problem.offsets[pair + ONE])
+    total = 0.0
+    if end - at == len(problem.outcomes):  # the same sum as the last loop's, but unrolled
+        for _ in range(len(problem.outcomes)):
+            total += weight[at] * values[next_state[at]]
+            at += ONE
+        return total
+    if len(problem.outcomes) == 0 and len(problem.pair) == 0:
+        # Four sums at a time are faster. They round differently from NumPy, so only large models use them.
+        second = third = fourth = 0.0
+        while at + FOUR <= end:
+            total += weight[at] * values[next_state[at]]
+            second += weight[at + ONE] * values[next_state[at + ONE]]
+            third += weight[at + TWO] * values[next_state[at + TWO]]
+            fourth += weight[at + THREE] * values[next_state[at + THREE]]
+            at += FOUR
+        total += second + (third + fourth)
+    while at < end:
+        total += weight[at] * values[next_state[at]]
+        at += ONE
+    return total
 
-    gamma: float
-    chooses: bool = False  # also keeps the first best action of each state
-    allowed: float = -np.inf  # stop once no value changes by more than this
-    centred: bool = False  # not counting a change that all values share
-    until_switch: bool = False  # instead, stop once any action changes or no value does
 
-
-def should_stop(how: How, low: float, high: float, rounding: float, switched: int) -> bool:
-    """After a sweep whose changes ran from `low` to `high`."""
-    if how.until_switch:
-        return switched > 0 or low == high == 0
-    change = (high - low) / 2 if how.centred else max(high, -low)
-    return how.allowed >= 0 and change <= settled_change(how.allowed, rounding)
-
-
-def settled_change(allowed: float, rounding: float) -> float:
-    """A change that is surely within `allowed`, or else is down to rounding."""
-    return max(allowed - 3 * rounding, rounding)
+@vectorised(numpy_kernels.fill_q)
+def fill_q(problem: Problem, gamma: float, values: Floats, q: Floats, first: int, last: int) -> None:
+    """Q(s,a) = R(s,a) + γ Σ P(s′|s,a) V(s′), by pair."""
+    for pair in range(np.uint64(first), np.uint64(last)):
+        q[pair] = problem.reward[pair] + gamma * expected_value(problem, values, pair)
 
 
 @Kernel
-def sweep(
-    problem: Problem, turns: Any, q: Any, policy: Any, how: How, turn: int, most: int, first: int, last: int
-) -> tuple[int, float, float, float, float, int]:
-    """Up to `most` backups, each from one row of `turns` into the other.
-
-    Returns their number, the largest value of any, and what `back_up` says of the last.
-    """
-    count, low, high, size, largest, switched = 0, 0.0, 0.0, 0.0, 0.0, 0
-    while count < most:
-        values, top = turns[(turn + count) & 1], turns[(turn + count + 1) & 1]
-        low, high, size, switched = back_up(problem, how, values, q, top, policy, first, last)
-        count, largest = count + 1, max(largest, size)
-        if should_stop(how, low, high, problem.rounding * size, switched):
-            break
-    return count, largest, low, high, size, switched
+@vectorised(numpy_kernels.maximise)
+def maximise(problem: Problem, q: Floats, top: Floats, policy: Indices) -> None:
+    """max_a Q(s,a), and the first action that is within rounding error of it."""
+    for state in range(len(q)):
+        best = -np.inf
+        for action in range(len(problem.actions)):
+            best = max(best, q[state, action])
+        enough, choice = best - problem.rounding * abs(best), 0
+        for action in range(len(problem.actions) - 1, -1, -1):
+            choice = action if q[state, np.uint64(action)] >= enough else choice
+        top[state], policy[state] = best, choice
 
 
-@vectorised(whole_arrays.back_up)
-def back_up(
-    problem: Problem, how: How, values: Any, q: Any, top: Any, policy: Any, first: int, last: int
-) -> tuple[float, float, float, int]:
-    """Q = R + γ Σ weight · V, and `top` = max Q.
-
-    Returns the least and the greatest change, the largest value in size, and how many actions changed.
-    """
-    offsets, next_state, weight, _ = problem.moves
-    reward, usual, n_actions = problem.reward, len(problem.usual), np.uint64(len(problem.actions))
-    low, high, size, switched = np.inf, -np.inf, 0.0, 0
-    outcome = np.uint64(offsets[np.uint64(first) * n_actions])
+@vectorised(numpy_kernels.compare)
+def compare(problem: Problem, old: Floats, new: Floats, first: int, last: int) -> tuple[float, float, float]:
+    """The least and the greatest change, and the largest new value in size."""
+    low, high, size = np.inf, -np.inf, 0.0
     for state in range(np.uint64(first), np.uint64(last)):
-        best, row = -np.inf, state * n_actions
-        for action in range(n_actions):
-            pair = row + action
-            total, end = 0.0, np.uint64(offsets[pair + _ONE]) if how.gamma > 0 else outcome
-            if end - outcome == usual:  # the same sum, but unrolled
-                for _ in range(usual):
-                    total += weight[outcome] * values[next_state[outcome]]
-                    outcome += _ONE
-            while outcome < end:
-                total += weight[outcome] * values[next_state[outcome]]
-                outcome += _ONE
-            q[pair] = worth = reward[pair] + how.gamma * total
-            best = max(best, worth)
-        top[state], change = best, best - values[state]
-        low, high, size = min(low, change), max(high, change), max(size, abs(best))
-        if how.chooses:
-            enough, choice = best - problem.rounding * abs(best), 0
-            for action in range(len(problem.actions) - 1, -1, -1):
-                choice = action if q[row + np.uint64(action)] >= enough else choice
-            switched += policy[state] != choice
-            policy[state] = choice
-    return low, high, size, switched
+        change = new[state] - old[state]
+        low, high, size = min(low, change), max(high, change), max(size, abs(new[state]))
+    return low, high, size
 
 
 @Kernel
-@vectorised(whole_arrays.average)
-def average(moves: Moves, probability: Any, reward: Any, means: Any, first: int, last: int) -> float:
-    """The expected reward by pair, or −∞ where there are no outcomes. Returns the largest in size."""
-    offsets, largest = moves.offsets, 0.0
+def evaluate(
+    chain: Problem, gamma: float, values: Floats, spare: Floats, times: int
+) -> tuple[float, float, float]:
+    """V ← R + γPV on a Markov chain, twice `times` over. Returns `compare` of the last sweep."""
+    for _ in range(times):
+        fill_q(chain, gamma, values, spare, 0, len(values))
+        fill_q(chain, gamma, spare, values, 0, len(values))
+    return compare(chain, spare, values, 0, len(values))
+
+
+@vectorised(numpy_kernels.improve)
+def improve(
+    problem: Problem,
+    gamma: float,
+    values: Floats,
+    top: Floats,
+    policy: Indices,
+    ceilings: Floats,
+    drift: float,
+    first: int,
+    last: int,
+) -> int:
+    """`top` ← max_a Q(s,a), and make `policy` greedy. A tie keeps its action. Returns how many switched.
+
+    No Q-value is above its `ceilings` entry plus `drift`, so most need not be worked out at all
+    (action elimination: Hastings and van Nunen, 1977).
+    """
+    n_actions, switched = np.uint64(len(problem.actions)), 0
+    for state in range(np.uint64(first), np.uint64(last)):
+        row = state * n_actions
+        kept = choice = row + np.uint64(policy[state])
+        own = best = -np.inf
+        if n_actions <= FEW and len(problem.outcomes) > 0:  # here, deciding to skip costs more than it saves
+            for action in range(n_actions):
+                pair = row + action
+                q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
+                own, choice, best = q if pair == kept else own, pair if q > best else choice, max(best, q)
+        else:
+            own = best = problem.reward[kept] + gamma * expected_value(problem, values, kept)
+            ceilings[kept] = own - drift
+            for pair in range(row, row + n_actions):
+                if ceilings[pair] >= best - drift and pair != kept:
+                    q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
+                    ceilings[pair] = q - drift
+                    choice, best = pair if q > best else choice, max(best, q)
+        is_beaten = own < best - problem.rounding * abs(best)
+        top[state], policy[state] = best, (choice if is_beaten else kept) - row
+        switched += is_beaten
+    return switched
+
+
+def drifted(problem: Problem, gamma: float, drift: float, high: float, size: float) -> float:
+    """`drift`, plus the most that a Q-value can gain when no value rises by more than `high`."""
+    gain = gamma * (max(high, 0.0) if problem.can_end else high)
+    return drift + gain + ROW_SUM_ERROR * abs(gain) + 4 * problem.rounding * (size + abs(drift) + abs(gain))
+
+
+@Kernel
+def improve_repeatedly(
+    problem: Problem,
+    gamma: float,
+    turns: Floats,
+    policy: Indices,
+    ceilings: Floats,
+    log: Floats,
+    turn: int,
+    drift: float,
+    enough: float,
+    until_switch: bool,
+    first: int,
+    last: int,
+) -> int:
+    """Sweeps of value iteration, from one row of `turns` into the other. Returns their number.
+
+    Each fills a row of `log` with `compare`, the actions switched, and the drift that it used.
+    They stop when `log` is full, no value changes by more than `enough`, or if asked, an action switches.
+    """
+    for count in range(len(log)):
+        values, top = turns[(turn + count) & 1], turns[(turn + count + 1) & 1]
+        switched = improve(problem, gamma, values, top, policy, ceilings, drift, first, last)
+        low, high, size = compare(problem, values, top, first, last)
+        row = log[count]
+        row[0], row[1], row[2], row[3], row[4] = low, high, size, switched, drift
+        if max(high, -low) <= enough or (until_switch and switched > 0):
+            return count + 1
+        drift = drifted(problem, gamma, drift, high, size)
+    return len(log)
+
+
+@Kernel
+def sweep_in_place(
+    problem: Problem, gamma: float, values: Floats, policy: Indices, order: Indices
+) -> tuple[float, int]:
+    """A Gauss-Seidel sweep of value iteration over the states in `order`: each sees the newest values.
+
+    Returns the largest change, and how many actions switched.
+    """
+    offsets, next_state, weight = problem.offsets, problem.next_state, problem.weight
+    n_actions, change, switched = np.uint64(len(problem.actions)), 0.0, 0
+    for index in order:
+        state = np.uint64(index)
+        best, own, choice = -np.inf, -np.inf, ONE
+        for action in range(n_actions):
+            pair = state * n_actions + action
+            elsewhere = staying = 0.0
+            for outcome in range(offsets[pair], offsets[pair + ONE]):
+                if next_state[outcome] == state:
+                    staying += gamma * weight[outcome]
+                else:
+                    elsewhere += weight[outcome] * values[next_state[outcome]]
+            q = problem.reward[pair] + gamma * elsewhere
+            if staying > 0:  # solve Q = q + staying · Q at once, where it has a solution
+                q = q / (1 - staying) if staying < 1 - ROW_SUM_ERROR else q + values[state]
+            if action == policy[state]:
+                own = q
+            if q > best:
+                best, choice = q, action
+        if own < best - problem.rounding * abs(best):
+            policy[state] = choice
+            switched += 1
+        change = max(change, abs(best - values[state]))
+        values[state] = best
+    return change, switched
+
+
+@Kernel
+@vectorised(numpy_kernels.average)
+def average(problem: Problem, probability: Floats, reward: Floats, first: int, last: int) -> float:
+    """Fill in the expected reward by pair, or −∞ where there are no outcomes. Returns the largest in size."""
+    offsets, largest = problem.offsets, 0.0
     for pair in range(np.uint64(first), np.uint64(last)):
         total = size = 0.0
-        for outcome in range(offsets[pair], offsets[pair + _ONE]):
+        for outcome in range(offsets[pair], offsets[pair + ONE]):
             paid = probability[outcome] * reward[outcome]
             total, size = total + paid, size + abs(paid)
-        means[pair] = total if abs(total) > FAIR * size else 0.0
-        if offsets[pair] == offsets[pair + _ONE]:
-            means[pair] = -np.inf
+        # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
+        problem.reward[pair] = total if abs(total) > FAIR * size else 0.0
+        if offsets[pair] == offsets[pair + ONE]:
+            problem.reward[pair] = -np.inf
         largest = max(largest, abs(total))
     return largest
 
 
 @Kernel
-@vectorised(whole_arrays.gather)
-def gather(moves: Moves, pairs: Any, into: Any, first: int, last: int) -> None:
-    """Copy the outcomes of `pairs`, whose new offsets are already in place."""
-    offsets, next_state, weight, _ = moves
+@vectorised(numpy_kernels.gather)
+def gather(
+    problem: Problem, pairs: Indices, into: tuple[NDArray, NDArray, Floats], first: int, last: int
+) -> None:
+    """Copy the outcomes of `pairs` into (offsets, next states, weights), whose offsets are filled in."""
     kept_offsets, kept_state, kept_weight = into
     kept = np.uint64(kept_offsets[first])
     for pair in pairs[first:last]:
-        for outcome in range(offsets[pair], offsets[pair + 1]):
-            kept_state[kept], kept_weight[kept] = next_state[outcome], weight[outcome]
-            kept += _ONE
+        for outcome in range(problem.offsets[pair], problem.offsets[pair + 1]):
+            kept_state[kept], kept_weight[kept] = problem.next_state[outcome], problem.weight[outcome]
+            kept += ONE
 
 
-@Kernel
-def sweep_in_place(
-    moves: Moves, reward: Any, gamma: float, values: Any, policy: Any, backwards: bool
-) -> float:
-    """A Gauss-Seidel sweep of value iteration: each state sees the newest values. Returns the change."""
-    offsets, next_state, weight, _ = moves
-    n_states, n_actions = reward.shape
-    change = 0.0
-    for step in range(n_states):
-        state = np.uint64(n_states - 1 - step if backwards else step)
-        top = -np.inf
-        for action in range(np.uint64(n_actions)):
-            pair = state * np.uint64(n_actions) + action
-            elsewhere = staying = 0.0
-            for outcome in range(offsets[pair], offsets[pair + np.uint64(1)]):
-                if next_state[outcome] == state:
-                    staying += gamma * weight[outcome]
-                else:
-                    elsewhere += weight[outcome] * values[next_state[outcome]]
-            q = reward[state, action] + gamma * elsewhere
-            if staying > 0:  # solve Q = q + staying · Q at once, where it has a solution
-                q = q / (1 - staying) if staying < 1 - 1e-12 else q + values[state]
-            if q > top:
-                top, policy[state] = q, action
-        change = max(change, abs(top - values[state]))
-        values[state] = top
-    return change
+# Other loops call these two as plain functions.
+fill_q_kernel, compare_kernel = Kernel(fill_q), Kernel(compare)

@@ -3,15 +3,14 @@
 Which policies do so depends only on which moves are possible, so these are searches of a graph.
 """
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 
-from rl_agents.planning.model import Flags, Floats, Indices, Model
-from rl_agents.planning.whole_arrays import best
+from rl_agents.planning.arrays import Flags, Floats, Indices, best
+from rl_agents.planning.model import Model
 from rl_envs.support.jit import Kernel
 
-_NEVER = np.iinfo(np.int64).max
+NEVER = np.iinfo(np.int64).max
 _SECONDS_PER_OUTCOME = 1e-6
 
 
@@ -20,6 +19,7 @@ class UnboundedValuesError(ValueError):
 
 
 def unbounded(model: Model, states: Flags, why: str) -> UnboundedValuesError:
+    """The error to raise about the first of `states`."""
     return UnboundedValuesError(
         f"At gamma = 1 the value of state {model.name_of(int(states.argmax()))!r} is unbounded or "
         f"undefined: {why}. Use a gamma below 1, or a horizon."
@@ -39,12 +39,40 @@ def resting_actions(model: Model) -> Flags:
 
 def steps_to(model: Model, goals: Flags, allowed: Flags | None = None) -> Indices:
     """[s]: the fewest allowed moves that can lead to taking one of the actions `goals` [s, a]."""
-    allowed = model.reward > -np.inf if allowed is None else allowed
+    allowed = model.legal if allowed is None else allowed
     return _search_back(model, allowed, goals & allowed, needed=np.ones(model.n_states, np.int64))[0]
 
 
 def can_reach(model: Model, goals: Flags) -> Flags:
-    return steps_to(model, goals) < _NEVER
+    """[s]: whether some moves can lead to taking one of the actions `goals` [s, a]."""
+    return steps_to(model, goals) < NEVER
+
+
+def surely_ends(chain: Model) -> bool:
+    """Whether the episode ends, sooner or later, from every state."""
+    return bool(can_reach(chain, chain.ends).all())
+
+
+def end_components(model: Model, allowed: Flags) -> tuple[Flags, Indices]:
+    """[s, a]: the allowed actions that can be taken again and again for ever, and [s]: a label for each loop.
+
+    In a chain, these loops are the recurrent classes.
+    """
+    looping, labels = lasting_actions(model, allowed & ~model.ends), np.arange(model.n_states)
+    while looping.any():
+        from scipy import sparse
+        from scipy.sparse.csgraph import connected_components
+
+        used = looping.take(model.pair)
+        pair, there = model.pair[used], model.next_state[used]
+        here = pair // model.n_actions
+        graph = sparse.csr_array((np.ones(len(here), bool), (here, there)), (model.n_states,) * 2)
+        labels = connected_components(graph, connection="strong")[1]
+        if not (leaving := pair[labels[here] != labels[there]]).size:
+            break
+        looping.put(leaving, False)
+        looping = lasting_actions(model, looping)
+    return looping, labels
 
 
 def ending_policy(model: Model, allowed: Flags, resting: Flags) -> Indices:
@@ -56,7 +84,7 @@ def ending_policy(model: Model, allowed: Flags, resting: Flags) -> Indices:
     remaining = model.expected(np.minimum(steps, model.n_states) + 1.0)
     remaining[resting] = -1
     policy = np.where(allowed & (advances | model.ends | resting), remaining, np.inf).argmin(axis=1)
-    return np.where(steps < _NEVER, policy, -1)
+    return np.where(steps < NEVER, policy, -1)
 
 
 def greedy_ending_policy(model: Model, q_values: Floats, margin: float, resting: Flags) -> Indices:
@@ -68,13 +96,15 @@ def greedy_ending_policy(model: Model, q_values: Floats, margin: float, resting:
 
 def finite_policy(model: Model, q_values: Floats | None = None, margin: float = 0.0) -> Indices:
     """A policy with finite values. Where that allows, it is within `margin` of greedy for `q_values`."""
+    if q_values is not None and surely_ends(model.following(greedy := model.greedy(q_values))):
+        return greedy
     resting = resting_actions(model)
     policy = np.full(model.n_states, -1)
     if q_values is not None:
         policy = greedy_ending_policy(model, q_values, margin, resting)
         if policy.min() >= 0:
             return policy
-    fallback = ending_policy(model, model.reward > -np.inf, resting)
+    fallback = ending_policy(model, model.legal, resting)
     if fallback.min() < 0:
         raise unbounded(model, fallback < 0, "whatever the agent does, rewards or costs go on for ever")
     return np.where(policy < 0, fallback, policy)
@@ -93,47 +123,53 @@ def _search_back(model: Model, allowed: Flags, marked: Flags, needed: Indices) -
     Returns the round in which each state was marked, and the marked actions.
     """
     needed = needed - marked.sum(axis=1)
-    rounds = np.where(needed > 0, _NEVER, 0)
+    rounds = np.where(needed > 0, NEVER, 0)
     marked = marked.copy()
     if 0 < np.count_nonzero(rounds) < model.n_states:
-        open_outcomes = (allowed & ~marked).ravel().repeat(model.counts) & (model.weight > 0)
-        sources, targets = model.pair[open_outcomes], model.next_state[open_outcomes]
-        space = np.full(model.n_states, -1), np.empty_like(sources), np.empty_like(rounds)
-        arguments = sources, targets, allowed.shape[1], needed, marked.ravel(), rounds, *space
-        _spread.bind(*arguments, seconds=sources.size * _SECONDS_PER_OUTCOME)()
+        unmarked = (allowed & ~marked).ravel()
+        links = np.empty((2, model.weight.size), np.int64)
+        arguments = unmarked, needed, marked.ravel(), rounds, links, np.full((2, model.n_states), -1)
+        seconds = model.weight.size * _SECONDS_PER_OUTCOME if model.is_small else 1e6
+        _spread.bind(*model.moves, *arguments, seconds=seconds)()
     return rounds, marked
 
 
 @Kernel
 def _spread(
-    sources: Any,
-    targets: Any,
-    n_actions: int,
-    needed: Any,
-    marked: Any,
-    rounds: Any,
-    last_into: Any,
-    earlier: Any,
-    queue: Any,
+    offsets: NDArray,
+    next_state: NDArray,
+    weight: Floats,
+    unmarked: Flags,
+    needed: Indices,
+    marked: Flags,
+    rounds: Indices,
+    links: Indices,
+    space: Indices,
 ) -> None:
-    for edge in range(len(sources)):  # a linked list, for each state, of the edges into it
-        earlier[edge] = last_into[targets[edge]]
-        last_into[targets[edge]] = edge
+    """A breadth-first search against the moves, from the states whose round is 0."""
+    source, earlier, last_into, queue = links[0], links[1], space[0], space[1]
+    n_actions = len(marked) // len(rounds)
+    for pair in range(len(marked)):  # a linked list, for each state, of the outcomes that lead to it
+        if unmarked[pair]:
+            for outcome in range(offsets[pair], offsets[pair + 1]):
+                if weight[outcome] > 0:
+                    source[outcome], earlier[outcome] = pair, last_into[next_state[outcome]]
+                    last_into[next_state[outcome]] = outcome
     head = tail = 0
     for state in range(len(rounds)):
         if rounds[state] == 0:
             queue[tail] = state
             tail += 1
     while head < tail:
-        edge = last_into[queue[head]]
-        while edge >= 0:
-            if not marked[sources[edge]]:
-                marked[sources[edge]] = True
-                source = sources[edge] // n_actions
-                needed[source] -= 1
-                if needed[source] == 0:
-                    rounds[source] = rounds[queue[head]] + 1
-                    queue[tail] = source
+        link = last_into[queue[head]]
+        while link >= 0:
+            if not marked[source[link]]:
+                marked[source[link]] = True
+                before = source[link] // n_actions
+                needed[before] -= 1
+                if needed[before] == 0:
+                    rounds[before] = rounds[queue[head]] + 1
+                    queue[tail] = before
                     tail += 1
-            edge = earlier[edge]
+            link = earlier[link]
         head += 1

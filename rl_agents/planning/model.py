@@ -3,36 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rl_agents.planning import kernels
-from rl_agents.planning.sweeper import Sweeper
-from rl_agents.planning.threads import in_parts, threads_for
-from rl_agents.planning.whole_arrays import best, first_best, largest, pairs_of
+from rl_agents.planning.arrays import Flags, Floats, Indices, largest
+from rl_agents.planning.running import Runner
 from rl_envs.mdp import MDP
-from rl_envs.support.jit import Kernel, unrolled_range
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from rl_envs.support.jit import Kernel
 
 UNIT_ROUNDOFF = 2.0**-53
 MAX_REWARD = 1e100
-# Up to here NumPy alone is quick, so a first answer loads neither Numba nor SciPy.
+# Up to here NumPy alone is quick, so a first answer need not load Numba.
 _MOST_SMALL_STATES = 600
 _MOST_SMALL_OUTCOMES = 100_000
-_LEAST_WORK_TO_BIND = 2000  # outcomes. NumPy is through fewer before a kernel could be readied
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Outcomes are laid out by pair, as in `MDP`. Following a policy gives a model with one action."""
+    """Outcomes are laid out by pair, as in `MDP`. A policy's chain is a model with one action."""
 
     reward: Floats  # [s, a]: the expected reward, or −∞ where the action is illegal
     ends: Flags  # [s, a]: the action can end the episode
@@ -40,26 +33,90 @@ class Model:
     next_state: NDArray[np.uint32]
     weight: Floats  # by outcome: its probability, or 0 if it ends the episode
     name_of: Callable[[int], str]
+    is_small: bool  # it starts in NumPy. So do its chains
+    _runners: dict[Kernel, Runner] = field(default_factory=dict, init=False)
+
+    def q_values(self, values: Floats, gamma: float) -> Floats:
+        """[s, a]: Q(s,a) = Σ P(s′|s,a)[R + γV(s′)]"""
+        q = np.empty(self.reward.size)
+        self.runner(kernels.fill_q_kernel).over(q.size, gamma, values, q)
+        return q.reshape(self.reward.shape)
+
+    def maximise(self, q: Floats) -> tuple[Floats, Indices]:
+        """max_a Q(s,a) and argmax_a Q(s,a). Of actions that differ by rounding alone, it takes the first."""
+        values, policy = np.empty(len(q)), np.empty(len(q), np.int64)
+        self.runner(kernels.maximise)(q, values, policy)
+        return values, policy
+
+    def greedy(self, q: Floats) -> Indices:
+        """argmax_a Q(s,a)"""
+        return self.maximise(q)[1]
+
+    def compare(self, old: Floats, new: Floats) -> tuple[float, float, float]:
+        """The least and the greatest change from `old` to `new`, and the largest new value in size."""
+        return self.runner(kernels.compare_kernel, self.n_states)(old, new, 0, len(old))
+
+    def following(self, policy: Indices | Floats) -> Model:
+        """The Markov chain of a policy, given as legal actions [s] or as probabilities [s, a]."""
+        if policy.ndim == 1:
+            pairs = np.arange(0, self.reward.size, self.n_actions) + policy
+            reward, ends = self.reward.take(pairs), self.ends.take(pairs)
+        else:
+            pairs = np.flatnonzero(policy)
+            reward = (policy * np.where(policy > 0, self.reward, 0)).sum(axis=1)
+            ends = np.count_nonzero(self.ends & (policy > 0), axis=1) > 0
+        counts = self.counts.take(pairs)
+        offsets = np.zeros(pairs.size + 1, np.uint32)
+        counts.cumsum(out=offsets[1:])
+        next_state, weight = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
+        self.runner(kernels.gather, weight.size).over(pairs.size, pairs, (offsets, next_state, weight))
+        if policy.ndim == 2:
+            weight *= policy.take(pairs).repeat(counts)
+            offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
+        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, self.name_of, self.is_small)
+
+    def stopped_at(self, pairs: Flags) -> Model:
+        """The same model, except that the episode ends after each of `pairs` [s, a]."""
+        weight = np.where(pairs.ravel().repeat(self.counts), 0, self.weight)
+        return replace(self, weight=weight, ends=self.ends | pairs)
+
+    def paying(self, reward: Floats | float) -> Model:
+        """The same moves, with other rewards: one for all, or [s, a]."""
+        return replace(self, reward=np.full(self.reward.shape, reward, float))
+
+    def expected(self, values: Floats) -> Floats:
+        """[s, a]: Σ P(s′|s,a) V(s′), with nothing after the episode's end."""
+        return self._unpaid.q_values(values, 1.0)
+
+    def chance_of_ending(self) -> Floats:
+        """[s, a]"""
+        return np.where(self.ends, np.maximum(1 - self.expected(np.ones(self.n_states)), 0), 0)
+
+    def rounding(self, values: Floats) -> float:
+        """The most that floating point can add to one backup of `values`."""
+        return self.relative_rounding * largest(values)
+
+    def runner(self, kernel: Kernel, work: int | None = None) -> Runner:
+        """What calls `kernel` on this model. `work` is the outcomes that it visits, if not all."""
+        if kernel not in self._runners:
+            self._runners[kernel] = Runner(kernel, self.problem, work or self.weight.size, self.is_small)
+        return self._runners[kernel]
 
     @property
     def n_states(self) -> int:
         return len(self.reward)
 
     @property
-    def is_small(self) -> bool:
-        return self.n_states <= _MOST_SMALL_STATES and self.weight.size <= _MOST_SMALL_OUTCOMES
+    def n_actions(self) -> int:
+        return self.reward.shape[1]
+
+    @property
+    def legal(self) -> Flags:
+        return self.reward > -np.inf
 
     @cached_property
-    def moves(self) -> kernels.Moves:
-        """For kernels. The MDP's arrays are read-only, so all are, or each mix would be compiled anew."""
-        for array in (arrays := (self.offsets, self.next_state, self.weight)):
-            array.setflags(write=False)
-        return kernels.Moves(*arrays, self.pair if self.is_small else np.empty(0, np.int64))
-
-    @cached_property
-    def problem(self) -> kernels.Problem:
-        actions, usual = map(unrolled_range, (self.reward.shape[1], self.most_outcomes))
-        return kernels.Problem(self.moves, actions, usual, self.reward.reshape(-1), self.relative_rounding)
+    def can_end(self) -> bool:
+        return bool(np.count_nonzero(self.ends))
 
     @cached_property
     def counts(self) -> NDArray[np.uint32]:
@@ -73,95 +130,60 @@ class Model:
 
     @cached_property
     def most_outcomes(self) -> int:
-        return int(self.counts.max())
+        return self.counts.item(self.counts.argmax())
 
-    @property
+    @cached_property
     def relative_rounding(self) -> float:
         return (self.most_outcomes + 3) * UNIT_ROUNDOFF
 
     @cached_property
-    def can_end(self) -> bool:
-        return bool(self.ends.any())
+    def moves(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]:
+        """The MDP's arrays are read-only. If some of ours were not, each mix would be compiled anew."""
+        for array in (moves := (self.offsets, self.next_state, self.weight)):
+            array.setflags(write=False)
+        return moves
 
-    def bind(self, kernel: Kernel, *args: Any, then: tuple[Any, ...] = ()) -> Any:
-        """A large model is compiled at once, and a small one when NumPy has used enough time."""
-        return kernel.bind(*args, then=then, seconds=0.0 if self.is_small else 1e6)
+    @cached_property
+    def problem(self) -> kernels.Problem:
+        return kernels.Problem(
+            self.reward.reshape(-1),
+            *self.moves,
+            pair=self.pair if self.is_small else np.empty(0, np.int64),
+            actions=range(self.n_actions),
+            outcomes=range(self.most_outcomes if self.most_outcomes <= kernels.FEW else 0),
+            rounding=self.relative_rounding,
+            can_end=self.can_end,
+        )
 
-    def once(self, kernel: Kernel, *args: Any, rows: int, work: int) -> list[Any]:
-        """`kernel(*args, first, last)` over all rows, with a result for each thread."""
-        if self.is_small and work < _LEAST_WORK_TO_BIND:
-            return [kernel.function(*args, 0, rows)]
-        return in_parts(self.bind(kernel, *args, then=(0, 0)), rows, threads_for(work))
-
-    def expected(self, values: Floats) -> Floats:
-        """[s, a]: Σ P(s′|s,a) V(s′), with nothing after the episode's end."""
-        return self.paying(0.0).q_values(values, 1.0)
-
-    def paying(self, reward: float) -> Model:
-        """The same moves, with one reward for all."""
-        return replace(self, reward=np.full_like(self.reward, reward))
-
-    def q_values(self, values: Floats, gamma: float) -> Floats:
-        """Q(s,a) = R(s,a) + γ Σ P(s′|s,a) V(s′)."""
-        return self.swept(values, gamma).q
-
-    def swept(self, values: Floats, gamma: float, times: int = 1, chooses: bool = False) -> Sweeper:
-        sweeper = Sweeper(self, gamma, values)
-        sweeper.run(times, chooses=chooses)
-        return sweeper
-
-    def greedy(self, q: Floats) -> Indices:
-        """argmax_a Q(s,a). Of actions that differ by rounding alone, the first."""
-        return first_best(q, best(q), self.relative_rounding)
-
-    def rounding(self, values: Floats) -> float:
-        """The most that floating point can add to one backup of `values`."""
-        return self.relative_rounding * largest(values)
-
-    def settled_change(self, values: Floats, gamma: float, tolerance: float) -> float:
-        """A backup that moves `values` by no more than this meets the tolerance, or is down to rounding."""
-        return kernels.settled_change(tolerance * (1 - gamma), self.rounding(values))
-
-    def following(self, policy: Indices | Floats) -> Model:
-        """The Markov chain of a policy, given as legal actions [s] or as probabilities [s, a]."""
-        if policy.ndim == 1:
-            pairs = pairs_of(self.reward, policy)
-            reward, ends = self.reward.take(pairs), self.ends.take(pairs)
-        else:
-            pairs = np.flatnonzero(policy)
-            reward = (policy * np.where(policy > 0, self.reward, 0)).sum(axis=1)
-            ends = np.count_nonzero(self.ends & (policy > 0), axis=1) > 0
-        counts = self.counts.take(pairs)
-        offsets = np.zeros(pairs.size + 1, np.uint32)
-        counts.cumsum(out=offsets[1:])
-        next_state, weight = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
-        into = offsets, next_state, weight
-        self.once(kernels.gather, self.moves, pairs, into, rows=pairs.size, work=weight.size)
-        if policy.ndim == 2:
-            weight *= policy.take(pairs).repeat(counts)
-            offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
-        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, self.name_of)
+    @cached_property
+    def _unpaid(self) -> Model:
+        return self.paying(0.0)
 
 
 _small_models: WeakKeyDictionary[MDP, Model] = WeakKeyDictionary()
 
 
 def model_of(mdp: MDP) -> Model:
+    """The planner's form of an MDP."""
     if mdp in _small_models:
         return _small_models[mdp]
-    offsets, ends = mdp.offsets.astype(np.uint32), np.zeros(mdp.legal.shape, bool)
-    ending = np.flatnonzero(mdp.terminated)
-    ends.ravel()[mdp.offsets.searchsorted(ending, "right") - 1] = True
-    weight = np.where(mdp.terminated, 0, mdp.probability) if ending.size else mdp.probability
-    names = vars(mdp).get("state_names")  # not the MDP itself, which the cache must not keep alive
-    model = Model(
-        np.empty(ends.shape), ends, offsets, mdp.next_state, weight, names.__getitem__ if names else str
-    )
-    reward = model.reward.ravel()
-    # A fair bet must pay exactly 0, or at γ = 1 its rounding error would add up without bound.
-    arguments = model.moves, mdp.probability, mdp.reward, reward
-    if max(model.once(kernels.average, *arguments, rows=reward.size, work=weight.size)) > MAX_REWARD:
+    ends, weight = np.zeros(mdp.legal.shape, bool), mdp.probability
+    if (ending := np.flatnonzero(mdp.terminated)).size:
+        ends.ravel()[mdp.offsets.searchsorted(ending, "right") - 1] = True
+        weight = weight.copy()
+        weight[ending] = 0
+    labels = mdp.state_labels  # not the MDP itself, which the cache must not keep alive
+    is_small = mdp.n_states <= _MOST_SMALL_STATES and weight.size <= _MOST_SMALL_OUTCOMES
+    moves = mdp.offsets.astype(np.uint32), mdp.next_state, weight
+    model = Model(np.empty(ends.shape), ends, *moves, lambda state: labels.names[state], is_small)
+    if (given := mdp.pair_reward) is None:
+        size = max(model.runner(kernels.average).over(ends.size, mdp.probability, mdp.reward))
+    else:
+        model.reward[:] = given
+        size = max(model.reward.max(), -model.reward.min())
+        np.copyto(model.reward, -np.inf, where=~mdp.legal)
+    if size > MAX_REWARD:
         raise ValueError(f"Rewards beyond ±{MAX_REWARD:g} are too large to plan with.")
-    if model.is_small:
+    if is_small:
         _small_models[mdp] = model
     return model

@@ -1,41 +1,28 @@
-"""Running a method until its answer is provably close enough.
-
-If one backup moves no value by more than δ, the backed-up values are within γδ/(1 − γ) of the exact ones,
-whichever method found them. At γ = 1 there is no such test, so every method ends with policy iteration.
-"""
+"""`solve`, and the lecture's methods by name. Their loops are in `methods.py`."""
 
 import math
-from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from rl_agents.planning import large
-from rl_agents.planning.evaluation import chain_values, effective_horizon, ending_chain
+from rl_agents.planning.arrays import best, largest
+from rl_agents.planning.average import plan_for_gain
+from rl_agents.planning.chains import TOO_LONG, chain_values, effective_horizon, ending_chain
+from rl_agents.planning.converging import Plan, converge
+from rl_agents.planning.history import Recorder
+from rl_agents.planning.horizon import Stages, plan_backwards
 from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma, opened
-from rl_agents.planning.kernels import settled_change
-from rl_agents.planning.loops import finite_policy, refuse_balanced_loops
-from rl_agents.planning.methods import (
-    EVALUATION_SWEEPS,
-    TEXTBOOK_METHODS,
-    Sweep,
-    as_acted,
-    checked_method,
-    first_policy,
-    policy_sweeps,
-)
-from rl_agents.planning.model import Floats, Indices, Model, model_of
+from rl_agents.planning.methods import TEXTBOOK_METHODS, checked_method
+from rl_agents.planning.model import Model, model_of
 from rl_agents.planning.solution import Solution
-from rl_agents.planning.sweeper import Sweeper
-from rl_agents.planning.whole_arrays import best, largest
+from rl_agents.planning.ties import break_ties
 from rl_envs.mdp import MDP
+from rl_envs.support.names import unknown_name
 
 METHODS = ("auto", *TEXTBOOK_METHODS)
+CRITERIA = ("discounted", "average")
 DEFAULT_TOLERANCE = 1e-9
-# A method that has not settled by then hands over to policy iteration.
-_MOST_SWEEPS = 50_000
-_MOST_UNDISCOUNTED_SWEEPS = 500
 
 
 def solve(
@@ -45,173 +32,129 @@ def solve(
     method: str = "auto",
     tolerance: float | None = None,
     horizon: int | None = None,
+    criterion: Literal["discounted", "average"] = "discounted",
 ) -> Solution:
-    """The optimal values and policy of an env, an MDP, an id or a file. `gamma=None` takes the world's own.
+    """The optimal values and policy of a world.
 
-    Every value is within `tolerance` of the exact one, or ValueError says that floating point cannot
-    promise it. The default is 1e-9, or as near to that as floating point allows: see `error_bound`.
-    With a `horizon`, only that many steps count. An env's time limit is not a horizon.
+    Args:
+        world: An MDP, an env that `rl_envs.tabulate` can read, a toy-text table P, or a world's name or file.
+        gamma: The discount. By default the world's own.
+        method: "auto", which is the fastest, "value-iteration", "q-value-iteration", "policy-iteration" or
+            "modified-policy-iteration".
+        tolerance: The largest error allowed in any value. By default 1e-9 or less, if floating point allows.
+        horizon: Count only this many steps. An env's time limit is not applied unless you pass it here.
+        criterion: "average" maximises the long-run reward per step. It takes no `gamma` or `horizon`.
+
+    Returns:
+        A `Solution`, which prints as a table, plots itself, and acts like an agent.
+
+    Raises:
+        UnboundedValuesError: At γ = 1, the rewards from some state have no finite sum.
+        ValueError: Floating point cannot keep the `tolerance` that was given.
+
+    Example:
+        >>> solve("chain").values.round(2).tolist()
+        [4.58, 6.2, 8.0, 10.0]
     """
-    found = opened(world)
-    mdp, gamma = mdp_and_gamma(found.mdp, gamma)
     method, tolerance = checked_method(method, METHODS), _checked_tolerance(tolerance)
-    if horizon is None:
-        solution = _plan_for_ever(mdp, gamma, method, tolerance)
-    elif method in ("auto", "value-iteration", "q-value-iteration"):
-        solution = _plan_backwards(mdp, gamma, checked_horizon(horizon))
+    if criterion not in CRITERIA:
+        raise ValueError(unknown_name("criterion", criterion, CRITERIA))
+    found = opened(world)
+    mdp, discount = mdp_and_gamma(found.mdp, gamma)
+    recorder, model = Recorder(), model_of(mdp)
+    gains = None
+    stages: Stages = ()
+    if criterion == "average":
+        if gamma not in (None, 1) or horizon is not None:
+            raise ValueError("Average reward has no discount and no horizon. Leave out gamma and horizon.")
+        if method not in ("auto", "policy-iteration"):
+            raise ValueError(f"Average reward is solved by policy iteration, not by {method}.")
+        (plan, gains), discount, method = plan_for_gain(model, recorder), 1.0, "policy-iteration"
+    elif horizon is not None:
+        if method not in ("auto", "value-iteration", "q-value-iteration"):
+            raise ValueError(f"A horizon is solved by value iteration, not by {method}.")
+        horizon, method = checked_horizon(horizon), "value-iteration"
+        preferred = model.reward.argmax(axis=1)
+        if discount**horizon < DEFAULT_TOLERANCE:  # far rewards may then be too faint to tell actions apart
+            preferred = _plan(mdp, model, discount, "auto", tolerance, Recorder()).policy
+        plan, stages = plan_backwards(model, discount, horizon, preferred, recorder)
     else:
-        raise ValueError(f"A horizon is solved by value iteration, not by {method}.")
-    return _within(tolerance, replace(solution, grid=found.grid))
+        plan = _plan(mdp, model, discount, method, tolerance, recorder)
+    _check_bound(plan.error_bound, tolerance)
+    return Solution(plan, mdp, discount, method, recorder.history(), found.grid, horizon, stages, gains)
 
 
-def value_iteration(world: World, gamma: float | None = None, **options: Any) -> Solution:
-    """`solve` by V(s) ← max_a Σ P(s′|s,a)[R + γV(s′)]."""
-    return solve(world, gamma, method="value-iteration", **options)
+def value_iteration(
+    world: World, gamma: float | None = None, *, tolerance: float | None = None, horizon: int | None = None
+) -> Solution:
+    """`solve` by V(s) ← max_a Σ P(s′|s,a)[R + γV(s′)], which is `methods.value_iteration_sweeps`."""
+    return solve(world, gamma, method="value-iteration", tolerance=tolerance, horizon=horizon)
 
 
-def q_value_iteration(world: World, gamma: float | None = None, **options: Any) -> Solution:
-    """`solve` by Q(s,a) ← Σ P(s′|s,a)[R + γ max_a′ Q(s′,a′)]."""
-    return solve(world, gamma, method="q-value-iteration", **options)
+def q_value_iteration(
+    world: World, gamma: float | None = None, *, tolerance: float | None = None, horizon: int | None = None
+) -> Solution:
+    """`solve` by Q(s,a) ← Σ P(s′|s,a)[R + γ max_a′ Q(s′,a′)], which is `methods.q_value_iteration_sweeps`."""
+    return solve(world, gamma, method="q-value-iteration", tolerance=tolerance, horizon=horizon)
 
 
-def policy_iteration(world: World, gamma: float | None = None, **options: Any) -> Solution:
-    """`solve` by evaluating a policy exactly and making it greedy, in turns."""
-    return solve(world, gamma, method="policy-iteration", **options)
+def policy_iteration(world: World, gamma: float | None = None, *, tolerance: float | None = None) -> Solution:
+    """`solve` by evaluating a policy and making it greedy, which is `methods.policy_iteration_sweeps`."""
+    return solve(world, gamma, method="policy-iteration", tolerance=tolerance)
 
 
-def modified_policy_iteration(world: World, gamma: float | None = None, **options: Any) -> Solution:
-    """`solve` by evaluating a policy for a few sweeps and making it greedy, in turns."""
-    return solve(world, gamma, method="modified-policy-iteration", **options)
+def modified_policy_iteration(
+    world: World, gamma: float | None = None, *, tolerance: float | None = None
+) -> Solution:
+    """`solve` by evaluating each policy roughly, which is `methods.modified_policy_iteration_sweeps`."""
+    return solve(world, gamma, method="modified-policy-iteration", tolerance=tolerance)
 
 
 def policy_evaluation(
     world: World, policy: Policy, gamma: float | None = None, *, tolerance: float | None = None
 ) -> Solution:
-    """V and Q of `policy`, with an error bound. The result's policy is its likeliest action in each state."""
-    found = opened(world)
+    """`policy_values`, with the policy's Q-values and an error bound.
+
+    Args:
+        world: Anything that `solve` takes.
+        policy: As for `policy_values`.
+        gamma: The discount. By default the world's own.
+        tolerance: The largest error allowed in any value.
+
+    Returns:
+        A `Solution` whose policy is the likeliest action in each state.
+    """
+    found, recorder = opened(world), Recorder()
     mdp, gamma = mdp_and_gamma(found.mdp, gamma)
-    _checked_tolerance(tolerance)
-    model, policy = model_of(mdp), checked_policy(mdp, policy)
-    chain = ending_chain(model.following(policy)) if gamma == 1 else model.following(policy)
+    policy = checked_policy(mdp, policy)
+    chain = model_of(mdp).following(policy)
+    chain = ending_chain(chain) if gamma == 1 else chain
     values = chain_values(chain, gamma)
     change = largest(chain.q_values(values, gamma)[:, 0] - values) + chain.rounding(values)
     error = change * effective_horizon(chain, gamma)
-    q = as_acted(mdp, model.q_values(values, gamma))
-    actions = policy.argmax(axis=1) if policy.ndim == 2 else policy.astype(np.int64)
-    solution = Solution(values, q, actions, mdp, gamma, "policy-evaluation", 1, error, grid=found.grid)
-    return _within(tolerance, solution)
+    _check_bound(error, _checked_tolerance(tolerance))
+    recorder.add([largest(values)], [0])
+    plan = Plan(values, policy.argmax(axis=1) if policy.ndim == 2 else policy, values, error, error)
+    return Solution(plan, mdp, gamma, "policy-evaluation", recorder.history(), found.grid)
 
 
-def _plan_for_ever(mdp: MDP, gamma: float, method: str, tolerance: float | None) -> Solution:
-    model = model_of(mdp)
-    if tolerance is None:  # a small model can afford to be exact, which keeps its ties exact
-        tolerance = 0.0 if model.is_small and method == "auto" else DEFAULT_TOLERANCE
-    if mdp.terminated.all():  # a bandit: nothing follows the first step
-        q = model.reward.copy()
-        used = "value-iteration" if method == "auto" else method
-        return Solution(best(q), as_acted(mdp, q), model.greedy(q), mdp, gamma, used, 1, 0.0)
-    start = first_policy(model, gamma) if gamma == 1 or method == "policy-iteration" else None
-    values, count = np.zeros(mdp.n_states), 0
-    if method != "policy-iteration":
-        last, count, used = _estimate(model, gamma, method, tolerance, start)
-        values, change = last.earlier, last.change
-        rounding = model.relative_rounding * last.largest
-        if gamma < 1 and change <= settled_change(tolerance * (1 - gamma), rounding):
-            error = (gamma * change + 2 * rounding) / (1 - gamma)
-            return Solution(last.values, as_acted(mdp, last.q), last.policy, mdp, gamma, used, count, error)
-        start = last.policy if gamma < 1 else _greedy_and_finite(model, gamma, last.q, values)
-    assert start is not None
-    (values, q, policy), rounds, error = _iterate_policies(model, gamma, tolerance, start, values)
-    used = "policy-iteration" if method == "auto" else method
-    return Solution(values, as_acted(mdp, q), policy, mdp, gamma, used, count + rounds, error)
-
-
-def _estimate(
-    model: Model, gamma: float, method: str, tolerance: float, ending: Indices | None
-) -> tuple[Sweeper, int, str]:
-    """A backup of nearly optimal values, the sweeps taken, and the name of the route taken."""
-    sweeper, allowed = Sweeper(model, gamma), tolerance * (1 - gamma)
-    most = _MOST_SWEEPS if gamma < 1 else _MOST_UNDISCOUNTED_SWEEPS
-    if method == "auto" and not model.is_small:
-        if ending is not None:
-            start = chain_values(ending_chain(model.following(ending)), gamma)
-            values, count, _ = large.gauss_seidel(model, gamma, 0.0, start)
-        elif large.is_local(model):
-            values, count = large.solve_in_place(model, gamma, tolerance)
-        else:
-            large.extrapolated_policy_iteration(sweeper, allowed)
-            return sweeper, sweeper.count, "modified-policy-iteration"
-        sweeper.improve(values)
-        return sweeper, count + 1, "gauss-seidel"
-    if method == "modified-policy-iteration":
-        _iterate_roughly(sweeper, allowed, most)
-    elif method == "auto":  # a sweep costs far less than an exact evaluation, and often saves one
-        sweeper.settle(48 + model.n_states // 2, allowed)
-    else:  # Q-value iteration passes through the same values
-        sweeper.settle(most, allowed)
-    sweeper.improve(sweeper.estimate())
-    return sweeper, sweeper.count - 1, "value-iteration" if method == "auto" else method
-
-
-def _iterate_roughly(improver: Sweeper, allowed: float, most: int) -> None:
-    """`methods.modified_policy_sweeps` until it settles."""
-    model, gamma = improver.model, improver.gamma
-    improver.values[:] = large.low_guess(model, gamma) if gamma < 1 else 0.0
-    followed = None
-    while not improver.settle(1, allowed, chooses=True) and improver.count < most:
-        # Ties go to each action in turn. Were it always the first, news would spread in one direction only.
-        turn, top = improver.count % model.reward.shape[1], improver.values
-        policy = np.where(improver.q[:, turn] >= top - model.rounding(top), turn, improver.policy)
-        if followed is None or (policy != followed).any():
-            followed, evaluator = policy, Sweeper(model.following(policy), gamma)
-        evaluator.values[:] = top
-        evaluator.run(EVALUATION_SWEEPS)
-        top[:] = evaluator.values
-
-
-def _iterate_policies(
-    model: Model, gamma: float, tolerance: float, policy: Indices, guess: Floats
-) -> tuple[Sweep, int, float]:
-    """The final sweep of policy iteration, the number of sweeps, and the error bound."""
-    count, change = 0, math.inf
-    while True:
-        for sweep in policy_sweeps(model, gamma, policy, guess):  # noqa: B007
-            count += 1
-        if (left := largest(best(sweep.q_values) - sweep.values)) >= change:
-            break
-        (values, q, last), change = sweep, left
-        if change <= max(model.settled_change(values, gamma, tolerance), 4 * model.rounding(values)):
-            break
-        # Policy iteration passes over gains that might be rounding. Take them for as long as that helps.
-        policy, guess = _greedy_and_finite(model, gamma, q, values), values
-    change += model.rounding(values)
-    if gamma < 1:
-        return Sweep(best(q), q, model.greedy(q)), count, change / (1 - gamma)
-    error = change * effective_horizon(ending_chain(model.following(last)), gamma)
-    refuse_balanced_loops(model, q, values, 2 * error)
-    return Sweep(best(q), q, last), count, error
-
-
-def _greedy_and_finite(model: Model, gamma: float, q: Floats, values: Floats) -> Indices:
-    return model.greedy(q) if gamma < 1 else finite_policy(model, q, 2 * model.rounding(values))
-
-
-def _plan_backwards(mdp: MDP, gamma: float, horizon: int) -> Solution:
-    """The k-th sweep of value iteration from zero is optimal with k steps left."""
-    model = model_of(mdp)
-    sweeper, size = Sweeper(model, gamma), 0.0
-    stages: list[tuple[int, Any]] = []
-    compact = np.min_scalar_type(mdp.n_actions)
-    while sweeper.count < horizon and not (stages and sweeper.low == sweeper.high == 0):
-        sweeper.run(horizon - sweeper.count if stages else 1, chooses=True, until_switch=True)
-        size = max(size, sweeper.largest)
-        if sweeper.switched or not stages:
-            stages.append((sweeper.count, sweeper.policy.astype(compact)))
-    error = model.relative_rounding * size * (horizon if gamma == 1 else min(horizon, 1 / (1 - gamma)))
-    found = sweeper.values, as_acted(mdp, sweeper.q), sweeper.policy
-    return Solution(
-        *found, mdp, gamma, "value-iteration", sweeper.count, error, horizon, stages=tuple(stages)
-    )
+def _plan(
+    mdp: MDP, model: Model, gamma: float, method: str, tolerance: float | None, recorder: Recorder
+) -> Plan:
+    if not np.count_nonzero(model.weight[:1]) and mdp.terminated.all():  # a bandit: nothing follows a step
+        values, policy = model.maximise(model.reward)
+        recorder.add([largest(values)], [0])
+        return Plan(values, policy, values, 0.0, 0.0)
+    # A caller who gives a tolerance wants speed, and three sweeps already point every tie the right way.
+    sweeps_for_ties = 1000 if tolerance is None else 3
+    if tolerance is None and model.is_small and method == "auto":
+        tolerance = 0.0  # a small model can afford to be exact, which keeps its ties exact
+    elif tolerance is None:
+        tolerance = DEFAULT_TOLERANCE * min(1.0, largest(best(model.reward)))
+    plan = converge(model, gamma, method, tolerance, recorder)
+    if tolerance == 0 and gamma < 1:
+        plan = plan._replace(policy=model.greedy(model.q_values(plan.backed_up, gamma)))
+    return plan._replace(policy=break_ties(model, gamma, plan, ~mdp.terminal, sweeps_for_ties))
 
 
 def _checked_tolerance(tolerance: float | None) -> float | None:
@@ -222,12 +165,11 @@ def _checked_tolerance(tolerance: float | None) -> float | None:
     return float(tolerance)
 
 
-def _within(tolerance: float | None, solution: Solution) -> Solution:
-    if not math.isfinite(solution.error_bound):
-        raise ValueError("Episodes last too long for floating point to add up their rewards. Lower gamma.")
-    if tolerance is not None and solution.error_bound > tolerance:
+def _check_bound(error_bound: float, tolerance: float | None) -> None:
+    if not math.isfinite(error_bound):
+        raise ValueError(TOO_LONG)
+    if tolerance is not None and error_bound > tolerance:
         raise ValueError(
-            f"A tolerance of {tolerance:g} is finer than floating point can promise for these values at "
-            f"gamma = {solution.gamma}. The error can be held to {solution.error_bound:.1e}."
+            f"A tolerance of {tolerance:g} is finer than floating point can promise for these values. "
+            f"The error can be held to {error_bound:.1e}."
         )
-    return solution

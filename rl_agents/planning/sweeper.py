@@ -1,93 +1,83 @@
-"""Synchronous backups, V ← max_a Q, taken many at a time in arrays that are kept."""
-
-from __future__ import annotations
-
-from functools import partial
-from typing import TYPE_CHECKING, Any
+"""Sweeps of value iteration for the fast routes: many at a time, skipping the actions that cannot be best."""
 
 import numpy as np
 
-from rl_agents.planning.kernels import How, should_stop, sweep
-from rl_agents.planning.threads import in_parts, threads_for
-from rl_envs.support.jit import is_compiled
-
-if TYPE_CHECKING:
-    from rl_agents.planning.model import Floats, Model
+from rl_agents.planning import kernels
+from rl_agents.planning.arrays import Floats, Indices
+from rl_agents.planning.history import Recorder
+from rl_agents.planning.model import Model
 
 # Between calls, Ctrl-C is seen and NumPy can hand over to compiled code.
-_MOST_SWEEPS_PER_CALL, _MOST_OUTCOMES_PER_CALL = 1000, 10_000_000
+_MOST_SWEEPS_PER_CALL, _MOST_OUTCOMES_PER_CALL = 1000, 30_000_000
 
 
 class Sweeper:
-    """On the chain of a policy, which has one action in each state, this evaluates the policy."""
+    """Starts from values of zero. `values` and `policy` may be changed between runs."""
 
-    def __init__(self, model: Model, gamma: float, values: Floats | float = 0.0) -> None:
-        self.model, self.gamma, self.count = model, float(gamma), 0
-        self._turns = np.empty((2, model.n_states))
-        self._turns[0] = values
-        self.q = np.empty(model.reward.shape)
-        self.policy = np.zeros(model.n_states, np.int64)  # greedy, as of the last sweep that chose
+    def __init__(self, model: Model, gamma: float, policy: Indices, recorder: Recorder) -> None:
+        self.model, self.gamma, self.policy, self.recorder = model, gamma, policy, recorder
+        self._turns, self._turn = np.zeros((2, model.n_states)), 0
         self.low = self.high = 0.0  # the least and the greatest change in the last sweep
-        self.largest = 0.0  # the largest value in size, over the last `run`
+        self.size = 0.0  # the largest value in size, over the last run
         self.switched = 0  # how many actions the last sweep changed
-        self._threads = threads_for(model.weight.size)
-        self._call = self._bind()
+        self._ceilings, self._drift = model.reward.flatten(), 0.0  # see `kernels.improve`
 
     @property
     def values(self) -> Floats:
         """A view, which the sweep after next writes over."""
-        return self._turns[self.count & 1]
+        return self._turns[self._turn]
 
     @property
     def earlier(self) -> Floats:
         """The values that the last sweep backed up."""
-        return self._turns[~self.count & 1]
+        return self._turns[1 - self._turn]
 
     @property
     def change(self) -> float:
         return max(self.high, -self.low)
 
-    def run(self, most: int = 1, **how: Any) -> bool:
-        """Sweep `most` times, or return True as soon as `How` says to stop."""
-        way, end, self.largest = How(how.pop("gamma", self.gamma), **how), self.count + most, 0.0
+    def run(self, most: int = 1, enough: float = 0.0, until_switch: bool = False) -> None:
+        """Sweep `most` times, or until no value changes by more than `enough`, or an action switches."""
         at_once = min(_MOST_SWEEPS_PER_CALL, 1 + _MOST_OUTCOMES_PER_CALL // self.model.weight.size)
-        while True:
-            done, largest, self.low, self.high, size, self.switched = self._sweep(
-                way, min(at_once, end - self.count)
-            )
-            self.count, self.largest = self.count + done, max(self.largest, largest)
-            stops = should_stop(way, self.low, self.high, self.model.relative_rounding * size, self.switched)
-            if stops or self.count >= end:
-                return stops
-            if not is_compiled(self._call):
-                self._call = self._bind()
+        self.size = 0.0
+        while most > 0:
+            most -= self._run_once(min(most, at_once), enough, until_switch)
+            if self.change <= enough or (until_switch and self.switched):
+                return
 
-    def settle(self, most: int, allowed: float, **how: Any) -> bool:
-        """Sweep until a backup of `estimate` would change no value by more than `allowed`."""
-        return self.run(most, allowed=float(allowed), centred=self._shares_error, **how)
+    def _run_once(self, most: int, enough: float, until_switch: bool) -> int:
+        model = self.model
+        runner = model.runner(kernels.improve_repeatedly, model.weight.size * (16 if model.is_small else 1))
+        low, high, size = model.compare(self.earlier, self.values)
+        drift = kernels.drifted(model.problem, self.gamma, self._drift, high, size + max(high, -low))
+        # Threads wait for each other after every sweep, and each keeps a log of its own rows.
+        logs = np.empty((runner.threads, most if runner.threads == 1 else 1, 5))
+        shared = self.gamma, self._turns, self.policy, self._ceilings
+        arguments = [(*shared, log, self._turn, drift, enough, until_switch) for log in logs]
+        count = runner.in_parts(model.n_states, arguments)[0]
+        if runner.threads > 1:
+            logs[0, 0, :4] = logs[:, 0, 0].min(), *logs[:, 0, 1:3].max(axis=0), logs[:, 0, 3].sum()
+        lows, highs, sizes, switches, drifts = logs[0, :count].T.tolist()
+        self._turn = (self._turn + count) & 1
+        self.low, self.high, self.switched, self._drift = lows[-1], highs[-1], int(switches[-1]), drifts[-1]
+        self.size = max(self.size, *sizes)
+        self.recorder.add(list(map(max, highs, map(abs, lows))), switches)
+        return count
 
-    def estimate(self) -> Floats:
-        """`values`, plus what the last changes show that every state has still to gain (MacQueen, 1966)."""
-        shared = (self.low + self.high) / 2 * self.gamma / (1 - self.gamma) if self._shares_error else 0.0
-        return self.values + shared
 
-    def improve(self, values: Floats, **how: Any) -> bool:
-        """One sweep from `values`, which also makes the policy greedy."""
-        self.values[:] = values
-        return self.run(1, chooses=True, **how)
+def still_to_gain(model: Model, gamma: float, low: float, high: float) -> float:
+    """What all values have still to gain, after a sweep that changed them by `low` to `high`.
 
-    @property
-    def _shares_error(self) -> bool:
-        """Where no episode ends, an error that all states share shrinks by just γ at each sweep."""
-        return self.gamma < 1 and not self.model.can_end
+    Where no episode ends, a change that all states share comes again at each sweep, times γ (MacQueen, 1966).
+    """
+    return (low + high) / 2 * gamma / (1 - gamma) if gamma < 1 and not model.can_end else 0.0
 
-    def _sweep(self, how: How, most: int) -> tuple[Any, ...]:
-        if self._threads == 1:
-            return self._call(how, self.count, most, 0, len(self.q))
-        parts = in_parts(partial(self._call, how, self.count, 1), len(self.q), self._threads)
-        _, _, lows, highs, sizes, switches = zip(*parts, strict=True)
-        return 1, max(sizes), min(lows), max(highs), max(sizes), sum(switches)
 
-    def _bind(self) -> Any:
-        arguments = self.model.problem, self._turns, self.q.reshape(-1), self.policy
-        return self.model.bind(sweep, *arguments, then=(How(0.0), 0, 0, 0, 0))
+def change_to_come(model: Model, gamma: float, low: float, high: float) -> float:
+    """The most that the next sweep can change a value, once `still_to_gain` has been added."""
+    return (high - low) / 2 if gamma < 1 and not model.can_end else max(high, -low)
+
+
+def settled_change(allowed: float, rounding: float) -> float:
+    """A change that is surely within `allowed`, or else is down to rounding error."""
+    return max(allowed - 3 * rounding, 4 * rounding)

@@ -1,6 +1,5 @@
 """Random MDPs, against a linear program, brute force and dense algebra."""
 
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -9,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from rl_agents.planning import METHODS, UnboundedValuesError, model, policy_values, solve
+from rl_agents.planning import METHODS, UnboundedValuesError, model, policy_values, running, solve
 from rl_envs import MDP
 from rl_envs.support import jit
 
@@ -56,7 +55,8 @@ def assert_solved(mdp, gamma, expected, methods=METHODS, tolerance=1e-6):
     for method in methods:
         solution = solve(mdp, gamma, method=method, tolerance=tolerance)
         assert abs(solution.values - expected).max() <= solution.error_bound + 1e-8
-        assert abs(solution.q_values - R - gamma * P @ expected).max() <= solution.error_bound + 1e-8
+        q = np.where(mdp.legal, R + gamma * P @ expected, -np.inf)
+        assert solution.q_values == pytest.approx(q, abs=solution.error_bound + 1e-8)
         assert mdp.legal[np.arange(mdp.n_states), solution.policy].all()
         assert policy_values(mdp, solution.policy, gamma) == pytest.approx(expected, abs=2 * tolerance)
 
@@ -139,21 +139,19 @@ def test_a_large_model_with_unbounded_values_is_refused():
         solve(mdp, 1)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(("seed", "n", "n_actions"), [(0, 40, 3), (1, 140, 3), (2, 20, 12), (3, 20, 12)])
 @pytest.mark.parametrize("ending", [0, 0.1])
-def test_numpy_and_compiled_code_agree_bit_for_bit(seed, ending, monkeypatch):
+def test_numpy_and_compiled_code_agree_bit_for_bit(seed, n, n_actions, ending, monkeypatch):
     def answers():
         rng = np.random.default_rng(seed)
-        mdp = random_mdp(rng, 40, 3, 3, ending, [0, 0, 0.1, -1 / 3], reach=seed % 2 * 2)
+        mdp = random_mdp(rng, n, n_actions, 3, ending, [0, 0, 0.1, -1 / 3], reach=seed % 2 * 2)
         solutions = [solve(mdp, 0.95, method=method) for method in METHODS] + [solve(mdp, 1, horizon=30)]
-        return [(s.values, s.q_values, s.policy, s.sweeps, s.error_bound, s.stages) for s in solutions]
+        return [(s.values, s.q_values, s.policy, s.policy_at(20), s.history.change) for s in solutions]
 
     monkeypatch.setattr(jit, "PATIENCE", 0)
-    monkeypatch.setattr(model, "_LEAST_WORK_TO_BIND", 0)
+    monkeypatch.setattr(running, "_WORK_BEFORE_BINDING", 0)
     compiled = answers()
-    monkeypatch.setattr(
-        model.Model, "bind", lambda self, kernel, *args, then: partial(kernel.function, *args)
-    )
+    monkeypatch.setattr(jit.Kernel, "bind", lambda kernel, *args, **_: kernel.interpreted(*args))
     np.testing.assert_equal(answers(), compiled)
 
 
@@ -167,4 +165,5 @@ def test_each_step_of_a_horizon_takes_a_best_action(seed, horizon, gamma):
         q = R + gamma * P @ values
         values = q.max(axis=1)
         assert q[np.arange(9), solution.policy_at(step)] == pytest.approx(values)
+        assert solution.gaps_by_step()[step] == pytest.approx(values[:, None] - q, abs=1e-12)
     assert solution.values == pytest.approx(values)

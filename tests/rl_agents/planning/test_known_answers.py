@@ -119,7 +119,7 @@ def test_sweeps_are_synchronous(method):
     first, second = islice(sweeps(CAR, method, 0.5), 2)
     assert first.values.tolist() == [2, 1, 0]
     assert second.values.tolist() == [2.75, 1.75, 0]
-    assert second.q_values.tolist() == [[2, 2.75], [1.75, -10], [0, 0]]
+    assert second.q_values.tolist() == [[2, 2.75], [1.75, -10], [0, -np.inf]]
     start = first.values if method == "value-iteration" else first.q_values
     assert next(sweeps(CAR, method, 0.5, start)).values.tolist() == [2.75, 1.75, 0]
 
@@ -133,10 +133,81 @@ def test_sweeps_from_a_policy():
     assert [sweep.values[0] for sweep in evaluated] == [1, 1.5, 1.75]
 
 
-def test_an_illegal_action_is_worth_what_it_does():
+def forest(ages):
+    def transitions(age, action):
+        if action == "cut":
+            return [(1, 0, 2 if age == ages - 1 else min(age, 1))]
+        reward = 4 * (age == ages - 1)
+        return [(0.1, 0, reward), (0.9, min(age + 1, ages - 1), reward)]
+
+    return MDP.from_function(transitions, start=0, actions=["wait", "cut"], gamma=0.96)
+
+
+def test_policy_iteration_takes_the_rounds_of_the_textbook():
+    mdp = forest(60)
+    P, R = np.zeros((60, 2, 60)), np.zeros((60, 2))
+    for s, a in np.ndindex(R.shape):
+        for chance, there, reward, _ in mdp.outcomes(s, a):
+            P[s, a, there], R[s, a] = chance, reward
+    states, policy, switched = np.arange(60), R.argmax(axis=1), []
+    while not switched or switched[-1]:
+        values = np.linalg.solve(np.eye(60) - 0.96 * P[states, policy], R[states, policy])
+        improved = (R + 0.96 * P @ values).argmax(axis=1)
+        switched.append((improved != policy).sum())
+        policy = improved
+    assert len(switched) > 10
+    assert solve(mdp, method="policy-iteration").history.switched.tolist() == switched
+    for initial in (None, np.zeros(60)):
+        assert len(list(sweeps(mdp, "policy-iteration", initial=initial))) == len(switched)
+
+
+def test_policy_iteration_on_the_small_grid_starts_from_the_random_policy():
+    random, optimal = sweeps("small-grid", "policy-iteration")
+    assert random.values[:4] == pytest.approx([0, -14, -20, -22])  # Sutton and Barto's figure 4.1
+    assert optimal.values[:4] == pytest.approx([0, -1, -2, -3])
+    assert solve("small-grid", method="policy-iteration").sweeps == 2
+
+
+def test_the_history_has_each_sweep_of_value_iteration():
+    history = solve("chain", method="value-iteration").history
+    # The exit's 10 moves one state a sweep, and beats what that state had by 9, 8.1 and 7.29.
+    assert history.change == pytest.approx([10, 9, 8.1, 7.29, 0])
+    assert history.switched.tolist() == [0, 1, 1, 1, 0]
+    assert (np.diff(history.seconds, prepend=0) > 0).all()
+
+
+def lock(length):
+    """Take 0.9 now, or try for 1, which needs `length` heads in a row. Trying is free, so V* is 1."""
+
+    def transitions(heads, action):
+        if action == "take":
+            return [(1, None, 1 if heads == length else 0.9)]
+        return [(0.5, heads + 1, 0), (0.5, 0, 0)]
+
+    return MDP.from_function(transitions, 0, lambda heads: ["take", "try"][: 1 + (heads < length)], gamma=1)
+
+
+@pytest.mark.parametrize("method", ["auto", "policy-iteration"])
+@pytest.mark.parametrize("length", [5, 18, 30, 45, 80])
+def test_the_bound_holds_where_a_better_policy_lasts_far_longer(length, method):
+    solution = solve(lock(length), method=method)
+    assert abs(solution.start_value - 1) <= solution.error_bound < (1e-6 if length < 20 else 0.11)
+
+
+def test_tied_policies_that_last_for_ages_leave_the_bound_tight():
+    def transitions(cell, step):
+        return [(p, None, 1) if there == 100 else (p, max(there, 0), 0) for p, there in
+                [(0.9, cell + step), (0.1, cell - step)]]  # fmt: skip
+
+    solution = solve(MDP.from_function(transitions, start=0, actions=[-1, 1], gamma=1))
+    assert abs(solution.start_value - 1) <= solution.error_bound < 1e-9
+
+
+def test_an_illegal_action_has_no_value_and_costs_what_it_does():
     mdp = table((0, 1, END, 1, -3), (0, 2, END, 1, -5))
     solution = solve(mdp)
-    assert solution.q_values.tolist() == [[-3, -3, -5]]
+    assert solution.q_values.tolist() == [[-np.inf, -3, -5]]
+    assert solution.gaps.tolist() == [[0, 0, 2]]
     assert solution.policy.tolist() == [1]
     assert policy_values(mdp, [0]) == -3
     assert policy_evaluation(mdp, [[0.5, 0, 0.5]]).values == -4

@@ -1,0 +1,64 @@
+"""The loops of `kernels` in NumPy, so that a small model need not wait for Numba.
+
+Each has the arguments of the loop of the same name, covers all rows, and gives the same bits.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rl_agents.planning.arrays import Floats, Indices, best, chosen, largest
+
+FAIR = 1e-15  # a mean reward this small beside its terms is rounding error
+
+
+def fill_q(problem: Any, gamma: float, values: Floats, q: Floats, first: int, last: int) -> None:
+    future = np.bincount(problem.pair, problem.weight * values.take(problem.next_state), len(q))
+    np.add(problem.reward, gamma * future, out=q)
+
+
+def maximise(problem: Any, q: Floats, top: Floats, policy: Indices) -> None:
+    top[:] = best(q)
+    policy[:] = (q >= (top - problem.rounding * abs(top))[:, None]).argmax(axis=1)
+
+
+def compare(problem: Any, old: Floats, new: Floats, first: int, last: int) -> tuple[float, float, float]:
+    change = new - old
+    # On a short array, argmin takes a third of the time of min.
+    return change.item(change.argmin()), change.item(change.argmax()), largest(new)
+
+
+def improve(
+    problem: Any,
+    gamma: float,
+    values: Floats,
+    top: Floats,
+    policy: Indices,
+    ceilings: Floats,
+    drift: float,
+    first: int,
+    last: int,
+) -> int:
+    q = np.empty((len(values), len(problem.actions)))
+    fill_q(problem, gamma, values, q.reshape(-1), 0, q.size)
+    greedy = q.argmax(axis=1)
+    top[:] = chosen(q, greedy)
+    beaten = chosen(q, policy) < top - problem.rounding * abs(top)
+    np.copyto(policy, greedy, where=beaten)
+    ceilings[:] = q.reshape(-1) - drift
+    return int(np.count_nonzero(beaten))
+
+
+def average(problem: Any, probability: Floats, reward: Floats, first: int, last: int) -> float:
+    paid, means = probability * reward, problem.reward
+    total, size = (np.bincount(problem.pair, terms, len(means)) for terms in (paid, abs(paid)))
+    means[:] = np.where(abs(total) > FAIR * size, total, 0.0)
+    means[problem.offsets[1:] == problem.offsets[:-1]] = -np.inf
+    return largest(total)
+
+
+def gather(problem: Any, pairs: Indices, into: Any, first: int, last: int) -> None:
+    offsets, next_state, weight = into
+    shifts = problem.offsets[pairs].astype(np.int64) - offsets[:-1]
+    outcomes = shifts.repeat(offsets[1:] - offsets[:-1]) + np.arange(len(weight))
+    next_state[:], weight[:] = problem.next_state[outcomes], problem.weight[outcomes]
