@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-import operator
 import sys
 import time
 from collections import deque
 from typing import Any, Self
 
+import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import HumanOutputFormat, Logger
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.utils import configure_logger
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
 
+from rl_agents.agents.callbacks import CallbackListener
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.schedules import EPISODES, STEPS
 from rl_agents.tasks.envs import World
+from rl_agents.training.drivers import Listener
 from rl_agents.training.learner import Learner
 from rl_agents.training.policy import Policy
+from rl_agents.training.run import Run
 from rl_envs.building.inspection import layers
 from rl_envs.support.validation import whole_number
 
 _DUMPS_PER_RUN = 50
+_MOST_MONITORED = (
+    1_000_000  # episodes that a Monitor of our making is sure to keep, so that memory is bounded
+)
 
 
 class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
@@ -35,6 +40,7 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
     """
 
     _vec_env: VecEnv | None = None
+    _monitored: Any = None  # the given env, inside a Monitor if it came without one
     _episode_num = Learner.episodes  # type: ignore[assignment]
 
     def __init_subclass__(cls) -> None:
@@ -61,14 +67,15 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
     @property
     def env(self) -> VecEnv | None:
         """The VecEnv that SB3's tools expect. One env is stepped directly, and wrapped only on demand."""
-        if self._vec_env is None and (env := self.given_env) is not None:
-            is_monitored = any(isinstance(wrapper, Monitor) for wrapper in layers(env))
-            self._vec_env = DummyVecEnv([lambda: env if is_monitored else Monitor(env)])
+        if self._vec_env is None and self.given_env is not None:
+            self._vec_env = DummyVecEnv([self._training_env])
+            if self._env_seed is not None:
+                self._vec_env.seed(self._env_seed)
         return self._vec_env
 
     @env.setter
     def env(self, env: World | None) -> None:
-        self.given_env = self._vec_env = None
+        self.given_env = self._vec_env = self._monitored = None
         vars(self).pop("_mdp", None)
         if env is not None:
             self.set_env(env)
@@ -82,18 +89,65 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
         return self.engine.lanes
 
     @property
-    def ep_info_buffer(self) -> deque[dict[str, float]]:
+    def ep_info_buffer(self) -> deque[dict[str, Any]]:
+        """Monitor's record of the latest episodes. Where there is no Monitor, their returns and lengths."""
+        if self.engine.episode_infos:
+            return self.engine.episode_infos
         latest = self.statistics.latest(self.rule.clock, self.stats_window_size).tolist()
         return deque({"r": earned, "l": int(length)} for earned, length in latest)
 
     @ep_info_buffer.setter
     def ep_info_buffer(self, ignored: object) -> None:
-        """SB3's constructor sets this, but the Learner's statistics are the one record."""
+        """SB3's constructor sets this, but the Learner keeps the record."""
+
+    @property
+    def ep_success_buffer(self) -> deque[bool]:
+        """`info["is_success"]` of the latest episodes."""
+        return self.engine.successes
+
+    @ep_success_buffer.setter
+    def ep_success_buffer(self, ignored: object) -> None:
+        """SB3's constructor sets this, but the Learner keeps the record."""
+
+    @property
+    def _current_progress_remaining(self) -> float:
+        return 1 - self.rule.clock.progress() if self.knows_its_world else 1.0
+
+    @_current_progress_remaining.setter
+    def _current_progress_remaining(self, ignored: float) -> None:
+        """SB3's constructor sets this, but the rule's clock tells the progress."""
 
     def set_env(self, env: World, force_reset: bool = True) -> None:
-        super().set_env(env, force_reset)
-        self._vec_env = self.given_env if isinstance(self.given_env, VecEnv) else None
-        self._vec_normalize_env = self._vec_env and unwrap_vec_normalize(self._vec_env)
+        if env is self._vec_env and env is not self.given_env:  # as from get_env()
+            env = self.given_env
+        is_the_same = env is self.given_env
+        super().set_env(env, force_reset or not is_the_same)
+        if not is_the_same:
+            self._vec_env = self.given_env if isinstance(self.given_env, VecEnv) else None
+            self._vec_normalize_env = self._vec_env and unwrap_vec_normalize(self._vec_env)
+            self._monitored = None
+        self._seed_env()
+
+    def set_random_seed(self, seed: int | None = None) -> None:
+        super().set_random_seed(seed)
+        self._seed_env()
+
+    def start(
+        self,
+        steps: int | None = None,
+        episodes: int | None = None,
+        reset_num_timesteps: bool = True,
+        listener: Listener | None = None,
+    ) -> Run:
+        own = None if self._vec_env is self.given_env else self._vec_env
+        if own is not None and own._seeds[0] is not None:  # it is meant for the next reset, whoever does that
+            self._env_seed = own._seeds[0]
+        run = super().start(steps, episodes, reset_num_timesteps, listener)
+        if own is not None and self._env_seed is None:
+            own._reset_seeds()
+        self.start_time, self._num_timesteps_at_start = time.time_ns(), self.num_timesteps
+        self._total_timesteps = run.end if run.unit == STEPS else sys.maxsize
+        return run
 
     def learn(  # type: ignore[override]
         self,
@@ -120,52 +174,40 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
         tb_log_name = tb_log_name or type(self).__name__
         if not self._custom_logger:
             self._logger = self._new_logger(tb_log_name, reset_num_timesteps)
-        hook: BaseCallback | None = None
-
-        def tell_callback(step_locals: dict[str, Any]) -> bool:
-            assert hook is not None
-            self._current_progress_remaining = 1 - self.rule.clock.progress()
-            hook.update_locals(step_locals)
-            strategy = list(vars(self.exploration).values())
-            goes_on = hook.on_step()
-            if any(map(operator.is_not, strategy, vars(self.exploration).values())):
-                self.refresh()  # compiled code has its own copy of ε and the like
-            return goes_on
-
-        run = self.start(total_timesteps, episodes, reset_num_timesteps, tell_callback if callback else None)
-        self.start_time, self._num_timesteps_at_start = time.time_ns(), self.num_timesteps
-        self._total_timesteps = run.end if run.unit == STEPS else sys.maxsize
-        self.ep_success_buffer = run.driver.successes = deque(
-            self.ep_success_buffer or (), self.stats_window_size
-        )
-        if callback:
+        listener = CallbackListener(self) if callback else None
+        run = self.start(total_timesteps, episodes, reset_num_timesteps, listener)
+        if listener:
             hook = self._init_callback(callback)
-            hook.on_training_start(
-                {"self": self, "total_timesteps": self._total_timesteps, "tb_log_name": tb_log_name},
-                globals(),
-            )
-            hook.on_rollout_start()
-        title = type(self).__name__ if progress_bar else None
+            shown = {
+                "self": self,
+                "env": self.env,
+                "callback": hook,
+                "total_timesteps": self._total_timesteps,
+            }
+            shown |= {"log_interval": log_interval, "tb_log_name": tb_log_name, "progress_bar": progress_bar}
+            listener.begin(hook, shown | {"reset_num_timesteps": reset_num_timesteps})
+        title, report = (
+            type(self).__name__ if progress_bar else None,
+            listener.report if listener else self.dump_logs,
+        )
         if log_interval is None or not self._logger.output_formats:
             run.finish(title)
         elif log_interval == "auto":
-            run.finish(title, self.dump_logs, run.unit, max(1, (run.end - run.position) // _DUMPS_PER_RUN))
+            run.finish(title, report, run.unit, max(1, (run.end - run.position) // _DUMPS_PER_RUN))
         else:
-            run.finish(title, self.dump_logs, EPISODES, whole_number("log_interval", log_interval, 1))
+            run.finish(title, report, EPISODES, whole_number("log_interval", log_interval, 1))
         self._warn_if_no_episode_ended()
-        self._current_progress_remaining = 1 - self.rule.clock.progress()
-        if hook:
-            hook.on_rollout_end()
-            hook.on_training_end()
+        if listener:
+            listener.end(was_stopped=run.stopped)
         return self
 
     def dump_logs(self) -> None:
         """Report the recent episodes, the settings' present values and the speed to the logger."""
         rule, record = self.rule, self.logger.record
         seconds = max((time.time_ns() - self.start_time) / 1e9, 1e-9)
-        if len(latest := self.statistics.latest(rule.clock, self.stats_window_size)):
-            record("rollout/ep_rew_mean", float(latest[:, 0].mean()))
-            record("rollout/ep_len_mean", float(latest[:, 1].mean()))
+        if episodes := self.ep_info_buffer:
+            record("rollout/ep_rew_mean", float(np.mean([episode["r"] for episode in episodes])))
+            record("rollout/ep_len_mean", float(np.mean([episode["l"] for episode in episodes])))
         if self.ep_success_buffer:
             record("rollout/success_rate", float(np.mean(self.ep_success_buffer)))
         if isinstance(rule.exploration, EpsilonGreedy) and not rule.exploration.needs_counts:
@@ -177,6 +219,23 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
         record("time/time_elapsed", int(seconds), exclude="tensorboard")
         record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
         self.logger.dump(step=self.num_timesteps)
+
+    def _training_env(self) -> Any:
+        """As in SB3, an env that has no Monitor gets one."""
+        env = self.given_env
+        if self._monitored is None:
+            self._monitored = env
+            if isinstance(env, gym.Env) and not any(isinstance(layer, Monitor) for layer in layers(env)):
+                self._monitored = Monitor(env)
+                self._monitored.most_episodes = _MOST_MONITORED
+        return self._monitored
+
+    def _seed_env(self) -> None:
+        """As in SB3, the seed reaches the env and the action space at once, before any training."""
+        if self._vec_env is not None and self._env_seed is not None:
+            self._vec_env.seed(self._env_seed)
+        if self.knows_its_world and self.seed is not None:
+            self.action_space.seed(self.seed)
 
     def _new_logger(self, tb_log_name: str, reset_num_timesteps: bool) -> Logger:
         if self.tensorboard_log is not None:

@@ -10,6 +10,7 @@ import gymnasium as gym
 import rl_envs
 from rl_envs.building.inspection import finite_world, layers, time_limit, why_no_model
 from rl_envs.mdp import MDP
+from rl_envs.support.tripwire import is_patched
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
@@ -23,6 +24,17 @@ def is_vec_env(env: object) -> bool:
     return hasattr(type(env), "env_is_wrapped")
 
 
+def is_dummy_vec_env(env: object) -> bool:
+    """Whether this is SB3's own DummyVecEnv, unchanged, which does nothing but step its envs in turn."""
+    is_sb3s = type(env).__module__ == "stable_baselines3.common.vec_env.dummy_vec_env"
+    return is_sb3s and not is_patched(env) and vars(env).keys().isdisjoint(("step_async", "step_wait"))
+
+
+def inner_envs(env: Any) -> list[gym.Env]:
+    """The env itself, or the envs of a DummyVecEnv. Those of any other VecEnv are out of reach."""
+    return [env] if isinstance(env, gym.Env) else env.envs if is_dummy_vec_env(env) else []
+
+
 def usable_env(world: Any) -> Any:
     """The env or VecEnv itself, or else a new env for an id, a file or an MDP."""
     if isinstance(world, MDP):
@@ -31,6 +43,11 @@ def usable_env(world: Any) -> Any:
         return world
     if isinstance(world, gym.vector.VectorEnv):
         raise ValueError("Agents take one env or an SB3 VecEnv (make_vec_env), not a Gymnasium vector env.")
+    if any(kind.__module__.startswith("gym.") for kind in type(world).__mro__):
+        raise ValueError(
+            f"{type(world).__name__} is written for the old gym package. Make it a gymnasium.Env, whose "
+            "reset returns (observation, info), and whose step returns terminated and truncated, not done."
+        )
     return rl_envs.make(world)
 
 
@@ -48,6 +65,11 @@ def known_mdp(env: Any) -> MDP | None:
         is_whole = isinstance(mdp, MDP) and env.observation_space == gym.spaces.Discrete(mdp.n_states)
         return mdp if is_whole else None
     return finite_world(env).mdp if why_no_model(env) is None else None
+
+
+def simulated_mdp(env: gym.Env) -> MDP:
+    """The MDP of an env that can be simulated, as its table is now."""
+    return finite_world(env.unwrapped).mdp
 
 
 def never_ends(env: Any) -> bool:

@@ -1,23 +1,24 @@
-"""Choosing how to take steps in an env: in a compiled loop if that gives just what stepping would."""
+"""Choosing a compiled loop to stand in for stepping an env, where one gives just what stepping would."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from rl_agents.tasks.envs import is_vec_env
-from rl_agents.training.drivers import Driver, Listener, Simulating, Stepping, VecStepping
+from rl_agents.tasks.envs import inner_envs
+from rl_agents.training.drivers import Shortcut
 from rl_agents.training.dynamics import RunningDynamics
 from rl_agents.training.engine import Engine
+from rl_agents.training.simulating import Simulating
 
-# Each has `suits(engine, env)`, and is made by `kind(engine, env)`. The first that suits is used.
-COMPILED_DRIVERS = (Simulating, RunningDynamics)
+SHORTCUTS: tuple[type[Shortcut], ...] = (Simulating, RunningDynamics)  # the first that suits is used
 
 
-def choose_driver(engine: Engine, env: Any, listener: Listener | None) -> Driver:
-    """The fastest driver for this env. A listener has to see every step, so it rules out a compiled loop."""
-    if is_vec_env(env):
-        return VecStepping(engine, env, listener)
-    for kind in COMPILED_DRIVERS if listener is None else ():
-        if kind.suits(engine, env):
-            return kind(engine, env)
-    return Stepping(engine, env, listener)
+def choose_shortcut(engine: Engine, env: Any) -> Shortcut | None:
+    """None if the env has to be stepped."""
+    envs = inner_envs(env)
+    for kind in SHORTCUTS:
+        # Simulating takes a DummyVecEnv as it is. To the others, a DummyVecEnv of one env is that env.
+        given = env if kind is Simulating else envs[0] if len(envs) == 1 else None
+        if given is not None and kind.suits(engine, given):
+            return kind(engine, given)
+    return None

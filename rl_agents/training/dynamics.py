@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -13,18 +12,18 @@ from rl_agents.rules.base import Rule, Step
 from rl_agents.schedules import EPISODES
 from rl_agents.tasks.states import Enumerated, Passing, Visited
 from rl_agents.training.compiled_rows import Binned, Borrowed, Hashed, Rows, compiled_features, components
-from rl_agents.training.drivers import Stepping
+from rl_agents.training.drivers import Shortcut
 from rl_agents.training.engine import Engine
-from rl_agents.training.kernels import ELAPSED, STATE, act, learn_step
+from rl_agents.training.kernels import act, learn_step
+from rl_agents.training.simulating import ELAPSED, STATE
 from rl_agents.training.statistics import NEVER, Statistics
+from rl_agents.training.watchers import acting_wrappers
 from rl_envs.building.inspection import layers, time_limit, time_limits
 from rl_envs.support.jit import Kernel, as_index, is_compiled
 from rl_envs.worlds.dynamics import Dynamics, dynamics_of, is_unpatched
 
-_INVISIBLE = gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker
 
-
-class RunningDynamics(Stepping):
+class RunningDynamics(Shortcut):
     """Draws from the env's own generator, and leaves the env where stepping would have."""
 
     @classmethod
@@ -33,7 +32,7 @@ class RunningDynamics(Stepping):
             return False
         if not all(map(is_unpatched, layers(env))):
             return False
-        if wrappers := _acting_wrappers(env):
+        if wrappers := acting_wrappers(env):
             return len(wrappers) == 1 and _is_discretized(wrappers[0]) and type(engine.states) is Enumerated
         if type(engine.states) is Enumerated:
             return True
@@ -43,9 +42,6 @@ class RunningDynamics(Stepping):
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
         engine = self.engine
-        if not self.suits(engine, self.env):  # it has been edited since the run began
-            self.compiled = False
-            return super().run(steps, last_episode, seconds)
         end = engine.steps + steps
         while engine.steps < end and engine.episodes < last_episode:
             self._run_while_there_are_rows(end - engine.steps, last_episode, seconds)
@@ -67,13 +63,13 @@ class RunningDynamics(Stepping):
             world.update(core)
             rows.hand_back(engine, world.observation)
             engine.rows = [int(position[STATE])]
-            self.successes.extend(world.successes())
+            engine.successes.extend(world.successes())
             for limit in limits:
                 limit._elapsed_steps = int(position[ELAPSED])  # type: ignore[assignment]
 
     def _rows(self, steps: int) -> Rows:
-        if wrappers := _acting_wrappers(self.env):
-            return Binned(self.engine, steps, wrappers[0].bin_edges)
+        if wrappers := acting_wrappers(self.env):
+            return Binned(self.engine, steps, wrappers[0].get_wrapper_attr("bin_edges"))
         if isinstance(states := self.engine.states, Enumerated):  # each whole number is a bin of its own
             digits = zip(states.starts, states.counts, strict=True)
             return Binned(self.engine, steps, [np.arange(start + 1, start + n) for start, n in digits])
@@ -115,10 +111,6 @@ def _enter(rule: Rule, world: Dynamics, rows: Rows, terminated: bool) -> int:
         for action in rule.actions:
             rule.legal[row, action] = world.is_legal(action)
     return row
-
-
-def _acting_wrappers(env: gym.Env) -> list[Any]:
-    return [wrapper for wrapper in layers(env) if type(wrapper) not in _INVISIBLE]
 
 
 def _is_discretized(wrapper: gym.Wrapper) -> bool:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from rl_agents.component import INTERPRETED_SECONDS_PER_UPDATE as INTERPRETED_SECONDS_PER_UPDATE  # TEMPORARY
 from rl_agents.component import Array, Sizes
 from rl_agents.rules.base import UNDECIDED, Rule
 from rl_agents.schedules import EPISODES, STEPS
 from rl_agents.tasks.spaces import to_digits
 from rl_agents.tasks.states import SPARE_ROW, Enumerated, Passing, States
 from rl_agents.tasks.task import Task
+from rl_agents.training.bookmark import Bookmark
 from rl_agents.training.kernels import ACT, LEARN_STEP
 from rl_agents.training.statistics import Statistics
 
-INTERPRETED_SECONDS_PER_UPDATE = 2e-5
 _DESCRIBED_AT_ONCE = 4096
 _EFFORT_OF_BINDING = 4
 
@@ -31,9 +33,11 @@ class Engine:
         self.task, self.states, self.rule, self.lanes = task, states, rule, lanes
         self.statistics = Statistics(lanes, window)
         self.rows: list[int] | None = None  # where each lane is, if episodes are under way
-        self.footprint: Any = None  # of the env, as training left it
-        self.moving_attributes: set[str] = set()  # the parts of a footprint that its own steps change
-        self._passing = isinstance(states, Passing)
+        self.bookmark: Bookmark | None = None  # in the env where those episodes are
+        self.episode_infos: deque[dict[str, Any]] = deque(maxlen=window)  # the latest `info["episode"]`
+        self.successes: deque[bool] = deque(maxlen=window)  # the latest `info["is_success"]`
+        self.lends_rows = isinstance(states, Passing)  # and so has to take them back
+        self._masks_seen: dict[int, bytes] = {}  # by row: the latest mask, to save storing it again
         self._held: list[list[int]] = [[] for _ in range(lanes)]
         self._most_needed = 16  # of the rows held, by any lane at any time
         self._describes, self._described = rule.reads_observations(), set[int]()
@@ -52,12 +56,15 @@ class Engine:
     def restart_clock(self) -> None:
         self.rule.clock.counts[:] = 0
         self.statistics = Statistics(self.lanes, len(self.statistics.recent) - 1)
+        self.episode_infos.clear()
+        self.successes.clear()
         self._settled = self._bound_for = None
 
     def make_room(self, steps: int, spare_rows: int = 0) -> None:
         """Compiled code cannot grow an array, so this comes before any steps are taken."""
         self.rule.fit(self._sizes(self.states.count + spare_rows, steps))
         self._bound_for = None
+        self._masks_seen.clear()
 
     def bind(self, steps: int, seconds: float) -> None:
         """Ready `act` and `learn_step` for that many steps. `seconds` is the whole job's interpreted cost."""
@@ -73,16 +80,20 @@ class Engine:
     def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
         """The row of a state that a lane has come to."""
         row = self.states.row(observation)
-        if self._passing:
+        if self.lends_rows:
             self._held[lane].append(row)
         if row >= len(self.rule.legal):
             self._regrow()
-        if self._describes and (self._passing or row not in self._described):
+        if self._describes and (self.lends_rows or row not in self._described):
             self._describe([row], [observation])
-        if mask is not None:
+        if mask is None:
+            if self.lends_rows:
+                self.rule.legal[row] = True
+        elif type(mask) is not np.ndarray or self._masks_seen.get(row) != mask.tobytes():
             self.rule.legal[row] = checked_mask(mask, self.task.n_actions)
-        elif self._passing:
-            self.rule.legal[row] = True
+            self._masks_seen[row] = (
+                mask.tobytes() if type(mask) is np.ndarray and not self.lends_rows else b""
+            )
         return row
 
     def observe(
@@ -109,7 +120,10 @@ class Engine:
         else:
             LEARN_STEP.bind(self.rule, self.statistics, *step, seconds=seconds)()
         self.leave(0, any(ended))
-        self.rows, self.footprint = None if any(ended) else [next_row], None
+        self.rows = None if any(ended) else [next_row]
+        if self.bookmark:  # the agent is no longer where its env is
+            self.bookmark.remove()
+            self.bookmark = None
 
     def leave(self, lane: int, episode_over: bool) -> None:
         """After a step: hand back the rows of passing states that the rule is done with."""
@@ -198,13 +212,13 @@ class Engine:
 
     @property
     def _lasting_rows(self) -> int:
-        return 0 if self._passing else self.states.count
+        return 0 if self.lends_rows else self.states.count
 
     def _is_at(self, observation: Any) -> bool:
         """Whether a step from this state would continue the episode under way."""
         if self.rows is None or len(self.rows) > 1:
             return False
-        if self._passing:
+        if self.lends_rows:
             space, present = self.task.observation_space, self.states.observation(self.rows[0])
             return to_digits(space, present) == to_digits(space, observation)
         return self.states.find(observation) == self.rows[0]
@@ -215,7 +229,7 @@ class Engine:
     def _describe(self, rows: Sequence[int], observations: Sequence[Any]) -> None:
         if self.rule.describe(rows, observations):
             self._regrow()
-        if isinstance(self.states, Enumerated) or not (self._passing or rows[0] == SPARE_ROW):
+        if isinstance(self.states, Enumerated) or not (self.lends_rows or rows[0] == SPARE_ROW):
             self._described.update(rows)
 
     def _regrow(self) -> None:

@@ -4,25 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from rl_agents.component import Array
 from rl_agents.rules.base import CUT_SHORT, UNDECIDED, Rule, Step
-from rl_agents.schedules import EPISODES
 from rl_agents.training.statistics import Statistics
-from rl_envs.sampling import Dynamics, draw_outcome, draw_start
-from rl_envs.support.jit import Kernel, as_index
-
-STATE, ELAPSED = 0, 1
-
-
-class Simulation(NamedTuple):
-    dynamics: Dynamics
-    mask: Array
-    time_limit: int
-    rng: np.random.Generator
-    position: Array  # STATE and ELAPSED
-    seen: Array  # by state: whether its mask has been shown to the rule
+from rl_envs.support.jit import Kernel
 
 
 class Log(NamedTuple):
@@ -67,34 +52,6 @@ def _learn_one_step(
     learn_step(rule, statistics, Step(lane, state, action, reward, next_state, terminated, truncated))
 
 
-def _simulate(rule: Rule, statistics: Statistics, world: Simulation, steps: int, last_episode: int) -> None:
-    dynamics = world.dynamics
-    state, elapsed = as_index(world.position[STATE]), world.position[ELAPSED]
-    for _ in range(steps):
-        action = as_index(act(rule, 0, state))
-        outcome, reward = draw_outcome(dynamics, state, action, world.rng)
-        next_state, terminated = as_index(dynamics.next_state[outcome]), dynamics.terminated[outcome]
-        elapsed += 1
-        truncated = elapsed >= world.time_limit
-        if not terminated:
-            _show_mask(rule, world, next_state)
-        learn_step(rule, statistics, Step(0, state, action, reward, next_state, terminated, truncated))
-        state = next_state
-        if terminated or truncated:
-            state, elapsed = as_index(draw_start(dynamics, world.rng)), 0
-            _show_mask(rule, world, state)
-        world.position[STATE], world.position[ELAPSED] = state, elapsed
-        if rule.clock.counts[EPISODES] >= last_episode:
-            break
-
-
-def _show_mask(rule: Rule, world: Simulation, state: int) -> None:
-    if not world.seen[state]:
-        world.seen[state] = True
-        for action in rule.actions:
-            rule.legal[state, action] = world.mask[state, action]
-
-
 def _replay(rule: Rule, statistics: Statistics, log: Log, first: int, stop: int) -> None:
     for t in range(first, stop):
         rule.committed[0] = CUT_SHORT if log.last[t] else log.action[t + 1]
@@ -103,14 +60,14 @@ def _replay(rule: Rule, statistics: Statistics, log: Log, first: int, stop: int)
             statistics,
             Step(
                 0,
-                as_index(log.state[t]),
-                as_index(log.action[t]),
+                log.state[t],
+                log.action[t],
                 log.reward[t],
-                as_index(log.next_state[t]),
+                log.next_state[t],
                 log.terminated[t],
                 log.last[t] and not log.terminated[t],
             ),
         )
 
 
-ACT, LEARN_STEP, SIMULATE, REPLAY = Kernel(act), Kernel(_learn_one_step), Kernel(_simulate), Kernel(_replay)
+ACT, LEARN_STEP, REPLAY = Kernel(act), Kernel(_learn_one_step), Kernel(_replay)

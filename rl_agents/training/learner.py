@@ -25,7 +25,6 @@ from rl_agents.tasks.envs import Env, World, is_translated, known_mdp, never_end
 from rl_agents.tasks.states import Passing, States, states_for
 from rl_agents.tasks.task import Task
 from rl_agents.training import saving
-from rl_agents.training.choosing import choose_driver
 from rl_agents.training.drivers import Listener
 from rl_agents.training.engine import Engine
 from rl_agents.training.logged import Replay, task_of_log
@@ -321,7 +320,7 @@ class Learner:
     ) -> Run:
         """Begin what `learn` does, and return a `Run` that the caller advances a stretch at a time.
 
-        A `listener` is called after every step, and stops the run by returning False.
+        A `listener` hears of each step, and can stop the run.
         """
         if (steps is None) == (episodes is None):
             raise ValueError("Give either a number of steps or episodes=, and not both.")
@@ -335,14 +334,10 @@ class Learner:
             raise ValueError(
                 "No episode of this world can end. Train for steps, or give the env a time limit."
             )
-        self.refresh()
-        driver = choose_driver(self.engine, self.given_env, listener)
-        if reset_num_timesteps or not driver.can_resume():
-            driver.restart(self._env_seed)
+        run = Run(self.engine, self._training_env(), listener)
+        if run.begin(unit, length, reset_num_timesteps, self._env_seed):
             self._env_seed = None
-        if reset_num_timesteps:
-            self.engine.restart_clock()
-        return Run(driver, unit, int(self.rule.clock.counts[unit]) + length)
+        return run
 
     def learn_from(
         self, episodes: Episodes | Iterable[Any] | str | os.PathLike[str], passes: int = 1
@@ -542,6 +537,10 @@ class Learner:
         self._engine = Engine(task, states, rule, 1, self.stats_window_size)
         self.observation_space, self.action_space = space, task.action_space
 
+    def _training_env(self) -> Any:
+        """What a run steps."""
+        return self.given_env
+
     # Helpers
 
     @cached_property
@@ -589,7 +588,6 @@ class Learner:
     bind = property(lambda self: self.engine.bind)
     abandon_episodes = property(lambda self: self.engine.abandon_episodes)
     seconds_binding = property(lambda self: self.engine.seconds_binding)
-    footprint = property(None, lambda self, value: setattr(self.engine, "footprint", value))
 
 
 _SIGNATURE = inspect.signature(Learner.__init__)

@@ -18,6 +18,7 @@ CURVE_COLUMNS = (
 )
 _REGRET, _RETURNS, _LENGTHS, _ABANDONED, _OPTIMAL, _DISCOUNTED = range(6)
 _NEGLIGIBLE_DISCOUNT = 1e-30  # going on down to the smallest floats would make each step far slower
+_LEAST_RING_BITS = 12
 NEVER = 2**62
 
 
@@ -28,7 +29,7 @@ class Statistics(Part):
     running_length: Array
     running_discounted: Array  # [lane, 2]: the discounted return so far, and γᵗ
     gamma: float
-    recent: Array  # a ring of (return, length), whose newest entry is that of the last episode
+    recent: Array  # a ring of (return, length, lane), whose newest entry is that of the last episode
     gap: Array  # [stage, row, action]: V*(s) − Q*(s, a). Empty if regret is not tracked
     horizon: int  # stage k holds with k + 1 of these steps left, and the last stage from there up
     unit: int  # STEPS or EPISODES: what `marks` count
@@ -37,7 +38,7 @@ class Statistics(Part):
     curve: Array  # a row for each mark
 
     def __init__(self, lanes: int, window: int) -> None:
-        self.totals, self.recent = np.zeros(6), np.zeros((1 << window.bit_length(), 2))
+        self.totals, self.recent = np.zeros(6), np.zeros((1 << max(window.bit_length(), _LEAST_RING_BITS), 3))
         self._begin_episodes(lanes)
         self.track()
 
@@ -76,6 +77,7 @@ class Statistics(Part):
         if step.terminated or step.truncated:
             slot = clock.counts[EPISODES] & (len(self.recent) - 1)
             self.recent[slot, 0], self.recent[slot, 1] = self.running_return[lane], self.running_length[lane]
+            self.recent[slot, 2] = lane
             self.totals[_RETURNS] += self.running_return[lane]
             self.totals[_LENGTHS] += self.running_length[lane]
             self.totals[_DISCOUNTED] += self.running_discounted[lane, 0]
@@ -119,8 +121,9 @@ class Statistics(Part):
 
     def latest(self, clock: Clock, count: int) -> Array:
         """(return, length) of up to `count` of the last episodes, oldest first."""
-        episodes = int(clock.counts[EPISODES])
-        rows = self.recent[
-            np.arange(max(0, episodes - min(count, len(self.recent))), episodes) % len(self.recent)
-        ]
-        return rows[rows[:, 1] > 0]
+        rows = self.ended_since(clock, max(0, int(clock.counts[EPISODES]) - min(count, len(self.recent))))
+        return rows[rows[:, 1] > 0, :2]
+
+    def ended_since(self, clock: Clock, episodes: int) -> Array:
+        """(return, length, lane) of each episode since the clock showed `episodes`, oldest first."""
+        return self.recent.take(np.arange(episodes, clock.counts[EPISODES]) & (len(self.recent) - 1), axis=0)

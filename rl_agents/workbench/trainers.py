@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.agents.base import Agent
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.rules.base import UNDECIDED
 from rl_agents.rules.fixed_policy import FixedPolicy
 from rl_agents.rules.hill_climb import HillClimbRule
 from rl_agents.schedules import Schedule
-from rl_agents.training.drivers import Driver, Stepping
+from rl_agents.training.learner import Learner
 from rl_agents.training.run import Run
 from rl_agents.training.statistics import NEVER
 from rl_agents.workbench.world import Move, World
@@ -60,7 +59,7 @@ class Trainer(ABC):
         setting = getattr(*self.knobs[name][:2])
         setting = setting.epsilon if isinstance(setting, EpsilonGreedy) else setting
         if isinstance(setting, Schedule):
-            return None if setting.needs_counts else setting.at(self.agent.learner.rule.clock, 1)
+            return None if setting.needs_counts else setting.at(self.agent.rule.clock, 1)
         if callable(setting):
             return setting(self.agent._current_progress_remaining)
         return setting if isinstance(setting, int | float) else None
@@ -93,23 +92,12 @@ class Trainer(ABC):
         return max(self._end - self.agent.num_timesteps, 0)
 
 
-class _Watching(Stepping):
-    """Takes turns with another driver in the same episodes, but steps through the world's wrapper."""
-
-    def __init__(self, unseen: Driver, world: World) -> None:
-        super().__init__(unseen.learner, world)
-        self._unseen = unseen
-
-    def footprint(self) -> Any:
-        return self._unseen.footprint()
-
-
 class OwnTrainer(Trainer):
-    def __init__(self, agent: Agent, world: World, steps: int) -> None:
+    def __init__(self, agent: Learner, world: World, steps: int) -> None:
         super().__init__(agent, world, steps)
         self._held: tuple[int, Move] | None = None
-        self._looks_ahead = agent.learner.rule.looks_ahead()
-        self.learns_by_hand = not isinstance(agent.learner.rule, HillClimbRule)
+        self._looks_ahead = agent.rule.looks_ahead()
+        self.learns_by_hand = not isinstance(agent.rule, HillClimbRule)
         self._counted = self._ledger()
         self._runs: tuple[Run, Run] | None = None
 
@@ -144,7 +132,7 @@ class OwnTrainer(Trainer):
 
     def release(self) -> None:
         self._learn_held(UNDECIDED)
-        self.agent.learner.abandon_episodes()
+        self.agent.engine.abandon_episodes()
         self._runs = None
 
     def enter(self, world: World) -> None:
@@ -154,9 +142,9 @@ class OwnTrainer(Trainer):
 
     def _started(self) -> tuple[Run, Run]:
         """A run whose every move passes through the world's wrapper, and one that may be simulated."""
-        if self._runs is None or any(run.driver.stopped for run in self._runs):  # as after an error
+        if self._runs is None or any(run.stopped for run in self._runs):  # as after an error
             unseen = self.agent.start(self._steps_left, reset_num_timesteps=False)
-            watched = Run(_Watching(unseen.driver, self.world), unseen.unit, unseen.end)
+            watched = Run(self.agent.engine, self.world)
             watched.end = unseen.end = NEVER
             watched.stride = unseen.stride = 1  # it grows to fit a frame, however slow the steps are
             unseen.track(gap=self.gap)
@@ -167,19 +155,11 @@ class OwnTrainer(Trainer):
         if self._held is None:
             return
         (action, move), self._held, self.is_waiting = self._held, None, False
-        driver, learner = self._started()[0].driver, self.agent.learner
-        learner.bind(1, 0.0)
-        learner.rule.committed[0] = next_action
-        driver.finish_step(
-            0, action, move.observation, move.reward, (move.terminated, move.truncated), move.info
-        )
-        if move.ends:
-            driver.reset(None)
-        learner.footprint = driver.footprint()  # the move was the agent's own, so its episode goes on
+        self._started()[0].learn_from_own_step(action, move[1:], next_action)
         self._count()
 
     def _ledger(self) -> Any:
-        learner = self.agent.learner
+        learner = self.agent.engine
         return np.array(
             [learner.steps, learner.episodes, learner.statistics.returns, learner.statistics.regret]
         )

@@ -10,6 +10,7 @@ import gymnasium as gym
 from rl_envs.env import MDPEnv
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
+from rl_envs.support.tripwire import is_patched
 
 _TOY_TEXT = "gymnasium.envs.toy_text"
 _GYMNASIUM_WORLDS = {
@@ -63,10 +64,10 @@ def why_no_model(env: Any) -> str | None:
     for wrapper in layers(env):
         kind = type(wrapper)
         watches = kind in _INVISIBLE_WRAPPERS or _full_name(kind) in _WATCHING_WRAPPERS
-        if (not watches and _replaces_dynamics(kind, gym.Wrapper)) or _is_patched(wrapper):
+        if (not watches and _replaces_dynamics(kind, gym.Wrapper)) or is_patched(wrapper):
             return f"P does not describe this env: the wrapper {kind.__name__} can change what it does."
     known = next(filter(_is_known, type(core).__mro__), None)
-    if (known and _replaces_dynamics(type(core), known)) or _is_patched(core):
+    if (known and _replaces_dynamics(type(core), known)) or is_patched(core):
         return f"P does not describe this env: {name} has a step or reset of its own."
     if getattr(core, "fickle_passenger", False):
         return "P does not describe this env: fickle_passenger changes destinations outside the table."
@@ -119,7 +120,3 @@ def _is_known(kind: type) -> bool:
 
 def _replaces_dynamics(kind: type, base: type) -> bool:
     return any(getattr(kind, method) is not getattr(base, method) for method in ("step", "reset"))
-
-
-def _is_patched(env: gym.Env) -> bool:
-    return "step" in vars(env) or "reset" in vars(env)

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from rl_envs.maze import rules
 from rl_envs.maze.paths import NONE, Paths
 from rl_envs.support.jit import Part
+from rl_envs.support.tripwire import is_patched
 
 Array = NDArray[Any]
 Four = tuple[float, float, float, float]
@@ -235,8 +236,13 @@ def is_unpatched(env: gym.Env) -> bool:
     module = vars(sys.modules[type(env).__module__])
     methods = {name: value for name, value in vars(type(env)).items() if callable(value)}
     functions = [*methods.values(), *(module[name] for name in _ACROBOTS_HELPERS if name in module)]
-    return {*methods, "step", "reset", "observation"}.isdisjoint(vars(env)) and all(
-        isinstance(function, FunctionType) and function.__globals__ is module for function in functions
+    others = {*methods, "observation"} - {"step", "reset"}
+    return (
+        not is_patched(env)
+        and others.isdisjoint(vars(env))
+        and all(
+            isinstance(function, FunctionType) and function.__globals__ is module for function in functions
+        )
     )
 
 

@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rl_agents
 from rl_agents import EpsilonGreedy, QLearning, make, q_values
-from rl_agents.training.drivers import Simulating
+from rl_agents.training.simulating import Simulating
 
 CHAIN, SPIDER = "Course/Chain-v0", "Course/IcySpider-v0"
 CONSTANT = {"learning_rate": 0.5, "exploration": EpsilonGreedy(0.1), "seed": 0}

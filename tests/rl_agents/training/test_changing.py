@@ -138,7 +138,7 @@ def test_an_interrupt_within_a_step_leaves_a_whole_model(running, monkeypatch):
 
     def interrupted(model, *outcome):
         found = entry(model, *outcome)
-        if model.used[0] == 6:
+        if found == 5:
             monkeypatch.setattr(Model, "entry", entry)
             raise KeyboardInterrupt
         return found
