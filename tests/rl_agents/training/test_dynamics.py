@@ -46,7 +46,7 @@ def test_it_learns_what_stepping_learns(name, make_env, settings, how, monkeypat
     monkeypatch.setattr(jit, "PATIENCE", np.inf)
     slow.advance()
     assert fast.driver.compiled == (how == "compiled")
-    assert fast.driver.successes == slow.driver.successes
+    assert fast.engine.successes == slow.engine.successes
     assert_same_learning(*agents)
     # The episode under way goes on alike when both are stepped.
     for agent in agents:
