@@ -19,6 +19,7 @@ from rl_agents.tasks.states import Enumerated, States, Visited
 
 class PlainRule(Rule):
     compilable: ClassVar[bool] = False
+    uses_next_action: ClassVar[bool] = True  # any `update` may read it
 
     def adopt(self, values: Any) -> None:
         """The agent keeps its own values."""

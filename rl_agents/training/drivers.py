@@ -23,11 +23,11 @@ class Listener:
 
     def after_step(self, action: int, result: tuple[Any, ...], observation: Any) -> bool:
         """For one env. `result` is what its `step` returned, and `observation` is the one to act on next."""
-        raise NotImplementedError
+        return True
 
     def after_vec_step(self, actions: Any, result: tuple[Any, ...]) -> bool:
         """For a VecEnv. `result` is what its `step` returned."""
-        raise NotImplementedError
+        return True
 
     def quiet_for(self) -> tuple[int, int] | None:
         """The calls and the episodes through which it will only count. None if it has to see every step."""

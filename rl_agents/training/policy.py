@@ -63,7 +63,7 @@ class Policy:
             raise ValueError(f"{error} in state {self.engine.task.state_name(observation)!r}.") from None
         finally:
             rule.legal[row] = remembered
-        return rule.chances.copy()
+        return rule.probabilities.copy()
 
     def q_values(self, observations: Sequence[Any] | None = None) -> Array | None:
         return self._ask(_masked_q, observations)

@@ -13,7 +13,13 @@ from rl_envs.support.validation import typed_number
 BUILT_IN = {
     kind.__name__: kind
     for kind in (
-        *(schedules.Constant, schedules.LinearDecay, schedules.EpisodeDecay, schedules.VisitDecay),
+        *(
+            schedules.Constant,
+            schedules.LinearDecay,
+            schedules.QuadraticDecay,
+            schedules.EpisodeDecay,
+            schedules.VisitDecay,
+        ),
         *(exploration.EpsilonGreedy, exploration.Softmax, exploration.UCB),
         *(exploration.CountBonus, exploration.Optimistic),
         *features.BUILT_IN,

@@ -96,7 +96,7 @@ class OwnTrainer(Trainer):
     def __init__(self, agent: Learner, world: World, steps: int) -> None:
         super().__init__(agent, world, steps)
         self._held: tuple[int, Move] | None = None
-        self._looks_ahead = agent.rule.looks_ahead()
+        self._looks_ahead = agent.rule.uses_next_action
         self.learns_by_hand = not isinstance(agent.rule, HillClimbRule)
         self._counted = self._ledger()
         self._runs: tuple[Run, Run] | None = None

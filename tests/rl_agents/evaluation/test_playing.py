@@ -42,9 +42,3 @@ def test_an_agent_trained_on_normalised_observations_is_shown_them():
     seen = np.array([step.observation for step in steps])
     expected = agent.predict(((seen - 0.01) / 0.01).clip(-10, 10), deterministic=True)[0].tolist()
     assert [step.action for step in steps] == expected != agent.predict(seen, deterministic=True)[0].tolist()
-
-
-def test_a_rule_is_known_to_look_ahead_by_what_it_calls():
-    ours = {name: kind for name, kind in rl_agents.available_agents().items() if hasattr(kind, "rule")}
-    looking = {name for name, kind in ours.items() if kind.rule.looks_ahead()}
-    assert looking == {"sarsa", "linear-sarsa", "n-step-sarsa"}

@@ -8,6 +8,7 @@ from gymnasium.envs.classic_control import CartPoleEnv, acrobot
 import rl_envs
 from rl_agents.features import Fourier
 from rl_agents.registry import make_learner
+from rl_agents.training.drivers import Listener
 from rl_agents.training.dynamics import RunningDynamics
 from rl_envs.support import jit
 
@@ -50,7 +51,7 @@ def test_it_learns_what_stepping_learns(name, make_env, settings, how, monkeypat
     assert_same_learning(*agents)
     # The episode under way goes on alike when both are stepped.
     for agent in agents:
-        agent.start(30, reset_num_timesteps=False, listener=lambda _: True).advance()
+        agent.start(30, reset_num_timesteps=False, listener=Listener()).advance()
     assert_same_learning(*agents)
     assert agents[0].episodes == agents[1].episodes
     np.testing.assert_equal(*(env.step(1) for env in envs))
