@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.agents.base import Agent
 from rl_agents.evaluation.queries import NoValuesError, followed_policy, greedy_policy, q_values, state_values
-from rl_agents.planning import Solution, start_value
+from rl_agents.planning import Solution, UnboundedValuesError, start_value
+from rl_agents.training.learner import Learner
 from rl_agents.workbench.world import World
 from rl_envs.drawing import Overlay, greedy, words
 from rl_envs.mdp import MDP
@@ -53,7 +53,8 @@ class Beliefs:
             field = self.values - exact.values if show == "error" and exact else getattr(self, show)
             shown["q_values" if show == "q" else show] = field
             if exact and show != "visits":
-                shown["limit"] = float(abs(exact.q_values if show == "q" else exact.values).max()) or None
+                numbers = exact.q_values[exact.mdp.legal] if show == "q" else exact.values
+                shown["limit"] = float(abs(numbers).max()) or None
         if self.worth is not None:
             title += f" · {'given' if self.is_given else 'greedy'} policy worth {words.number(self.worth)}"
         return Overlay(policy=self.policy if arrows and show != "world" else None, title=title, **shown)
@@ -74,14 +75,14 @@ def of_agent(agent: Any, world: World, visits: Any = None) -> Beliefs:
     if not world.scene:
         return Beliefs()
     mdp, q, values, worth = world.scene.mdp, None, None, None
-    with suppress(NoValuesError):
+    with suppress(NoValuesError, UnboundedValuesError):
         values = state_values(agent)
         q = q_values(agent)
     followed = followed_policy(agent, mdp.mask)
     preferences, actions = q, greedy_policy(agent, mdp.mask) if followed is None else followed
-    if isinstance(agent, Agent):
-        rule, rows = agent.learner.settled(), np.arange(mdp.n_states)
-        visits = agent.learner.rule.visits[rows]
+    if isinstance(agent, Learner):
+        rule, rows = agent.engine.settled(), np.arange(mdp.n_states)
+        visits = agent.rule.visits[rows]
         if q is None:
             preferences = np.where(rule.legal[rows], rule.preferences(rows), -np.inf)
     if world.is_exact and mdp.n_states <= _MOST_STATES_SCORED:

@@ -8,13 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 import rl_envs
-from rl_agents.agents.base import Agent
 from rl_agents.planning import Solution
+from rl_agents.training.learner import Learner
 from rl_agents.workbench import beliefs
 from rl_agents.workbench.activities import PLANNERS, Activity, Learning, Planning, Replaying
 from rl_agents.workbench.beliefs import Beliefs
 from rl_agents.workbench.playback import Playback
-from rl_agents.workbench.sb3_trainer import SB3Trainer
 from rl_agents.workbench.snapshot import History, Snapshot, available_controls, overlays
 from rl_agents.workbench.trainers import OwnTrainer, Trainer
 from rl_agents.workbench.world import World, painted
@@ -275,6 +274,12 @@ class Bench:
 
 
 def trainer_for(agent: Any, world: World, steps: int) -> Trainer:
-    trainer = (OwnTrainer if isinstance(agent, Agent) else SB3Trainer)(agent, world, steps)
+    """The trainer that can take this kind of agent a step at a time."""
+    if isinstance(agent, Learner):
+        trainer: Trainer = OwnTrainer(agent, world, steps)
+    else:
+        from rl_agents.workbench.sb3_trainer import SB3Trainer  # it imports torch
+
+        trainer = SB3Trainer(agent, world, steps)
     trainer.enter(world)
     return trainer

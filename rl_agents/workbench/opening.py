@@ -10,14 +10,12 @@ from typing import Any
 
 import gymnasium as gym
 from PIL import Image
-from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import DummyVecEnv
 
 import rl_envs
 from rl_agents import registry
-from rl_agents.agents.base import Agent
+from rl_agents.evaluation.own_env import single_env, training_env
 from rl_agents.tasks.spaces import is_finite
+from rl_agents.training.learner import Learner
 from rl_agents.workbench import beliefs
 from rl_agents.workbench.bench import MODES, Bench
 from rl_agents.workbench.world import World
@@ -52,7 +50,7 @@ def view(
     Schedules run their course over `steps`, and a file shows that much training: by default 50,000 steps
     for a new agent, and none for one that is loaded or handed over.
     """
-    is_ready_made = isinstance(agent, BaseAlgorithm)
+    is_ready_made = hasattr(agent, "num_timesteps") and not isinstance(agent, type)
     mode = mode or ("replay" if load else "learn")
     if mode not in MODES:
         raise ValueError(unknown_name("mode", mode, MODES))
@@ -93,10 +91,7 @@ def picture(
 ) -> Image.Image:
     """What any agent, SB3's included, has learned of a finite world, which by default is its own env."""
     if world is None:
-        envs = getattr(agent.env, "unwrapped", None)
-        if not isinstance(envs, DummyVecEnv):
-            raise ValueError("This agent has no env of its own to draw. Pass the world.")
-        world = envs.envs[0]
+        world = single_env(agent)
     place = World(world if isinstance(world, gym.Env) else rl_envs.make(world))
     if not place.scene or place.observation_space != agent.observation_space:
         raise ValueError(
@@ -125,11 +120,15 @@ def _check_output(save: File | None, overwrite: bool) -> None:
 
 def _agent(source: Any, load: File | None, world: World, seed: int | None, settings: dict[str, Any]) -> Any:
     if load and source is None:
-        return registry.load(load, world.env, **settings)
-    agent = registry.make(source or _default_agent(world), world.env, seed, **({} if load else settings))
+        return registry.load_learner(load, world.env, **settings)
+    agent = registry.make_learner(
+        source or _default_agent(world), world.env, seed, **({} if load else settings)
+    )
     if load:  # SB3's files hold pickles, so they are opened only for an agent that is named
-        agent = type(agent).load(load, agent.env, **settings)
-        if not isinstance(agent, Agent):
+        agent = type(agent).load(load, training_env(agent), **settings)
+        if not isinstance(agent, Learner):
+            from stable_baselines3.common.logger import Logger
+
             agent.set_logger(Logger(None, []))  # or else learn() leaves an empty temporary folder
     return agent
 
@@ -147,7 +146,7 @@ def _borrowed(world: Any, agent: Any) -> Iterator[gym.Env]:
     """An env that gives frames only when asked. Afterwards the user's env and agent are wired as before."""
     env = world if isinstance(world, gym.Env) else rl_envs.make(world)
     core, own_mode = env.unwrapped, env.unwrapped.render_mode
-    own_env = agent and (agent.given_env if isinstance(agent, Agent) else agent.env)
+    own_env = agent and training_env(agent)
     draws_itself = not isinstance(core, DrawnEnv) and "rgb_array" in core.metadata.get("render_modes", ())
     core.render_mode = "rgb_array" if draws_itself else None
     try:

@@ -116,10 +116,11 @@ def test_sweeps_are_the_lectures(bench_for):
     assert seen == [[0, 0, 0], [2, 1, 0], [2.75, 1.75, 0]]
     bench.point_at(1)
     assert bench.snapshot().notes[-1].startswith("V(warm)")
+    bench = bench_for("chain")
     bench.sweep("policy-iteration")
-    assert bench.snapshot().overlays[0].values == pytest.approx([2, 2, 0])
+    assert bench.snapshot().overlays[0].values == pytest.approx([-10, -10, -10, 10])  # always left
     bench.run()
-    assert play_out(bench).overlays[0].values == pytest.approx([3.5, 2.5, 0])
+    assert play_out(bench).overlays[0].values == pytest.approx([4.58, 6.2, 8, 10])
 
 
 def test_sliders_reach_the_update_and_the_solution(bench_for):
