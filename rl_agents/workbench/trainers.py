@@ -61,7 +61,10 @@ class Trainer(ABC):
         if isinstance(setting, Schedule):
             return None if setting.needs_counts else setting.at(self.agent.rule.clock, 1)
         if callable(setting):
-            return setting(self.agent._current_progress_remaining)
+            is_ours = isinstance(self.agent, Learner)
+            return setting(
+                1 - self.agent.rule.clock.progress() if is_ours else self.agent._current_progress_remaining
+            )
         return setting if isinstance(setting, int | float) else None
 
     @abstractmethod
@@ -98,7 +101,7 @@ class OwnTrainer(Trainer):
         self._held: tuple[int, Move] | None = None
         self._looks_ahead = agent.rule.uses_next_action
         self.learns_by_hand = not isinstance(agent.rule, HillClimbRule)
-        self._counted = self._ledger()
+        self._counted = self._totals_so_far()
         self._runs: tuple[Run, Run] | None = None
 
     def advance(self, steps: int, episodes: int = NEVER, seconds: float = math.inf) -> None:
@@ -158,14 +161,14 @@ class OwnTrainer(Trainer):
         self._started()[0].learn_from_own_step(action, move[1:], next_action)
         self._count()
 
-    def _ledger(self) -> Any:
+    def _totals_so_far(self) -> Any:
         learner = self.agent.engine
         return np.array(
             [learner.steps, learner.episodes, learner.statistics.returns, learner.statistics.regret]
         )
 
     def _count(self) -> None:
-        self.totals = Totals(*(self._ledger() - self._counted).tolist())
+        self.totals = Totals(*(self._totals_so_far() - self._counted).tolist())
 
     def _knobs(self) -> dict[str, Knob]:
         agent = self.agent
