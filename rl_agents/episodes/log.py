@@ -36,6 +36,9 @@ class Episodes:
     names in use in natural order (S2 before S10). `next_state` is −1 where the step terminated. `last`
     marks each episode's last step, so a last step with a next state was cut short.
 
+    `probability` is how likely whoever made the log was to take each action, or None if that is unknown.
+    If `separate`, the steps are unrelated transitions, and each counts as an episode of its own.
+
     The constructor takes names in any order and renumbers them. `source` and `rows` say which file and
     which of its rows the steps came from.
     """
@@ -47,6 +50,8 @@ class Episodes:
     next_state: NDArray[np.int64]
     reward: NDArray[np.float64]
     last: NDArray[np.bool_]
+    probability: NDArray[np.float64] | None = None
+    separate: bool = False
     _source: str
     _rows: NDArray[np.int64] | None
 
@@ -60,6 +65,8 @@ class Episodes:
         reward: ArrayLike,
         last: ArrayLike,
         *,
+        probability: ArrayLike | None = None,
+        separate: bool = False,
         source: str = "",
         rows: NDArray[np.int64] | None = None,
     ) -> None:
@@ -80,6 +87,8 @@ class Episodes:
                 "next_state": new_state[next_states],
                 "reward": rewards,
                 "last": lasts,
+                "probability": None if probability is None else np.array(probability, float),
+                "separate": separate,
                 "_source": source,
                 "_rows": rows,
             }
@@ -88,18 +97,28 @@ class Episodes:
 
     @classmethod
     def from_steps(cls, episodes: Iterable[Iterable[Sequence[Any]]]) -> Episodes:
-        """From a list of episodes, each a list of (state, action, next state or None, reward)."""
+        """From a list of episodes, each a list of (state, action, next state or None, reward).
+
+        A fifth entry in every step is the probability with which its action was chosen.
+
+        Example:
+            >>> Episodes.from_steps([[("B", "east", "C", -1), ("C", "exit", None, 10)]])
+            Episodes(1 episode, 2 steps, 2 states, 2 actions)
+        """
         states: dict[str, int] = defaultdict(count().__next__)
         actions: dict[str, int] = defaultdict(count().__next__)
-        state, action, next_state, reward, last = [], [], [], [], []
+        state, action, next_state, reward, last, probability = [], [], [], [], [], []
         for number, episode in enumerate(episodes, 1):
             steps = list(episode)
             if not steps:
                 raise ValueError(f"Episode {number} has no steps.")
             for place, step in enumerate(steps, 1):
                 try:
-                    here, move, there, paid = () if isinstance(step, str) else step
+                    here, move, there, paid, *rest = () if isinstance(step, str) else step
                     reward.append(float(paid))
+                    if rest:
+                        (chosen_with,) = rest
+                        probability.append(float(chosen_with))
                 except (TypeError, ValueError):
                     form = "(state, action, next state or None, reward)"
                     raise ValueError(f"Step {place} of episode {number} is {step!r}, not {form}.") from None
@@ -107,10 +126,20 @@ class Episodes:
                 action.append(actions[str(move)])
                 next_state.append(TERMINATED if there is None else states[str(there)])
                 last.append(place == len(steps))
-        return cls(list(states), list(actions), state, action, next_state, reward, last)
+        return cls(
+            list(states),
+            list(actions),
+            state,
+            action,
+            next_state,
+            reward,
+            last,
+            probability=probability or None,
+        )
 
     @property
     def n_steps(self) -> int:
+        """The number of steps in all the episodes."""
         return self.last.size
 
     def where(self, step_index: int | np.integer) -> str:
@@ -136,12 +165,19 @@ class Episodes:
             if not "".join([*states, *actions]).isascii():
                 text.write("\ufeff")  # without this mark, Excel garbles such names
             writer = csv.writer(text)
-            writer.writerow(COLUMNS)
+            headings = [*COLUMNS[self.separate :], *["probability"] * (self.probability is not None)]
+            writer.writerow(headings)
             for first in range(0, self.n_steps, _ROWS_AT_ONCE):
                 part = slice(first, first + _ROWS_AT_ONCE)
-                names = states[self.state[part]], actions[self.action[part]], states[self.next_state[part]]
-                rewards = [repr(reward).removesuffix(".0") for reward in self.reward[part].tolist()]
-                writer.writerows(zip(episode[part].tolist(), *names, rewards, strict=True))
+                cells = {
+                    "episode": episode[part].tolist(),
+                    "state": states[self.state[part]],
+                    "action": actions[self.action[part]],
+                    "next_state": states[self.next_state[part]],
+                    "reward": [repr(reward).removesuffix(".0") for reward in self.reward[part].tolist()],
+                    "probability": [] if self.probability is None else self.probability[part].tolist(),
+                }
+                writer.writerows(zip(*(cells[heading] for heading in headings), strict=True))
             text.detach()
 
     def __len__(self) -> int:
@@ -159,7 +195,7 @@ class Episodes:
             return NotImplemented
         return (self.state_names, self.action_names) == (other.state_names, other.action_names) and all(
             np.array_equal(getattr(self, column), getattr(other, column))
-            for column in ("state", "action", "next_state", "reward", "last")
+            for column in ("state", "action", "next_state", "reward", "last", "probability", "separate")
         )
 
     def __repr__(self) -> str:
@@ -170,7 +206,9 @@ class Episodes:
             "action": len(self.action_names),
         }
         parts = [f"{number:,} {noun}{'s' * (number != 1)}" for noun, number in counts.items()]
-        if cut_short := np.count_nonzero(self.next_state[self.last] != TERMINATED):
+        if self.separate:
+            parts[:2] = [f"{self.n_steps:,} separate transition{'s' * (self.n_steps != 1)}"]
+        elif cut_short := np.count_nonzero(self.next_state[self.last] != TERMINATED):
             parts[0] += f" ({cut_short:,} cut short)"
         return f"Episodes({', '.join(parts)})"
 
@@ -194,6 +232,16 @@ class Episodes:
             raise ValueError(
                 f"In {self.where(first)}, the reward {self.reward[first]} is not a finite number."
             )
+        if self.separate and not self.last.all():
+            raise ValueError("Each separate transition must be marked as the last of its episode.")
+        if self.probability is not None:
+            if self.probability.shape != self.reward.shape:
+                raise ValueError("Give a probability for every step, or for none.")
+            if (wrong := ~((self.probability > 0) & (self.probability <= 1))).any():
+                raise ValueError(
+                    f"In {self.where(wrong.argmax())}, the probability of the action taken must be above 0 "
+                    f"and at most 1, not {self.probability[wrong.argmax()]}."
+                )
         if (broken := ~self.last[:-1] & (self.next_state[:-1] != self.state[1:])).any():
             raise ValueError(self._why_broken(int(broken.argmax())))
 

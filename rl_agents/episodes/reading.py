@@ -1,6 +1,8 @@
 """Episodes from a CSV file with one row per step."""
 
 import os
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +14,22 @@ from rl_envs.support.cells import is_word, read_name, read_number, same_or_diffe
 
 
 def read_episodes(path: str | os.PathLike[str]) -> Episodes:
-    """Read the columns episode, state, action, next_state and reward.
+    """Read a CSV file with the columns episode, state, action, next_state and reward.
 
     An empty next_state ends the episode. An episode whose last row has a next_state was cut short.
+    With no episode column, the rows are separate transitions. An optional probability column says how
+    likely each action was to be taken.
+
+    Raises:
+        ValueError: With the row and the cause of any fault.
     """
-    table = read_table(path, COLUMNS, optional=("terminated", "done"))
+    table = read_table(
+        path, COLUMNS[1:], optional=("episode", "terminated", "done"), doubtful=["probability"]
+    )
     table.require("state", "action", "reward")
     (reward,) = table.numbers("reward")
-    last = _last_steps(table)
+    separate = "episode" not in table.columns
+    last = np.ones(len(reward), bool) if separate else _last_steps(table)
     state_names, (state, next_state) = table.names("state", "next_state")
     action_names, (action,) = table.names("action", usual=USUAL_ACTIONS)
     if "terminated" in table.columns:
@@ -38,11 +48,27 @@ def read_episodes(path: str | os.PathLike[str]) -> Episodes:
         next_state,
         reward,
         last,
+        probability=_probabilities(table),
+        separate=separate,
         source=table.source,
         rows=table.rows,
     )
     _check_merged_spellings(table, episodes)
     return episodes
+
+
+def as_episodes(source: Episodes | Iterable[Any] | str | os.PathLike[str]) -> Episodes:
+    """A log from `Episodes`, a CSV file, or lists of (state, action, next state, reward)."""
+    if isinstance(source, str | os.PathLike):
+        return read_episodes(source)
+    return source if isinstance(source, Episodes) else Episodes.from_steps(source)
+
+
+def _probabilities(table: Table) -> NDArray[np.float64] | None:
+    if "probability" not in table.columns or table.columns["probability"].blank().all():
+        return None
+    table.require("probability")
+    return table.numbers("probability")[0]
 
 
 def _last_steps(table: Table) -> NDArray[np.bool_]:

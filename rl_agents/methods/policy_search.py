@@ -1,14 +1,14 @@
 """Agents that improve a policy directly."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rl_agents.exploration import EpsilonGreedy, Softmax
 from rl_agents.rules.hill_climb import HillClimbRule
-from rl_agents.rules.policy_gradient import ActorCriticRule, ReinforceRule
+from rl_agents.rules.policy_gradient import ActorCriticRule, GradientBanditRule, ReinforceRule
 from rl_agents.schedules import as_schedule
-from rl_agents.tasks.states import Enumerated, can_enumerate
+from rl_agents.tasks.states import Enumerated, Passing, can_enumerate
 from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.training.logged import Replay
@@ -28,35 +28,116 @@ class _PolicySearch(Learner):
 
 
 class _PolicyGradient(_PolicySearch):
+    """A table that is given no step size also gets the two options that make one step size suit any world."""
+
     default_exploration = Softmax(1.0)
+    default_learning_rate = 0.1
+    share_of_critics_step: ClassVar[float]  # with features, the actor's step size as a share of the critic's
     critic_learning_rate: float | None
+    normalize_advantage: bool
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        self._keywords_given = set(settings)
+        super().__init__(*args, **settings)
 
     def _fill_in_defaults(self, chosen: Chosen) -> None:
+        if self.learning_rate is None and chosen.learning_rate is None:
+            for name, value in {"normalize_advantage": True, "uniform_pull": 1.0}.items():
+                if name not in self._keywords_given:
+                    setattr(self, name, value)
         # Features suggest the step size that suits a value. A table's is 0.1.
         for_values = max(as_schedule("learning_rate", chosen.learning_rate or 0.1).extremes())
-        if self.critic_learning_rate is None:
+        if self.critic_learning_rate is None and not isinstance(self.rule, GradientBanditRule):
             self.critic_learning_rate = for_values
-        super()._fill_in_defaults(chosen._replace(learning_rate=self.default_learning_rate * for_values))
+        for_actor = chosen.learning_rate and self.share_of_critics_step * for_values
+        super()._fill_in_defaults(chosen._replace(learning_rate=for_actor))
+
+    def _build(self, task: Task) -> None:
+        super()._build(task)
+        if self.normalize_advantage and isinstance(self.states, Passing):
+            raise ValueError("normalize_advantage keeps a number for each state, so it needs finite states.")
 
 
 class Reinforce(_PolicyGradient):
-    """REINFORCE, with or without a baseline, on a softmax policy."""
+    """REINFORCE, with or without a baseline, on a softmax policy.
+
+    Args:
+        baseline: Subtract V(s) from each return.
+        critic_learning_rate: The step size of V. By default 0.1, or the features' own.
+        normalize_advantage: Divide each advantage by its recent root mean square in that state.
+        uniform_pull: How hard the policy is held near uniform, early in the run. If a table is given no
+            `learning_rate`, this is 1 and advantages are normalised.
+
+    Example:
+        >>> from rl_agents import greedy_policy, make
+        >>> greedy_policy(make("reinforce", "chain", seed=0).learn(2000)).tolist()
+        [1, 1, 1, 0]
+    """
 
     name = "reinforce"
     rule_class = ReinforceRule
-    default_learning_rate = 0.2  # as a share of the critic's
+    share_of_critics_step = 0.2
 
 
 class ActorCritic(_PolicyGradient):
-    """One-step actor-critic on a softmax policy."""
+    """One-step actor-critic on a softmax policy.
+
+    Args:
+        critic_learning_rate: The step size of V. By default 0.1, or the features' own.
+        normalize_advantage: Divide each TD error by its recent root mean square in that state.
+        uniform_pull: How hard the policy is held near uniform, early in the run. If a table is given no
+            `learning_rate`, this is 1 and errors are normalised.
+
+    Example:
+        >>> from rl_agents import greedy_policy, make
+        >>> greedy_policy(make("actor-critic", "chain", seed=0).learn(2000)).tolist()
+        [1, 1, 1, 0]
+    """
 
     name = "actor-critic"
     rule_class = ActorCriticRule
-    default_learning_rate = 0.5  # as a share of the critic's
+    share_of_critics_step = 0.5
+
+
+class GradientBandit(_PolicyGradient):
+    """The gradient bandit: softmax preferences that follow each reward, with no look at what comes after.
+
+    Args:
+        baseline: Subtract the mean reward so far from each reward.
+        critic_learning_rate: A constant step size for that mean, for rewards that drift.
+        normalize_advantage: Divide each difference by its recent root mean square.
+        uniform_pull: How hard the policy is held near uniform, early in the run. If there is no
+            `learning_rate`, this is 1 and differences are normalised.
+
+    Example:
+        >>> from rl_agents import make
+        >>> agent = make("gradient-bandit", "chain", learning_rate=1, baseline=False)
+        >>> agent.observe("S1", "right", 2, "S2").action_probabilities("S1").round(2).tolist()
+        [0.12, 0.88]
+    """
+
+    name = "gradient-bandit"
+    rule_class = GradientBanditRule
+    policies = (TABLE,)
+    share_of_critics_step = 1.0
 
 
 class HillClimb(_PolicySearch):
-    """Hill-climbing on the return, from zero or from a trained Q agent's weights."""
+    """Hill-climbing on the return, from zero or from a trained Q agent's weights.
+
+    Its `learning_rate` is the median size of a change, relative to the weights.
+
+    Args:
+        start_from: A tabular or linear agent with Q-values, whose weights and features it begins with.
+        episodes_per_trial: How many episodes the old weights and the new each play in a round.
+        wins_needed: How many rounds in a row a change must win to be kept.
+
+    Example:
+        >>> from rl_agents import greedy_policy, make
+        >>> fitted = make("q-learning", "chain", seed=0).learn(500)
+        >>> greedy_policy(make("hill-climb", "chain", start_from=fitted, seed=0).learn(500)).tolist()
+        [1, 1, 1, 0]
+    """
 
     name = "hill-climb"
     rule_class = HillClimbRule

@@ -126,7 +126,7 @@ class Rule(Component):
     def chances(self) -> Array:
         return self.probabilities
 
-    def followed_policy(self, rows: Array) -> Array | None:
+    def followed_policy(self, rows: Array, legal: Array) -> Array | None:
         """[row, action]: the probabilities of a policy that the rule was given. None if it seeks its own."""
         return None
 

@@ -123,6 +123,6 @@ class RandomRule(ValueRule):
     def preferences(self, rows: Array) -> Array:
         return self.q.of_rows(rows)
 
-    def followed_policy(self, rows: Array) -> Array:
-        allowed = self.legal[rows] | isinstance(self.exploration, AnyAction)
+    def followed_policy(self, rows: Array, legal: Array) -> Array:
+        allowed = legal | isinstance(self.exploration, AnyAction)
         return allowed / allowed.sum(axis=1, keepdims=True)

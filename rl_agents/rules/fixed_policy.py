@@ -21,14 +21,17 @@ class FixedPolicy(Component, Exploration):
 
     Args:
         complete: Whether it is an error to need a choice in such a state. Otherwise the choice is uniform.
+        ignores_masks: Whether the table's actions are taken even where the mask rules them out.
         look_up: Fills in the rows of states that cannot be listed in advance.
     """
 
     complete: bool
+    ignores_masks: bool
     table: Array = array("rows", "actions", saved_as="chances")
 
-    def __init__(self, complete: bool, look_up: LookUp | None = None) -> None:
-        self.complete, self.look_up = complete, look_up
+    def __init__(self, complete: bool, ignores_masks: bool = False, look_up: LookUp | None = None) -> None:
+        self.complete, self.ignores_masks, self.look_up = complete, ignores_masks, look_up
+        self.is_uniform = False  # by the user's choice, and not for want of a policy
         self.is_the_users = False  # then saved parameters do not replace it
 
     def mentions(self, rule: Rule, state: int) -> bool:
@@ -52,7 +55,7 @@ class FixedPolicy(Component, Exploration):
             self.refuse_state()
         first_legal, illegal = -1, 0.0
         for action in rule.actions:
-            is_legal = rule.legal[state, action]
+            is_legal = rule.legal[state, action] or (is_given and self.ignores_masks)
             probability = self.table[state, action] if is_given else is_legal / choices
             rule.probabilities[action] = probability if is_legal else 0.0
             first_legal = action if is_legal and first_legal < 0 else first_legal
@@ -63,8 +66,8 @@ class FixedPolicy(Component, Exploration):
         raise StateError("target_policy gives no action")
 
     def importance_ratio(self, rule: Any, step: Step) -> float:
-        """ρ = π(a | s) / b(a | s). In a state that π does not mention, it is taken to do as the log does."""
-        if rule.logged_probability > 0 and self.mentions(rule, step.state):
+        """ρ = π(a | s) / b(a | s). It is 1 unless the step comes from another policy's log."""
+        if rule.logged_probability > 0:
             self.find_target_probabilities(rule, step.state)
             return rule.probabilities[step.action] / rule.logged_probability
         return 1.0
@@ -75,6 +78,10 @@ class FixedPolicy(Component, Exploration):
     def chances(self) -> Array:
         return self.table
 
+    def is_given(self, rows: Array) -> Array:
+        """[row]: whether the user said what to do there. Elsewhere, a log's own choices stand."""
+        return self.table[rows].any(axis=1) | self.is_uniform
+
     def preferences(self, rule: Rule, rows: Array) -> Array:
         """The given probabilities, or where there are none, how often each action was seen."""
         given = self.table[rows]
@@ -84,6 +91,8 @@ class FixedPolicy(Component, Exploration):
         """[row, action]: π, for many states at once. `legal` has the same shape."""
         given = self.table[rows]
         policy = np.where(given.any(axis=1, keepdims=True), given, legal / legal.sum(axis=1, keepdims=True))
+        if self.ignores_masks:
+            return policy
         policy[np.arange(len(rows)), legal.argmax(axis=1)] += (policy * ~legal).sum(axis=1)
         return policy * legal
 

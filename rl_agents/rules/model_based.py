@@ -236,7 +236,7 @@ class PolicyEvaluationRule(ValueIterationRule):
         self.model.record(step)  # it acts by π whatever the values are, so it need not plan until asked
 
     def exact_values(self, world: EstimatedWorld, gamma: float) -> Array:
-        is_given = self.exploration.table[world.rows].any(axis=1, keepdims=True)
+        is_given = self.exploration.is_given(world.rows)[:, None]
         given = self.exploration.of_rows(world.rows, world.legal)
         mdp = world.mdp(given > 0, gamma)
         weights = np.where(is_given, given, world.visits) * mdp.legal
@@ -250,8 +250,8 @@ class PolicyEvaluationRule(ValueIterationRule):
     def preferences(self, rows: Array) -> Array:
         return self.exploration.preferences(self, rows)
 
-    def followed_policy(self, rows: Array) -> Array:
-        return self.exploration.of_rows(rows, self.legal[rows])
+    def followed_policy(self, rows: Array, legal: Array) -> Array:
+        return self.exploration.of_rows(rows, legal)
 
     def effort(self) -> float:
         return 1.0

@@ -168,11 +168,11 @@ class OffPolicyPredictionRule(OffPolicyMonteCarloRule):
             total += self.probabilities[action] * self.q.get(state, action)
         return total
 
-    def followed_policy(self, rows: Array) -> Array:
-        return self.exploration.of_rows(rows, self.legal[rows])
+    def followed_policy(self, rows: Array, legal: Array) -> Array:
+        return self.exploration.of_rows(rows, legal)
 
     def state_values(self, rows: Array) -> Array:
-        return (self.followed_policy(rows) * self.q.of_rows(rows)).sum(axis=1)
+        return (self.followed_policy(rows, self.legal[rows]) * self.q.of_rows(rows)).sum(axis=1)
 
     def preferences(self, rows: Array) -> Array:
         return self.exploration.preferences(self, rows)

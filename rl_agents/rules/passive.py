@@ -41,8 +41,8 @@ class PassiveRule(Rule):
     def preferences(self, rows: Array) -> Array:
         return self.exploration.preferences(self, rows)
 
-    def followed_policy(self, rows: Array) -> Array:
-        return self.exploration.of_rows(rows, self.legal[rows])
+    def followed_policy(self, rows: Array, legal: Array) -> Array:
+        return self.exploration.of_rows(rows, legal)
 
 
 @dataclass

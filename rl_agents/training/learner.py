@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from rl_agents.archive import File
 from rl_agents.component import Array
-from rl_agents.episodes import Episodes, read_episodes
+from rl_agents.episodes import Episodes, as_episodes
 from rl_agents.exploration import EpsilonGreedy, Exploration
 from rl_agents.options import options_of
 from rl_agents.rules.base import UNDECIDED, Rule
@@ -75,7 +75,7 @@ class Learner:
     rule_class: ClassVar[type[Rule]]
     policies: ClassVar[tuple[str, ...]] = (TABLE, LINEAR)  # the first is the default
     policy_type: ClassVar[type[Policy]] = Policy
-    default_learning_rate: ClassVar[Any] = VisitDecay(0.9, slowdown=7)
+    default_learning_rate: ClassVar[Any] = VisitDecay(0.7, slowdown=7)
     default_exploration: ClassVar[Exploration] = EpsilonGreedy(LinearDecay(1.0, 0.1))
     takes_exploration: ClassVar[bool] = True
     largest_table_step: ClassVar[float] = 1.0
@@ -348,10 +348,14 @@ class Learner:
             episodes: `Episodes`, a CSV file, or lists of (state, action, next state, reward).
             passes: How many times to go through the log, in order.
         """
-        if isinstance(episodes, str | os.PathLike):
-            episodes = read_episodes(episodes)
-        log = episodes if isinstance(episodes, Episodes) else Episodes.from_steps(episodes)
+        log = as_episodes(episodes)
         passes = whole_number("passes", passes, 1)
+        if log.separate and self.rule.needs_whole_episodes():
+            raise ValueError(
+                f"{type(self).__name__} needs whole episodes, and this log has no episode column, so its "
+                "rows are separate transitions. Add that column, or use a one-step method such as "
+                "q-learning, td or model-based."
+            )
         if self._engine is None:
             self.set_task(task_of_log(log))
         replay = Replay(self.engine, log, known_mdp(self.given_env))

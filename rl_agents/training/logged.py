@@ -4,19 +4,50 @@ from __future__ import annotations
 
 import time
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
+from rl_agents.component import Array
 from rl_agents.episodes import Episodes
-from rl_agents.rules.base import CUT_SHORT
+from rl_agents.rules.base import CUT_SHORT, Rule, Step
 from rl_agents.tasks.states import Passing
 from rl_agents.tasks.task import Task
 from rl_agents.training.engine import INTERPRETED_SECONDS_PER_UPDATE, Engine
-from rl_agents.training.kernels import REPLAY, Log
+from rl_agents.training.kernels import learn_step
 from rl_agents.training.run import first_stride, next_stride
+from rl_agents.training.statistics import Statistics
 from rl_envs.mdp import MDP, check_size
+from rl_envs.support.jit import Kernel, as_index
+
+
+class Log(NamedTuple):
+    """Logged steps, by row and action index."""
+
+    state: Array
+    action: Array
+    reward: Array
+    next_state: Array
+    terminated: Array
+    last: Array
+    probability: Array
+
+
+@Kernel
+def _replay(rule: Rule, statistics: Statistics, log: Log, first: int, stop: int) -> None:
+    for t in range(first, stop):
+        rule.committed[0] = CUT_SHORT if log.last[t] else log.action[t + 1]
+        rule.logged_probability = log.probability[t]
+        state, action, next_state = (
+            as_index(log.state[t]),
+            as_index(log.action[t]),
+            as_index(log.next_state[t]),
+        )
+        truncated = log.last[t] and not log.terminated[t]
+        learn_step(
+            rule, statistics, Step(0, state, action, log.reward[t], next_state, log.terminated[t], truncated)
+        )
 
 
 def task_of_log(episodes: Episodes) -> Task:
@@ -42,12 +73,13 @@ class Replay:
             return_index=True,
             return_inverse=True,
         )
-        self.first_steps: list[int] = np.sort(first_steps).tolist()  # of each distinct pair
         self.action = np.array([self._action(step) for step in first_steps.tolist()], np.int64)[inverse]
+        self.probability = np.zeros(episodes.n_steps)  # b(a | s), for an off-policy method to fill in
         if mdp:
             self._mark_endings(mdp)
 
     def learn(self, passes: int) -> None:
+        """Go through the log this many times."""
         engine = self.engine
         engine.abandon_episodes()
         engine.rule.clock.pace[:] = 1 / max(1, engine.steps + passes * self.episodes.n_steps), 0
@@ -61,14 +93,30 @@ class Replay:
                 for _ in range(passes):
                     self._learn_in_kernel(log, seconds)
         finally:
+            engine.rule.logged_probability = 0.0
             engine.abandon_episodes()
 
-    def mask(self, observation: Any) -> Any:
-        return self.mdp.mask[self.engine.states.find(observation)] if self.mdp else None
+    def legal(self) -> Array:
+        """[state, action], by the log's own numbers for states: the actions that are taken to be legal."""
+        task = self.engine.task
+        legal = np.ones((len(self.observations), task.n_actions), bool)
+        if self.mdp:
+            return self.mdp.mask[self.rows()]
+        if task.from_log:
+            legal[self.episodes.state] = False
+            legal[self.episodes.state, self.action] = True
+            legal |= self.engine.rule.visits[self.rows()] > 0
+        elif task.exits:
+            legal[np.isin(self.rows(), task.exits), 1:] = False
+        return legal
+
+    def rows(self) -> Array:
+        """The agent's row for each of the log's states."""
+        return np.array([self.engine.states.find(observation) for observation in self.observations], int)
 
     def _mark_endings(self, mdp: MDP) -> None:
         """A last row that names where it led looks cut short, but the world may know that it ended."""
-        rows = np.array([self.engine.states.find(observation) for observation in self.observations], int)
+        rows = self.rows()
         open_ended = np.flatnonzero(self.episodes.last & ~self.terminated)
         steps = (
             rows[self.episodes.state[open_ended]],
@@ -90,14 +138,22 @@ class Replay:
             legal[state, self.action] = True
         elif exits := list(set(engine.task.exits).intersection(rows.tolist())):
             legal[exits, 1:] = False
-        return Log(state, self.action, episodes.reward, rows[self.next_state], self.terminated, episodes.last)
+        return Log(
+            state,
+            self.action,
+            episodes.reward,
+            rows[self.next_state],
+            self.terminated,
+            episodes.last,
+            self.probability,
+        )
 
     def _learn_in_kernel(self, log: Log, seconds: float) -> None:
         first, stride = 0, first_stride(self.engine)
         while first < len(log.state):
             began, stop = time.perf_counter(), min(first + stride, len(log.state))
             self.engine.make_room(stop - first)
-            REPLAY.bind(self.engine.rule, self.engine.statistics, log, first, stop, seconds=seconds)()
+            _replay.bind(self.engine.rule, self.engine.statistics, log, first, stop, seconds=seconds)()
             first, stride = stop, next_stride(stride, time.perf_counter() - began)
 
     def _learn_step_by_step(self, seconds: float) -> None:
@@ -106,6 +162,7 @@ class Replay:
             ended = bool(self.terminated[t]), bool(episodes.last[t] and not self.terminated[t])
             next_action = CUT_SHORT if episodes.last[t] else self.action[t + 1]
             here, there = self.observations[episodes.state[t]], self.observations[self.next_state[t]]
+            self.engine.rule.logged_probability = self.probability[t]
             self.engine.observe(
                 here,
                 int(self.action[t]),

@@ -101,7 +101,7 @@ def test_a_misspelt_name_gets_its_row_and_nothing_is_learned(rows, message, tmp_
 
 
 def test_logs_that_would_mislead_are_refused(lecture):
-    with pytest.raises(ValueError, match=r"row 2 .*target_policy never would"):
+    with pytest.raises(ValueError, match=r"does not cover .* 'west' in state 'B'"):
         make("td", GRID, target_policy={"B": "west", "C": "east", "E": "north"}).learn_from(lecture)
     with pytest.raises(ValueError, match="cannot learn from a log"):
         make("hill-climb", GRID).learn_from(lecture)

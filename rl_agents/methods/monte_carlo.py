@@ -1,0 +1,76 @@
+"""Monte Carlo control: agents that learn Q from whole returns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import rl_envs
+from rl_agents.methods.following import Following
+from rl_agents.rules.base import Rule
+from rl_agents.rules.monte_carlo import MonteCarloRule, OffPolicyMonteCarloRule, OffPolicyPredictionRule
+from rl_agents.schedules import VisitDecay
+from rl_agents.tasks.envs import is_vec_env
+from rl_agents.training.learner import Learner
+from rl_agents.training.run import Run
+from rl_envs.building.inspection import finite_world
+
+
+class MonteCarlo(Learner):
+    """On-policy Monte Carlo control: towards the whole return.
+
+    Args:
+        first_visit: Count only the first visit to a state and action in each episode.
+        exploring_starts: Begin each episode with a random action. In a world with a table, such as a grid,
+            episodes also begin in a random state, in a copy of the env. Any other env keeps its own starts.
+            With `exploration=EpsilonGreedy(0)` this is the method of Sutton and Barto, section 5.3.
+
+    Example:
+        >>> from rl_agents import greedy_policy, make
+        >>> greedy_policy(make("monte-carlo", "chain", seed=0).learn(2000)).tolist()
+        [1, 1, 1, 0]
+    """
+
+    name = "monte-carlo"
+    rule_class = MonteCarloRule
+    default_learning_rate = VisitDecay(0.9, slowdown=7)
+    exploring_starts: bool
+
+    def start(self, *args: Any, **keywords: Any) -> Run:
+        given = self.given_env
+        if self.exploring_starts and not is_vec_env(given) and (mdp := self._mdp):
+            anywhere, limit = mdp.reachable & ~mdp.terminal, finite_world(given).time_limit
+            self.given_env = rl_envs.make(
+                mdp.replace(start=anywhere / anywhere.sum()), max_episode_steps=limit
+            )
+            if self._env_seed is None:  # the copy is new, and has no generator to go on with
+                self._env_seed = int(self.rule.rng.integers(2**32))
+        try:
+            return super().start(*args, **keywords)
+        finally:
+            self.given_env = given
+
+
+class OffPolicyMonteCarlo(Following):
+    """Off-policy Monte Carlo: the greedy policy's Q from an explorer's returns, by importance sampling.
+
+    Args:
+        target_policy: A policy to learn Q for, in place of the greedy one.
+        behaviour_policy: A policy to act by, in place of `exploration`, or the one that made a log.
+        weighted: Weighted importance sampling, or if False ordinary, which is unbiased but noisier.
+
+    Example:
+        >>> from rl_agents import greedy_policy, make
+        >>> agent = make("off-policy-monte-carlo", "chain", behaviour_policy="uniform", seed=0).learn(2000)
+        >>> greedy_policy(agent).tolist()
+        [1, 1, 1, 0]
+    """
+
+    name = "off-policy-monte-carlo"
+    rule_class = OffPolicyMonteCarloRule
+    default_learning_rate = VisitDecay(1.0)
+
+    def _evaluates(self) -> bool:
+        return self.target_policy is not None
+
+    def _choose_rule(self) -> type[Rule]:
+        return OffPolicyPredictionRule if self._evaluates() else self.rule_class
