@@ -57,7 +57,7 @@ class LoggedPolicy:
         return unseen & (seen > 1 - 1e-3)
 
     def expected_visits(self, policy: Array, gamma: float) -> Array:
-        """[state]: the discounted number of visits under `policy`, in the model that the log's counts give."""
+        """[state]: the discounted number of visits under `policy`, in the model from the log's counts."""
         from scipy import sparse
         from scipy.sparse.linalg import spsolve
 

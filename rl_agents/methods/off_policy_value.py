@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rl_agents.component import Array
 from rl_agents.episodes import Episodes, as_episodes
 from rl_agents.methods.following import Following
 from rl_agents.methods.logged_policy import MOST_UNCOVERED, LoggedPolicy
@@ -96,10 +97,12 @@ def off_policy_value(
         if not logged.start.any():
             raise ValueError(f"The log never comes to the state {name!r}.")
     if method == "model":
-        value, margin = _by_model(logged, reader.gamma, z, 0 if start is not None else len(log))
+        value, margin, seen = _by_model(logged, reader.gamma, z, 0 if start is not None else len(log))
     else:
-        value, margin = _by_importance_sampling(logged, reader.gamma, z, method == "weighted")
-    return ValueEstimate(float(value), float(value - margin), float(value + margin), confidence, method)
+        value, margin, seen = _by_importance_sampling(logged, reader.gamma, z, method == "weighted")
+    # A mean lies within the range of what it averages.
+    low, high = max(value - margin, min(seen.min(), value)), min(value + margin, max(seen.max(), value))
+    return ValueEstimate(float(value), float(low), float(high), confidence, method)
 
 
 class _Reader(Following):
@@ -111,8 +114,8 @@ class _Reader(Following):
         return None
 
 
-def _by_model(logged: LoggedPolicy, gamma: float, z: float, starts_seen: int) -> tuple[float, float]:
-    """The value in the estimated model, and a margin from the delta method.
+def _by_model(logged: LoggedPolicy, gamma: float, z: float, starts_seen: int) -> tuple[float, float, Array]:
+    """The value in the estimated model, a margin from the delta method, and the targets that it averages.
 
     An error in a pair's mean target r + γ V(s′) counts once for each expected visit to the pair.
     """
@@ -148,13 +151,13 @@ def _by_model(logged: LoggedPolicy, gamma: float, z: float, starts_seen: int) ->
     variance = ((visits[:, None] * policy / n) ** 2 * squares).sum()
     if starts_seen:
         variance += logged.start @ (values - value) ** 2 / starts_seen
-    return value, z * math.sqrt(variance) + uncovered * spread
+    return value, z * math.sqrt(variance) + uncovered * spread, targets
 
 
 def _by_importance_sampling(
     logged: LoggedPolicy, gamma: float, z: float, weighted: bool
-) -> tuple[float, float]:
-    """The mean of the returns, each weighted by W = Π π(a | s) / b(a | s), and its margin."""
+) -> tuple[float, float, Array]:
+    """The mean of the returns, each weighted by W = Π π(a | s) / b(a | s), its margin, and the returns."""
     episodes = logged.episodes
     uncovered = logged.check_coverage(logged.impossible(), gamma)
     ratios = logged.target[logged.steps] / logged.by_step()
@@ -176,4 +179,4 @@ def _by_importance_sampling(
     lacking = max(uncovered, 1 - weights.mean())
     reach = spread if weighted else max(spread, np.abs(returns).max())
     outlier = weights.max() * reach / 2
-    return value, z * math.sqrt(errors @ errors + outlier**2) / total + lacking * reach
+    return value, z * math.sqrt(errors @ errors + outlier**2) / total + lacking * reach, returns

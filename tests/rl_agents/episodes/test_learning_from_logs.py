@@ -168,3 +168,14 @@ def test_nothing_follows_a_step_that_the_world_knows_to_be_an_end(world, step, t
     if world == "racing-car":
         observed = make("q-learning", world, **settings).observe(state, action, reward, following)
         assert q_values(observed)[pair] == target
+
+
+def test_one_step_methods_learn_from_separate_transitions_and_the_others_say_why_not(saved):
+    log = read_episodes(saved("s,a,r,next_state\nB,east,-1,C\nC,east,5,\nE,north,-2,C\n"))
+    for name in ("q-learning", "td", "model-based", "dyna-q"):
+        agent = make(name, gamma=1, learning_rate=1).learn_from(log, passes=2)
+        assert state_values(agent).tolist() == [4, 5, 3]
+    needy = [("direct-evaluation", {}), ("reinforce", {}), ("sarsa", {}), ("td", {"trace_decay": 0.5})]
+    for name, settings in needy:
+        with pytest.raises(ValueError, match=r"needs whole episodes.*no episode column"):
+            make(name, **settings).learn_from(log)

@@ -178,3 +178,22 @@ def test_names_rewards_and_truncation_survive_the_round_trip(saved, steps):
     path = saved("")
     Episodes.from_steps(steps).write(path)
     assert list(read_episodes(path)) == steps
+
+
+def test_with_no_episode_column_rows_are_separate_transitions(saved, tmp_path):
+    episodes = read_episodes(saved("s,a,r,sp\nB,east,-1,C\nE,north,-1,C\nC,east,5,\n"))
+    assert list(episodes) == [[("B", "east", "C", -1)], [("E", "north", "C", -1)], [("C", "east", None, 5)]]
+    assert repr(episodes) == "Episodes(3 separate transitions, 3 states, 2 actions)"
+    episodes.write(tmp_path / "copy.csv")
+    assert read_episodes(tmp_path / "copy.csv") == episodes
+
+
+def test_the_probability_of_each_action_is_read_and_written(saved, tmp_path):
+    text = HEADER.strip() + ",probability\n1,A,go,B,1,1/3\n1,B,go,,1,25%\n"
+    episodes = read_episodes(saved(text))
+    assert episodes == Episodes.from_steps([[("A", "go", "B", 1, 1 / 3), ("B", "go", None, 1, 0.25)]])
+    episodes.write(tmp_path / "copy.csv")
+    assert read_episodes(tmp_path / "copy.csv") == episodes
+    for wrong, message in [("0", "above 0"), ("25", "at most 1"), ("", "is empty")]:
+        with pytest.raises(ValueError, match=f"row 3 .* probability .*{message}"):
+            read_episodes(saved(text.replace("25%", wrong)))

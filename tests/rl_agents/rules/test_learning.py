@@ -151,9 +151,7 @@ def test_the_bonus_reaches_the_optimum_with_under_a_quarter_of_the_regret():
 
     def outcome(seed, **settings):
         agent = make("q-learning", env, seed=seed, **settings).learn(500_000)
-        return value(agent, env), np.sum(
-            agent.get_parameters()["policy"]["visits"] * (best.values[:, None] - best.q_values)
-        )
+        return value(agent, env), np.sum(agent.get_parameters()["policy"]["visits"] * best.gaps)
 
     bonus = np.array([outcome(seed, exploration=CountBonus(10)) for seed in range(20)])
     decaying = np.array([outcome(seed) for seed in range(20)])
