@@ -9,7 +9,6 @@ import numpy as np
 
 from rl_agents.component import Array
 from rl_agents.evaluation.playing import takes_masks
-from rl_agents.rules.fixed_policy import FixedPolicy
 from rl_agents.tasks.spaces import as_batch
 from rl_agents.tasks.states import Enumerated, can_enumerate
 from rl_agents.training.learner import Learner
@@ -48,11 +47,8 @@ def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
 
 
 def followed_policy(agent: Any, masks: Array) -> Array | None:
-    """[state, action]: the chances that a passive agent acts by. None for an agent that seeks its own."""
-    if not isinstance(given := getattr(agent, "exploration", None), FixedPolicy):
-        return None
-    chances = given.chances[agent.engine.all_rows()]
-    return np.where(chances.any(axis=1, keepdims=True), chances, masks / masks.sum(axis=1, keepdims=True))
+    """[state, action]: the policy that a passive agent values, or `random`'s. None if it seeks its own."""
+    return agent.rule.followed_policy(np.arange(len(masks)), masks) if isinstance(agent, Learner) else None
 
 
 def _every_observation(agent: Any) -> list[Any]:

@@ -64,7 +64,7 @@ class Reinforce(_PolicyGradient):
     Args:
         baseline: Subtract V(s) from each return.
         critic_learning_rate: The step size of V. By default 0.1, or the features' own.
-        normalize_advantage: Divide each advantage by its recent root mean square in that state.
+        normalize_advantage: Divide each advantage by its recent root mean square in that state, and drop γᵗ.
         uniform_pull: How hard the policy is held near uniform, early in the run. If a table is given no
             `learning_rate`, this is 1 and advantages are normalised.
 
@@ -84,7 +84,7 @@ class ActorCritic(_PolicyGradient):
 
     Args:
         critic_learning_rate: The step size of V. By default 0.1, or the features' own.
-        normalize_advantage: Divide each TD error by its recent root mean square in that state.
+        normalize_advantage: Divide each TD error by its recent root mean square in that state, and drop γᵗ.
         uniform_pull: How hard the policy is held near uniform, early in the run. If a table is given no
             `learning_rate`, this is 1 and errors are normalised.
 

@@ -118,14 +118,6 @@ class Rule(Component):
         """Whether it looks past one step, and so cannot learn from separate transitions."""
         return self.waits_for_the_end or self.uses_next_action
 
-    @classmethod
-    def looks_ahead(cls) -> bool:
-        return cls.uses_next_action
-
-    @property
-    def chances(self) -> Array:
-        return self.probabilities
-
     def followed_policy(self, rows: Array, legal: Array) -> Array | None:
         """[row, action]: the probabilities of a policy that the rule was given. None if it seeks its own."""
         return None

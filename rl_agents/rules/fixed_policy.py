@@ -74,10 +74,6 @@ class FixedPolicy(Component, Exploration):
 
     # The rest is for Python's side, and is never compiled.
 
-    @property
-    def chances(self) -> Array:
-        return self.table
-
     def is_given(self, rows: Array) -> Array:
         """[row]: whether the user said what to do there. Elsewhere, a log's own choices stand."""
         return self.table[rows].any(axis=1) | self.is_uniform

@@ -31,11 +31,13 @@ class PolicyGradientRule(ValueRule):
         """θ ← θ + α γᵗ · advantage · ∇ln π(a | s), where ∇ln π(a | s) = ∇h(s, a) − Σ_b π(b | s) ∇h(s, b)"""
         self.exploration.find_probabilities(self, state)
         step_size = self.step_size(state, action)
-        scale = self.typical_size(state, float(advantage)) if self.normalize_advantage else 1.0
+        scale, weight = 1.0, discount
+        if self.normalize_advantage:  # every state then learns at the same pace, so γᵗ is left out too
+            scale, weight = self.typical_size(state, float(advantage)), 1.0
         for other in self.actions:
             gradient = (other == action) - self.probabilities[other]
-            self.q.update(state, other, step_size / scale, discount * advantage * gradient)
-        self.pull_towards_uniform(state, step_size * discount)
+            self.q.update(state, other, step_size / scale, weight * advantage * gradient)
+        self.pull_towards_uniform(state, step_size)
 
     def typical_size(self, state: int, advantage: float) -> float:
         """The root mean square of the state's last thousand or so advantages, this one included."""

@@ -2,23 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from rl_agents.component import Array
-from rl_agents.rules.base import CUT_SHORT, UNDECIDED, Rule, Step
+from rl_agents.rules.base import UNDECIDED, Rule, Step
 from rl_agents.training.statistics import Statistics
 from rl_envs.support.jit import Kernel
-
-
-class Log(NamedTuple):
-    """Logged steps, by row and action index."""
-
-    state: Array
-    action: Array
-    reward: Array
-    next_state: Array
-    terminated: Array
-    last: Array
 
 
 def act(rule: Rule, lane: int, state: int) -> int:
@@ -52,22 +38,4 @@ def _learn_one_step(
     learn_step(rule, statistics, Step(lane, state, action, reward, next_state, terminated, truncated))
 
 
-def _replay(rule: Rule, statistics: Statistics, log: Log, first: int, stop: int) -> None:
-    for t in range(first, stop):
-        rule.committed[0] = CUT_SHORT if log.last[t] else log.action[t + 1]
-        learn_step(
-            rule,
-            statistics,
-            Step(
-                0,
-                log.state[t],
-                log.action[t],
-                log.reward[t],
-                log.next_state[t],
-                log.terminated[t],
-                log.last[t] and not log.terminated[t],
-            ),
-        )
-
-
-ACT, LEARN_STEP, REPLAY = Kernel(act), Kernel(_learn_one_step), Kernel(_replay)
+ACT, LEARN_STEP = Kernel(act), Kernel(_learn_one_step)

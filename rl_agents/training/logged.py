@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from rl_agents.component import Array
+from rl_agents.component import INTERPRETED_SECONDS_PER_UPDATE, Array
 from rl_agents.episodes import Episodes
 from rl_agents.rules.base import CUT_SHORT, Rule, Step
 from rl_agents.tasks.states import Passing
 from rl_agents.tasks.task import Task
-from rl_agents.training.engine import INTERPRETED_SECONDS_PER_UPDATE, Engine
+from rl_agents.training.engine import Engine
 from rl_agents.training.kernels import learn_step
 from rl_agents.training.run import first_stride, next_stride
 from rl_agents.training.statistics import Statistics
