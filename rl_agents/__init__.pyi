@@ -4,10 +4,13 @@ from .agents.named import (
     PSRL,
     TD,
     ActorCritic,
+    DifferentialSarsa,
     DirectEvaluation,
     DoubleQ,
     DynaQ,
+    DynaQPlus,
     ExpectedSarsa,
+    GradientBandit,
     HillClimb,
     LinearQ,
     LinearSarsa,
@@ -15,6 +18,7 @@ from .agents.named import (
     MonteCarlo,
     NeuralQ,
     NStepSarsa,
+    OffPolicyMonteCarlo,
     PrioritizedSweeping,
     QLearning,
     RandomAgent,
@@ -29,6 +33,7 @@ from .evaluation.queries import greedy_policy, q_values, state_values
 from .experiments import Results, compare, load_results, read_experiment
 from .exploration import UCB, CountBonus, EpsilonGreedy, Optimistic, Softmax
 from .features import FeatureTable, Fourier, GridTiles, MazeFeatures, OneHot, StateAggregation, TileCoding
+from .methods.off_policy_value import ValueEstimate, off_policy_value
 from .planning import (
     Solution,
     UnboundedValuesError,
@@ -46,7 +51,7 @@ from .planning import (
 )
 from .plots import plot_results
 from .registry import available_agents, load, load_learner, make, make_learner
-from .schedules import Constant, EpisodeDecay, LinearDecay, VisitDecay
+from .schedules import Constant, EpisodeDecay, LinearDecay, QuadraticDecay, VisitDecay
 from .teaching.checker.checking import check
 from .teaching.exercises.sheets import exercise, exercises
 from .teaching.explain.explanation import explain
@@ -63,16 +68,19 @@ __all__ = [
     "Agent",
     "Constant",
     "CountBonus",
+    "DifferentialSarsa",
     "DirectEvaluation",
     "DivergenceError",
     "DoubleQ",
     "DynaQ",
+    "DynaQPlus",
     "EpisodeDecay",
     "Episodes",
     "EpsilonGreedy",
     "ExpectedSarsa",
     "FeatureTable",
     "Fourier",
+    "GradientBandit",
     "GridTiles",
     "HillClimb",
     "Learner",
@@ -84,10 +92,12 @@ __all__ = [
     "MonteCarlo",
     "NStepSarsa",
     "NeuralQ",
+    "OffPolicyMonteCarlo",
     "OneHot",
     "Optimistic",
     "PrioritizedSweeping",
     "QLearning",
+    "QuadraticDecay",
     "RandomAgent",
     "Reinforce",
     "Results",
@@ -98,6 +108,7 @@ __all__ = [
     "TileCoding",
     "Transition",
     "UnboundedValuesError",
+    "ValueEstimate",
     "VisitDecay",
     "as_algorithm",
     "available_agents",
@@ -114,6 +125,7 @@ __all__ = [
     "make",
     "make_learner",
     "modified_policy_iteration",
+    "off_policy_value",
     "picture",
     "plot_results",
     "policy_evaluation",
