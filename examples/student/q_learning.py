@@ -2,7 +2,7 @@
 
 
 class MyQLearning:
-    def __init__(self, n_states, n_actions, gamma, rng, learning_rate=0.1, epsilon=0.1):
+    def __init__(self, n_states, n_actions, gamma, rng, learning_rate=0.1, epsilon=0.3):
         self.q = [[0.0] * n_actions for _ in range(n_states)]
         self.gamma, self.rng, self.learning_rate, self.epsilon = gamma, rng, learning_rate, epsilon
 

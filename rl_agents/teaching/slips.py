@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from types import SimpleNamespace
 
@@ -45,7 +45,7 @@ FEEDBACK = {
     "alpha-misapplied": "α is misapplied. It multiplies the whole error: new = old + α·(target − old).",
     "max-over-illegal": "The max includes an action that is illegal there. Take it over the legal ones.",
     "max-over-some": "The max leaves out some of the actions. Take it over all the legal ones.",
-    "max-from-zero": "The search for the best value starts from 0, which is wrong when all are negative.",
+    "max-from-zero": "The search for the best value starts from 0 or −1, which is wrong when all are lower.",
     "min-for-max": "The worst action's value is used. Take the best one's.",
     "mean-for-max": "The actions' values are averaged or added up. Take the best one's.",
     "argmax-for-max": "The number of the best action is used in place of its value.",
@@ -129,12 +129,16 @@ _BEST = (
     Slip("mean-for-max", "best", lambda values, illegal: sum(values)),
     Slip("max-over-illegal", "best", lambda values, illegal: max([*values, *illegal])),
     Slip("max-from-zero", "best", lambda values, illegal: max(0, *values)),
+    Slip("max-from-zero", "best", lambda values, illegal: max(-1, *values)),
     Slip("argmax-for-max", "best", lambda values, illegal: values.index(max(values))),
     Slip("max-over-some", "best", lambda values, illegal: max(values[:-1] or values)),
     Slip("max-over-some", "best", lambda values, illegal: max(values[1:] or values)),
     Slip("max-over-some", "best", lambda values, illegal: max(values[:2])),
     Slip("max-over-some", "best", lambda values, illegal: values[0]),
     Slip("max-over-some", "best", lambda values, illegal: values[-1]),
+    Slip(
+        "max-over-some", "best", lambda values, illegal: max([v for v in values if v] or [0])
+    ),  # those tried
 )
 _ONE_STEP = (
     *_TARGET,
@@ -251,7 +255,7 @@ def updated_weights(
         return {a: sum(w * f for w, f in zip(new, row, strict=True)) for a, row in features.items()}
 
     def change() -> float:
-        now = Sample(**vars(step) | {"here": values(here), "ahead": values(ahead)})
+        now = replace(step, here=values(here), ahead=values(ahead))
         return updated_value("q-learning", now, *slips) - now.here[step.action]
 
     next_values = values(ahead)

@@ -1,150 +1,232 @@
-"""The child process of `check`, and the only place where it runs a student's code.
-
-It reads a job from the folder that it is given, and adds a line of JSON to a file there for each result.
-So whatever ends the process, the results up to then are kept.
-"""
+"""Examining one submission. This runs the student's code, so `check` calls it in a process of its own."""
 
 from __future__ import annotations
 
-import inspect
-import json
-import os
-import pickle
-import random
-import re
-import sys
-import threading
+import sysconfig
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import rl_agents
+from rl_agents.teaching.checker import training_test
+from rl_agents.teaching.checker.acting_tests import ActingTests
+from rl_agents.teaching.checker.finding import (
+    BERKELEY,
+    OTHER,
+    PLAIN,
+    PLANNERS,
+    Candidate,
+    candidates_in,
+    candidates_of,
+    method_named,
+)
+from rl_agents.teaching.checker.jobs import Job, code_files, split_name
+from rl_agents.teaching.checker.learners import GAMMA, StudentLearner
+from rl_agents.teaching.checker.planner_tests import PlannerTests
+from rl_agents.teaching.checker.planners import StudentPlanner
+from rl_agents.teaching.checker.report import (
+    FAILED,
+    LOADING,
+    PASSED,
+    UNTESTED,
+    NotRun,
+    Result,
+    Untestable,
+    Wrong,
+)
+from rl_agents.teaching.checker.source import Source
+from rl_agents.teaching.checker.update_tests import UpdateTests
+from rl_envs.support.names import unknown_name
 
-from rl_agents.custom import loading
-from rl_agents.registry import agent_named
-from rl_agents.teaching.checker.checking import EVENTS, JOB, LOADING, OBJECTS
-from rl_agents.teaching.checker.learner_exam import LearnerExam
-from rl_agents.teaching.checker.planner_exam import PlannerExam
-from rl_agents.teaching.checker.verdicts import FAILED, PASSED, UNTESTED, Result, Untestable, Wrong
-
-_PACKAGE = str(Path(loading.__file__).parent) + os.sep
-_OTHER_METHODS = r"expected|double|dyna(?!m)|monte|nstep|lambda|linear|approx|policyiteration"
+_PACKAGE = str(Path(rl_agents.__file__).parent)
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 _LONGEST_MESSAGE = 2000
+_LEARNERS = ("q-learning", "sarsa", "td")
+# What passes unless the instructor says otherwise is what is valid where each form is used.
+_FORBIDDEN = {PLAIN: {"zero-terminal-row"}, BERKELEY: {"in-place-sweep"}}
 
-Tell = Callable[..., None]
-
-
-def main(folder: Path) -> None:
-    job = json.loads((folder / JOB).read_text("utf-8"))
-    sys.path += job["path"]
-    events, lock = (folder / EVENTS).open("a", encoding="utf-8"), threading.Lock()
-
-    def tell(**event: Any) -> None:
-        with lock:
-            print(json.dumps(event), file=events, flush=True)
-
-    def give_up() -> None:
-        stack = traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
-        tell(stuck=_students_lines(stack))
-        os._exit(0)
-
-    random.seed(0)  # this process is ours, and a report should be the same each time
-    np.random.seed(0)  # noqa: NPY002
-    threading.Timer(job["time_limit"], give_up).start()
-    try:
-        _examine(job["subject"], job["method"], (folder / OBJECTS).read_bytes(), tell)
-    finally:
-        os._exit(0)  # without waiting for the timer, or for threads that the student's code began
+Tests = dict[str, Callable[[], None]]
 
 
-def _examine(subject: str, method: str | None, objects: bytes, tell: Tell) -> None:
-    found: list[Any] = []
+class Examiner:
+    """Before each test, `tell(results)` is given the results as they would stand if the process died in it.
 
-    def load() -> None:
-        kind, options = pickle.loads(objects)
-        kind = kind or _class_named(subject)
-        if not inspect.isclass(kind) or hasattr(kind, "predict"):
-            raise Untestable(f"{subject} is not a plain-Python agent, with act and update, or sweep.")
-        found.extend([kind, options, method or inferred_method(kind, subject, options)])
+    In those, the test that is running has failed with no detail.
+    """
 
-    if (loading := _outcome(LOADING, load)).status != PASSED:
-        return tell(result=asdict(loading), done=True)
-    kind, options, method = found
-    tell(method=method, tests=list(_exam(kind, options, str(method)).tests()))
-    for result in results_of(kind, options, str(method)):
-        tell(result=asdict(result))
-    tell(done=True)
+    def __init__(self, job: Job, tell: Callable[[list[Result]], None] = lambda results: None) -> None:
+        self.job, self.tell = job, tell
+        self.found: list[Candidate] = []
+        self.unreadable: list[Result] = []  # of files, or cells of a notebook, that are broken
+        self.results: list[Result] = []
+        self.methods_left: list[str] = []
+
+    def examine(self) -> list[Result]:
+        """The results of all the tests."""
+        self._about_to_run([LOADING], None)
+        self._find_candidates()
+        named = [each.method for each in self.found if each.method and each.method != OTHER]
+        self.methods_left = list(dict.fromkeys(self.job.methods or named))
+        while self.methods_left:
+            method = self.methods_left.pop(0)
+            self.results += self._best_of(self._candidates_for(method), [method]) or [
+                self._none_found(method)
+            ]
+        if not self.job.methods and all(result.status == UNTESTED for result in self.results):
+            hint = method_named(split_name(str(self.job.subject))[0].stem)
+            unnamed = [each for each in self.found if each.method is None and hint != OTHER]
+            untested, self.results = self.results, []
+            self.results = self._best_of(unnamed, [hint] if hint else _LEARNERS) or untested
+        return self.results or [self._none_found(None)]
+
+    def _find_candidates(self) -> None:
+        if isinstance(subject := self.job.subject, str):
+            place, only = split_name(subject)
+            loadings = [outcome(LOADING, partial(self._read, path, only)) for path in code_files(place)]
+            self.unreadable = [result for result in loadings if result.status != PASSED]
+        else:
+            self.found = list(candidates_of(subject, subject.__name__))
+        for candidate in self.found:
+            candidate.options = self.job.options
+
+    def _read(self, path: Path, only: str) -> None:
+        source = Source(path)
+        if only and not any(only in statement.writes for statement in source.statements):
+            raise Untestable(unknown_name(f"function or class in {path}", only, source.definitions))
+        self.found += candidates_in(source, only)
+        if source.broken_cells:
+            raise source.broken_cells[0]
+
+    def _candidates_for(self, method: str) -> list[Candidate]:
+        """Those with the method's name, the plainest first, and then those with no name."""
+        named = sorted((c for c in self.found if c.method == method), key=lambda c: len(c.name + c.attribute))
+        unnamed = [each for each in self.found if each.method is None and method not in PLANNERS]
+        # Code that is alone may be misnamed.
+        is_alone = len({each.name for each in self.found}) == 1 and len(self.job.methods) == 1
+        alike = [c for c in self.found if c.method is None or (c.method in PLANNERS) == (method in PLANNERS)]
+        return named + unnamed or alike * is_alone
+
+    def _none_found(self, method: str | None) -> Result:
+        if self.unreadable:
+            return replace(self.unreadable[0], method=method)
+        text = f"No function or class was found that looks like {method or 'one of the methods'}."
+        if self.found and not method:
+            text = f"{self.found[0].name} looks like a method that cannot be checked. If not, add --method."
+        return Result(LOADING, UNTESTED, f"{text} To point to the code, write FILE:NAME.", method=method)
+
+    def _best_of(self, candidates: Sequence[Candidate], methods: Sequence[str]) -> list[Result]:
+        """The results of the first candidate that can be tested, as whichever method it does best at."""
+        first: list[Result] = []
+        for candidate in candidates:
+            attempts = []
+            for method in methods:
+                attempts.append(self._run_tests(candidate, method))
+                if all(result.status == PASSED for result in attempts[-1]):
+                    break
+            best = max(attempts, key=_merit)
+            if best[0].status != UNTESTED:
+                return best
+            first = first or best
+        return first
+
+    def _run_tests(self, candidate: Candidate, method: str) -> list[Result]:
+        forbidden = (_FORBIDDEN.get(candidate.form, set()) | set(self.job.forbid)) - set(self.job.allow)
+        self._about_to_run([LOADING], method)
+        if (loading := outcome(LOADING, lambda: candidate.parameters, candidate, True)).status != PASSED:
+            return [replace(loading, method=method)]
+        results: list[Result] = []
+        (first, foundation), later_tests = _exam(candidate, method, forbidden, results)
+        self._about_to_run([first], method)
+        results.append(outcome(first, foundation, candidate, is_first=True))
+        tests = later_tests()
+        for name, test in tests.items():
+            if results[0].status != PASSED:
+                results.append(Result(name, results[0].status, f"Not run: it builds on “{first}”."))
+                continue
+            self._about_to_run(list(tests)[len(results) - 1 :], method, results)
+            result = outcome(name, test, candidate)
+            if result.misconception in self.job.allow:
+                result = Result(name, PASSED, f"{result.misconception} is allowed.")
+            results.append(result)
+        if results[0].status == PASSED:
+            results[
+                0
+            ].detail = f"The code is {'.'.join(filter(None, (candidate.name, candidate.attribute)))}."
+        return [replace(result, method=method) for result in results]
+
+    def _about_to_run(self, names: list[str], method: str | None, done: Sequence[Result] = ()) -> None:
+        left = [Result(name, FAILED, "Not run." if place else "") for place, name in enumerate(names)]
+        others = [Result(LOADING, FAILED, "Not run.", method=each) for each in self.methods_left]
+        self.tell([*self.results, *(replace(result, method=method) for result in [*done, *left]), *others])
 
 
-def _exam(kind: type, options: Mapping[str, Any], method: str) -> LearnerExam | PlannerExam:
-    return PlannerExam(kind, options) if method == "value-iteration" else LearnerExam(kind, options, method)
+def _merit(results: list[Result]) -> tuple[bool, int]:
+    """Whether it could be tested as this method at all, and then how few tests it missed."""
+    return results[0].status != UNTESTED, -sum(result.status != PASSED for result in results)
 
 
-def results_of(kind: type, options: Mapping[str, Any], method: str) -> Iterator[Result]:
-    exam, obstacle = _exam(kind, options, method), None
-    for place, (name, test) in enumerate(exam.tests().items()):
-        if obstacle:
-            yield Result(name, obstacle.status, f"Not run: it builds on “{obstacle.name}”.")
-            continue
-        result = _outcome(name, test)
-        obstacle = result if result.status != PASSED and place < exam.FOUNDATIONS else None
-        yield result
+def _exam(
+    candidate: Candidate, method: str, forbidden: set[str], results: list[Result]
+) -> tuple[tuple[str, Callable[[], None]], Callable[[], Tests]]:
+    """The first test, and a function that gives the others once that has run. `results` fills as they do."""
+    if method in PLANNERS:
+        planning = PlannerTests(StudentPlanner(candidate, method), forbidden)
+        return planning.foundation(), planning.tests
+    learner = StudentLearner(candidate, method, ends_anywhere="zero-terminal-row" in forbidden)
+    updating = UpdateTests(learner)
+
+    def learns() -> None:
+        own_gamma = None if updating.gamma == GAMMA else updating.gamma
+        training_test.learns_the_small_grid(
+            learner, own_gamma, all(each.status != FAILED for each in results)
+        )
+
+    return (
+        updating.foundation(),
+        lambda: updating.tests() | ActingTests(learner).tests() | {training_test.NAME: learns},
+    )
 
 
-def _outcome(name: str, test: Callable[[], None]) -> Result:
+def outcome(
+    name: str, test: Callable[[], object], candidate: Candidate | None = None, is_first: bool = False
+) -> Result:
+    """Run one test."""
+    missing = (
+        f"\nIt ran without {' and '.join(list(candidate.missing)[:3])}."
+        if candidate and candidate.missing
+        else ""
+    )
     try:
         test()
     except Wrong as wrong:
         return Result(name, FAILED, str(wrong), wrong.misconception)
+    except NotRun as reason:
+        return Result(name, FAILED, str(reason))
     except Untestable as reason:
-        return Result(name, UNTESTED, str(reason))
+        return Result(name, UNTESTED, f"{reason}{missing}")
     except BaseException as error:
         what = "".join(traceback.format_exception_only(error)).rstrip()[:_LONGEST_MESSAGE]
-        where = _students_lines(traceback.extract_tb(error.__traceback__))
-        return Result(name, FAILED, where + what, "crash")
+        detail = students_lines(traceback.extract_tb(error.__traceback__)) + what + missing
+        if is_first and candidate and _may_be_a_mismatch(candidate, error):
+            return Result(
+                name, UNTESTED, f"It may be written for another kind of env than the checker's:\n{detail}"
+            )
+        return Result(name, FAILED, detail, "too-much-memory" if isinstance(error, MemoryError) else "crash")
     return Result(name, PASSED)
 
 
-def _students_lines(stack: traceback.StackSummary) -> str:
-    frames = [frame for frame in stack if not frame.filename.startswith((_PACKAGE, "<frozen"))]
-    return "".join(traceback.format_list(frames[:3]))
+def _may_be_a_mismatch(candidate: Candidate, error: BaseException) -> bool:
+    """Whether right code could raise this, just because it expects its own course's env or modules."""
+    if isinstance(error, NameError | TypeError | AttributeError) and candidate.missing:
+        return True
+    if candidate.form in (PLAIN, BERKELEY) or candidate.suits_our_worlds:
+        return False
+    return isinstance(error, AttributeError | TypeError | ValueError | LookupError | AssertionError | OSError)
 
 
-def _class_named(subject: str) -> Any:
-    if in_file := loading.split_file_name(subject):
-        module = loading.run_file(in_file[0])  # first, so that a crash keeps the student's own traceback
-        find = partial(loading.agent_in, module, *in_file)
-    else:
-        find = partial(agent_named, subject)
-    try:
-        return find()
-    except ValueError as error:
-        raise Untestable(str(error)) from None
-
-
-def inferred_method(kind: Any, subject: str, options: Mapping[str, Any]) -> str:
-    """By its methods, then its name, then its file's name, and failing those by what it does."""
-    if hasattr(kind, "sweep"):
-        return "value-iteration"
-    for name in (kind.__name__, Path(subject).stem):
-        letters = re.sub(r"[\W_]", "", name.casefold())
-        if re.search(_OTHER_METHODS, letters):
-            raise Untestable(
-                f"{name} looks like a method that cannot be checked. If it is not, name the method."
-            )
-        if ("sarsa" in letters) != ("qlearn" in letters):
-            return "sarsa" if "sarsa" in letters else "q-learning"
-        if hasattr(kind, "value") and not hasattr(kind, "q_value"):
-            return "td"
-
-    def failures(method: str) -> int:
-        return sum(result.status == FAILED for result in results_of(kind, options, method))
-
-    return min(("q-learning", "sarsa"), key=failures)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+def students_lines(stack: traceback.StackSummary) -> str:
+    """The innermost few lines of a traceback that are in the student's code."""
+    frames = [frame for frame in stack if not frame.filename.startswith((_PACKAGE, "<frozen", *_LIBRARIES))]
+    return "".join(traceback.format_list(frames[-3:]))

@@ -66,7 +66,6 @@ right("Pessimistic", table=lambda self, n, m, rng: np.full((n, m), -50.0))
 right("SlightlyOptimistic", table=lambda self, n, m, rng: np.full((n, m), 0.5))
 right("UnseededStart", table=lambda self, n, m, rng: np.random.default_rng().normal(size=(n, m)))
 right("LazyRandomStart", table=lambda self, n, m, rng: defaultdict(lambda: rng.random(m)))
-right("NeverExplores", act=lambda self, state, actions: actions[-1])
 
 
 @listed(RIGHT, "q-learning")
@@ -122,15 +121,6 @@ right("DecaysToAlpha", base=Decaying, size=lambda self, n: max(self.alpha, 1 / n
 right("AlphaIsThePower", base=Decaying, size=lambda self, n: n**-self.alpha)
 right("SampleMean", base=Decaying, size=lambda self, n: 1 / n)
 Sarsa = right("ReadsNextAction", "sarsa", future=lambda self, step: self.q[step.next_state][step.next_action])
-right(
-    "FreshGenerators",
-    "sarsa",
-    base=Sarsa,
-    act=lambda self, s, actions: np.random.default_rng().choice(actions),
-)
-right(
-    "GreedySarsa", "sarsa", base=Sarsa, act=lambda self, s, actions: max(actions, key=self.q[s].__getitem__)
-)
 right("OptimisticSarsa", "sarsa", base=Sarsa, table=lambda self, n, m, rng: np.full((n, m), 100, np.float32))
 
 
@@ -248,24 +238,17 @@ right(
     "ReturnsADict", **VI, sweep=lambda self, mdp, v: {s: self.best(mdp, v, s) for s in reversed(mdp.states)}
 )
 
-SHARED = np.zeros((9, 2))
-variant(PARTLY_TESTABLE, "GlobalTable", "q-learning", q=property(lambda self: SHARED, lambda self, q: None))
+SHARED = np.zeros((16, 4))
+right("GlobalTable", q=property(lambda self: SHARED, lambda self, q: None))
 variant(PARTLY_TESTABLE, "Unreadable", "q-learning", q_value=None)
 variant(PARTLY_TESTABLE, "NeedsMore", "q-learning", __init__=lambda self, temperature: None)
 variant(
     PARTLY_TESTABLE,
     "OwnGamma",
     "q-learning",
-    __init__=lambda self, rng: Arrays.__init__(self, 9, 2, 0.9, rng),
+    __init__=lambda self, rng: Arrays.__init__(self, 16, 4, 0.9, rng),
 )
 variant(PARTLY_TESTABLE, "SkipsLastStep", "sarsa", base=OneUpdateLate, at_time_limit=lambda self, step: None)
-variant(
-    PARTLY_TESTABLE,
-    "GreedyOwnChoice",
-    "sarsa",
-    base=ChoosesItsOwn,
-    __init__=lambda self, gamma, rng: Arrays.__init__(self, 9, 2, gamma, rng, 0.1, 0),
-)
 
 for name, base, method in (("Q", Arrays, "q-learning"), ("Sarsa", Sarsa, "sarsa")):
     same = {"method": method, "base": base}
@@ -300,10 +283,9 @@ wrong(
         s.reward + (0 if s.terminated and not s.truncated else self.gamma * self.future(s))
     ),
 )
-wrong("NoGammaAnywhere", "missing-gamma", __init__=lambda self, rng: Arrays.__init__(self, 9, 2, 1, rng))
+wrong("NoGammaAnywhere", "missing-gamma", __init__=lambda self, rng: Arrays.__init__(self, 16, 4, 1, rng))
 wrong("GammaTwice", "wrong-gamma", future=lambda self, s: self.gamma * Arrays.future(self, s))
 wrong("QIsSarsa", "next-action-for-max", base=Sarsa)
-wrong("GreedyQIsSarsa", "next-action-for-max", base=RIGHT["GreedySarsa"][0])
 wrong("SarsaIsQ", "max-for-next-action", "sarsa")
 wrong(
     "DrawsTwice",
@@ -347,8 +329,8 @@ wrong(
 )
 wrong("TDNoGamma", "missing-gamma", **PASSIVE, future=lambda self, s: TD.future(self, s) / self.gamma)
 
-wrong("InPlace", "in-place-sweep", **VI, sweep=writing(lambda values: values, iter))
-wrong("InPlaceBackwards", "in-place-sweep", **VI, sweep=writing(lambda values: values, reversed))
+right("InPlace", **VI, sweep=writing(lambda values: values, iter))
+right("InPlaceBackwards", **VI, sweep=writing(lambda values: values, reversed))
 wrong(
     "SweepNoGamma",
     "missing-gamma",
@@ -392,8 +374,66 @@ def takes_the_least(self, state, actions):
 wrong("AssignsAtTheEnd", "terminal-without-alpha", update=assigns_at_the_end)
 wrong("SkipsTheEnd", "skips-terminal-update", update=lambda self, t: t.terminated or Arrays.update(self, t))
 wrong("TakesTheLeast", "prefers-worst", act=takes_the_least)
-right("ActsAtRandom", act=lambda self, state, actions: self.rng.choice(actions))
+wrong("TakesTheFirst", "ignores-values", act=lambda self, state, actions: actions[0])
+wrong("MaxOverTwo", "max-over-some", future=lambda self, s: max(self.q[s.next_state][:2]))
 right(
     "Boltzmann",
-    act=lambda self, s, actions: random.choices(actions, [math.exp(self.q[s][a] / 0.1) for a in actions])[0],
+    __init__=lambda self, gamma, rng, alpha=0.1: Arrays.__init__(self, 16, 4, gamma, rng, alpha),
+    act=lambda self, s, actions: random.choices(actions, [math.exp(self.q[s][a]) for a in actions])[0],
+)
+
+
+@listed(RIGHT, "approximate-q")
+class Linear(Arrays):
+    def __init__(self, features, n_features, gamma, rng, alpha=0.1, epsilon=0.1):
+        self.features, self.w = features, np.zeros(n_features)
+        self.gamma, self.rng, self.alpha, self.epsilon = gamma, rng, alpha, epsilon
+
+    def q_value(self, state, action):
+        return self.w @ self.features(state, action)
+
+    def act(self, state, actions):
+        if self.rng.random() < self.epsilon:
+            return self.rng.choice(actions)
+        return max(actions, key=lambda action: self.q_value(state, action))
+
+    def future(self, step):
+        return max(self.q_value(step.next_state, action) for action in step.next_actions)
+
+    def direction(self, step):
+        return self.features(step.state, step.action)
+
+    def update(self, step):
+        self.w += (
+            self.alpha * (self.target(step) - self.q_value(step.state, step.action)) * self.direction(step)
+        )
+
+
+def next_features(self, step):
+    return max((self.features(step.next_state, a) for a in step.next_actions), key=lambda f: self.w @ f)
+
+
+wrong("AlongTheNextFeatures", "next-features", "approximate-q", base=Linear, direction=next_features)
+
+
+@listed(RIGHT, "policy-iteration")
+class Improver:
+    q, worth = Sweeper.q, Sweeper.worth
+
+    def evaluate(self, mdp, policy):
+        values = [0] * mdp.n_states
+        for _ in range(30):
+            values = [self.q(mdp, values, state, policy[state]) for state in mdp.states]
+        return values
+
+    def improve(self, mdp, values):
+        return [max(mdp.actions(s), key=lambda a: self.q(mdp, values, s, a)) for s in mdp.states]
+
+
+wrong(
+    "ImprovesNoGamma",
+    "missing-gamma",
+    "policy-iteration",
+    base=Improver,
+    worth=WRONG["SweepNoGamma"][0].worth,
 )

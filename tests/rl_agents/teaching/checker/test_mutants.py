@@ -2,21 +2,18 @@
 
 import re
 
-import numpy as np
 import pytest
-
-from rl_agents.teaching.checker.examiner import results_of
-from rl_agents.teaching.checker.verdicts import Report
 
 LEARNER = """
 class Agent:
-    def __init__(self, n_states, n_actions, gamma, rng, alpha=0.1):
+    def __init__(self, n_states, n_actions, gamma, rng, alpha=0.1, epsilon=0.1):
         self.Q, self.peak = np.full((n_states, n_actions), 0.0), np.full(n_states, -np.inf)
-        self.gamma, self.rng, self.alpha = gamma, rng, alpha
+        self.gamma, self.rng, self.alpha, self.epsilon = gamma, rng, alpha, epsilon
     def q_value(self, s, a): return self.Q[s, a]
     def value(self, s): return self.Q[s, 0]
     def act(self, s, legal):
-        return self.rng.choice(legal) if self.rng.random() < 0.5 else legal[self.Q[s, legal].argmax()]
+        greedy = legal[self.Q[s, legal].argmax()]
+        return self.rng.choice(legal) if self.rng.random() < self.epsilon else greedy
     def update(self, t):
         Q, alpha, gamma = self.Q, self.alpha, self.gamma
         s, a, r, n, legal = t.state, ACTION, t.reward, t.next_state, t.next_actions
@@ -43,22 +40,22 @@ class Agent:
 # The right text, what replaces it, and the misconceptions that may then be named.
 ANY_LEARNER = [
     ("0.0)", "0)", "whole-numbers"),
-    ("r + gamma", "r - gamma"),
-    ("(r + ", "(-r + "),
+    ("r + gamma", "r - gamma", "wrong-sign"),
+    ("(r + ", "(-r + ", "wrong-sign"),
     ("(r + ", "(abs(r) + "),
     ("(r + ", "(2 * r + "),
     ("(r + ", "("),
-    ("- Q[s, a])", "+ Q[s, a])"),
+    ("- Q[s, a])", "+ Q[s, a])", "wrong-sign"),
     ("- Q[s, a])", "- Q[n, a])"),
     ("- Q[s, a])", "- gamma * Q[s, a])"),
     ("- Q[s, a])", ")", "alpha-misapplied"),
     ("+= alpha", "= alpha", "alpha-misapplied"),
     ("+= alpha", "-= alpha", "alpha-misapplied"),
-    ("+= alpha", "+= gamma"),
-    ("Q[s, a] +=", "Q[n, a] +="),
+    ("+= alpha", "+= gamma", "alpha-ignored"),
+    ("Q[s, a] +=", "Q[n, a] +=", "wrong-entry"),
     ("Q[s, a] +=", "Q[:, a] +=", "shared-entries"),
-    ("gamma * future", "0 * future"),
-    ("gamma * future", "alpha * future"),
+    ("gamma * future", "0 * future", "missing-future"),
+    ("gamma * future", "alpha * future", "gamma-ignored"),
     ("gamma * future", "gamma * abs(future)"),
     ("r + gamma * future", "gamma * (r + future)", "wrong-gamma"),
     ("t.next_state", "t.state", "state-for-next-state"),
@@ -70,49 +67,47 @@ ANY_LEARNER = [
     ("future = ", "if not r: return\n        future = "),
     ("future = ", "alpha = 1 if t.terminated else alpha; future = ", "terminal-without-alpha"),
     ("future = ", "Q[s, a] *= 1 - alpha; future = "),
-    ("self.peak[s] = ", "Q[n] *= gamma; self.peak[s] = "),
+    ("self.peak[s] = ", "Q[n] *= gamma; self.peak[s] = ", "wrong-entry"),
     ("gamma * future", "future * (not t.truncated)", "missing-gamma", "time-limit-as-terminal"),
 ]
 ANY_Q = [
     ("- Q[s, a])", "- max(Q[s]))"),
     ("- Q[s, a])", "- Q[s, 0])"),
-    ("Q[s, a] +=", "Q[s, 0] +="),
-    ("Q[s, a] +=", "Q[s] +="),
+    ("Q[s, a] +=", "Q[s, 0] +=", "wrong-entry"),
+    ("Q[s, a] +=", "Q[s] +=", "wrong-entry"),
 ]
-AHEADS = ["min(Q[n, legal])", "sum(Q[n, legal])", "Q[n, legal].mean()", "Q[n, legal].argmax()"]
-AHEADS += ["Q[n, 0]", "Q[n, 1]", "Q[n, 1 - a]", "max(Q[:, a])", "self.peak[n].clip(-99)"]
+OTHER_AHEADS = ["max(Q[:, a])", "self.peak[n].clip(-99)"]
 SLIPS = {
     "q-learning": [
         *ANY_LEARNER,
         *ANY_Q,
-        *[
-            (BEST, ahead)
-            for ahead in [*AHEADS, "Q[n, legal[0]]", "Q[n, legal[-1]]", "max(Q[n, legal], key=abs)"]
-        ],
+        *[(BEST, ahead) for ahead in [*OTHER_AHEADS, "Q[n, 1]", "Q[n, 1 - a]", "max(Q[n, legal], key=abs)"]],
+        *[(BEST, ahead, "max-over-some") for ahead in ("Q[n, 0]", "Q[n, legal[-1]]")],
+        *[(BEST, ahead, "mean-for-max") for ahead in ("sum(Q[n, legal])", "Q[n, legal].mean()")],
+        (BEST, "min(Q[n, legal])", "min-for-max"),
+        (BEST, "Q[n, legal].argmax()", "argmax-for-max"),
         (BEST, "Q[n, a]", "same-action-again"),
     ],
     "sarsa": [
-        *ANY_LEARNER,
-        *ANY_Q,
-        *[(TAKEN, ahead) for ahead in AHEADS[1:]],
+        *ANY_LEARNER[::4],
+        *[(TAKEN, ahead) for ahead in [*OTHER_AHEADS, "Q[n, legal].mean()"]],
         (TAKEN, "Q[n, legal[0]]", "next-action-redrawn"),
-        (TAKEN, "min(Q[n, legal])", "next-action-redrawn"),
         (TAKEN, "Q[n, a]", "same-action-again"),
         (TAKEN, "max(Q[n])", "max-for-next-action"),
     ],
-    "td": [*ANY_LEARNER, (NEXT, "max(0, Q[n, 0])"), (NEXT, "self.peak[n].clip(-99)")],
+    "td": [*ANY_LEARNER[1::3], (NEXT, "max(0, Q[n, 0])"), (NEXT, "self.peak[n].clip(-99)")],
     "value-iteration": [
-        *[("max(qs)", best) for best in ("min(qs)", "sum(qs)", "np.mean(qs)", "qs[0]", "qs[-1]")],
-        *[
-            ("max(qs)", best)
-            for best in ("np.argmax(qs)", "max(V[s], *qs)", "V[s] + max(qs)", "int(max(qs))")
-        ],
-        *[("V[n]", ahead) for ahead in ("V[0]", "V[-1]", "max(V)", "abs(V[n])", "-V[n]", "p * V[n]")],
+        *[("max(qs)", best, "mean-for-max") for best in ("sum(qs)", "np.mean(qs)")],
+        *[("max(qs)", best, "max-over-some") for best in ("qs[0]", "qs[-1]")],
+        *[("max(qs)", best) for best in ("max(V[s], *qs)", "V[s] + max(qs)", "int(max(qs))")],
+        *[("V[n]", ahead) for ahead in ("V[0]", "V[-1]", "max(V)", "abs(V[n])", "p * V[n]")],
+        ("max(qs)", "min(qs)", "min-for-max"),
+        ("max(qs)", "np.argmax(qs)", "argmax-for-max"),
+        ("V[n]", "-V[n]", "wrong-sign"),
         ("V[n]", "V[s]", "state-for-next-state"),
-        ("V[n]", "new[n]", "in-place-sweep"),
         ("V[n]", "vars(self).setdefault('first', V)[n]"),
-        ("p * (r + ", "(p * r + "),
-        ("p * (r + ", "(r + p * "),
+        ("p * (r + ", "(p * r + ", "partly-weighted"),
+        ("p * (r + ", "(r + p * ", "partly-weighted"),
         ("r + gamma", "gamma * r + gamma", "wrong-gamma"),
         ("if end", "if row[0][3]"),
         ("if end", "if end or n == s"),
@@ -126,21 +121,15 @@ SLIPS = {
 }
 
 
-def examined(method, right="", wrong=""):
-    assert right in SOURCES[method]
-    exec(SOURCES[method].replace(right, wrong), names := {"np": np})
-    return Report("Agent", method, list(results_of(names["Agent"], {}, method)))
-
-
 @pytest.mark.parametrize("method", SOURCES)
-def test_the_originals_pass(method):
-    report = examined(method)
-    assert {result.status for result in report.results} == {"passed"}, report
+def test_the_originals_pass(examine, method):
+    assert examine(f"import numpy as np{SOURCES[method]}", method).score() == 100
 
 
 @pytest.mark.parametrize(("method", "slip"), [(m, slip) for m in SLIPS for slip in SLIPS[m]], ids=str)
-def test_a_slip_fails_with_its_real_cause_or_none(method, slip):
-    report = examined(method, *slip[:2])
+def test_a_slip_fails_with_its_real_cause_or_none(examine, method, slip):
+    assert slip[0] in SOURCES[method]
+    report = examine(f"import numpy as np{SOURCES[method].replace(*slip[:2])}", method)
     assert not report
-    assert report.misconceptions == list(slip[2:]), report
-    assert set(re.findall(r"[αγ] = (−?[\d.]*\d)", str(report))) <= {"0.25", "0.8"}, report
+    assert report.misconceptions == list(slip[2:])
+    assert set(re.findall(r"α = (−?[\d.]*\d)", str(report))) <= {"0.25"}

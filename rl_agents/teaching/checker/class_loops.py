@@ -1,0 +1,155 @@
+"""Training loops for learners that are classes, and so have none of their own. The env ends each one."""
+
+from __future__ import annotations
+
+import inspect
+import random
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from rl_agents.custom.interface import Transition
+from rl_agents.teaching.checker import berkeley
+from rl_agents.teaching.checker.finding import UPDATE_NAMES, Candidate
+from rl_agents.teaching.checker.recording import Recorder
+from rl_agents.teaching.checker.report import Untestable
+from rl_agents.teaching.checker.roles import arguments_for, parameters_of
+from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, N_STATES, TERMINALS, Table
+
+_ACT_NAMES = (
+    r"act|action|policy|(choose|select|get|pick|sample|take|next)_?action"
+    r"|(e|eps|epsilon)_?greedy(_?(policy|action))?"
+)
+_NEXT, _NOW = r"(_|_?(next|new|prime|p|2|1|tp1))", r"(cur|curr|current|prev|old|last)?_?"
+# The parts of a step, by the names of the parameters that take them.
+_STEP_PARTS = {
+    "next_state": rf"(next|new)_?(s|state|obs|observation)|(s|state|obs){_NEXT}|ns",
+    "next_action": rf"(next|new)_?(a|action)|(a|action){_NEXT}|na",
+    "state": rf"{_NOW}(s|state|obs|observation)(_?[t0])?",
+    "action": rf"{_NOW}(a|action)(_?[t0])?",
+    "reward": r"r|rew|reward",
+    "terminated": r"(is_?)?(done|terminated|terminal)",
+    "truncated": r"truncated",
+}
+
+
+def train_plain(candidate: Candidate, env: Recorder, offers: Mapping[str, Any], is_td: bool) -> None:
+    """A class with `act` and `update(step)`, called in just the order that `train` calls it."""
+    agent = candidate.call(offers)
+    if not callable(getattr(agent, "value" if is_td else "q_value", None)):
+        form = "value(self, state)" if is_td else "q_value(self, state, action)"
+        raise Untestable(f"{candidate.name} has no method {form}, so what it learns cannot be read.")
+    env.read = _reader(env, lambda s, a: agent.value(s), 1) if is_td else _reader(env, agent.q_value)
+
+    def act() -> int:
+        legal = env.world.legal(env.s)
+        return env.legal_form_of(agent.act(env.s, legal) if hasattr(agent, "act") else random.choice(legal))
+
+    while True:
+        state, _ = env.reset()
+        action = act()
+        while not env.has_ended:
+            next_state, reward, terminated, truncated, _ = env.step(action)
+            legal = env.world.legal(next_state)
+            step = Transition(state, action, reward, next_state, terminated, truncated, legal, act)
+            agent.update(step)
+            if not env.has_ended:
+                state, action = next_state, step.next_action
+        if hasattr(agent, "end_episode"):
+            agent.end_episode(0)
+
+
+def train_berkeleys(candidate: Candidate, env: Recorder, offers: Mapping[str, Any]) -> None:
+    """A class with `getAction`, `getQValue` and `update`. A terminal state is one with no legal actions."""
+    states, actions = berkeley.STATES, berkeley.ACTIONS
+
+    def legal(state: Any) -> tuple[str, ...]:
+        index = states.index(state)
+        return () if index == TERMINALS[-1] else tuple(actions[a] for a in env.world.legal(index))
+
+    def features(state: Any, action: str) -> dict[str, float]:
+        row = env.world.features[states.index(state), actions.index(action)].tolist()
+        return {f"feature {i}": value for i, value in enumerate(row) if value}
+
+    settings = {name: offers[name] for name in ("alpha", "gamma", "epsilon")}
+    agent = candidate.loaded({})(actionFn=legal, numTraining=10**9, **{**settings, **candidate.options})
+    agent.featExtractor = berkeley.Extractor(features)
+    env.read = _reader(env, lambda s, a: agent.getQValue(states[s], actions[a]))
+    choose = getattr(agent, "getAction", lambda state: random.choice(legal(state)))
+    while True:
+        state = env.reset()
+        while not env.has_ended:
+            name = choose(states[state])
+            action = env.legal_form_of(actions.index(name) if name in actions else name)
+            next_state, reward, _, _ = env.step(action)
+            agent.update(states[state], actions[action], states[next_state], reward)
+            state = next_state
+
+
+def train_stepwise(agent: Any, env: Recorder, offers: Mapping[str, Any], is_sarsa: bool) -> None:
+    """An object with methods such as `choose_action(state)` and `learn(s, a, r, s_, done)`."""
+    choose, update = acting_method(agent), _method(agent, UPDATE_NAMES, least=3)
+
+    def call(method: Any, **step: Any) -> Any:
+        named = {name: step[part] for name in parameters_of(method) if (part := _part(name)) in step}
+        return method(**arguments_for(method, offers, named))
+
+    def act() -> int:
+        return env.legal_form_of(call(choose, state=env.s) if choose else random.choice(ACTIONS))
+
+    while True:
+        env.reset()
+        action = act()
+        while not env.has_ended:
+            step = {"state": env.s, "action": action}
+            step["next_state"], step["reward"], terminated, *rest = env.step(action)
+            action = act()
+            chosen = call(
+                update, **step, next_action=action, terminated=terminated, truncated=rest[0] is True
+            )
+            if is_sarsa and isinstance(chosen, int | np.integer):  # it picked a′ for itself
+                action = int(chosen)
+
+
+def acting_method(owner: Any) -> Any:
+    """The method of a class or object that chooses actions, or None."""
+    return _method(owner, _ACT_NAMES, least=1)
+
+
+def is_told_of_time_limits(kind: type) -> bool:
+    """Whether the update of a stepwise class has a parameter for them."""
+    return "truncated" in map(_part, parameters_of(_method(kind, UPDATE_NAMES, least=4)))
+
+
+def _method(owner: Any, names: str, least: int) -> Any:
+    """The method whose name fits, and that has at least so many parameters."""
+    methods = [getattr(owner, name) for name in dir(owner) if re.fullmatch(names, name, re.IGNORECASE)]
+    return next((m for m in methods if inspect.isroutine(m) and len(parameters_of(m)) >= least), None)
+
+
+def _part(name: str) -> str | None:
+    return next((part for part, names in _STEP_PARTS.items() if re.fullmatch(names, name.casefold())), None)
+
+
+def _reader(
+    env: Recorder, value_of: Callable[[int, int], Any], width: int = N_ACTIONS
+) -> Callable[[], Table]:
+    """Reads a whole table through a method. Entries for illegal actions need not exist, and count as 0."""
+
+    def entries() -> Iterator[float]:
+        for state in range(N_STATES):
+            needed = () if state in TERMINALS else env.world.legal(state) if width > 1 else (0,)
+            for action in range(width):
+                try:
+                    value = value_of(state, action)
+                    if value is None:
+                        raise TypeError("The method that gives a value must return a number, not None.")
+                    yield float(value)
+                except Exception:
+                    if action in needed:
+                        raise
+                    yield 0.0
+
+    return lambda: np.fromiter(entries(), float).reshape(N_STATES, width)

@@ -1,0 +1,223 @@
+"""Finding the functions and classes in a submission that may be one of the methods, and calling them."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from typing import Any
+
+from rl_agents.custom.interface import SUPPLIED
+from rl_agents.teaching.checker.report import Untestable
+from rl_agents.teaching.checker.roles import SETTINGS, arguments_for, parameters_of, role_of
+from rl_agents.teaching.checker.source import Source, Statement, steps_an_env
+from rl_agents.teaching.checker.stand_ins import Loader
+
+# The ways in which code is written: to this package's interface, to Berkeley's, as a class that is called
+# once for each step, or as a function, method or script that runs its own loop.
+PLAIN, BERKELEY, STEPWISE, LOOP = "plain", "berkeley", "stepwise", "loop"
+OTHER = "other"  # a method that cannot be checked
+PLANNERS = ("value-iteration", "policy-iteration")
+# For a name in lower case, with its words apart. The first that fits decides.
+_METHOD_NAMES = {
+    OTHER: r"expected|double|dyna(?!m)|monte|\bmc\b|\bn ?step|lambd|lambt|trace|deep|dqn|neural|priorit|async"
+    r"|actor|reinforce\b|(approx|linear|gradient).*(sarsa|td)|(sarsa|td).*(approx|linear)|pacman",
+    "approximate-q": r"approx|linear|semi ?gradient",
+    "q-learning": r"q ?learn|sarsa ?max|\bq agent|\bql\b",
+    "sarsa": r"sarsa",
+    "td": r"\btd|temporal ?difference",
+    "policy-iteration": r"policy ?(iter|itr)|^(run )?pi$",
+    "value-iteration": r"val(ue)? ?(iter|itr)|^(run )?vi$",
+}
+_MODEL = ("P", "R", "states", "actions", "terminals")
+_NOT_LEARNING = r"\b(plot|test|eval|evaluate|play|show|print|render|compare|visuali[sz]e|demo|watch)\b"
+UPDATE_NAMES = r"(update|learn|step|observe|train)(_?(q|v|step))?(_?(table|values?|function))?"
+_SOLVE_NAMES = r"solve|run|train|fit|plan|learn|iterate|optimi[sz]e"
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold().strip()
+
+
+def method_named(name: str) -> str | None:
+    """The method that a function, class or file of this name is likely to hold."""
+    return next(
+        (method for method, pattern in _METHOD_NAMES.items() if re.search(pattern, _words(name))), None
+    )
+
+
+@dataclass
+class Candidate:
+    """Code that may be one of the methods. `load(outer, inner)` gives it afresh, with those constants."""
+
+    name: str
+    form: str
+    method: str | None
+    load: Callable[[Mapping[str, Any], Mapping[str, Any]], Any]
+    attribute: str = ""  # the method to call, where a class runs its own loop
+    missing: dict[str, None] = field(default_factory=dict)
+    options: Mapping[str, object] = field(default_factory=dict)
+    suits_our_worlds: bool = False  # once this is known, a crash is the code's own fault
+
+    @cached_property
+    def code(self) -> Any:
+        """The function or class, with its own constants."""
+        return self.load({}, {})
+
+    @cached_property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        """Those of the function, or of the constructor and the method that is called."""
+        method = list(parameters_of(getattr(self.code, self.attribute)).items())[1:] if self.attribute else []
+        return parameters_of(self.code) | dict(method)
+
+    def takes(self, role: str) -> bool:
+        """Whether the checker can set this through a parameter."""
+        named = [each for name, each in self.parameters.items() if role_of(name) == role]
+        return self.form == BERKELEY or any(
+            each.name not in self.options and (each.default is each.empty or not callable(each.default))
+            for each in named
+        )
+
+    def setting(self, role: str, offered: float) -> float | None:
+        """The value that a parameter is given for this role, if there is one."""
+        chosen = [value for name, value in self.options.items() if role_of(name) == role]
+        if chosen and isinstance(chosen[0], int | float):
+            return chosen[0]
+        return offered if self.takes(role) else None
+
+    def loaded(self, offers: Mapping[str, Any]) -> Any:
+        """Constants inside its definitions change only for settings that it has no parameter for."""
+        outer = {role: offers[role] for role in (*SETTINGS, *_MODEL, "env") if role in offers}
+        outer |= {role: value for name, value in self.options.items() if (role := role_of(name))}
+        return self.load(outer, {role: value for role, value in outer.items() if not self.takes(role)})
+
+    def call(self, offers: Mapping[str, Any]) -> Any:
+        """Call the function, or make an instance of the class and call its loop if it has one."""
+        code = self.loaded(offers)
+        unknown = {name: value for name, value in self.options.items() if name not in self.parameters}
+        if not any(each.kind is each.VAR_KEYWORD for each in inspect.signature(code).parameters.values()):
+            if self.form == PLAIN and unknown:
+                raise Untestable(f"{self.name} has no option {next(iter(unknown))!r}.")
+            unknown = {}
+        elif self.form == PLAIN:
+            unknown = {
+                role: offers[role]
+                for role in offers.keys() - set(map(role_of, self.parameters))
+                if role in SUPPLIED
+            } | unknown
+        result = code(**arguments_for(code, offers, self.options), **unknown)
+        if self.attribute:
+            loop = getattr(result, self.attribute)
+            result = loop(**arguments_for(loop, offers, self.options))
+        return list(result)[-1] if inspect.isgenerator(result) else result
+
+
+def candidates_in(source: Source, only: str = "") -> Iterator[Candidate]:
+    """Those in a file, or else the one that is named by `only`."""
+    wanted = [s for s in source.statements if only in s.writes][-1:] if only else source.definitions.values()
+    parents = {base.id for s in wanted for base in getattr(s.node, "bases", ()) if isinstance(base, ast.Name)}
+    for statement in wanted:
+        name, missing = only or next(iter(statement.writes)), dict[str, None]()
+        load = partial(_load, source, statement, name, missing)
+        named = method_named(name)
+        if isinstance(statement.node, ast.FunctionDef):
+            is_learner = source.trains(statement) and (named or not re.search(_NOT_LEARNING, _words(name)))
+            if only or named in PLANNERS or is_learner:
+                yield Candidate(name, LOOP, named, load, missing=missing)
+        elif (code := load({}, {})) is not None:
+            for candidate in candidates_of(code, name, _loops_in(source, statement)):
+                candidate.missing = missing
+                if candidate.form != PLAIN:
+                    candidate.load = load
+                elif source.path.suffix.casefold() == ".py":
+                    candidate.load = _whole_file(source, statement, name)
+                if only or candidate.method or name not in parents:  # a base that others build on
+                    yield candidate
+    for statement in () if only else source.statements:
+        if isinstance(statement.node, ast.For | ast.While) and steps_an_env(statement.node):
+            missing = {}
+            script = partial(_script, source, statement, missing)
+            yield Candidate(f"the loop at line {statement.node.lineno}", LOOP, None, script, missing=missing)
+
+
+def candidates_of(code: Any, name: str, loops: list[str] | None = None) -> Iterator[Candidate]:
+    """Those in a function or a class. `loops` are the methods of the class that step an env."""
+    named = method_named(name)
+    found = partial(Candidate, name, load=lambda outer, inner: code)
+    methods = [each for each in dir(code) if inspect.isfunction(getattr(code, each, None))]
+    if inspect.isfunction(code):
+        yield found(LOOP, named)
+    elif "sweep" in methods and len(parameters_of(code.sweep)) == 3:
+        yield found(PLAIN, "value-iteration")
+    elif {"evaluate", "improve"} <= set(methods) and len(parameters_of(code.improve)) == 3:
+        yield found(PLAIN, "policy-iteration")
+    elif "update" in methods and len(parameters_of(code.update)) == 2:
+        is_linear = "features" in parameters_of(code)
+        is_td = "value" in methods and "q_value" not in methods and named is None
+        yield found(PLAIN, "approximate-q" if is_linear and named != OTHER else "td" if is_td else named)
+    elif "getQValue" in methods and "update" in methods:
+        yield found(BERKELEY, named or ("approximate-q" if "getWeights" in methods else "q-learning"))
+    elif "getValue" in methods and "mdp" in parameters_of(code):
+        yield found(BERKELEY, named or "value-iteration")
+    else:
+        for method in methods:
+            planner = method_named(method) or (named if re.fullmatch(_SOLVE_NAMES, method) else None)
+            is_learner = method in (loops or ()) and not re.search(_NOT_LEARNING, _words(method))
+            if planner in PLANNERS or is_learner:
+                yield found(LOOP, method_named(method) or named, attribute=method)
+        for method in methods:
+            is_update = re.fullmatch(UPDATE_NAMES, method, re.IGNORECASE)
+            if is_update and len(parameters_of(getattr(code, method))) > 3:
+                yield found(STEPWISE, named)
+                break
+
+
+def _loops_in(source: Source, statement: Statement) -> list[str]:
+    """The methods that step an env or call one that does, outermost first, inherited ones included."""
+    classes = [s.node for s in source.reached_from(statement) if isinstance(s.node, ast.ClassDef)]
+    methods = [each for node in classes for each in node.body if isinstance(each, ast.FunctionDef)]
+    loops = [method.name for method in methods if steps_an_env(method)]
+    calls = {method.name: {getattr(node, "attr", "") for node in ast.walk(method)} for method in methods}
+    return [name for name in calls if calls[name] & set(loops) and name != "__init__"] + loops
+
+
+def _load(
+    source: Source, statement: Statement, name: str, missing: dict[str, None], outer: Any, inner: Any
+) -> Any:
+    """A planner that reads its model from global variables finds the checker's model in them."""
+    reads = {each for reached in source.reached_from(statement) for each in reached.reads}
+    model = {
+        each: outer[role]
+        for each in reads - source.definitions.keys()
+        if (role := role_of(each)) in _MODEL and role in outer
+    }
+    model = model if "P" in map(role_of, model) else {}
+    setup = [each for each in source.needed_by(statement) if not each.writes & model.keys()]
+    return Loader(outer, inner, missing).run(source, setup, model).get(name)
+
+
+def _script(
+    source: Source, loop: Statement, missing: dict[str, None], outer: Any, inner: Any
+) -> Callable[[], None]:
+    setup = [statement for statement in source.needed_by(loop) if statement is not loop]
+    names = Loader(outer, inner, missing).run(source, setup)
+    return lambda: exec(loop.adjustable_code, names)
+
+
+def _whole_file(source: Source, wanted: Statement, name: str) -> Callable[..., Any]:
+    """A file in this package's own form is also imported by `train`, so all of it has to run."""
+
+    @cache
+    def load() -> Any:
+        missing: dict[str, None] = {}
+        names = Loader({}, {}, missing).new_names(source)
+        for statement in source.without_uses_of(wanted):
+            exec(statement.code, names)
+            if missing:
+                raise Untestable(f"It needs {next(iter(missing))}, which is not installed here.")
+        return names[name]
+
+    return lambda outer, inner: load()

@@ -1,0 +1,231 @@
+"""Training a student's learner in a world, in whichever form it is written."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import random
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from rl_agents.teaching.checker import class_loops
+from rl_agents.teaching.checker.finding import BERKELEY, LOOP, PLAIN, STEPWISE, Candidate
+from rl_agents.teaching.checker.recording import APIS, EACH_STEP, GYMNASIUM, OLD_GYM, Recorder, Stop
+from rl_agents.teaching.checker.report import Untestable, Wrong
+from rl_agents.teaching.checker.tables import (
+    TABLE_NAME,
+    as_table,
+    callers_variables,
+    from_weights,
+    with_attributes,
+)
+from rl_agents.teaching.checker.worlds import (
+    ACTIONS,
+    N_ACTIONS,
+    N_FEATURES,
+    N_STATES,
+    Table,
+    World,
+    scripted_world,
+)
+
+ALPHA, GAMMA, EPSILON = 0.25, 0.8, 0.5
+
+
+def seed_everything(seed: int) -> None:
+    """The process is the checker's own, and a report should be the same each time."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
+
+class StudentLearner:
+    """A candidate, taken as Q-learning, SARSA, TD or approximate Q-learning."""
+
+    def __init__(self, candidate: Candidate, method: str, ends_anywhere: bool) -> None:
+        self.candidate, self.method, self.form = candidate, method, candidate.form
+        self.width = 1 if method == "td" else N_ACTIONS
+        self.ends_anywhere = ends_anywhere and self.form != BERKELEY  # whose `update` is not told of the end
+        self.api = OLD_GYM if self.form == BERKELEY else GYMNASIUM
+        self.variable: str | None = None  # where it keeps its table, if it has no method that reads it
+
+    @property
+    def scripted(self) -> World:
+        """The scripted world, with all that this form of code can be told."""
+        return scripted_world(
+            limits_actions=self.form in (PLAIN, BERKELEY),
+            ends_anywhere=self.ends_anywhere,
+        )
+
+    @property
+    def can_act(self) -> bool:
+        """Whether it chooses its own actions."""
+        code = self.candidate.code
+        return self.form == LOOP or bool(
+            hasattr(code, "act") if self.form == PLAIN else class_loops.acting_method(code)
+        )
+
+    def train(
+        self, world: World, episodes: int, seed: int = 0, is_long: bool = False, **settings: float
+    ) -> Recorder:
+        """A record of a fresh learner's first `episodes`. `settings` replace the usual α, γ and ε.
+
+        In a long run its table is read only now and then.
+        """
+        env = self._recorder(world, episodes, seed, is_long)
+        self._run(env, settings)
+        return env
+
+    def find_its_table(self) -> None:
+        """Learn which version of Gym the code is written for, and which of its variables it learns in."""
+        if self.form in (PLAIN, BERKELEY):
+            return
+        apis = APIS
+        if self.form == STEPWISE:
+            apis = [GYMNASIUM if class_loops.is_told_of_time_limits(self.candidate.code) else OLD_GYM]
+        failures: list[tuple[int, bool, int, BaseException, Recorder]] = []
+        for self.api in apis:
+            env = self._recorder(self.scripted, 8, seed=0)
+            try:
+                self._run(env, {})
+            except (Exception, SystemExit) as error:
+                failures.append((env.n_steps, "unpack" not in str(error), -len(failures), error, env))
+                continue
+            self.variable = _likeliest_table(env)
+            break
+        else:
+            *_, furthest, env = max(failures)  # of the runs, which all crashed
+            has_a_table = any(TABLE_NAME.search(name.split(".")[-1]) for name in env.table or ())
+            if has_a_table and isinstance(furthest, IndexError) and not self.candidate.missing:
+                self.candidate.suits_our_worlds = True
+                if env.illegal:
+                    raise illegal_action(env)
+            raise furthest
+        if env.illegal and not isinstance(env.illegal[1], int | np.integer):
+            raise Untestable(f"It takes actions such as {env.illegal[1]!r}, where the checker's are 0 to 3.")
+        if self.variable is None:
+            shape = {"td": "16 values", "approximate-q": "5 weights"}.get(
+                self.method, "16 states by 4 actions"
+            )
+            raise Untestable(f"No table of {shape} changed as it ran, so what it learns cannot be read.")
+
+    def _recorder(self, world: World, episodes: int, seed: int, is_long: bool = False) -> Recorder:
+        seed_everything(seed)
+        read_every = 25 if is_long else EACH_STEP if self.method == "approximate-q" else 1
+        return Recorder(world, self.api, episodes, read_every)
+
+    def _run(self, env: Recorder, settings: dict[str, float]) -> None:
+        offers = _offers(env) | settings
+        offers["min_epsilon"] = offers["epsilon"]
+        with suppress(Stop):
+            if self.form == PLAIN:
+                class_loops.train_plain(self.candidate, env, offers, is_td=self.method == "td")
+            elif self.form == BERKELEY:
+                class_loops.train_berkeleys(self.candidate, env, offers)
+            elif self.form == STEPWISE:
+                agent = self.candidate.call(offers)
+                env.read = lambda: self._table_among(env, with_attributes(vars(agent).items(), ""))
+                class_loops.train_stepwise(agent, env, offers, is_sarsa=self.method == "sarsa")
+            else:
+                self._own_loop(env, offers)
+
+    def _own_loop(self, env: Recorder, offers: dict[str, Any]) -> None:
+        env.read = lambda: self._table_among(env, callers_variables(inspect.currentframe()))
+        try:
+            self.candidate.call(offers)
+        except Exception:
+            # Where the number of episodes is fixed in the code, it may finish early and then fail to plot.
+            if env.n_episodes < 30 or not env.has_ended:
+                raise
+
+    def _table_among(self, env: Recorder, variables: Iterable[tuple[str, Any]]) -> Any:
+        """Its table or, until that has been found, every variable that could be it."""
+
+        def read(value: Any) -> Table | None:
+            return (
+                from_weights(value, env.world.features)
+                if self.method == "approximate-q"
+                else as_table(value, self.width)
+            )
+
+        if self.variable is None:
+            return {name: table for name, value in variables if (table := read(value)) is not None}
+        table = next((read(value) for name, value in variables if name == self.variable), None)
+        return np.full((N_STATES, self.width), math.nan) if table is None else table
+
+
+def illegal_action(env: Recorder) -> Wrong:
+    """The failure for the first illegal action of a run."""
+    state, action = env.illegal or (0, None)
+    legal = ", ".join(map(str, env.world.legal(state)))
+    return Wrong(
+        f"The legal actions of state {state} are {legal}.",
+        "One of them.",
+        repr(action)[:100],
+        "illegal-action",
+    )
+
+
+def _offers(env: Recorder) -> dict[str, Any]:
+    """What a learner may ask for, by role."""
+    episodes = max(env.episodes + 2, 101)  # code often reports every `episodes // 100`
+    return {
+        **env.parts,
+        "alpha": ALPHA,
+        "gamma": GAMMA,
+        "epsilon": EPSILON,
+        "episodes": episodes,
+        "iterations": 100 * episodes,
+        "max_steps": 100,
+        "decay": 0.999,
+        "n_features": N_FEATURES,
+        "Q": np.zeros((N_STATES, N_ACTIONS)),
+        "V": np.zeros(N_STATES),
+        "weights": np.zeros(N_FEATURES),
+        "features": lambda state, action: env.world.features[state, action].copy(),
+        "policy": _AnyPolicy(),
+        "rng": np.random.default_rng(random.getrandbits(32)),
+        "seed": random.getrandbits(16),
+        "explore": True,
+        "show": False,
+    }
+
+
+class _AnyAction(np.ndarray):
+    """The probabilities of a certain action, which will also do as that action."""
+
+    def __index__(self) -> int:
+        return int(np.asarray(self).argmax())
+
+    __int__ = __index__
+
+    def __getattr__(self, name: str) -> Any:
+        """It is also a dict of them, with `keys`, `values` and `items`."""
+        if name not in ("keys", "values", "items"):
+            raise AttributeError(name)
+        return getattr(dict(enumerate(self.tolist())), name)
+
+
+class _AnyPolicy:
+    """A random policy for TD to evaluate, which can be called or indexed."""
+
+    def __call__(self, *state: object) -> _AnyAction:
+        return np.eye(N_ACTIONS)[random.choice(ACTIONS)].view(_AnyAction)
+
+    __getitem__ = __call__
+
+
+def _likeliest_table(env: Recorder) -> str | None:
+    """The variable that is named like a table, or holds fractions, and that best follows the steps."""
+
+    def likelihood(name: str) -> tuple[bool, bool, int]:
+        steps = [step for step in env.steps if name in step.before and name in step.after]
+        changed = sum(np.nansum(s.after[name][s.state]) != np.nansum(s.before[name][s.state]) for s in steps)
+        is_named = bool(TABLE_NAME.search(name.split(".")[-1]))
+        has_fractions = bool(np.nansum(env.table[name] % 1))
+        return is_named and changed > 0, has_fractions and changed > len(steps) / 2, changed
+
+    name = max(env.table or (), key=likelihood, default=None)
+    return name if name and any(likelihood(name)[:2]) else None

@@ -1,0 +1,173 @@
+"""Running each job in a process of its own, so that one that hangs, crashes or eats memory harms no other.
+
+`checking` starts this module once, with a folder of jobs. It imports the examiner, and forks for each job
+where it can, which takes milliseconds. It prints a line of JSON as each job ends. It is no sandbox.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+import numpy as np
+
+from rl_agents.teaching.checker.examiner import Examiner, students_lines
+from rl_agents.teaching.checker.report import FAILED, LOADING, Result
+from rl_agents.teaching.checker.worlds import real_world
+
+# The limit is on the processor's time, so that a busy machine fails nobody. This is for code that only waits.
+_WAITING_FACTOR, _START_SECONDS = 4, 10
+_LARGEST_FILE = 100 * 2**20
+
+
+@dataclass
+class _Running:
+    number: int
+    process: BaseProcess
+    deadline: float
+
+
+def run_jobs(folder: Path, count: int, workers: int, time_limit: float) -> None:
+    """Job n is in the file `n` of the folder. It runs in the folder `n.files`, and writes to `n.events`."""
+    can_fork = sys.platform == "linux"
+    context = multiprocessing.get_context("fork") if can_fork else multiprocessing.get_context("spawn")
+    if can_fork and count > 1:
+        real_world("small-grid")  # once for all of them
+    waiting, running = list(reversed(range(count))), dict[int, _Running]()
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                process = context.Process(target=_examine, args=(folder / str(number := waiting.pop()),))
+                process.start()
+                deadline = time.monotonic() + _WAITING_FACTOR * time_limit + _START_SECONDS
+                running[process.sentinel] = _Running(number, process, deadline)
+            # A process that the student's code started can hold a sentinel open, so each child is asked too.
+            wait(list(running), timeout=0.2)
+            for sentinel, each in list(running.items()):
+                if wait([sentinel], 0) or not each.process.is_alive() or time.monotonic() > each.deadline:
+                    is_late = time.monotonic() > each.deadline
+                    _stop(running.pop(sentinel).process)
+                    results = _results(
+                        folder / f"{each.number}.events", is_late, each.process.exitcode, time_limit
+                    )
+                    print(json.dumps([each.number, list(map(vars, results))]), flush=True)
+    finally:
+        for each in running.values():
+            _stop(each.process)
+
+
+def _stop(process: BaseProcess) -> None:
+    """With any processes that it started."""
+    with suppress(AttributeError, OSError):
+        os.killpg(process.pid or 0, signal.SIGKILL) if process.pid else None
+    process.kill()
+    process.join()
+
+
+def _results(path: Path, is_late: bool, status: int | None, time_limit: float) -> list[Result]:
+    """The last that the child wrote down. A failure with no detail is the test that it did not finish."""
+    facts = {}
+    with suppress(OSError, ValueError):
+        for line in path.read_text("utf-8").splitlines():
+            facts.update(json.loads(line))
+    results = [Result(**each) for each in facts.get("results", [{"name": LOADING, "status": FAILED}])]
+    for result in results:
+        if result.status == FAILED and not result.detail:
+            if is_late or "stuck" in facts or status == -getattr(signal, "SIGXCPU", 99):
+                where = f":\n{facts['stuck'].rstrip()}" if facts.get("stuck") else "."
+                result.detail = (
+                    f"It had not finished after {time_limit:g} s. Look for a loop that never ends{where}"
+                )
+                result.misconception = "too-slow"
+            else:
+                result.detail, result.misconception = f"Python itself stopped, with status {status}.", "crash"
+    return results
+
+
+def _examine(job_file: Path) -> None:
+    """The child process."""
+    deadline = math.inf
+    events, lock = job_file.with_suffix(".events").open("a", encoding="utf-8"), threading.Lock()
+
+    def tell(**event: object) -> None:
+        with lock:
+            print(json.dumps(event), file=events, flush=True)
+
+    def give_up() -> None:
+        tell(
+            stuck=students_lines(
+                traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
+            )
+        )
+        os._exit(0)
+
+    def watch() -> None:
+        while time.process_time() < deadline:
+            real_sleep(0.05)
+        give_up()
+
+    def sleep(seconds: float) -> None:
+        """A pause for an animation is left out. A long one counts against the limit, without the wait."""
+        nonlocal deadline
+        deadline -= seconds if seconds > 1 else 0
+        if time.process_time() > deadline:
+            give_up()
+
+    _silence()
+    job = pickle.loads(job_file.read_bytes())
+    job_file.with_suffix(".files").mkdir()
+    os.chdir(job_file.with_suffix(".files"))  # whatever it saves is thrown away
+    deadline = time.process_time() + job.time_limit
+    real_sleep, time.sleep = time.sleep, sleep  # type: ignore[assignment]
+    threading.Thread(target=watch, daemon=True).start()
+    _set_limits(deadline, job.memory_limit)
+    vars(np).update(int=int, float=float, infty=np.inf, Inf=np.inf, NINF=-np.inf)  # as in older NumPy
+    results = Examiner(job, lambda results: tell(results=list(map(vars, results)))).examine()
+    tell(results=list(map(vars, results)))
+    os._exit(0)  # without waiting for threads that the student's code began
+
+
+def _silence() -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+    warnings.simplefilter("ignore")
+
+
+def _set_limits(seconds: float, gigabytes: float) -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    os.setsid()  # so that its own children can be stopped with it
+    limits = {
+        resource.RLIMIT_CPU: math.ceil(seconds + 0.5),  # for code that never lets another thread run
+        resource.RLIMIT_DATA: int(gigabytes * 2**30),
+        resource.RLIMIT_FSIZE: _LARGEST_FILE,
+        resource.RLIMIT_CORE: 0,
+    }
+    for kind, most in limits.items():
+        with suppress(ValueError, OSError):  # a lower limit is in force already
+            resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
+
+
+if __name__ == "__main__":
+    setup = json.loads(sys.argv[1])
+    sys.path += setup.pop("path")
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(1))
+    run_jobs(Path(setup.pop("folder")), **setup)
+    os._exit(0)

@@ -1,0 +1,146 @@
+"""An env that writes down each step of a learner, and the learner's table as it went along."""
+
+from __future__ import annotations
+
+import operator
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_agents.teaching.checker.worlds import GridLike, World
+
+
+class Api(NamedTuple):
+    """How many things `step` returns, whether `reset` adds an info, and if states are (row, column)."""
+
+    step_length: int
+    reset_has_info: bool
+    has_cells: bool = False
+
+
+GYMNASIUM, OLD_GYM = Api(5, True), Api(4, False)
+APIS = [
+    Api(step_length, reset_has_info, has_cells)
+    for has_cells in (False, True)
+    for step_length, reset_has_info in ((5, True), (4, False), (5, False), (4, True), (3, False))
+]
+
+
+EACH_STEP = 0
+_MOST_STEPS_PER_EPISODE = 15  # on average
+
+
+class Stop(BaseException):
+    """Ends a student's loop from inside `step`. It is no Exception, so that their code does not catch it."""
+
+
+@dataclass
+class Step:
+    """One step, and the table as it was last read before it and first read after it."""
+
+    state: int
+    action: int
+    reward: float
+    next_state: int
+    terminated: bool
+    truncated: bool
+    before: Any
+    after: Any = None
+    previous: Step | None = None  # in the same episode
+    next_action: int | None = None
+
+
+class Recorder(GridLike):
+    """Stops the learner after `episodes`. It calls `read()` for its table as every so many episodes begin.
+
+    An episode that changes nothing is taken for an evaluation, and is left out.
+    """
+
+    def __init__(self, world: World, api: Api, episodes: int, read_every: int) -> None:
+        super().__init__()
+        self.world, self.api, self.episodes, self.read_every = world, api, episodes, read_every
+        self.read: Callable[[], Any] = lambda: None
+        self.table: Any = None
+        self.steps: list[Step] = []
+        self.idle_steps: list[Step] = []
+        self.illegal: tuple[int, object] | None = None  # the first state and action that was not legal
+        self.stepped_past_end = False
+        self.n_episodes = self.n_steps = self._n_starts = self._length = 0
+        self.s = self.state = world.starts[0]
+        self._rng = random.Random(random.getrandbits(32))
+        self._unread: list[Step] = []
+        self._last: Step | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the last step ended its episode."""
+        return self._last is not None and (self._last.terminated or self._last.truncated)
+
+    def reset(self, *arguments: object, **keywords: object) -> Any:
+        self.s = self.state = self._rng.choice(self.world.starts)
+        self._last, self._length = None, 0
+        return (self._observation(), self._info()) if self.api.reset_has_info else self._observation()
+
+    def step(self, action: Any) -> Any:
+        last = self._last
+        self.stepped_past_end = bool(last and last.terminated)
+        must_stop = self.stepped_past_end or self.n_steps > _MOST_STEPS_PER_EPISODE * self.episodes + 1000
+        if (
+            must_stop
+            or self.read_every == EACH_STEP
+            or (last is None and self._n_starts % self.read_every == 0)
+        ):
+            self._read_table()
+        if must_stop or (last is None and self.n_episodes >= self.episodes):
+            raise Stop
+        self.n_steps, self._length, self._n_starts = (
+            self.n_steps + 1,
+            self._length + 1,
+            self._n_starts + (not last),
+        )
+
+        action = self.legal_form_of(action)
+        if last:
+            last.next_action = action
+        next_state, reward, terminated, truncated = self.world.move(self.s, action, self._rng)
+        truncated = self.api.step_length == 5 and (truncated or self._length >= self.world.time_limit)
+        self._last = Step(
+            self.s, action, reward, next_state, terminated, truncated, self.table, previous=last
+        )
+        self._unread.append(self._last)
+        self.s = self.state = next_state
+        if self.api.step_length == 5:
+            return self._observation(), reward, terminated, truncated, self._info()
+        return (self._observation(), reward, terminated, self._info())[: self.api.step_length]
+
+    def legal_form_of(self, action: Any) -> int:
+        """As in a real world, an illegal action acts as the first legal one."""
+        legal = self.world.legal(self.s)
+        try:
+            if (number := operator.index(int(action) if isinstance(action, float) else action)) in legal:
+                return number
+        except TypeError:
+            pass
+        self.illegal = self.illegal or (self.s, action)
+        return legal[0]
+
+    def _observation(self) -> int | tuple[int, int]:
+        return divmod(self.s, self.ncol) if self.api.has_cells else self.s
+
+    def _info(self) -> dict[str, object]:
+        return {"action_mask": np.ones(self.nA, np.int8), "prob": 1.0}
+
+    def _read_table(self) -> None:
+        before, self.table = self.table, self.read()
+        steps, self._unread = self._unread, []
+        for step in steps:
+            step.after = self.table
+        is_idle = isinstance(before, np.ndarray) and np.array_equal(before, self.table, equal_nan=True)
+        if is_idle and self.read_every != EACH_STEP:
+            self.idle_steps += steps
+        else:
+            self.steps += steps
+            self.n_episodes += sum(step.previous is None for step in steps)

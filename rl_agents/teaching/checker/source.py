@@ -1,0 +1,265 @@
+"""A student's file or notebook, from which one function or class can be loaded without running the rest.
+
+Code as it is handed in trains, plots and saves at its top level. So only the statements that the wanted
+definition depends on are run, and its constants, such as `GAMMA = 0.9`, can take the checker's values.
+"""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import json
+import linecache
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import decode_source
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from rl_agents.teaching.checker.roles import SETTINGS, role_of
+
+Definition = ast.FunctionDef | ast.ClassDef
+_NOTEBOOK_COMMAND = re.compile(r"^([ \t]*)[%!].*")
+_OLD_PRINT = re.compile(r"^([ \t]*)print[ \t\"'].*")
+# `iterations = 0` starts a counter, and `iterations = 1000` is a setting.
+_SETTING_RANGES = {"episodes": (10, math.inf), "iterations": (10, math.inf), "theta": (1e-300, 0.5)}
+
+
+@dataclass(eq=False)
+class Statement:
+    """One statement of the top level."""
+
+    node: ast.stmt
+    filename: str
+    is_guarded: bool = False  # under `if __name__ == "__main__":`
+
+    @cached_property
+    def reads(self) -> set[str]:
+        """The global names that it uses."""
+        return _global_names(self.node)
+
+    @cached_property
+    def writes(self) -> set[str]:
+        """The names that it binds, or whose contents it sets."""
+        if isinstance(self.node, Definition):
+            return {self.node.name}
+        names = set()
+        for node in ast.walk(self.node):
+            if isinstance(node, ast.alias):
+                names.add((node.asname or node.name).partition(".")[0])
+            elif isinstance(getattr(node, "ctx", None), ast.Store):
+                while isinstance(node, ast.Attribute | ast.Subscript):
+                    node = node.value
+                names.add(getattr(node, "id", ""))
+        return names
+
+    @cached_property
+    def code(self) -> CodeType:
+        """As it was written."""
+        return self._compiled(self.node)
+
+    @cached_property
+    def adjustable_code(self) -> CodeType:
+        """With each constant that is named as a setting looked up through `__setting__`."""
+        return self._compiled(_Settings().visit(deepcopy(self.node)))
+
+    def _compiled(self, node: ast.stmt) -> CodeType:
+        module = ast.fix_missing_locations(ast.Module([node], []))
+        # Annotations stay unevaluated, as they often name a course's own classes.
+        return compile(module, self.filename, "exec", __future__.annotations.compiler_flag, True)
+
+
+class Source:
+    """The statements of a .py file or of a notebook's cells."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.statements: list[Statement] = []
+        self.broken_cells: list[SyntaxError] = []
+        for filename, text in _pieces(path):
+            try:
+                self._add(_parsed(text, filename), filename)
+            except SyntaxError as error:
+                if filename == str(path):
+                    raise
+                self.broken_cells.append(error)
+        # As when the file is run, the last definition of a name is the one that counts.
+        self.definitions = {s.node.name: s for s in self.statements if isinstance(s.node, Definition)}
+        self._needs: dict[Statement, list[Statement]] = {}
+
+    def _add(self, nodes: list[ast.stmt], filename: str, is_guarded: bool = False) -> None:
+        for node in nodes:
+            if isinstance(node, ast.If) and "__name__" in _global_names(node.test):
+                self._add(node.body, filename, is_guarded=True)
+            else:
+                self.statements.append(Statement(node, filename, is_guarded))
+
+    def reached_from(self, statement: Statement) -> list[Statement]:
+        """It, and the functions and classes of the file that it uses, directly or not."""
+        found = [statement]
+        for each in found:
+            used = (self.definitions[name] for name in sorted(each.reads & self.definitions.keys()))
+            found += [definition for definition in used if definition not in found]
+        return found
+
+    def trains(self, statement: Statement) -> bool:
+        """Whether it has, or calls on, a loop that steps an env."""
+        return any(steps_an_env(each.node) for each in self.reached_from(statement))
+
+    def needed_by(self, wanted: Statement) -> list[Statement]:
+        """The statements that set up what `wanted` uses, in order, up to where the file first uses it."""
+        if wanted not in self._needs:
+            before = self.statements[: self._first_use(wanted)]
+            usable = [
+                s for s in before if isinstance(s.node, Definition) or not self._does_the_work(s, wanted)
+            ]
+            needed, names = {wanted}, {"*", *wanted.reads, *wanted.writes}
+            while more := {s for s in usable if s.writes & names} - needed:
+                needed |= more
+                names.update(*(s.reads for s in more))
+            self._needs[wanted] = [s for s in self.statements if s in needed]
+        return self._needs[wanted]
+
+    def _first_use(self, wanted: Statement) -> int:
+        place = self.statements.index(wanted)
+        if not isinstance(wanted.node, Definition):
+            return place
+        for later, statement in enumerate(self.statements[place + 1 :], place + 1):
+            if not isinstance(statement.node, Definition) and wanted in self.reached_from(statement):
+                return later
+        return len(self.statements)
+
+    def _does_the_work(self, statement: Statement, wanted: Statement) -> bool:
+        """Making an agent is setting up, but calling a function that trains is not."""
+        reached = self.reached_from(statement)
+        return any(
+            not isinstance(s.node, ast.ClassDef) and (s is wanted or steps_an_env(s.node)) for s in reached
+        )
+
+    def without_uses_of(self, wanted: Statement) -> Iterator[Statement]:
+        """What importing the file would run, less the statements that use `wanted` or their results."""
+        results: set[str] = set()
+        for statement in self.statements:
+            reached = self.reached_from(statement)
+            is_a_use = wanted in reached[1:] or any(each.reads & results for each in reached)
+            if is_a_use and not isinstance(statement.node, Definition):
+                results |= statement.writes
+            elif not statement.is_guarded:
+                yield statement
+
+
+def steps_an_env(node: ast.AST) -> bool:
+    """Whether there is a call such as `env.step(action)` in a loop."""
+    if not hasattr(node, "steps_an_env"):
+        loops = [each for each in ast.walk(node) if isinstance(each, ast.For | ast.While)]
+        calls = (each for loop in loops for each in ast.walk(loop) if isinstance(each, ast.Call))
+        vars(node)["steps_an_env"] = any(getattr(call.func, "attr", "") == "step" for call in calls)
+    return vars(node)["steps_an_env"]
+
+
+def setting_lookup(outer: Mapping[str, Any], inner: Mapping[str, Any]) -> Callable[..., Any]:
+    """A `__setting__` that gives the `outer` values at the top level, and the `inner` ones in definitions."""
+
+    def setting(role: str, is_inner: bool, own_value: Callable[[], object]) -> Any:
+        values = inner if is_inner else outer
+        return values[role] if role in values else own_value()
+
+    return setting
+
+
+class _Settings(ast.NodeTransformer):
+    """Turns `gamma = 0.9` into `gamma = __setting__("gamma", is_inner, lambda: 0.9)`, and `env = …()` too."""
+
+    is_inner = False
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        was_inner, self.is_inner = self.is_inner, True
+        named = [*node.args.posonlyargs, *node.args.args][-len(node.args.defaults) :]
+        node.args.defaults = list(map(self._looked_up, [each.arg for each in named], node.args.defaults))
+        self.generic_visit(node)
+        self.is_inner = was_inner
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        node.value = self._assigned(node.targets[0], node.value)
+        return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        node.value = node.value and self._assigned(node.target, node.value)
+        return node
+
+    def _assigned(self, target: ast.expr, value: ast.expr) -> ast.expr:
+        if (
+            isinstance(target, ast.Tuple)
+            and isinstance(value, ast.Tuple)
+            and len(target.elts) == len(value.elts)
+        ):
+            value.elts = list(map(self._assigned, target.elts, value.elts))
+        return self._looked_up(getattr(target, "id", None) or getattr(target, "attr", ""), value)
+
+    def _looked_up(self, name: str, value: ast.expr) -> ast.expr:
+        role, number = role_of(name), getattr(value, "value", None)
+        is_an_env = role == "env" and isinstance(value, ast.Call)
+        least, most = _SETTING_RANGES.get(role or "", (0, math.inf))
+        if not (
+            is_an_env or (role in SETTINGS and isinstance(number, int | float) and least <= number <= most)
+        ):
+            return value
+        call: Any = ast.parse(f"__setting__({role!r}, {self.is_inner}, lambda: 0)", mode="eval").body
+        for node in ast.walk(call):
+            ast.copy_location(node, value)
+        call.args[2].body = value
+        return call
+
+
+def _global_names(node: ast.AST) -> set[str]:
+    """The names that are read, less those that are local to a function."""
+    if isinstance(node, ast.Name):
+        return {node.id} if isinstance(node.ctx, ast.Load) else set()
+    names = set().union(*map(_global_names, ast.iter_child_nodes(node)))
+    if isinstance(node, ast.FunctionDef):
+        inside = list(ast.walk(node))
+        local = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
+        local |= {
+            each.id for each in inside if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+        }
+        declared = {name for each in inside if isinstance(each, ast.Global) for name in each.names}
+        return names - local | declared | _global_names(node.args)
+    return names
+
+
+def _pieces(path: Path) -> Iterator[tuple[str, str]]:
+    """A name for tracebacks, and the text, of the file or of each cell of code."""
+    if path.suffix.casefold() != ".ipynb":
+        yield str(path), decode_source(path.read_bytes())
+        return
+    try:
+        cells = json.loads(path.read_bytes())["cells"]
+        texts = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    except (ValueError, LookupError, TypeError):
+        raise ValueError(f"{path.name} is not a Jupyter notebook, or is cut short.") from None
+    for number, text in enumerate(texts, 1):
+        filename = f"{path}, code cell {number}"
+        linecache.cache[filename] = len(text), None, text.splitlines(keepends=True), filename
+        yield filename, text
+
+
+def _parsed(text: str, filename: str) -> list[ast.stmt]:
+    """Lines such as `%matplotlib inline`, and Python 2's prints, are passed over."""
+    lines = text.split("\n")
+    while True:
+        try:
+            return ast.parse("\n".join(lines), filename).body
+        except TabError:
+            lines = [line.expandtabs() for line in lines]  # as Python 2 read them
+        except SyntaxError as error:
+            place = min(error.lineno or 1, len(lines)) - 1
+            command = _NOTEBOOK_COMMAND.match(lines[place]) or _OLD_PRINT.match(lines[place])
+            if not command:
+                raise
+            lines[place] = f"{command[1]}pass"

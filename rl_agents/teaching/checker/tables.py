@@ -1,0 +1,98 @@
+"""Reading a table of values out of a student's variables, whatever it is stored in."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from rl_agents.teaching.checker.worlds import N_FEATURES, N_STATES, GridLike, Table
+
+_OUR_FOLDER = str(Path(__file__).parent)
+TABLE_NAME = re.compile(r"(?i:^_*(q|v|w|theta)(_|$|[a-z]*(tab|val|func))|value|table|weights)|^Q")
+
+
+def as_table(value: Any, width: int) -> Table | None:
+    """An array, list, data frame or dict by state or by (state, action), as a table with `width` columns."""
+    try:
+        if hasattr(type(value), "to_dict"):
+            value = value.to_dict("index")
+        if isinstance(value, Mapping):
+            table = np.full((N_STATES, width), math.nan)
+            for key, entry in value.items():
+                table[key] = _row(entry, width) if width > 1 and not isinstance(key, tuple) else float(entry)
+            if isinstance(value, defaultdict) and _is_zero(value.default_factory):
+                table[np.isnan(table)] = 0
+            return table
+        if isinstance(value, list) or hasattr(type(value), "shape"):
+            table = np.array(value[:N_STATES], dtype=float)
+            return table.reshape(N_STATES, width) if table.size == N_STATES * width else None
+    except (TypeError, ValueError, LookupError):
+        pass
+    return None
+
+
+def _row(entry: Any, width: int) -> Any:
+    if isinstance(entry, Mapping):
+        unseen = 0 if isinstance(entry, defaultdict) and _is_zero(entry.default_factory) else math.nan
+        return [entry.get(action, unseen) for action in range(width)]
+    return np.reshape(entry, width)
+
+
+def _is_zero(make_default: Any) -> bool:
+    default = make_default()
+    return (
+        _is_zero(default.default_factory)
+        if isinstance(default, defaultdict)
+        else bool(np.all(default == np.zeros(1)))
+    )
+
+
+def from_weights(value: Any, features: Table) -> Table | None:
+    """The Q-values that a vector of weights stands for."""
+    is_vector = isinstance(value, list | np.ndarray) and len(value) == N_FEATURES
+    return features @ value if is_vector and all(isinstance(each, Real) for each in value) else None
+
+
+def is_students(frame: FrameType) -> bool:
+    """Whether the frame is running any code but the checker's."""
+    return not frame.f_code.co_filename.startswith(_OUR_FOLDER)
+
+
+def callers_variables(frame: FrameType | None) -> Iterator[tuple[str, Any]]:
+    """The variables of the student's functions that are running, innermost first, and then their globals."""
+    while frame and not is_students(frame):
+        frame = frame.f_back
+    frames = []
+    while frame and is_students(frame):
+        frames.append(frame)
+        frame = frame.f_back
+    for frame in frames:
+        yield from with_attributes(frame.f_locals.items(), frame.f_code.co_name)
+    if frames:
+        yield from with_attributes(frames[0].f_globals.items(), "")
+
+
+def with_attributes(
+    variables: Iterable[tuple[str, Any]], owner: str, depth: int = 2
+) -> Iterator[tuple[str, Any]]:
+    """Each variable as "owner.name", and then the attributes of those that are objects."""
+    for name, value in list(variables):
+        if (
+            name.startswith("__")
+            or inspect.ismodule(value)
+            or inspect.isclass(value)
+            or inspect.isroutine(value)
+        ):
+            continue
+        yield f"{owner}.{name}", value
+        if depth and hasattr(value, "__dict__") and not isinstance(value, GridLike):
+            yield from with_attributes(vars(value).items(), f"{owner}.{name}", depth - 1)
