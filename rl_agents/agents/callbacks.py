@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common import callbacks as sb3
 
+from rl_agents.agents.evaluating import QuickEvaluation
 from rl_agents.tasks.spaces import as_batch
 from rl_agents.training.drivers import Listener
 from rl_agents.training.statistics import NEVER
@@ -22,7 +22,7 @@ _COUNTING = (
     *(sb3.EveryNTimesteps, sb3.LogEveryNTimesteps, sb3.StopTrainingOnMaxEpisodes),
 )
 _HOOKS = frozenset(name for name in dir(sb3.BaseCallback) if name.startswith(("on_", "_on_", "update_")))
-_DONES = np.array([False]), np.array([True])
+_DONE, _NOT_DONE = np.array([True]), np.array([False])
 
 
 class CallbackListener(Listener):
@@ -40,6 +40,11 @@ class CallbackListener(Listener):
             type(part) in _COUNTING and _HOOKS.isdisjoint(vars(part)) for part in self.parts
         )
         self._is_plain = isinstance(self.agent.observation_space, spaces.Discrete | spaces.Box)
+        self._evaluations = [
+            QuickEvaluation(self.agent, part)
+            for part in (self.parts if self.only_counts else ())
+            if isinstance(part, sb3.EvalCallback) and QuickEvaluation.suits(self.agent, part)
+        ]
         self._note_last_obs()
         callback.on_training_start(training_locals, globals())
 
@@ -52,26 +57,20 @@ class CallbackListener(Listener):
     def after_step(self, action: int, result: tuple[Any, ...], observation: Any) -> bool:
         """Shows the step as a VecEnv of one would."""
         last, reward, terminated, truncated, info = result
-        info = {**info, "TimeLimit.truncated": truncated and not terminated}
-        if done := bool(terminated or truncated):
-            info["terminal_observation"] = last
-        new_obs = (
-            np.array([observation])
-            if self._is_plain
-            else as_batch(self.agent.observation_space, [observation])
-        )
-        return self.after_vec_step(
-            np.array([action]), (new_obs, np.array([reward], np.float32), _DONES[done].copy(), [info])
-        )
+        info, dones = {**info, "TimeLimit.truncated": truncated and not terminated}, _NOT_DONE
+        if terminated or truncated:
+            info["terminal_observation"], dones = last, _DONE
+        space = self.agent.observation_space
+        new_obs = np.array((observation,)) if self._is_plain else as_batch(space, [observation])
+        rewards = np.array((reward,), np.float32)
+        return self.after_vec_step(np.array((action,)), (new_obs, rewards, dones.copy(), [info]))
 
     def after_vec_step(self, actions: Any, result: tuple[Any, ...]) -> bool:
-        agent, callback = self.agent, self.callback
+        callback = self.callback
         new_obs, rewards, dones, infos = result
         if self._steps_in_rollout == 0:
             callback.on_rollout_start()
         self._steps_in_rollout += 1
-        strategy = vars(agent.rule.exploration)
-        before = [*strategy.values()]
         callback.update_locals(
             {
                 "actions": actions,
@@ -82,12 +81,10 @@ class CallbackListener(Listener):
                 "infos": infos,
             }
         )
-        goes_on = callback.on_step()
-        if goes_on and self._steps_in_rollout == _STEPS_PER_ROLLOUT:
+        goes_on = self._on_step_evaluating_quickly() if self._evaluations else callback.on_step()
+        if self._steps_in_rollout == _STEPS_PER_ROLLOUT and goes_on:
             self.end_rollout()
-        if any(map(operator.is_not, before, strategy.values())):
-            agent.refresh()  # compiled code has its own copy of ε and the like
-        agent._last_obs = new_obs
+        self.agent._last_obs = new_obs
         return goes_on
 
     def end_rollout(self) -> None:
@@ -126,6 +123,24 @@ class CallbackListener(Listener):
             elif isinstance(part, sb3.ProgressBarCallback):
                 part.pbar.update(calls * self.agent.n_envs)
         self._note_last_obs()
+
+    def _on_step_evaluating_quickly(self) -> bool:
+        due = [
+            quick
+            for quick in self._evaluations
+            if quick.callback.eval_env is quick.venv
+            and quick.callback.eval_freq > 0
+            and (quick.callback.n_calls + 1) % quick.callback.eval_freq == 0
+            and QuickEvaluation.suits(self.agent, quick.callback)
+        ]
+        for quick in due:
+            quick.callback.eval_env = quick
+        try:
+            return self.callback.on_step()
+        finally:
+            for quick in due:
+                if quick.callback.eval_env is quick:
+                    quick.callback.eval_env = quick.venv
 
     def _note_last_obs(self) -> None:
         engine = self.agent.engine

@@ -25,6 +25,8 @@ def is_finite(space: Space) -> bool:
 
 def digit_ranges(space: Space) -> tuple[list[int], list[int]]:
     """For each whole number in a finite space's observation: its least value, and how many it takes."""
+    if isinstance(space, spaces.Discrete):
+        return [int(space.start)], [int(space.n)]
     starts, counts = [], []
     for leaf in leaves(space):
         count = (

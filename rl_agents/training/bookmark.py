@@ -34,15 +34,21 @@ class Bookmark:
         return len(self.cores) == len(other.cores) and all(map(operator.is_, self.cores, other.cores))
 
     def place(self) -> None:
-        for wire in self._wires:
-            wire.set()
+        self.set_wires()
         self._positions = [vars(core).get(name) for core, name in self._places]
 
     def remove(self) -> bool:
         """True if the env is just where it was when the bookmark was placed."""
+        positions = [vars(core).get(name) for core, name in self._places]
+        return self.lift_wires() and all(map(operator.is_, positions, self._positions))
+
+    def set_wires(self) -> None:
+        for wire in self._wires:
+            wire.set()
+
+    def lift_wires(self) -> bool:
+        """True if nobody has reset or stepped the env since they were set."""
         is_untouched = True
         for wire in self._wires:
             is_untouched &= wire.lift()
-        for (core, name), position in zip(self._places, self._positions, strict=False):
-            is_untouched &= vars(core).get(name) is position
         return is_untouched

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import gymnasium as gym
 import numpy as np
 
+from rl_agents.tasks.envs import is_dummy_vec_env, is_vec_env
 from rl_agents.tasks.spaces import unbatch
-from rl_agents.tasks.states import Passing
 from rl_agents.training.engine import Engine
 from rl_agents.training.env_faults import NOT_A_PAIR
 from rl_envs.building.inspection import mask_reader
@@ -74,8 +74,12 @@ class Stepping(Driver):
         self.first_action = int(engine.task.action_space.start)
         self._mask_of = mask_reader(env) if isinstance(env, gym.Env) else lambda info: None
 
+    def restart(self, seed: int | None) -> None:
+        """Begin a new episode in every lane."""
+        self.reset(seed)
+
     def reset(self, seed: int | None) -> Any:
-        """Begin an episode, and return its first observation."""
+        """Begin the next episode, and return its first observation."""
         self.engine.rows = None  # should the env fail or be interrupted, the next run resets it
         result = self.env.reset(seed=seed)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
@@ -84,17 +88,18 @@ class Stepping(Driver):
         return result[0]
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
-        engine, step, listener = self.engine, self.env.step, self.listener
+        engine, step, listener, first = self.engine, self.env.step, self.listener, self.first_action
         engine.bind(steps, seconds)
         for _ in range(steps):
             action = int(engine.act(0, engine.rows[0]))  # type: ignore[index]
-            observation, reward, terminated, truncated, info = result = step(action + self.first_action)
+            observation, reward, terminated, truncated, info = result = step(action + first)
+            done = terminated or truncated
             self.finish_step(0, action, observation, reward, bool(terminated), bool(truncated), info)
-            if done := terminated or truncated:
+            if done:
                 observation = self.reset(None)
             if listener:
-                self._tell(listener.after_step, action + self.first_action, result, observation)
-                if self.stopped or engine.rows is None:
+                self._before_listener()
+                if not self._after_listener(listener.after_step(action + first, result, observation)):
                     break
             if done and engine.episodes >= last_episode:
                 break
@@ -129,15 +134,30 @@ class Stepping(Driver):
         """The legal actions that the env shows now, or None."""
         return self._mask_of(info)
 
-    def _tell(self, hear: Any, *step: Any) -> None:
-        """The listener may use the env or teach other steps. Either way, the episode cannot go on."""
+    def _before_listener(self) -> None:
+        self._bookmark: Any = self.engine.bookmark
+        self._bookmark.set_wires()
+
+    def _after_listener(self, goes_on: bool) -> bool:
+        """Take in what the listener has done. False if the loop that called it has to end."""
         engine = self.engine
-        bookmark = engine.bookmark
-        assert bookmark is not None
-        bookmark.place()
-        self.stopped = not hear(*step)
-        if not bookmark.remove() or engine.bookmark is not bookmark:
-            engine.rows = None
+        if not self._bookmark.lift_wires() or engine.bookmark is not self._bookmark:
+            engine.rows = None  # it has used the env, or taught other steps, so the episode cannot go on
+        engine.follow_settings()
+        self.stopped = not goes_on
+        return bool(goes_on) and engine.rows is not None
+
+
+class SingleStepping(Stepping):
+    """Steps the one env of a DummyVecEnv directly, which is several times faster than going through that."""
+
+    def __init__(self, engine: Engine, env: Any, listener: Listener | None = None) -> None:
+        super().__init__(engine, env.envs[0], listener)
+        self.restart = VecStepping(engine, env).restart  # type: ignore[method-assign]
+
+    def finish_step(self, lane: int, action: int, observation: Any, reward: Any, *rest: Any) -> None:  # type: ignore[override]
+        """A VecEnv shows rewards in single precision."""
+        super().finish_step(lane, action, observation, np.float32(float(reward)), *rest)
 
 
 class VecStepping(Stepping):
@@ -147,7 +167,7 @@ class VecStepping(Stepping):
         super().__init__(engine, env, listener)
         self.has_masks = env.has_attr("action_masks")
 
-    def reset(self, seed: int | None) -> None:
+    def restart(self, seed: int | None) -> None:
         self.engine.rows = None
         if seed is not None:
             self.env.seed(seed)
@@ -155,6 +175,20 @@ class VecStepping(Stepping):
         self.engine.rows = [self._begin(lane, observation) for lane, observation in enumerate(observations)]
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
+        """By the time that a VecEnv returns an episode's last step, `action_masks()` is about the next episode.
+
+        So for as long as this takes, each env that is in reach puts that last mask in its `info`.
+        """
+        inner = self.env.unwrapped
+        if not (self.has_masks and hasattr(inner, "envs")) or "action_mask" in inner.reset_infos[0]:
+            return self._run(steps, last_episode, seconds)
+        envs, inner.envs = inner.envs, [_ShowingLastMask(env) for env in inner.envs]
+        try:
+            self._run(steps, last_episode, seconds)
+        finally:
+            inner.envs = envs
+
+    def _run(self, steps: int, last_episode: int, seconds: float) -> None:
         engine = self.engine
         engine.bind(steps + engine.lanes, seconds)
         for _ in range(0, steps, engine.lanes):
@@ -166,15 +200,19 @@ class VecStepping(Stepping):
                 action, reward, info = chosen[lane], rewards[lane], infos[lane]
                 if dones[lane]:
                     truncated = bool(info.get("TimeLimit.truncated"))
-                    info = {"action_mask": self._mask_before_reset(lane), **info}
                     last = info["terminal_observation"]
+                    if truncated and self.has_masks and "action_mask" not in info:
+                        self._check_last_mask_is_known()
+                        info = {**info, "action_mask": None}
                     self.finish_step(lane, action, last, reward, not truncated, truncated, info)
                     engine.rows[lane] = self._begin(lane, observation)
                 else:
                     self.finish_step(lane, action, observation, reward, False, False, info)
             if self.listener:
-                self._tell(self.listener.after_vec_step, actions, result)
-            if self.stopped or engine.rows is None or engine.episodes >= last_episode:
+                self._before_listener()
+                if not self._after_listener(self.listener.after_vec_step(actions, result)):
+                    break
+            if engine.episodes >= last_episode:
                 break
 
     def mask(self, lane: int, info: dict[str, Any]) -> Any:
@@ -182,11 +220,33 @@ class VecStepping(Stepping):
             return info.get("action_mask")
         return self.env.env_method("action_masks", indices=lane)[0]
 
-    def _mask_before_reset(self, lane: int) -> Any:
-        """By now `action_masks()` is about the next episode. If none is remembered, the last stands in."""
-        engine = self.engine
-        assert engine.rows is not None
-        return engine.rule.legal[engine.rows[lane]] if isinstance(engine.states, Passing) else None
+    def _check_last_mask_is_known(self) -> None:
+        """A listed state keeps the mask that it last showed. One that is only passed through has none."""
+        if self.engine.lends_rows:
+            raise ValueError(
+                "A time limit ended an episode in another process, which reset the env before its last "
+                'action_masks() could be read. Return the mask from step as info["action_mask"] too, '
+                "or use DummyVecEnv."
+            )
 
     def _begin(self, lane: int, observation: Any) -> int:
         return self.engine.enter(lane, observation, self.mask(lane, self.env.unwrapped.reset_infos[lane]))
+
+
+class _ShowingLastMask(gym.Wrapper):
+    def step(self, action: Any) -> Any:
+        *result, truncated, info = self.env.step(action)
+        if truncated and not result[2] and "action_mask" not in info:
+            info = {**info, "action_mask": self.env.get_wrapper_attr("action_masks")()}
+        return *result, truncated, info
+
+
+def stepping_for(engine: Engine, env: Any, listener: Listener | None) -> Stepping:
+    """The driver that steps this env or VecEnv."""
+    if not is_vec_env(env):
+        return Stepping(engine, env, listener)
+    # A DummyVecEnv converts observations to the space's type, which leaves a state's number as it is.
+    is_single = (
+        is_dummy_vec_env(env) and env.num_envs == 1 and isinstance(env.observation_space, gym.spaces.Discrete)
+    )
+    return (SingleStepping if is_single else VecStepping)(engine, env, listener)

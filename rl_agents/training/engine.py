@@ -12,7 +12,7 @@ import numpy as np
 from rl_agents.component import INTERPRETED_SECONDS_PER_UPDATE as INTERPRETED_SECONDS_PER_UPDATE  # TEMPORARY
 from rl_agents.component import Array, Sizes
 from rl_agents.rules.base import UNDECIDED, Rule
-from rl_agents.schedules import EPISODES, STEPS
+from rl_agents.schedules import EPISODES, STEPS, Schedule
 from rl_agents.tasks.spaces import to_digits
 from rl_agents.tasks.states import SPARE_ROW, Enumerated, Passing, States
 from rl_agents.tasks.task import Task
@@ -47,11 +47,11 @@ class Engine:
 
     @property
     def steps(self) -> int:
-        return int(self.rule.clock.counts[STEPS])
+        return self.rule.clock.counts.item(STEPS)
 
     @property
     def episodes(self) -> int:
-        return int(self.rule.clock.counts[EPISODES])
+        return self.rule.clock.counts.item(EPISODES)
 
     def restart_clock(self) -> None:
         self.rule.clock.counts[:] = 0
@@ -76,6 +76,19 @@ class Engine:
         )
         self.seconds_binding += time.perf_counter() - began
         self._bound_for = steps, seconds
+        strategy = self.rule.exploration
+        schedules = [value for value in vars(strategy).values() if isinstance(value, Schedule)]
+        self._settings = [vars(part) for part in (strategy, self.rule.learning_rate, *schedules)]
+        self._bound_settings = [dict(fields) for fields in self._settings]
+
+    def follow_settings(self) -> None:
+        """Compiled code has its own copy of ε and the like, so bind it again if one was edited in place."""
+        try:
+            is_edited = self._settings != self._bound_settings
+        except ValueError:  # an array was replaced
+            is_edited = True
+        if is_edited:
+            self.refresh()
 
     def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
         """The row of a state that a lane has come to."""

@@ -128,7 +128,7 @@ class Learner:
 
         # The fixed options come first, since they may choose the rule. The rule holds every other setting.
         vars(self).update({n: v for n, v in options.items() if isinstance(self.options[n], FixedOption)})
-        self.rule: Rule = self._choose_rule()(None, None, None, np.random.default_rng(0), None)  # type: ignore[arg-type]
+        self.rule: Rule = self._choose_rule()(None, None, None, None, None)  # type: ignore[arg-type]
         for name, option in self.options.items():
             if isinstance(option, RuleOption):
                 setattr(self, name, options.get(name, option.default))
@@ -268,7 +268,7 @@ class Learner:
     @property
     def num_timesteps(self) -> int:
         """Steps learned from, since the count was last reset."""
-        return self._engine.steps if self._engine else 0
+        return self.rule.clock.counts.item(STEPS) if self._engine else 0
 
     @num_timesteps.setter
     def num_timesteps(self, steps: int) -> None:
@@ -568,7 +568,11 @@ class Learner:
         self.seed = None if seed is None else whole_number("seed", seed, 0, 2**128)
         self._env_seed = self.seed  # for the env's next reset
         vars(self).pop("policy", None)
-        self.rule.rng.bit_generator.state = np.random.PCG64(None if seed is None else [self.seed, 1]).state
+        bits = np.random.PCG64(None if seed is None else [self.seed, 1])
+        if self.rule.rng is None:
+            self.rule.rng = np.random.Generator(bits)
+        else:  # in place, since the value function or a plain-Python agent may share it
+            self.rule.rng.bit_generator.state = bits.state
 
     def _warn_if_no_episode_ended(self) -> None:
         if self.rule.waits_for_the_end and self.num_timesteps and not self.episodes:

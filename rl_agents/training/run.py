@@ -9,10 +9,9 @@ from typing import Any
 from rl_agents.component import INTERPRETED_SECONDS_PER_UPDATE, Array
 from rl_agents.rules.base import StateError
 from rl_agents.schedules import EPISODES, STEPS
-from rl_agents.tasks.envs import is_vec_env
 from rl_agents.training.bookmark import Bookmark
 from rl_agents.training.choosing import choose_shortcut
-from rl_agents.training.drivers import Driver, Listener, Shortcut, Stepping, VecStepping
+from rl_agents.training.drivers import Driver, Listener, Shortcut, stepping_for
 from rl_agents.training.engine import Engine
 from rl_agents.training.env_faults import env_fault
 from rl_agents.training.statistics import NEVER
@@ -36,7 +35,7 @@ class Run:
 
     def __init__(self, engine: Engine, env: Any, listener: Listener | None = None) -> None:
         self.engine, self.env, self.listener = engine, env, listener
-        self.stepping = (VecStepping if is_vec_env(env) else Stepping)(engine, env, listener)
+        self.stepping = stepping_for(engine, env, listener)
         self.unit, self.end = STEPS, NEVER
         self.stride = first_stride(engine)  # the steps in one call of a driver
         self.is_undisturbed = False
@@ -158,7 +157,7 @@ class Run:
     def _restart(self, seed: int | None) -> None:
         self.engine.abandon_episodes()
         self.engine.bookmark = self._bookmark
-        self.stepping.reset(seed)
+        self.stepping.restart(seed)
         self._has_chosen = False
 
     def _go_on(self, last_step: int, last_episode: int, seconds: float) -> None:
