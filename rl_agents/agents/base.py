@@ -41,6 +41,7 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
 
     _vec_env: VecEnv | None = None
     _monitored: Any = None  # the given env, inside a Monitor if it came without one
+    _listener: CallbackListener | None = None  # while it learns with a callback
     _episode_num = Learner.episodes  # type: ignore[assignment]
 
     def __init_subclass__(cls) -> None:
@@ -117,6 +118,17 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
     def _current_progress_remaining(self, ignored: float) -> None:
         """SB3's constructor sets this, but the rule's clock tells the progress."""
 
+    @property
+    def _last_obs(self) -> Any:
+        """For callbacks: what the latest actions were chosen from."""
+        return self._listener and self._listener.last_observations
+
+    @_last_obs.setter
+    def _last_obs(self, observations: object) -> None:
+        """As in SB3, None has the next run reset the env."""
+        if observations is None and self.knows_its_world:
+            self.engine.rows = None
+
     def set_env(self, env: World, force_reset: bool = True) -> None:
         if env is self._vec_env and env is not self.given_env:  # as from get_env()
             env = self.given_env
@@ -174,7 +186,7 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
         tb_log_name = tb_log_name or type(self).__name__
         if not self._custom_logger:
             self._logger = self._new_logger(tb_log_name, reset_num_timesteps)
-        listener = CallbackListener(self) if callback else None
+        listener = self._listener = CallbackListener(self) if callback else None
         run = self.start(total_timesteps, episodes, reset_num_timesteps, listener)
         if listener:
             hook = self._init_callback(callback)
@@ -199,6 +211,7 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
         self._warn_if_no_episode_ended()
         if listener:
             listener.end(was_stopped=run.stopped)
+        self._listener = None
         return self
 
     def dump_logs(self) -> None:

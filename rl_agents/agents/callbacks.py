@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import UserDict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,7 +23,45 @@ _COUNTING = (
     *(sb3.EveryNTimesteps, sb3.LogEveryNTimesteps, sb3.StopTrainingOnMaxEpisodes),
 )
 _HOOKS = frozenset(name for name in dir(sb3.BaseCallback) if name.startswith(("on_", "_on_", "update_")))
-_DONE, _NOT_DONE = np.array([True]), np.array([False])
+
+
+class StepLocals(UserDict[str, Any]):
+    """A callback's `locals`. One env's step is shown as a VecEnv's, but only if the callback looks."""
+
+    def __init__(self, space: spaces.Space, training_locals: dict[str, Any]) -> None:
+        self.space, self._data = space, training_locals
+        self.step: tuple[int, tuple[Any, ...], Any] | None = (
+            None  # as `after_step` gets it, until it is shown
+        )
+
+    @property
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
+        if self.step is not None:
+            (action, (last, reward, terminated, truncated, info), observation), self.step = self.step, None
+            info = {**info, "TimeLimit.truncated": truncated and not terminated}
+            if done := bool(terminated or truncated):
+                info["terminal_observation"] = last
+            rewards, new_obs = np.array([reward], np.float32), as_batch(self.space, [observation])
+            self.show(np.array([action]), new_obs, rewards, np.array([done]), [info])
+        return self._data
+
+    def show(self, actions: Any, new_obs: Any, rewards: Any, dones: Any, infos: Any) -> None:
+        self._data.update(
+            actions=actions,
+            buffer_actions=actions,
+            new_obs=new_obs,
+            rewards=rewards,
+            dones=dones,
+            infos=infos,
+        )
+
+    def __getitem__(self, name: str) -> Any:
+        return self.data[name]
+
+    def copy(self) -> dict[str, Any]:  # type: ignore[override]
+        return dict(self.data)
+
+    __copy__ = copy  # type: ignore[assignment]
 
 
 class CallbackListener(Listener):
@@ -39,14 +78,15 @@ class CallbackListener(Listener):
         self.only_counts = all(
             type(part) in _COUNTING and _HOOKS.isdisjoint(vars(part)) for part in self.parts
         )
-        self._is_plain = isinstance(self.agent.observation_space, spaces.Discrete | spaces.Box)
+        self._locals: Any = StepLocals(self.agent.observation_space, training_locals)
         self._evaluations = [
             QuickEvaluation(self.agent, part)
             for part in (self.parts if self.only_counts else ())
             if isinstance(part, sb3.EvalCallback) and QuickEvaluation.suits(self.agent, part)
         ]
         self._note_last_obs()
-        callback.on_training_start(training_locals, globals())
+        callback.on_training_start(self._locals, globals())
+        self._passes_locals_on = not all(_only_shares(part, self._locals) for part in self.parts)
 
     def end(self, was_stopped: bool) -> None:
         """As with DQN, a rollout that the callback has stopped has no end."""
@@ -55,37 +95,23 @@ class CallbackListener(Listener):
         self.callback.on_training_end()
 
     def after_step(self, action: int, result: tuple[Any, ...], observation: Any) -> bool:
-        """Shows the step as a VecEnv of one would."""
-        last, reward, terminated, truncated, info = result
-        info, dones = {**info, "TimeLimit.truncated": truncated and not terminated}, _NOT_DONE
-        if terminated or truncated:
-            info["terminal_observation"], dones = last, _DONE
-        space = self.agent.observation_space
-        new_obs = np.array((observation,)) if self._is_plain else as_batch(space, [observation])
-        rewards = np.array((reward,), np.float32)
-        return self.after_vec_step(np.array((action,)), (new_obs, rewards, dones.copy(), [info]))
+        self._locals.step = action, result, observation
+        goes_on = self._call_on_step()
+        self._observation = observation
+        return goes_on
 
     def after_vec_step(self, actions: Any, result: tuple[Any, ...]) -> bool:
-        callback = self.callback
-        new_obs, rewards, dones, infos = result
-        if self._steps_in_rollout == 0:
-            callback.on_rollout_start()
-        self._steps_in_rollout += 1
-        callback.update_locals(
-            {
-                "actions": actions,
-                "buffer_actions": actions,
-                "new_obs": new_obs,
-                "rewards": rewards,
-                "dones": dones,
-                "infos": infos,
-            }
-        )
-        goes_on = self._on_step_evaluating_quickly() if self._evaluations else callback.on_step()
-        if self._steps_in_rollout == _STEPS_PER_ROLLOUT and goes_on:
-            self.end_rollout()
-        self.agent._last_obs = new_obs
+        self._locals.show(actions, *result)
+        goes_on = self._call_on_step()
+        self._observations = result[0]
         return goes_on
+
+    @property
+    def last_observations(self) -> Any:
+        """What the latest actions were chosen from, as a batch."""
+        if self._observation is None:
+            return self._observations
+        return as_batch(self.agent.observation_space, [self._observation])
 
     def end_rollout(self) -> None:
         """End the rollout under way, if there is one."""
@@ -124,6 +150,18 @@ class CallbackListener(Listener):
                 part.pbar.update(calls * self.agent.n_envs)
         self._note_last_obs()
 
+    def _call_on_step(self) -> bool:
+        callback = self.callback
+        if self._steps_in_rollout == 0:
+            callback.on_rollout_start()
+        self._steps_in_rollout += 1
+        if self._passes_locals_on:
+            callback.update_locals(self._locals.data)
+        goes_on = self._on_step_evaluating_quickly() if self._evaluations else callback.on_step()
+        if self._steps_in_rollout == _STEPS_PER_ROLLOUT and goes_on:
+            self.end_rollout()
+        return goes_on
+
     def _on_step_evaluating_quickly(self) -> bool:
         due = [
             quick
@@ -145,13 +183,24 @@ class CallbackListener(Listener):
     def _note_last_obs(self) -> None:
         engine = self.agent.engine
         observations = [engine.states.observation(row) for row in engine.rows or ()]
-        self.agent._last_obs = as_batch(engine.task.observation_space, observations)
+        self._observation, self._observations = None, as_batch(engine.task.observation_space, observations)
 
 
 def _calls_before_multiple(calls: int, every: float) -> int:
     if every < 0:
         return NEVER
     return int(every - calls % every - 1) if every % 1 == 0 else 0
+
+
+def _only_shares(callback: sb3.BaseCallback, shared: StepLocals) -> bool:
+    """Whether a callback has the shared `locals`, and would do nothing with an update but store it there."""
+    methods = callback.update_locals, callback.update_child_locals
+    has_child = isinstance(callback, sb3.EventCallback) and callback.callback is not None
+    return (
+        callback.locals is shared
+        and not has_child
+        and all(each.__module__ == sb3.__name__ for each in methods)
+    )
 
 
 def _parts_of(callback: sb3.BaseCallback) -> list[sb3.BaseCallback]:

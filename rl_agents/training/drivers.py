@@ -11,6 +11,7 @@ import numpy as np
 
 from rl_agents.tasks.envs import is_dummy_vec_env, is_vec_env
 from rl_agents.tasks.spaces import unbatch
+from rl_agents.training.bookmark import Bookmark
 from rl_agents.training.engine import Engine
 from rl_agents.training.env_faults import NOT_A_PAIR
 from rl_envs.building.inspection import mask_reader
@@ -90,16 +91,16 @@ class Stepping(Driver):
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
         engine, step, listener, first = self.engine, self.env.step, self.listener, self.first_action
         engine.bind(steps, seconds)
+        bookmark: Any = engine.bookmark
         for _ in range(steps):
             action = int(engine.act(0, engine.rows[0]))  # type: ignore[index]
             observation, reward, terminated, truncated, info = result = step(action + first)
-            done = terminated or truncated
             self.finish_step(0, action, observation, reward, bool(terminated), bool(truncated), info)
-            if done:
+            if done := terminated or truncated:
                 observation = self.reset(None)
             if listener:
-                self._before_listener()
-                if not self._after_listener(listener.after_step(action + first, result, observation)):
+                bookmark.set_wires()
+                if not self._goes_on(listener.after_step(action + first, result, observation), bookmark):
                     break
             if done and engine.episodes >= last_episode:
                 break
@@ -134,18 +135,14 @@ class Stepping(Driver):
         """The legal actions that the env shows now, or None."""
         return self._mask_of(info)
 
-    def _before_listener(self) -> None:
-        self._bookmark: Any = self.engine.bookmark
-        self._bookmark.set_wires()
-
-    def _after_listener(self, goes_on: bool) -> bool:
-        """Take in what the listener has done. False if the loop that called it has to end."""
+    def _goes_on(self, answer: bool, bookmark: Bookmark) -> bool:
+        """Take in the listener's answer and what it has done. False if the calling loop has to end."""
         engine = self.engine
-        if not self._bookmark.lift_wires() or engine.bookmark is not self._bookmark:
+        if not bookmark.lift_wires() or engine.bookmark is not bookmark:
             engine.rows = None  # it has used the env, or taught other steps, so the episode cannot go on
         engine.follow_settings()
-        self.stopped = not goes_on
-        return bool(goes_on) and engine.rows is not None
+        self.stopped = not answer
+        return not self.stopped and engine.rows is not None
 
 
 class SingleStepping(Stepping):
@@ -175,7 +172,7 @@ class VecStepping(Stepping):
         self.engine.rows = [self._begin(lane, observation) for lane, observation in enumerate(observations)]
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
-        """By the time that a VecEnv returns an episode's last step, `action_masks()` is about the next episode.
+        """When a VecEnv returns an episode's last step, `action_masks()` is already about the next one.
 
         So for as long as this takes, each env that is in reach puts that last mask in its `info`.
         """
@@ -191,6 +188,7 @@ class VecStepping(Stepping):
     def _run(self, steps: int, last_episode: int, seconds: float) -> None:
         engine = self.engine
         engine.bind(steps + engine.lanes, seconds)
+        bookmark: Any = engine.bookmark
         for _ in range(0, steps, engine.lanes):
             assert engine.rows is not None
             chosen = [int(engine.act(lane, row)) for lane, row in enumerate(engine.rows)]
@@ -209,8 +207,8 @@ class VecStepping(Stepping):
                 else:
                     self.finish_step(lane, action, observation, reward, False, False, info)
             if self.listener:
-                self._before_listener()
-                if not self._after_listener(self.listener.after_vec_step(actions, result)):
+                bookmark.set_wires()
+                if not self._goes_on(self.listener.after_vec_step(actions, result), bookmark):
                     break
             if engine.episodes >= last_episode:
                 break
