@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections import deque
+from copy import copy
 from typing import Any, Self
 
 import gymnasium as gym
@@ -109,6 +110,25 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
     @ep_success_buffer.setter
     def ep_success_buffer(self, ignored: object) -> None:
         """SB3's constructor sets this, but the Learner keeps the record."""
+
+    @property
+    def exploration_rate(self) -> float:
+        """ε now, as DQN has it. Only where ε is the same in every state."""
+        strategy = self.exploration
+        if not isinstance(strategy, EpsilonGreedy) or strategy.needs_counts:
+            raise AttributeError(f"An agent that explores by {strategy} has no one exploration_rate.")
+        return float(strategy.epsilon.at(self.rule.clock, 1))
+
+    @exploration_rate.setter
+    def exploration_rate(self, epsilon: float) -> None:
+        self.exploration = EpsilonGreedy(epsilon)
+
+    def lr_schedule(self, progress_remaining: float) -> float:  # type: ignore[override]
+        """The step size of a first visit, with this share of the run still to come."""
+        clock = copy(self.rule.clock)
+        done = 1 - progress_remaining
+        clock.counts, clock.pace = np.array([1, self.episodes]), np.array([done, 0.0])
+        return float(self.rule.learning_rate.at(clock, 1))
 
     @property
     def _current_progress_remaining(self) -> float:
@@ -223,8 +243,8 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
             record("rollout/ep_len_mean", float(np.mean([episode["l"] for episode in episodes])))
         if self.ep_success_buffer:
             record("rollout/success_rate", float(np.mean(self.ep_success_buffer)))
-        if isinstance(rule.exploration, EpsilonGreedy) and not rule.exploration.needs_counts:
-            record("rollout/exploration_rate", float(rule.exploration.epsilon.at(rule.clock, 1)))
+        if hasattr(self, "exploration_rate"):
+            record("rollout/exploration_rate", self.exploration_rate)
         if not rule.learning_rate.needs_counts:
             record("train/learning_rate", float(rule.learning_rate.at(rule.clock, 1)))
         record("time/episodes", self.episodes, exclude="tensorboard")

@@ -34,21 +34,12 @@ class Bookmark:
         return len(self.cores) == len(other.cores) and all(map(operator.is_, self.cores, other.cores))
 
     def place(self) -> None:
-        self.set_wires()
+        for wire in self._wires:
+            wire.set()
         self._positions = [vars(core).get(name) for core, name in self._places]
 
     def remove(self) -> bool:
         """True if the env is just where it was when the bookmark was placed."""
+        were_set = [wire.lift() for wire in self._wires]
         positions = [vars(core).get(name) for core, name in self._places]
-        return self.lift_wires() and all(map(operator.is_, positions, self._positions))
-
-    def set_wires(self) -> None:
-        for wire in self._wires:
-            wire.set()
-
-    def lift_wires(self) -> bool:
-        """True if nobody has reset or stepped the env since they were set."""
-        is_untouched = True
-        for wire in self._wires:
-            is_untouched &= wire.lift()
-        return is_untouched
+        return all(were_set) and all(map(operator.is_, positions, self._positions))

@@ -11,10 +11,10 @@ import numpy as np
 
 from rl_agents.tasks.envs import is_dummy_vec_env, is_vec_env
 from rl_agents.tasks.spaces import unbatch
-from rl_agents.training.bookmark import Bookmark
 from rl_agents.training.engine import Engine
 from rl_agents.training.env_faults import NOT_A_PAIR
 from rl_envs.building.inspection import mask_reader
+from rl_envs.support.tripwire import Tripwire
 
 UNCHANGING_WORLDS: Any = WeakKeyDictionary()  # TEMPORARY
 
@@ -91,19 +91,27 @@ class Stepping(Driver):
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
         engine, step, listener, first = self.engine, self.env.step, self.listener, self.first_action
         engine.bind(steps, seconds)
-        bookmark: Any = engine.bookmark
-        for _ in range(steps):
-            action = int(engine.act(0, engine.rows[0]))  # type: ignore[index]
-            observation, reward, terminated, truncated, info = result = step(action + first)
-            self.finish_step(0, action, observation, reward, bool(terminated), bool(truncated), info)
-            if done := terminated or truncated:
-                observation = self.reset(None)
-            if listener:
-                bookmark.set_wires()
-                if not self._goes_on(listener.after_step(action + first, result, observation), bookmark):
+        # To use the env, a listener has to reset it. This is far cheaper than a bookmark at every step.
+        bookmark, reset_wire = engine.bookmark, Tripwire(self.env.unwrapped, "reset")
+        if listener:
+            reset_wire.set()
+        try:
+            for _ in range(steps):
+                action = int(engine.act(0, engine.rows[0]))  # type: ignore[index]
+                observation, reward, terminated, truncated, info = result = step(action + first)
+                self.finish_step(0, action, observation, reward, bool(terminated), bool(truncated), info)
+                if done := terminated or truncated:
+                    observation = self.reset(None)
+                if listener:
+                    if done:
+                        reset_wire.set()
+                    answer = listener.after_step(action + first, result, observation)
+                    if not self._goes_on(answer, reset_wire.was_tripped or engine.bookmark is not bookmark):
+                        break
+                if done and engine.episodes >= last_episode:
                     break
-            if done and engine.episodes >= last_episode:
-                break
+        finally:
+            reset_wire.lift()
 
     def finish_step(
         self,
@@ -135,11 +143,11 @@ class Stepping(Driver):
         """The legal actions that the env shows now, or None."""
         return self._mask_of(info)
 
-    def _goes_on(self, answer: bool, bookmark: Bookmark) -> bool:
-        """Take in the listener's answer and what it has done. False if the calling loop has to end."""
+    def _goes_on(self, answer: bool, has_meddled: bool) -> bool:
+        """Take in a listener's answer. If it has used the env or taught other steps, the episode is over."""
         engine = self.engine
-        if not bookmark.lift_wires() or engine.bookmark is not bookmark:
-            engine.rows = None  # it has used the env, or taught other steps, so the episode cannot go on
+        if has_meddled:
+            engine.rows = None
         engine.follow_settings()
         self.stopped = not answer
         return not self.stopped and engine.rows is not None
@@ -207,8 +215,9 @@ class VecStepping(Stepping):
                 else:
                     self.finish_step(lane, action, observation, reward, False, False, info)
             if self.listener:
-                bookmark.set_wires()
-                if not self._goes_on(self.listener.after_vec_step(actions, result), bookmark):
+                bookmark.place()
+                answer = self.listener.after_vec_step(actions, result)
+                if not self._goes_on(answer, not bookmark.remove() or engine.bookmark is not bookmark):
                     break
             if engine.episodes >= last_episode:
                 break

@@ -11,12 +11,13 @@ class Tripwire:
     def __init__(self, owner: object, name: str) -> None:
         self.owner, self.name = owner, name
         self.hidden: Any = None  # what the object itself, as against its class, had under that name
+        self.was_tripped = False  # since it was last set
 
     def set(self) -> None:
         attributes = vars(self.owner)
         hidden = attributes.get(self.name)
         self.hidden = hidden.hidden if type(hidden) is Tripwire else hidden
-        attributes[self.name] = self
+        attributes[self.name], self.was_tripped = self, False
 
     def lift(self) -> bool:
         """Take it away. True if it was still set: the method has been neither called nor replaced."""
@@ -31,6 +32,7 @@ class Tripwire:
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         self.lift()
+        self.was_tripped = True
         if self.hidden is not None:
             return self.hidden(*args, **keywords)
         return getattr(type(self.owner), self.name)(self.owner, *args, **keywords)

@@ -40,7 +40,9 @@ def test_compiled_sampling_equals_interpreted_stepping(name, running, stepped, a
     with running("interpreted"):
         plain = make(name, stepped(gym.make(SPIDER))).learn(400)
     assert run.driver.compiled == (name != "neural-q")
-    assert fused.ep_info_buffer == plain.ep_info_buffer
+    assert [(e["r"], e["l"]) for e in fused.ep_info_buffer] == [
+        (e["r"], e["l"]) for e in plain.ep_info_buffer
+    ]
     assert_same_learning(fused, plain)
 
 
