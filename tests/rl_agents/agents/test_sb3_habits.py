@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 import rl_agents
 from rl_agents import make
-from rl_agents.training.drivers import Shortcut
+from rl_agents.training.drivers import Shortcut, Stepping
 
 SPIDER = "Course/IcySpider-v0"
 
@@ -29,14 +29,14 @@ class Unknown(sb3.BaseCallback):
 
 @pytest.fixture
 def real_steps(monkeypatch):
-    """Counts the steps that pass through any Monitor."""
-    count, step = [0], Monitor.step
+    """Counts the steps that are taken by calling an env."""
+    count, finish_step = [0], Stepping.finish_step
 
-    def counted(monitor, action):
+    def counted(*arguments):
         count[0] += 1
-        return step(monitor, action)
+        finish_step(*arguments)
 
-    monkeypatch.setattr(Monitor, "step", counted)
+    monkeypatch.setattr(Stepping, "finish_step", counted)
     return count
 
 
@@ -140,7 +140,7 @@ def test_stock_callbacks_act_at_the_same_steps(world, n_envs, tmp_path, real_ste
     fast, fast_best, fast_facts = trained(tmp_path / "fast")
     few = real_steps[0]
     slow, slow_best, slow_facts = trained(tmp_path / "slow", Unknown())
-    assert few < fast.num_timesteps / 5 < slow.num_timesteps < real_steps[0] - few
+    assert few < fast.num_timesteps / 5 < slow.num_timesteps == real_steps[0] - few
     assert fast_facts == slow_facts
     assert len(fast_facts[1]) >= 2
     assert_same_learning(fast, slow)
