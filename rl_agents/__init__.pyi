@@ -53,6 +53,8 @@ from .plots import plot_results
 from .registry import available_agents, load, load_learner, make, make_learner
 from .schedules import Constant, EpisodeDecay, LinearDecay, QuadraticDecay, VisitDecay
 from .teaching.checker.checking import check
+from .teaching.checker.grading import Grades, grade
+from .teaching.checker.report import Report
 from .teaching.exercises.sheets import exercise, exercises
 from .teaching.explain.explanation import explain
 from .training.learner import Learner
@@ -80,6 +82,7 @@ __all__ = [
     "ExpectedSarsa",
     "FeatureTable",
     "Fourier",
+    "Grades",
     "GradientBandit",
     "GridTiles",
     "HillClimb",
@@ -100,6 +103,7 @@ __all__ = [
     "QuadraticDecay",
     "RandomAgent",
     "Reinforce",
+    "Report",
     "Results",
     "Sarsa",
     "Softmax",
@@ -118,6 +122,7 @@ __all__ = [
     "exercises",
     "explain",
     "extract_policy",
+    "grade",
     "greedy_policy",
     "load",
     "load_learner",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rl_agents.cli import comparing, listing, reproducing, solving, teaching, training, viewing
+from rl_agents.cli import checking, comparing, listing, reproducing, solving, teaching, training, viewing
 
 app = typer.Typer(
     help="Classical reinforcement learning: solve, train, compare, watch and teach.",
@@ -23,7 +23,7 @@ app.command("reproduce")(reproducing.reproduce)
 app.command("view")(viewing.view)
 app.command("explain")(teaching.explain)
 app.command("exercise")(teaching.exercise)
-app.command("check")(teaching.check)
+app.command("check")(checking.check)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -34,6 +34,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     worlds = set(gym.registry)
     for language, title, text in BLOCK.findall(page.read_text("utf-8")):
         if title:
+            Path(title).parent.mkdir(parents=True, exist_ok=True)
             Path(title).write_text(text, "utf-8")
         elif language == "python":
             exec(compile(text, page.name, "exec"), vars(script))
