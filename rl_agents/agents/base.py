@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections import deque
+from contextlib import suppress
 from copy import copy
 from typing import Any, Self
 
@@ -212,11 +213,12 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
             hook = self._init_callback(callback)
             shown = {
                 "self": self,
-                "env": self.env,
                 "callback": hook,
                 "total_timesteps": self._total_timesteps,
             }
             shown |= {"log_interval": log_interval, "tb_log_name": tb_log_name, "progress_bar": progress_bar}
+            with suppress(TypeError, AssertionError):  # how a DummyVecEnv refuses text or nested spaces
+                shown["env"] = self.env
             listener.begin(hook, shown | {"reset_num_timesteps": reset_num_timesteps})
         title, report = (
             type(self).__name__ if progress_bar else None,

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from stable_baselines3.common import callbacks as sb3
 
 from rl_agents.agents.evaluating import QuickEvaluation
+from rl_agents.tasks.keys import Keyed
 from rl_agents.tasks.spaces import as_batch
 from rl_agents.training.drivers import Listener
 from rl_agents.training.statistics import NEVER
@@ -182,6 +183,9 @@ class CallbackListener(Listener):
 
     def _note_last_obs(self) -> None:
         engine = self.agent.engine
+        if isinstance(engine.states, Keyed):  # which keeps no observations
+            self._observation = self._observations = None
+            return
         observations = [engine.states.observation(row) for row in engine.rows or ()]
         self._observation, self._observations = None, as_batch(engine.task.observation_space, observations)
 

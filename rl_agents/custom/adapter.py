@@ -6,12 +6,14 @@ import inspect
 from functools import cache
 from typing import Any, ClassVar
 
+from gymnasium.spaces import Box
+
 from rl_agents.custom.interface import SUPPLIED, check_interface, construct
 from rl_agents.custom.planner import as_plain_agent, is_planner
 from rl_agents.custom.rule import PlainRule
 from rl_agents.exploration import Exploration
-from rl_agents.tasks.spaces import is_finite
-from rl_agents.tasks.states import Enumerated
+from rl_agents.tasks.spaces import has_text, is_countable, leaves
+from rl_agents.tasks.states import Enumerated, can_enumerate
 from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.training.policy import Policy
@@ -56,13 +58,22 @@ class PlainLearner(Learner):
         return self.rule.agent  # type: ignore[attr-defined]
 
     def _why_finite(self) -> str | None:
-        return "A table" if is_finite(self.observation_space) else None
+        return None if self._gives_observations else "A table"
 
     def _build(self, task: Task) -> None:
-        self.observation_space = task.observation_space
+        space = task.observation_space
+        # A Box is handed over as it is, unless the class asks for `n_states` and its states can be listed.
+        is_indexed = (
+            can_enumerate(space, task.n_actions)
+            and "n_states" in inspect.signature(self.plain_class).parameters
+        )
+        has_a_box = any(isinstance(leaf, Box) for leaf in leaves(space))
+        self._gives_observations = not is_countable(space) or (
+            has_a_box and not is_indexed and not has_text(space)
+        )
         super()._build(task)
         states = self.states
-        n_states = states.count if isinstance(states, Enumerated) else None
+        n_states = states.count if isinstance(states, Enumerated) and not self._gives_observations else None
         spaces = {"observation_space": task.observation_space, "action_space": task.action_space}
         supplied = {
             "n_states": n_states,
@@ -71,7 +82,9 @@ class PlainLearner(Learner):
             "rng": self.rule.rng,
             **spaces,
         }
-        self.rule.attach(construct(self.plain_class, supplied, self.plain_options), states)  # type: ignore[attr-defined]
+        self.rule.attach(
+            construct(self.plain_class, supplied, self.plain_options), states, self._gives_observations
+        )  # type: ignore[attr-defined]
 
     def settings(self) -> dict[str, Any]:
         return {

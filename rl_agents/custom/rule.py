@@ -24,8 +24,8 @@ class PlainRule(Rule):
     def adopt(self, values: Any) -> None:
         """The agent keeps its own values."""
 
-    def attach(self, agent: Any, states: States) -> None:
-        self.agent, self.states = agent, states
+    def attach(self, agent: Any, states: States, gives_observations: bool) -> None:
+        self.agent, self.states, self.gives_observations = agent, states, gives_observations
         self._constructed = object_paths(agent, type(agent).__name__)
         self._copy: Any = None
         self._answers: dict[Any, int] = {}
@@ -100,14 +100,12 @@ class PlainRule(Rule):
         return self._copy
 
     def _state(self, row: int) -> Any:
-        if isinstance(self.states, Enumerated):
-            return int(row)
-        observation = self.states.observation(row)
-        return (
-            tuple(to_digits(self.states.space, observation))
-            if isinstance(self.states, Visited)
-            else observation
-        )
+        """A state as the agent sees it: an observation, an index, or a tuple of numbers and text."""
+        if self.gives_observations:
+            return self.states.observation(row)
+        if isinstance(self.states, Visited):
+            return tuple(to_digits(self.states.space, self.states.observation(row)))
+        return int(row) if isinstance(self.states, Enumerated) else self.states.observation(row).value
 
     def _act(self, agent: Any, row: int, legal: Array) -> int:
         actions = legal.nonzero()[0].tolist()

@@ -85,7 +85,7 @@ class Following(Learner):
         policy.is_uniform = word == _UNIFORM
         if given is not None and word not in (_UNIFORM, _STORED):
             look_up = probabilities_of(given, task, keyword)
-            if can_enumerate(task.observation_space, task.n_actions):
+            if can_enumerate(task.observation_space, task.n_actions) and "key" not in self.policy_kwargs:
                 states = Enumerated(task.observation_space)
                 tables.append((policy, look_up(range(states.count), _Observations(states))))
             else:

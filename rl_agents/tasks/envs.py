@@ -37,8 +37,6 @@ def inner_envs(env: Any) -> list[gym.Env]:
 
 def usable_env(world: Any) -> Any:
     """The env or VecEnv itself, or else a new env for an id, a file or an MDP."""
-    if isinstance(world, MDP):
-        return rl_envs.MDPEnv(world)
     if isinstance(world, gym.Env) or is_vec_env(world):
         return world
     if isinstance(world, gym.vector.VectorEnv):

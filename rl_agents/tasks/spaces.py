@@ -2,13 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space, spaces
 
 _FINITE = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+
+
+class Key(NamedTuple):
+    """Stands for all the observations that have this key, wherever an observation is asked for."""
+
+    value: Hashable
+
+
+class OtherSpace(Space[Any]):
+    """In a loaded agent, stands for a space that cannot be saved, such as MiniGrid's missions."""
+
+    def __init__(self, name: str, is_text: bool) -> None:
+        super().__init__(dtype=str if is_text else None)
+        self.name = name
+
+    def contains(self, observation: object) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return self.name
 
 
 def leaves(space: Space) -> Iterator[Any]:
@@ -20,7 +40,21 @@ def leaves(space: Space) -> Iterator[Any]:
 
 
 def is_finite(space: Space) -> bool:
-    return all(isinstance(leaf, _FINITE) for leaf in leaves(space))
+    """Whether an observation is whole numbers, each in a range."""
+    return all(map(_is_whole, leaves(space)))
+
+
+def is_countable(space: Space) -> bool:
+    """Whether an observation is whole numbers and text, so that it may well be seen again."""
+    return all(_is_whole(leaf) or is_text(leaf) for leaf in leaves(space))
+
+
+def is_text(space: Space) -> bool:
+    return space.dtype is not None and space.dtype.kind in "SU" and not space.shape
+
+
+def has_text(space: Space) -> bool:
+    return any(map(is_text, leaves(space)))
 
 
 def digit_ranges(space: Space) -> tuple[list[int], list[int]]:
@@ -29,6 +63,11 @@ def digit_ranges(space: Space) -> tuple[list[int], list[int]]:
         return [int(space.start)], [int(space.n)]
     starts, counts = [], []
     for leaf in leaves(space):
+        if isinstance(leaf, spaces.Box):
+            low, high = (list(map(int, bound.ravel().tolist())) for bound in (leaf.low, leaf.high))
+            starts += low
+            counts += [last - first + 1 for first, last in zip(low, high, strict=True)]
+            continue
         count = (
             2
             if isinstance(leaf, spaces.MultiBinary)
@@ -42,6 +81,7 @@ def digit_ranges(space: Space) -> tuple[list[int], list[int]]:
 
 
 def to_digits(space: Space, observation: Any) -> list[Any]:
+    """An observation as a flat list of its numbers and texts."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
         if len(observation) != len(space):
             raise ValueError(f"it has {len(observation)} parts, not {len(space)}")
@@ -50,7 +90,8 @@ def to_digits(space: Space, observation: Any) -> list[Any]:
 
 
 def from_digits(space: Any, digits: Iterator[int]) -> Any:
-    if isinstance(space, spaces.Discrete):
+    """The inverse of `to_digits`."""
+    if isinstance(space, spaces.Discrete) or is_text(space):
         return next(digits)
     if isinstance(space, spaces.Tuple | spaces.Dict):
         parts = {key: from_digits(inner, digits) for key, inner in _children(space)}
@@ -66,6 +107,8 @@ def is_batch(space: Space, observation: Any) -> bool:
             return is_batch(inner, observation[key])
         except (TypeError, LookupError):
             return False
+    if space.shape is None and not is_text(space):  # of no fixed shape, so no VecEnv can stack it
+        return False
     return np.ndim(observation) > len(space.shape or ())
 
 
@@ -108,9 +151,7 @@ def space_to_data(space: Any) -> dict[str, Any]:
     if isinstance(space, spaces.Tuple | spaces.Dict):
         kind = "Dict" if isinstance(space, spaces.Dict) else "Tuple"
         return {"kind": kind, "parts": [[key, space_to_data(inner)] for key, inner in _children(space)]}
-    raise ValueError(
-        f"The observation space {space} is not supported. Use finite spaces, Box, or a Tuple or Dict of them."
-    )
+    return {"kind": "Other", "name": getattr(space, "name", type(space).__name__), "is_text": is_text(space)}
 
 
 def space_from_data(data: Mapping[str, Any]) -> Space:
@@ -124,8 +165,14 @@ def space_from_data(data: Mapping[str, Any]) -> Space:
         case "Box":
             low, high = (np.array(data[bound], data["dtype"]) for bound in ("low", "high"))
             return spaces.Box(low, high, dtype=data["dtype"])
+        case "Other":
+            return OtherSpace(str(data["name"]), bool(data["is_text"]))
     parts = [(key, space_from_data(inner)) for key, inner in data["parts"]]
     return spaces.Dict(parts) if data["kind"] == "Dict" else spaces.Tuple([inner for _, inner in parts])
+
+
+def _is_whole(leaf: Any) -> bool:
+    return isinstance(leaf, _FINITE) or (isinstance(leaf, spaces.Box) and leaf.dtype.kind in "biu")  # type: ignore[union-attr]
 
 
 def _children(space: spaces.Tuple | spaces.Dict) -> list[tuple[Any, Space]]:

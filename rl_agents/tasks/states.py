@@ -7,13 +7,14 @@ import operator
 import struct
 from collections.abc import Mapping
 from copy import deepcopy
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from rl_agents.component import Array, checked
-from rl_agents.tasks.spaces import digit_ranges, from_digits, is_finite, space_to_data, to_digits
+from rl_agents.tasks.spaces import digit_ranges, from_digits, is_finite, to_digits
 from rl_envs.mdp import MAX_PAIRS
 
 MOST_ENUMERATED = 1_000_000  # states of a compound space. A `Discrete` one can be as large as an MDP
@@ -71,7 +72,14 @@ class Enumerated(_Finite):
         except KeyError:
             return self._row_of.setdefault(observation, self._index(observation))
         except TypeError:  # arrays and dicts have no hash
-            return self._index(observation)
+            if type(observation) is not np.ndarray:
+                return self._index(observation)
+            key = observation.dtype.char, observation.tobytes()
+            return (
+                self._row_of[key]
+                if key in self._row_of
+                else self._row_of.setdefault(key, self._index(observation))
+            )
 
     find = row
 
@@ -155,21 +163,7 @@ class Passing(States):
 def can_enumerate(space: Space, n_actions: int) -> bool:
     if isinstance(space, spaces.Discrete):
         return int(space.n) * n_actions <= MAX_PAIRS
-    return is_finite(space) and math.prod(digit_ranges(space)[1]) <= min(
-        MOST_ENUMERATED, MAX_PAIRS // n_actions
-    )
-
-
-def states_for(space: Space, n_actions: int, why_finite: str | None) -> States:
-    """`why_finite` names what needs a lasting row for each state, if anything does."""
-    if can_enumerate(space, n_actions):
-        return Enumerated(space)
-    space_to_data(space)  # refuses a kind of space that we cannot handle
-    if why_finite is None:
-        return Passing()
-    if is_finite(space):
-        return Visited(space)
-    raise ValueError(
-        f"{why_finite} needs a finite observation space, and {space} is not one. Discretise it with "
-        "gymnasium.wrappers.DiscretizeObservation, or use linear-q or linear-sarsa with their defaults."
+    most = min(MOST_ENUMERATED, MAX_PAIRS // n_actions)
+    return is_finite(space) and all(
+        count <= most for count in accumulate(digit_ranges(space)[1], operator.mul)
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,9 +15,12 @@ from gymnasium import spaces
 from rl_agents.component import Array
 from rl_agents.tasks.envs import attribute_of, is_vec_env
 from rl_agents.tasks.spaces import (
+    Key,
     digit_ranges,
     from_digits,
+    has_text,
     is_finite,
+    is_text,
     space_from_data,
     space_to_data,
     to_digits,
@@ -26,7 +29,7 @@ from rl_envs.building.inspection import gymnasium_world
 from rl_envs.building.toy_text import ACTION_NAMES
 from rl_envs.maze.layout import ACTIONS, Maze
 from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS, MDP
-from rl_envs.support.names import index_finder
+from rl_envs.support.names import index_finder, unknown_name
 
 MAX_ACTIONS = 100_000
 _STANDARD_DEVIATIONS = 3.0  # how far from 0 a normalised observation usually lies
@@ -34,6 +37,8 @@ _STANDARD_DEVIATIONS = 3.0  # how far from 0 a normalised observation usually li
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """What a learner knows of its world. Observations and actions are the env's, and may have names."""
+
     observation_space: gym.Space
     action_space: Any
     gamma: float = DEFAULT_GAMMA
@@ -45,9 +50,20 @@ class Task:
     from_log: bool = False  # then a state's legal actions are those seen in it
     reach: float | None = None  # where a Box's bounds do not hold, its numbers mostly lie within ± this
 
+    states: Sequence[Hashable] = field(default=(), repr=False)  # the author's own values, by observation
+    actions: Sequence[Hashable] = ()  # the same for actions
+
     def __post_init__(self) -> None:
         if not isinstance(self.action_space, spaces.Discrete):
-            raise ValueError(f"These agents need a Discrete action space, not {self.action_space}.")
+            is_a_box = isinstance(self.action_space, spaces.Box)
+            advice = (
+                " Wrap the env in gymnasium.wrappers.DiscretizeAction(env, bins=5), or use"
+                if is_a_box
+                else " Use"
+            )
+            raise ValueError(
+                f"These agents need a Discrete action space, not {self.action_space}.{advice} ppo."
+            )
         if self.action_space.n > MAX_ACTIONS:
             raise ValueError(f"{self.action_space.n:,} actions is past the limit of {MAX_ACTIONS:,}.")
 
@@ -61,6 +77,7 @@ class Task:
         # A wrapper may have changed the spaces, and then the names no longer apply.
         if isinstance(mdp, MDP) and (mdp.n_states, mdp.n_actions) == (n_states, getattr(actions, "n", None)):
             known.update(state_names=mdp.state_names, action_names=mdp.action_names)
+            known.update(states=_own_values(mdp.states), actions=_own_values(mdp.actions))
             known.update(exits=np.flatnonzero(mdp.exits).tolist())
             known.update(coordinates=getattr(attribute_of(env, "grid"), "coordinates", None))
         elif isinstance(maze, Maze) and isinstance(space, spaces.MultiDiscrete):
@@ -76,9 +93,11 @@ class Task:
         return int(self.action_space.n)
 
     def state_name(self, observation: Any) -> str:
+        if isinstance(observation, Key):
+            return str(observation.value)
         if self.state_names:
             return self.state_names[observation]
-        if isinstance(self.observation_space, spaces.Discrete):
+        if isinstance(self.observation_space, spaces.Discrete) or is_text(self.observation_space):
             return str(observation)
         return str(tuple(to_digits(self.observation_space, observation)))
 
@@ -89,18 +108,25 @@ class Task:
         return self.all_action_names[action]
 
     def observation_named(self, name: Any) -> Any:
-        """The observation that a name stands for. Anything but text is taken to be an observation already."""
+        """The observation for a name or an author's own state. A whole number is an observation already."""
+        space = self.observation_space
         if not isinstance(name, str):
-            return name
+            is_own = self.states and not isinstance(name, int | np.integer | np.ndarray)
+            return self.observation_of(name) if is_own else name
         if self.state_names:
             return self._state_index(name)
+        if is_text(space):
+            return name
         try:
-            digits = np.ravel(ast.literal_eval(name.strip()))
-            if not is_finite(space := self.observation_space):
+            parsed = ast.literal_eval(name.strip())
+            if has_text(space):
+                return from_digits(space, iter(parsed))
+            digits = np.ravel(parsed)
+            if not is_finite(space):
                 return digits.astype(space.dtype).reshape(space.shape or ())
             if len(digits) == len(digit_ranges(space)[0]):
                 return from_digits(space, iter(digits.tolist()))
-        except (ValueError, SyntaxError, TypeError, OverflowError):
+        except (ValueError, SyntaxError, TypeError, OverflowError, StopIteration):
             pass
         raise ValueError(
             f"Unknown state {name!r}. This world's states are numbers in {self.observation_space}."
@@ -118,6 +144,24 @@ class Task:
             else self._action_index(name)
         )
 
+    def own_state(self, observation: Any) -> Any:
+        """The state as the world's author gave it, as in `MDP.from_function`. Otherwise the observation."""
+        return self.states[observation] if self.states else observation
+
+    def observation_of(self, state: Any) -> Any:
+        """As `observation_named`, but where the author's states are numbers, a number is one of those."""
+        return (
+            _index_among("state", state, self._by_state)
+            if self.states and not isinstance(state, str)
+            else self.observation_named(state)
+        )
+
+    def action_of(self, observation: Any, action: Any) -> int:
+        """As `action_named`, but where the author's actions are numbers, a number is one of those."""
+        if self.actions and not isinstance(action, str):
+            return _index_among("action", action, self._by_action)
+        return self.action_named(observation, action)
+
     def with_true_bounds(self) -> Task:
         """This task, with the bounds that its observations really keep to. Features are fitted to these."""
         if self.reach is None:
@@ -132,10 +176,9 @@ class Task:
     def check_spaces(self, other: Task) -> None:
         """Refuse a world whose spaces are not these."""
         for kind in ("observation_space", "action_space"):
-            if getattr(other, kind) != getattr(self, kind):
-                raise ValueError(
-                    f"The env's {kind} is {getattr(other, kind)}, but this agent's is {getattr(self, kind)}."
-                )
+            ours, theirs = getattr(self, kind), getattr(other, kind)
+            if ours != theirs and space_to_data(ours) != space_to_data(theirs):
+                raise ValueError(f"The env's {kind} is {theirs}, but this agent's is {ours}.")
 
     def check_numbering(self, other: Task) -> None:
         """Refuse a world that has these names in other places. A grid's numbers go by its map instead."""
@@ -171,6 +214,8 @@ class Task:
             "maze": self.maze,
             "from_log": self.from_log,
             "reach": self.reach,
+            "states": list(map(repr, self.states)),
+            "actions": list(map(repr, self.actions)),
         }
 
     @classmethod
@@ -179,6 +224,7 @@ class Task:
             key: space_from_data(data[key]) for key in ("observation_space", "action_space")
         }
         rebuilt |= {key: list(map(str, data[key])) for key in ("state_names", "action_names")}
+        rebuilt |= {key: list(map(_value_of, data.get(key, ()))) for key in ("states", "actions")}
         rebuilt["exits"] = list(map(int, data["exits"]))
         if data["coordinates"] is not None:
             rebuilt["coordinates"] = np.array(data["coordinates"], np.int64).reshape(
@@ -191,6 +237,14 @@ class Task:
     @cached_property
     def _exits(self) -> frozenset[int]:
         return frozenset(self.exits)
+
+    @cached_property
+    def _by_state(self) -> dict[Hashable, int]:
+        return {state: index for index, state in enumerate(self.states)}
+
+    @cached_property
+    def _by_action(self) -> dict[Hashable, int]:
+        return {action: index for index, action in enumerate(self.actions)}
 
     @cached_property
     def _numerals(self) -> list[str]:
@@ -214,6 +268,26 @@ def world_gamma(env: Any) -> float:
     if isinstance(mdp := attribute_of(env, "mdp"), MDP):
         return mdp.gamma
     return attribute_of(env, "gamma") if isinstance(attribute_of(env, "maze"), Maze) else DEFAULT_GAMMA
+
+
+def _own_values(values: Sequence[Hashable]) -> Sequence[Hashable]:
+    """Empty if they are only indices or names."""
+    return () if isinstance(values, range) or all(isinstance(value, str) for value in values) else values
+
+
+def _index_among(kind: str, value: Any, indices: dict[Hashable, int]) -> int:
+    """A loaded task knows an object of the author's own class only by its text."""
+    for key in (value, repr(value)):
+        if isinstance(key, Hashable) and key in indices:
+            return indices[key]
+    raise ValueError(unknown_name(kind, value, map(str, indices)))
+
+
+def _value_of(text: str) -> Hashable:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
 
 
 def _gymnasium_layout(env: Any, n_states: int) -> dict[str, Any]:

@@ -22,7 +22,8 @@ from rl_agents.options import options_of
 from rl_agents.rules.base import UNDECIDED, Rule
 from rl_agents.schedules import EPISODES, STEPS, Constant, LinearDecay, Schedule, VisitDecay, as_schedule
 from rl_agents.tasks.envs import Env, World, is_translated, known_mdp, never_ends, usable_env
-from rl_agents.tasks.states import Passing, States, states_for
+from rl_agents.tasks.keys import states_for
+from rl_agents.tasks.states import Enumerated, Passing, States
 from rl_agents.tasks.task import Task
 from rl_agents.training import saving
 from rl_agents.training.drivers import Listener
@@ -57,7 +58,8 @@ class Learner:
         learning_rate: The step size α: a number, a schedule, or a function of the progress remaining.
         gamma: The discount γ.
         exploration: How it picks actions while it learns, such as `EpsilonGreedy(0.1)`.
-        policy_kwargs: A table's `initial_value`, a linear function's `features`, or a network's `net_arch`.
+        policy_kwargs: A table's `initial_value`, and its `key`, a function that says which observations are
+            alike. A linear function's `features`. A network's `net_arch`.
         stats_window_size: How many of the latest episodes the reports average over.
         tensorboard_log: A folder for TensorBoard's logs. Only an `Agent` writes them.
         verbose: With 1, an `Agent` prints reports as it learns.
@@ -358,7 +360,7 @@ class Learner:
             )
         if self._engine is None:
             self.set_task(task_of_log(log))
-        replay = Replay(self.engine, log, known_mdp(self.given_env))
+        replay = Replay(self.engine, log, self._known_mdp())
         self._check_log(replay)
         replay.learn(passes)
         return self
@@ -533,9 +535,9 @@ class Learner:
         self._fill_in_defaults(chosen)
         counts_visits = rule.learning_rate.needs_counts or rule.exploration.needs_counts
         why_finite = "Counting visits" if counts_visits else None
-        states = states_for(
-            space, task.n_actions, self._why_finite() if self.policy_name == TABLE else why_finite
-        )
+        if self.policy_name == TABLE:
+            why_finite = self._why_finite()
+        states = states_for(space, task.n_actions, why_finite, self.policy_kwargs.get("key"))
         rule.actions = range(task.n_actions)
         rule.adopt(chosen.values)
         self._engine = Engine(task, states, rule, 1, self.stats_window_size)
@@ -550,7 +552,11 @@ class Learner:
     @cached_property
     def _mdp(self) -> MDP | None:
         """Kept for `observe`, since reading a toy-text table takes as long as a hundred steps."""
-        return known_mdp(self.given_env)
+        return self._known_mdp()
+
+    def _known_mdp(self) -> MDP | None:
+        """For the masks and endings that the env would show, where the agent's rows are its states."""
+        return known_mdp(self.given_env) if isinstance(self.states, Enumerated) else None
 
     def _has_only_weights(self) -> bool:
         return self.policy_name == LINEAR and isinstance(self.states, Passing)

@@ -11,8 +11,9 @@ import numpy as np
 
 from rl_agents.component import Array
 from rl_agents.rules.base import Rule, StateError
+from rl_agents.tasks.keys import Keyed
 from rl_agents.tasks.spaces import is_batch, unbatch
-from rl_agents.tasks.states import Enumerated
+from rl_agents.tasks.states import Enumerated, can_enumerate
 from rl_agents.training.engine import Engine, checked_mask
 
 Question = Callable[[Rule, Array], Array | None]
@@ -84,6 +85,10 @@ class Policy:
 
     def _ask(self, question: Question, observations: Sequence[Any] | None) -> Array | None:
         engine = self.engine
+        space = engine.task.observation_space
+        if observations is None and isinstance(engine.states, Keyed) and can_enumerate(space, 1):
+            every = Enumerated(space)
+            observations = [every.observation(row) for row in range(every.count)]
         if observations is None:
             rows = engine.all_rows()
         elif isinstance(engine.states, Enumerated):

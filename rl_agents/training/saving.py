@@ -53,13 +53,21 @@ def load(
         learner = kind(env=None, **kept, **given)
         learner.set_task(task)
     with storage.AGENT.blaming(path):
-        learner.engine.restore(arrays)
+        learner.engine.restore(_migrated(arrays, manifest["version"], learner.engine))
         if "seed" not in given:
             states = manifest["generators"]
             learner.rule.rng.bit_generator.state, learner.policy.rng.bit_generator.state = states
     for counter in replacements.keys() & {"num_timesteps", "_episode_num"}:
         setattr(learner, counter, replacements[counter])
     return learner
+
+
+def _migrated(arrays: dict[str, Array], version: int, engine: Engine) -> dict[str, Array]:
+    """Before version 3, the states of an integer Box had no rows. They get those of a new agent."""
+    if version >= 3 or len(arrays["visits"]) or engine.lends_rows:
+        return arrays
+    new = engine.snapshot()
+    return arrays | {name: new[name] for name, old in arrays.items() if old.ndim > 1 and not len(old)}
 
 
 def get_parameters(engine: Engine) -> Parameters:

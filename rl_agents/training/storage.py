@@ -49,16 +49,22 @@ def setting_to_data(value: Any) -> Any:
     return {"kind": "code", "name": getattr(value, "__name__", type(value).__name__)}
 
 
-def setting_from_data(keyword: str, data: Any) -> Any:
+def setting_from_data(keyword: str, data: Any, form: str = "") -> Any:
+    """The inverse of `setting_to_data`. `form` shows how to pass this part of the setting again."""
+    form = form or f"{keyword}=..."
     if isinstance(data, list):
-        return [setting_from_data(keyword, item) for item in data]
+        return [setting_from_data(keyword, item, form) for item in data]
     if not isinstance(data, dict):
         return data
     if data["kind"] == "code":
-        form = 'policy_kwargs={"features": ...}' if keyword == "policy_kwargs" else f"{keyword}=..."
         raise ArchiveError(
             f"This agent was saved with your own {data['name']!r}. "
             f"Code is not saved, so pass it again: load(path, {form})."
         )
-    fields = {name: setting_from_data(keyword, item) for name, item in data["fields"].items()}
+    fields = {
+        name: setting_from_data(
+            keyword, item, f"{keyword}={{{name!r}: ...}}" if data["kind"] == "dict" else form
+        )
+        for name, item in data["fields"].items()
+    }
     return fields if data["kind"] == "dict" else BUILT_IN[data["kind"]](**fields)

@@ -19,7 +19,7 @@ from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import number, whole_number
 
 TABLE, LINEAR, MLP = "TablePolicy", "LinearPolicy", "MlpPolicy"
-_KEYWORDS = {TABLE: ["initial_value"], LINEAR: ["features"], MLP: ["net_arch"]}
+_KEYWORDS = {TABLE: ["initial_value", "key"], LINEAR: ["features"], MLP: ["net_arch"]}
 
 
 class Chosen(NamedTuple):

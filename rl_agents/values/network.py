@@ -14,6 +14,7 @@ from torch.optim.adam import adam
 
 from rl_agents.component import Array, Sizes, checked
 from rl_agents.features.base import finite_vectors
+from rl_agents.tasks.spaces import has_text, leaves
 from rl_agents.values.base import ValueFunction, refuse_divergence
 
 _ADAM: dict[str, Any] = {
@@ -42,8 +43,13 @@ class Network(ValueFunction):
         n_actions: int,
         hidden: Sequence[int],
         rng: np.random.Generator,
-        device: torch.device,
+        device: torch.device | str,
     ) -> None:
+        if has_text(space) or not all(leaf.shape is not None for leaf in leaves(space)):
+            raise ValueError(
+                f"A network needs a fixed number of numbers, and {space} is not that. Use a table, or keep "
+                "just the parts that are with gymnasium.wrappers.FilterObservation(env, [...])."
+            )
         self.space, self.device, self.n_inputs = space, device, spaces.flatdim(space)
         self.shapes = [(outputs, inputs) for inputs, outputs in pairwise([self.n_inputs, *hidden, n_actions])]
         # As torch.nn.Linear starts, but from the agent's generator and not torch's global one.

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from rl_agents import EpsilonGreedy, QLearning, make, q_values, state_values
+from rl_agents import EpsilonGreedy, make, q_values, state_values
 from rl_agents.tasks.spaces import space_from_data, space_to_data, to_digits
 from rl_agents.tasks.states import Enumerated
 
@@ -20,6 +20,8 @@ FINITE = [
     spaces.Tuple([spaces.Discrete(2, start=1), spaces.MultiBinary(2)]),
     spaces.Dict({"b": spaces.Discrete(3), "a": spaces.MultiBinary(1)}),
     HUGE,
+    spaces.Box(-3, 11, (2,), np.int32),
+    spaces.Box(0, 255, (3, 3), np.uint8),
 ]
 
 
@@ -94,6 +96,7 @@ def test_a_sparse_model_stays_sparse():
 
 leaves = st.one_of(
     st.builds(spaces.Discrete, st.integers(1, 3), start=st.integers(-3, 3)),
+    st.builds(spaces.Box, st.integers(-1, 0), st.integers(1, 2), st.just((1,)), st.just(np.int8)),
     st.builds(spaces.MultiBinary, st.integers(1, 2)),
     st.builds(spaces.MultiDiscrete, st.lists(st.integers(1, 3), min_size=1, max_size=2)),
 )
@@ -115,10 +118,3 @@ def test_rows_and_observations_correspond_one_to_one(space):
     for row in range(states.count):
         assert states.observation(row) in space
         assert states.row(states.observation(row)) == row
-
-
-def test_an_unsupported_space_is_named():
-    env = Parity(spaces.Discrete(2))
-    env.observation_space = spaces.Text(3)
-    with pytest.raises(ValueError, match=r"Text.*not supported"):
-        QLearning("TablePolicy", env)
