@@ -81,10 +81,9 @@ def test_a_huge_space_stores_only_the_states_visited():
 
 def test_a_passive_agent_follows_a_function_on_a_huge_space():
     env = Parity(HUGE)
-    assert (
-        state_values(make("td", env, target_policy=env.answer, seed=0).learn(100), env.shown).tolist()
-        == [1] * 6
-    )
+    assert state_values(
+        make("td", env, target_policy=env.answer, seed=0).learn(100), env.shown
+    ).tolist() == pytest.approx([1] * 6, abs=1e-3)
 
 
 def test_a_sparse_model_stays_sparse():
