@@ -1,43 +1,13 @@
 """Finite MDPs as data, and the Gymnasium environments that sample them.
 
-This is imported along with Gymnasium in every program, so it only registers ids. The rest comes on first use.
+This is imported along with Gymnasium in every program, so it only registers ids. The public names are listed
+in `__init__.pyi`, where editors and mypy see them, and each is imported when it is first used.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
 from rl_envs.support.plugins import register_worlds
 
-if TYPE_CHECKING:
-    from rl_envs.env import MDPEnv
-    from rl_envs.files.world_file import save
-    from rl_envs.grid import Grid, Tile
-    from rl_envs.making import grid_env, load, make
-    from rl_envs.mdp import MDP
-
-__all__ = ["MDP", "Grid", "MDPEnv", "Tile", "grid_env", "load", "make", "save"]
-
-_MODULES = {
-    "MDP": "mdp",
-    "MDPEnv": "env",
-    "Grid": "grid",
-    "Tile": "grid",
-    "grid_env": "making",
-    "load": "making",
-    "make": "making",
-    "save": "files.world_file",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
-
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 register_worlds()

@@ -5,7 +5,8 @@ from __future__ import annotations
 import operator
 import sys
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from pkgutil import resolve_name
+from typing import Any, NoReturn, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -16,16 +17,36 @@ from rl_envs.mdp import MDP
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
 from rl_envs.support.names import unknown_name
 
-if TYPE_CHECKING:
-    from rl_envs.drawing.screen import Screen
-
 _MOST_SPLIT_MASKS = 1000
 
 Observation = TypeVar("Observation")
-ToyText = dict[int, dict[int, list[tuple[float, int, float, bool]]]]
+
+
+def _refuse_edit(*arguments: object, **keywords: object) -> NoReturn:
+    raise TypeError("This env's P cannot be edited. Edit copy.deepcopy(P), and give that to rl_envs.make.")
+
+
+class ReadOnlyTable(dict[int, Any]):
+    """A dict that refuses edits. Its copies are ordinary dicts."""
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse_edit  # type: ignore[assignment]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class ReadOnlyRow(list[tuple[float, int, float, bool]]):
+    """A list that refuses edits. Its copies are ordinary lists."""
+
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse_edit  # type: ignore[assignment]
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse_edit  # type: ignore[assignment]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
 
 
 def checked_action(action: Any, n_actions: int) -> int:
+    """The action as a plain int, once it is clear that it is in range."""
     try:
         index = operator.index(action)
     except TypeError:
@@ -33,6 +54,11 @@ def checked_action(action: Any, n_actions: int) -> int:
     if not 0 <= index < n_actions:
         raise ValueError(f"Action {index} is out of range: it must be from 0 to {n_actions - 1}.")
     return index
+
+
+def _drawing(name: str) -> Any:
+    """A part of `rl_envs.drawing`. That is built on the envs, so they know it only by name, like a plugin."""
+    return resolve_name(f"rl_envs.drawing.{name}")
 
 
 class DrawnEnv(gym.Env[Observation, Any]):
@@ -46,46 +72,53 @@ class DrawnEnv(gym.Env[Observation, Any]):
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise ValueError(unknown_name("render mode", render_mode, self.metadata["render_modes"]))
         self.render_mode = render_mode
-        self._screen: Screen | None = None
+        self._screen: Any = None
         if "IPython" in sys.modules:
-            from rl_envs.drawing.notebook import draw_through_wrappers
-
-            draw_through_wrappers()
+            _drawing("notebook:draw_through_wrappers")()
 
     def render(self) -> Any:
+        """Show the world in a window, or return it as an array or as text, as the render mode says."""
         if self.render_mode is None:
             gym.logger.warn(
                 "Nothing is drawn without a render mode. Pass render_mode= when you make the env."
             )
             return None
         if self.render_mode == "ansi":
-            from rl_envs.drawing.ansi import as_text
-
-            return as_text(self)
+            return _drawing("ansi:as_text")(self)
         if self._screen is None:
-            from rl_envs.drawing.screen import Screen
-
-            self._screen = Screen(self)
+            self._screen = _drawing("screen:Screen")(self)
         if self.render_mode == "human":
             return self._screen.show(self.last_move, self.metadata["render_fps"])
         return self._screen.frame()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._screen is not None:
             self._screen.close()
             self._screen = None
 
     def _repr_png_(self) -> bytes:
-        from rl_envs.drawing import png
-
-        return png(self)
+        return _drawing("png")(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_screen": None}
 
 
 class MDPEnv(DrawnEnv[Any]):
-    """Samples `mdp`. `grid`, where there is one, says where its states lie."""
+    """The env that samples an MDP. Its observations and actions are indices. It has no time limit.
+
+    Args:
+        mdp: The world.
+        grid: Where its states lie, for drawing.
+        render_mode: "human", "rgb_array" or "ansi".
+
+    Example:
+        >>> env = MDPEnv(MDP(2, 1, state=0, action=0, next_state=1, reward=5))
+        >>> env.reset()[0], env.step(0)[:3]
+        (0, (1, 5.0, True))
+    """
+
+    _table: tuple[MDP | None, Any] = None, None  # P, and the MDP that it was made from
 
     def __init__(self, mdp: MDP, grid: Grid | None = None, render_mode: str | None = None) -> None:
         super().__init__(render_mode)
@@ -98,19 +131,31 @@ class MDPEnv(DrawnEnv[Any]):
         masks = mdp.mask.view(np.int8)
         self._masks = list(masks) if len(masks) <= _MOST_SPLIT_MASKS else masks  # a list is quicker to index
 
-    @cached_property
-    def P(self) -> ToyText:
-        """Gymnasium's toy-text table, for other people's planners. Editing it changes nothing."""
-        actions = range(self.mdp.n_actions)
-        return {s: {a: self.mdp.outcomes(s, a) for a in actions} for s in range(self.mdp.n_states)}
+    @property
+    def P(self) -> ReadOnlyTable:
+        """Gymnasium's toy-text table, for other people's planners. To change the world, build another MDP."""
+        if self._table[0] is not self.mdp:
+            mdp, actions = self.mdp, range(self.mdp.n_actions)
+            rows = (
+                ReadOnlyTable({a: ReadOnlyRow(mdp.outcomes(s, a)) for a in actions})
+                for s in range(mdp.n_states)
+            )
+            self._table = mdp, ReadOnlyTable(enumerate(rows))
+        return self._table[1]
+
+    @P.setter
+    def P(self, table: object) -> None:
+        _refuse_edit()
 
     @property
     def initial_state_distrib(self) -> NDArray[np.float64]:
+        """The probability of starting in each state, under the name that Gymnasium's toy-text envs use."""
         return self.mdp.start
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
+        """Start an episode, in `options["state"]` if that is given. The info holds the action mask."""
         if seed is not None:
             super().reset(seed=seed)
         for key in options or ():
@@ -125,6 +170,7 @@ class MDPEnv(DrawnEnv[Any]):
         return state, {"action_mask": self._masks[state].copy()}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        """Take an action. Returns the next state, the reward, terminated, truncated and the info."""
         dynamics, state = self._dynamics, self.s
         if state is None:
             raise gym.error.ResetNeeded("Call reset() before step().")
@@ -150,7 +196,11 @@ class MDPEnv(DrawnEnv[Any]):
         return self.mdp.mask[self.s].copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_dynamics"}
+        return {
+            name: value
+            for name, value in super().__getstate__().items()
+            if name not in ("_dynamics", "_table")
+        }
 
     @cached_property
     def _dynamics(self) -> Dynamics:

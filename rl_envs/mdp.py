@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import gymnasium as gym
     from scipy.sparse import sparray, spmatrix
 
-    Matrix = ArrayLike | sparray | spmatrix | Sequence[sparray | spmatrix]
+    Matrix: TypeAlias = ArrayLike | sparray | spmatrix | Sequence[sparray | spmatrix]
 
 __all__ = [
     "DEFAULT_GAMMA",
@@ -55,6 +55,7 @@ class Source(NamedTuple):
     action_space: gym.Space
     observations: list[Any] | None  # by state. None if a state can be observed in more than one way
     state: Callable[[gym.Env], Hashable] | None  # where the observation is not the whole state
+    observation_suffices: bool = False  # whether states that look alike have the same best actions
 
 
 class Details(TypedDict, total=False):
@@ -215,9 +216,7 @@ class MDP:
         outcomes = outcomes_from_arrays(P, R, layout, pairs)
         outcomes.add_columns(noise=np.asarray(noise, float), terminated=np.asarray(terminated, bool))
         mdp = cls.from_outcomes(outcomes, gamma, loops_end=True, **details)
-        if "start" not in details:  # then any state may be meant as one
-            mdp._set(reachable=np.ones(mdp.n_states, bool))
-        return mdp
+        return mdp if "start" in details else mdp.all_reachable()
 
     @classmethod
     def from_function(
@@ -251,8 +250,7 @@ class MDP:
         """
         outcomes, states, every_action, chances = search(transitions, start, actions, max_states)
         mdp = cls.from_outcomes(outcomes, gamma, True, start=chances, states=states, actions=every_action)
-        mdp._set(reachable=np.ones(mdp.n_states, bool))
-        return mdp
+        return mdp.all_reachable()
 
     def replace(
         self, *, gamma: float | None = None, start: ArrayLike | Hashable | Mapping[Any, float] = None
@@ -270,6 +268,12 @@ class MDP:
         """For builders: the same MDP, with a record of where it came from and how far to trust it."""
         mdp = copy.copy(self)
         mdp._set(caveat=caveat, samples=samples, source=source or self.source)
+        return mdp
+
+    def all_reachable(self) -> MDP:
+        """For builders: the same MDP, with every state `reachable`, as where any may be the start."""
+        mdp = copy.copy(self)
+        mdp._set(reachable=np.ones(self.n_states, bool))
         return mdp
 
     @cached_property

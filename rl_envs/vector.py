@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from rl_envs.env import MDPEnv, checked_action
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
+from rl_envs.outcomes.columns import checked_indices
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
 from rl_envs.support.jit import Kernel, is_compiled
 from rl_envs.support.validation import checked_time_limit, known_keys, one_of, whole_number
@@ -128,21 +129,50 @@ class MDPVectorEnv(gym.vector.VectorEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         return self.mdp.mask.take(self._started().state, axis=0)
 
+    def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
+        """For each copy, the result of an env's method, or else its attribute, as in `SyncVectorEnv`."""
+        if name in ("step", "reset", "close"):
+            raise ValueError(f"The copies share their state, so call {name} on the vector env itself.")
+        found = (env.get_wrapper_attr(name) for env in self._each_copy())
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of each copy, such as "s" or "mdp"."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: object) -> None:
+        """Set the state, "s", of every copy, to one value or to a list. The copies share all the rest."""
+        if name != "s":
+            raise ValueError(
+                f'Only "s" can be set for each copy. For {name!r}, pass vectorization_mode="sync".'
+            )
+        states = checked_indices("s", values, self.mdp.n_states)  # type: ignore[arg-type]
+        self._started().state[:] = states
+
     def render(self) -> tuple[Any, ...]:
-        copies, pair, frames = self._started(), self.mdp.pair, []
-        columns = copies.state.tolist(), copies.outcome.tolist(), copies.reward.tolist()
-        for state, outcome, reward in zip(*columns, strict=True):
-            came_from, action = divmod(int(pair[outcome]), self.mdp.n_actions)
-            self._single.s = state
-            self._single.last_move = None if outcome == _RESTARTED else (came_from, action, outcome, reward)
-            frames.append(self._single.render())
-        return tuple(frames)
+        """A picture of each copy."""
+        self._started()
+        return self.call("render")
 
     def close_extras(self, **options: Any) -> None:
         self._single.close()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_compiled": None}
+
+    def _each_copy(self) -> Iterator[MDPEnv]:
+        """The one single env, made to stand where each copy stands in turn."""
+        env, copies = self._single, self._copies
+        env.spec, env.np_random = self.spec, self.np_random
+        for index in range(self.num_envs):
+            if copies is not None:
+                outcome, reward = int(copies.outcome[index]), float(copies.reward[index])
+                pair = int(self.mdp.offsets.searchsorted(outcome, "right")) - 1
+                env.s = int(copies.state[index])
+                env.last_move = (
+                    None if outcome == _RESTARTED else (*divmod(pair, self.mdp.n_actions), outcome, reward)
+                )
+            yield env
 
     def _started(self) -> Copies:
         if self._copies is None:

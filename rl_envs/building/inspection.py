@@ -1,73 +1,134 @@
-"""What can be known about an env from outside: its MDP, and whether sampling that MDP can stand in for it."""
+"""The one door from an env to its model, and whether sampling the model can stand in for stepping."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import marshal
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+import numpy as np
 
+from rl_envs.building.errors import NoModelError
+from rl_envs.building.toy_text import (
+    GYMNASIUM_WORLDS,
+    ToyText,
+    gymnasium_world,
+    read_bare_table,
+    read_toy_text,
+)
+from rl_envs.building.wrappers import (
+    INVISIBLE_WRAPPERS,
+    full_name,
+    has_own_dynamics,
+    layers,
+    mask_reader,
+    only_watches,
+    time_limit,
+    time_limits,
+)
 from rl_envs.env import MDPEnv
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
-from rl_envs.support.tripwire import is_patched
 
-_TOY_TEXT = "gymnasium.envs.toy_text"
-_GYMNASIUM_WORLDS = {
-    f"{_TOY_TEXT}.frozen_lake.FrozenLakeEnv",
-    f"{_TOY_TEXT}.cliffwalking.CliffWalkingEnv",
-    f"{_TOY_TEXT}.taxi.TaxiEnv",
-}
-_INVISIBLE_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
-# Named, not imported: SB3 would bring in torch.
-_WATCHING_WRAPPERS = {
-    "stable_baselines3.common.monitor.Monitor",
-    "gymnasium.wrappers.common.RecordEpisodeStatistics",
-    "gymnasium.wrappers.rendering.RecordVideo",
-    "gymnasium.wrappers.rendering.RenderCollection",
-    "gymnasium.wrappers.rendering.HumanRendering",
-}
+__all__ = [
+    "FiniteWorld",
+    "NoModelError",
+    "can_be_simulated",
+    "finite_world",
+    "gymnasium_world",
+    "layers",
+    "mask_reader",
+    "table_stamp",
+    "time_limit",
+    "time_limits",
+    "why_no_model",
+]
 
-
-class NoModelError(ValueError):
-    """The env has no transition table, or one that does not describe what it does."""
+_BLACKJACK = "gymnasium.envs.toy_text.blackjack.BlackjackEnv"
+_MAZE = "rl_envs.maze.env.GhostMaze"
+CHANGES = "This world changes during a run, so it has no single model."
 
 
 class FiniteWorld(NamedTuple):
+    """A model, with what its env adds to it."""
+
     mdp: MDP
     time_limit: int | None = None
     grid: Grid | None = None
 
 
-def finite_world(env: gym.Env | MDP) -> FiniteWorld:
-    """The MDP that `env` samples. Raises `NoModelError`, with the reason, where there is none."""
+def finite_world(
+    env: gym.Env | MDP | ToyText, *, seconds: float | None = None, model: MDP | None = None
+) -> FiniteWorld:
+    """The model of an env. One that has no model of its own is tabulated, and nothing is kept between calls.
+
+    Args:
+        env: An env, an MDP, or a bare toy-text table.
+        seconds: The time allowed for tabulating, two minutes by default. With 0, nothing is stepped.
+        model: A model that the user already has, which is checked against the env.
+
+    Raises:
+        NoModelError: With the cause, and what can be done.
+    """
     if isinstance(env, MDP):
         return FiniteWorld(env)
-    if reason := why_no_model(env):
-        raise NoModelError(reason)
-    core = env.unwrapped
-    if isinstance(core, MDPEnv):
-        return FiniteWorld(core.mdp, time_limit(env), core.grid)
-    from rl_envs.building.toy_text import read_toy_text
+    if isinstance(env, Mapping | list | tuple):
+        return FiniteWorld(read_bare_table(env))
+    known = known_world(env)
+    if known and (model is None or model is known.mdp):
+        return known
+    assert isinstance(env, gym.Env)
+    if seconds == 0:
+        raise NoModelError(why_no_model(env) or "The model has not been checked against the env.")
+    if model is None and full_name(type(env.unwrapped)) == _MAZE:  # saves every command a hopeless search
+        raise NoModelError(
+            "The ghost maze has too many states for a table. rl_envs.tabulate reads a tiny one."
+        )
+    from rl_envs.building import reading, records  # most programs never need these
 
-    return FiniteWorld(read_toy_text(core), time_limit(env))
+    limits = records.Limits(seconds)
+    if model is None:
+        return FiniteWorld(*reading.read_foreign(env, limits))
+    return FiniteWorld(*reading.checked_model(model, env, limits, known.mdp if known else None))
+
+
+def known_world(env: Any) -> FiniteWorld | None:
+    """The model of one of our envs or Gymnasium's, which is known without stepping it."""
+    if not isinstance(env, gym.Env):
+        raise NoModelError(why_no_model(env))
+    core = env.unwrapped
+    if getattr(core, "changes", False) is True:
+        raise NoModelError(CHANGES)
+    if why_no_model(env) is None:
+        if isinstance(core, MDPEnv):
+            return FiniteWorld(core.mdp, time_limit(env), core.grid)
+        return FiniteWorld(read_toy_text(core), time_limit(env))
+    is_blackjack = full_name(type(core)) == _BLACKJACK and not has_own_dynamics(core, type(core))
+    if is_blackjack and all(map(only_watches, layers(env))):
+        from rl_envs.building.blackjack import blackjack_mdp
+
+        return FiniteWorld(blackjack_mdp(core), time_limit(env))
+    return None
 
 
 def why_no_model(env: Any) -> str | None:
-    """Why no transition table describes `env`, or None if one does."""
+    """Why `env` has no table that is known to describe it, or None if it has. This never steps the env."""
     if not isinstance(env, gym.Env):
         return f"Expected one Gymnasium env or an MDP, not {type(env).__name__}."
     core = env.unwrapped
     name = type(core).__name__
-    if not isinstance(core, MDPEnv) and not hasattr(core, "P"):
-        return f"{name} has no transition table P, so it cannot be solved exactly."
-    for wrapper in layers(env):
-        kind = type(wrapper)
-        watches = kind in _INVISIBLE_WRAPPERS or _full_name(kind) in _WATCHING_WRAPPERS
-        if (not watches and _replaces_dynamics(kind, gym.Wrapper)) or is_patched(wrapper):
-            return f"P does not describe this env: the wrapper {kind.__name__} can change what it does."
+    if getattr(core, "changes", False) is True:
+        return CHANGES
     known = next(filter(_is_known, type(core).__mro__), None)
-    if (known and _replaces_dynamics(type(core), known)) or is_patched(core):
+    if known is None:
+        return f"{name} has no transition table that is known to describe it."
+    for wrapper in layers(env):
+        if not only_watches(wrapper):
+            return (
+                f"P does not describe this env: the wrapper {type(wrapper).__name__} can change what it does."
+            )
+    if has_own_dynamics(core, known):
         return f"P does not describe this env: {name} has a step or reset of its own."
     if getattr(core, "fickle_passenger", False):
         return "P does not describe this env: fickle_passenger changes destinations outside the table."
@@ -80,43 +141,21 @@ def can_be_simulated(env: Any) -> bool:
         why_no_model(env) is None
         and _is_known(type(env.unwrapped))
         and env.render_mode != "human"
-        and all(type(wrapper) in _INVISIBLE_WRAPPERS for wrapper in layers(env))
+        and all(type(wrapper) in INVISIBLE_WRAPPERS for wrapper in layers(env))
     )
 
 
-def gymnasium_world(core: gym.Env) -> str | None:
-    """The class name of the Gymnasium toy-text world that an unwrapped env is, or derives from."""
-    return next((kind.__name__ for kind in type(core).__mro__ if _full_name(kind) in _GYMNASIUM_WORLDS), None)
-
-
-def mask_reader(env: gym.Env) -> Callable[[dict[str, Any]], Any]:
-    """From the latest info to the legal actions: those in it, or else `action_masks()`, or else None."""
-    ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else lambda: None
-    return lambda info: info["action_mask"] if "action_mask" in info else ask()
-
-
-def layers(env: gym.Env) -> Iterator[gym.Wrapper]:
-    """The wrappers of `env`, outermost first."""
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
-
-
-def time_limits(env: gym.Env) -> list[gym.wrappers.TimeLimit]:
-    return [wrapper for wrapper in layers(env) if isinstance(wrapper, gym.wrappers.TimeLimit)]
-
-
-def time_limit(env: gym.Env) -> int | None:
-    return min((wrapper._max_episode_steps for wrapper in time_limits(env)), default=None)
-
-
-def _full_name(kind: type) -> str:
-    return f"{kind.__module__}.{kind.__name__}"
+def table_stamp(env: gym.Env) -> object:
+    """For an env that `can_be_simulated`: while this stays equal, so does its model."""
+    core: Any = env.unwrapped
+    if isinstance(core, MDPEnv):
+        return core.mdp
+    arrays = [np.asarray(getattr(core, name, ())).tobytes() for name in ("initial_state_distrib", "desc")]
+    try:
+        return marshal.dumps([core.P, *arrays], 2)  # version 2 writes values alone, and not who shares them
+    except ValueError:  # somebody's own kind of dict, so assume that it has changed
+        return object()
 
 
 def _is_known(kind: type) -> bool:
-    return kind is MDPEnv or _full_name(kind) in _GYMNASIUM_WORLDS
-
-
-def _replaces_dynamics(kind: type, base: type) -> bool:
-    return any(getattr(kind, method) is not getattr(base, method) for method in ("step", "reset"))
+    return kind is MDPEnv or full_name(kind) in GYMNASIUM_WORLDS

@@ -31,17 +31,17 @@ class Column(NamedTuple):
         return Column(cells, (used.cumsum(dtype=np.int32) - 1)[codes])
 
 
-class Table:
+class CsvColumns:
     """Columns of text by heading. An `index` counts data rows; `rows` gives their numbers in the file."""
 
     def __init__(self, source: str, separator: str, rows: NDArray[np.int64], columns: dict[str, Column]):
         self.source, self.separator, self.rows, self.columns = source, separator, rows, columns
 
-    def only(self, rows: NDArray[np.bool_]) -> "Table":
+    def only(self, rows: NDArray[np.bool_]) -> "CsvColumns":
         if rows.all():
             return self
         columns = {heading: column.only(rows) for heading, column in self.columns.items()}
-        return Table(self.source, self.separator, self.rows[rows], columns)
+        return CsvColumns(self.source, self.separator, self.rows[rows], columns)
 
     def cell(self, heading: str, index: int) -> str:
         cells, codes = self.columns[heading]
@@ -116,6 +116,9 @@ class Table:
                 cause = f"the {heading} {quoted(cell)} {fault}"
                 raise self.error((codes == code).argmax(), cause) from None
         return values[codes]
+
+
+Table = CsvColumns
 
 
 def _merge_spellings(uses: dict[str, int], exact: set[str], usual: Collection[str]) -> dict[str, str]:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from rl_envs.mdp import MDP, check_size
-from rl_envs.support.labels import checked_names
+from rl_envs.support.labels import as_key, checked_names
 from rl_envs.support.names import index_finder
-from rl_envs.support.validation import inside, known_keys, number, of_type
+from rl_envs.support.validation import inside, known_keys, number, of_type, whole_number
 
-TABLE_KEYS = ("gamma", "start", "states", "actions", "exits", "masked", "transitions")
+NEW_IN_VERSION_2 = ("state_values", "action_values", "caveat", "samples")
+TABLE_KEYS = ("gamma", "start", "states", "actions", "exits", "masked", "transitions", *NEW_IN_VERSION_2)
 MAX_TRANSITIONS = 3_000_000
 _REQUIRED = ("state", "action", "next_state")
 _DEFAULTS = {"probability": 1.0, "reward": 0.0, "noise": 0.0, "terminated": False}
@@ -22,6 +23,7 @@ Lookup = Callable[[Any], int]
 
 
 def read_table(keys: dict[str, Any]) -> MDP:
+    """The MDP that the keys of a world file describe."""
     states, state_index = _names(keys, "state")
     actions, action_index = _names(keys, "action")
     check_size(len(states), len(actions))
@@ -39,7 +41,7 @@ def read_table(keys: dict[str, Any]) -> MDP:
                 mask[row, action_index(action)] = False
     with inside("start"):
         start = _start(keys.get("start", states[0]), state_index, len(states))
-    return MDP(
+    mdp = MDP(
         len(states),
         len(actions),
         **dict(zip(_COLUMNS, zip(*rows, strict=True) if rows else [()] * len(_COLUMNS), strict=True)),
@@ -49,7 +51,13 @@ def read_table(keys: dict[str, Any]) -> MDP:
         action_names=actions,
         exits=exits,
         mask=mask,
+        states=_read_values(keys, "state_values"),
+        actions=_read_values(keys, "action_values"),
     )
+    if "caveat" not in keys:
+        return mdp
+    samples = whole_number("samples", keys["samples"], 1) if "samples" in keys else None
+    return mdp.marked(of_type("caveat", keys["caveat"], str, "text in quotes"), samples)
 
 
 def table_keys(mdp: MDP) -> dict[str, Any]:
@@ -76,6 +84,9 @@ def table_keys(mdp: MDP) -> dict[str, Any]:
         "gamma": mdp.gamma,
         "states": states.tolist(),
         "actions": actions.tolist(),
+        "state_values": _written_values(mdp.states),
+        "action_values": _written_values(mdp.actions),
+        **{key: getattr(mdp, key) for key in ("caveat", "samples") if getattr(mdp, key)},
         "exits": states[mdp.exits].tolist(),
         "transitions": [
             {key: value for key, value in zip(_COLUMNS, row, strict=True) if value != _DEFAULTS.get(key)}
@@ -84,6 +95,22 @@ def table_keys(mdp: MDP) -> dict[str, Any]:
         "start": {states[s]: float(mdp.start[s]) for s in np.flatnonzero(mdp.start)},
         "masked": {states[s]: actions[masked[s]].tolist() for s in np.flatnonzero(masked.any(axis=1))},
     }
+
+
+def _written_values(values: Sequence[Any]) -> list[Any]:
+    """The user's own values, if they say more than the names and are numbers, text or tuples of those."""
+
+    def fits_toml(value: Any) -> bool:
+        return (
+            all(map(fits_toml, value)) if isinstance(value, tuple) else type(value) in (int, float, bool, str)
+        )
+
+    are_names = values == range(len(values)) or all(isinstance(value, str) for value in values)
+    return list(values) if not are_names and all(map(fits_toml, values)) else []
+
+
+def _read_values(keys: dict[str, Any], key: str) -> list[Any] | None:
+    return list(map(as_key, of_type(key, keys[key], list, "a list"))) if key in keys else None
 
 
 def _names(keys: dict[str, Any], kind: str) -> tuple[tuple[str, ...], Lookup]:

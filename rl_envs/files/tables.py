@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_envs.files.columns import Column, Table, quoted, row_error
+from rl_envs.files.columns import Column, CsvColumns, quoted, row_error
 from rl_envs.support.cells import folded, trimmed
 
 MAX_BYTES = 512 * 2**20
@@ -27,7 +27,13 @@ _LONGEST_HEADING = 40
 _OTHER_HEADINGS = {
     "s": "state",
     "a": "action",
-    "s'": "next_state",
+    **dict.fromkeys(("observation", "obs"), "state"),
+    **dict.fromkeys(
+        ("s'", "sp", "s2", "snext", "nexts", "sprime", "nextobservation", "nextobs"), "next_state"
+    ),
+    **dict.fromkeys(
+        ("propensity", "behaviourprobability", "behaviorprobability", "actionprobability"), "probability"
+    ),
     "r": "reward",
     "p": "probability",
     "prob": "probability",
@@ -45,7 +51,7 @@ def read_table(
     required: Sequence[str],
     optional: Sequence[str] = (),
     doubtful: Sequence[str] = (),
-) -> Table:
+) -> CsvColumns:
     """The named columns of a CSV file, without its titles, comments and blank rows.
 
     A `doubtful` column is optional, and may as well be somebody's notes, so no near miss of it is an error.
@@ -68,7 +74,7 @@ def read_table(
 
     columns = {heading: Column(list(code_of[heading]), np.concatenate(codes[heading])) for heading in places}
     blank = np.logical_and.reduce([column.blank() for column in columns.values()])
-    table = Table(source, separator, np.arange(blank.size) + header_row + 1, columns).only(~blank)
+    table = CsvColumns(source, separator, np.arange(blank.size) + header_row + 1, columns).only(~blank)
     if not table.rows.size:
         raise row_error(source, header_row, "there are no rows below the column names")
     for heading, (texts, by_row) in table.columns.items():

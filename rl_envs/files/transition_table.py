@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_envs.files.columns import BLANK, Table
+from rl_envs.files.columns import BLANK, CsvColumns
 from rl_envs.files.tables import read_table
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, check_size
 from rl_envs.support.cells import folded, is_verbatim, is_word, read_name, same_or_different
@@ -71,7 +71,7 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
     )
 
 
-def _listed_gamma(table: Table) -> float | None:
+def _listed_gamma(table: CsvColumns) -> float | None:
     if "gamma" not in table.columns or (given := table.only(~table.columns["gamma"].blank())).rows.size == 0:
         return None
     (gammas,) = given.numbers("gamma")
@@ -80,7 +80,7 @@ def _listed_gamma(table: Table) -> float | None:
     return float(gammas[0])
 
 
-def _read_numbers(outcomes: Table) -> dict[str, NDArray[np.float64]]:
+def _read_numbers(outcomes: CsvColumns) -> dict[str, NDArray[np.float64]]:
     headings = ["probability", "reward", *outcomes.columns.keys() & {"noise"}]
     numbers = dict(zip(headings, map(np.nan_to_num, outcomes.numbers(*headings)), strict=True))
     probability = numbers["probability"]
@@ -92,7 +92,7 @@ def _read_numbers(outcomes: Table) -> dict[str, NDArray[np.float64]]:
     return numbers
 
 
-def _read_links(table: Table, moves: NDArray[np.bool_], probability: NDArray[np.float64]) -> _Links:
+def _read_links(table: CsvColumns, moves: NDArray[np.bool_], probability: NDArray[np.float64]) -> _Links:
     """Where both a and A have rows, they are one state or two according to which reading makes an MDP."""
 
     def reading(distinct: Collection[str]) -> _Links | ValueError:
@@ -117,7 +117,7 @@ def _read_links(table: Table, moves: NDArray[np.bool_], probability: NDArray[np.
     return chosen
 
 
-def _fault_in_states(table: Table, links: _Links, moves: NDArray[np.bool_]) -> ValueError | None:
+def _fault_in_states(table: CsvColumns, links: _Links, moves: NDArray[np.bool_]) -> ValueError | None:
     names, n_declared = links.state_names, links.state.max() + 1
     if (unknown := links.next_state >= n_declared).any():
         first = unknown.argmax()
@@ -133,7 +133,7 @@ def _fault_in_states(table: Table, links: _Links, moves: NDArray[np.bool_]) -> V
 
 
 def _fault_in_sums(
-    table: Table, links: _Links, moves: NDArray[np.bool_], probability: NDArray[np.float64]
+    table: CsvColumns, links: _Links, moves: NDArray[np.bool_], probability: NDArray[np.float64]
 ) -> ValueError | None:
     try:
         check_size(len(links.state_names), len(links.action_names))
@@ -155,7 +155,7 @@ def _fault_in_sums(
     return table.error(group[0], cause)
 
 
-def _check_for_typing_slips(table: Table, links: _Links, start: str | None) -> None:
+def _check_for_typing_slips(table: CsvColumns, links: _Links, start: str | None) -> None:
     """Refuse "wram", if nothing leads to it and its actions are just what "warm" lacks."""
     names = links.state_names
     reached = np.isin(np.arange(len(names)), links.next_state[links.next_state != links.state])

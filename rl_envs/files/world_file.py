@@ -10,16 +10,16 @@ import gymnasium as gym
 import numpy as np
 
 from rl_envs.building.grid_dynamics import grid_mdp
-from rl_envs.building.inspection import FiniteWorld, finite_world
+from rl_envs.building.inspection import FiniteWorld, finite_world, time_limit
 from rl_envs.files.grid_format import GRID_KEYS, grid_keys, read_grid
-from rl_envs.files.table_format import TABLE_KEYS, read_table, table_keys
+from rl_envs.files.table_format import NEW_IN_VERSION_2, TABLE_KEYS, read_table, table_keys
 from rl_envs.files.toml_text import line_of, parse_toml
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
 from rl_envs.support.atomic import replacing
 from rl_envs.support.validation import FieldError, checked_time_limit, known_keys, whole_number
 
-VERSION = 1
+VERSION = 2  # a file that needs nothing new in version 2 is still written as version 1
 MAX_BYTES = 300_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _LIMIT = "max_episode_steps"
@@ -27,6 +27,7 @@ _TABLE_OPTIONS = ("gamma", "start", _LIMIT)
 
 
 def is_world_file(name: str) -> bool:
+    """Whether the name ends as a world file's does."""
     return Path(name).suffix.lower() in (".toml", *TABLE_SUFFIXES)
 
 
@@ -56,30 +57,53 @@ def read_world(path: str | os.PathLike[str], /, **overrides: Any) -> FiniteWorld
         raise ValueError(f"{path.name}{f', line {line}' if line else ''}: {error}") from None
 
 
-def save(world: gym.Env | MDP | Grid, path: str | os.PathLike[str]) -> None:
-    """Write any finite world as TOML that `load` reads back whole. A grid world is written as its grid."""
-    import tomli_w
+def parse_world(text: str) -> FiniteWorld:
+    """The world in the text of a TOML file."""
+    return _world(parse_toml(text), {})
 
+
+def save(world: gym.Env | MDP | Grid, path: str | os.PathLike[str]) -> None:
+    """Write any finite world as TOML that `load` reads back whole. A grid world is written as its grid.
+
+    Args:
+        world: An MDP, a grid or an env. An env with no table of its own is tabulated first.
+        path: The file, whose name ends in .toml. A crash leaves either the old file or the new one.
+    """
     if Path(path).suffix.lower() != ".toml":
         raise ValueError(
             f"Worlds are saved as TOML, so the name must end in .toml, unlike {Path(path).name!r}."
         )
-    keys: dict[str, Any] = {"version": VERSION}
-    if isinstance(world, Grid):
-        keys |= grid_keys(world)
+    written: FiniteWorld | MDP | Grid
+    if isinstance(world, MDP | Grid):
+        written = world
+    elif isinstance(world, gym.Env) and (grid := getattr(world.unwrapped, "first_grid", None)):
+        written = FiniteWorld(grid_mdp(grid), time_limit(world), grid)  # a grid with doors, as it begins
     else:
-        mdp, time_limit, grid = finite_world(world)
-        if not isinstance(world, MDP):
-            keys[_LIMIT] = time_limit or -1
-        keys |= grid_keys(grid) if grid and _same(mdp, grid_mdp(grid)) else table_keys(mdp)
-    keys = {key: value for key, value in keys.items() if value not in ([], {}) or key == "transitions"}
-    content = tomli_w.dumps(keys, multiline_strings="map" in keys).encode()
+        written = finite_world(world)
+    content = world_text(written).encode()
     _check_bytes(Path(path), len(content))
     with replacing(path) as file:
         file.write(content)
 
 
+def world_text(world: FiniteWorld | MDP | Grid) -> str:
+    """The text of a world's TOML file."""
+    import tomli_w
+
+    if isinstance(world, FiniteWorld):
+        mdp, limit, grid = world
+        keys = {_LIMIT: limit or -1} | (
+            grid_keys(grid) if grid and _same(mdp, grid_mdp(grid)) else table_keys(mdp)
+        )
+    else:
+        keys = grid_keys(world) if isinstance(world, Grid) else table_keys(world)
+    keys = {key: value for key, value in keys.items() if value not in ([], {}) or key == "transitions"}
+    version = 2 if keys.keys() & NEW_IN_VERSION_2 else 1
+    return tomli_w.dumps({"version": version} | keys, multiline_strings="map" in keys)
+
+
 def read_text(path: Path) -> str:
+    """The text of a UTF-8 file that is within the limit of size."""
     _check_bytes(path, path.stat().st_size)
     try:
         return path.read_text("utf-8-sig")
@@ -107,14 +131,12 @@ def _world(written: dict[str, Any], overrides: dict[str, Any]) -> FiniteWorld:
         overrides["tiles"] = keys["tiles"] | overrides["tiles"]
     keys |= overrides
     keys.pop("version", None)
-    time_limit = keys.pop(_LIMIT, None)
+    limit = keys.pop(_LIMIT, None)
     if ("transitions" if is_table else "map") not in keys:
         raise ValueError("There is no map, and there are no transitions. A map goes above [tiles].")
     grid = None if is_table else read_grid(keys)
     mdp = read_table(keys) if grid is None else grid_mdp(grid)
-    if time_limit is None:
-        time_limit = default_time_limit(mdp)
-    return FiniteWorld(mdp, checked_time_limit(time_limit), grid)
+    return FiniteWorld(mdp, checked_time_limit(default_time_limit(mdp) if limit is None else limit), grid)
 
 
 def _is_files_tile(where: tuple[Any, ...], overrides: dict[str, Any]) -> bool:

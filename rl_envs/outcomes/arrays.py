@@ -41,9 +41,9 @@ def outcomes_from_arrays(
     if pairs is not None:
         return _outcomes(P, R, _listed_pairs(P.shape, pairs))
     readings = [_every_pair(P.shape, each) for each in ([layout] if layout else [STATE_FIRST, ACTION_FIRST])]
-    first, *others = [reading for reading in readings if reading] or [None]
-    if first is None:
+    if not any(readings):
         raise ValueError(f"P's shape {P.shape} does not fit {layout or 'any layout'}. {_LAYOUTS}")
+    first, *others = filter(None, readings)
     outcomes = _outcomes(P, R, first)
     if others and not _are_equal(outcomes, _outcomes(P, R, others[0])):
         raise ValueError(f"P's shape {P.shape} can be read in two ways, so give its layout. {_LAYOUTS}")

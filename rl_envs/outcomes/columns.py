@@ -161,13 +161,19 @@ class Outcomes:
 
     def stored(self) -> dict[str, Any]:
         """The fields of an MDP. A state with no outcomes is terminal, and gets one that stays and ends."""
-        columns, terminal = self.columns, ~self.counts.any(axis=1)
+        columns, terminal = self.columns, self.counts.sum(axis=1) == 0
         if self.pair_reward is not None:
             self.pair_reward = np.where(self.counts > 0, self.pair_reward, 0.0)
         if (ends := np.flatnonzero(terminal)).size:
             columns["terminated"] = terminal[columns["next_state"]] | columns.get("terminated", False)
             places = self.offsets[ends * self.counts.shape[1]]
-            stay = {"next_state": ends, "probability": 1, "reward": 0, "noise": 0, "terminated": True}
+            stay: dict[str, Any] = {
+                "next_state": ends,
+                "probability": 1,
+                "reward": 0,
+                "noise": 0,
+                "terminated": True,
+            }
             for name, column in columns.items():  # one at a time, so that the MDP is never in memory twice
                 columns[name] = np.insert(column, places, stay[name])
             self.counts[ends, 0] = 1

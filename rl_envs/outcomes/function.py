@@ -121,8 +121,8 @@ class OutcomeList:
 
     def in_order(self, sort_actions: bool = False) -> Found:
         """Everything so far, with the states sorted where they can be compared."""
-        states, state_rank = _in_order(self.states)
-        actions, action_rank = _in_order(list(self.actions), sort_actions)
+        states, state_rank = in_order(self.states)
+        actions, action_rank = in_order(list(self.actions), sort_actions)
         state, action, stop = np.array(self._pairs).reshape(-1, 3).T
         counts = np.diff(stop, prepend=0)
         state, next_state = np.repeat(state_rank[state], counts), np.asarray(self._next_state)
@@ -156,7 +156,7 @@ class OutcomeList:
         )
 
 
-def _in_order(values: list[Any], sort: bool = True) -> tuple[list[Any], NDArray[np.uint32]]:
+def in_order(values: list[Any], sort: bool = True) -> tuple[list[Any], NDArray[np.uint32]]:
     """The values sorted, if they can be compared, and the new place of each."""
     try:
         order = sorted(range(len(values)), key=values.__getitem__) if sort else list(range(len(values)))

@@ -93,7 +93,7 @@ def as_key(value: Any) -> Hashable:
     if isinstance(value, np.ndarray | np.generic):
         if value.size == 1:
             return value.item()
-        return tuple(value.tolist()) if value.ndim == 1 else tuple(map(as_key, value))
+        return tuple(value.tolist()) if value.ndim == 1 else tuple(map(as_key, np.asarray(value)))
     if isinstance(value, dict):
         return tuple(as_key(value[name]) for name in sorted(value, key=str))
     if isinstance(value, tuple | list):

@@ -1,12 +1,15 @@
 """Other people's envs: reading their tables, and knowing when not to trust them."""
 
+import copy
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 
+import rl_envs
 from rl_envs import MDP, MDPEnv
-from rl_envs.building.inspection import NoModelError, can_be_simulated, finite_world
+from rl_envs.building.inspection import NoModelError, can_be_simulated, finite_world, table_stamp
 
 
 class Corridor(gym.Env):
@@ -94,20 +97,46 @@ def test_an_edited_table_is_read_as_it_now_is():
     assert MDP.from_env(env).outcomes(0, 0) == [(1, 15, 7, True)]
 
 
+def test_a_stamp_changes_with_any_edit_of_the_table():
+    env = lake()
+    stamps = [table_stamp(env)]
+    env.reset(seed=0), env.step(0)
+    assert table_stamp(env) == stamps[0] == table_stamp(lake())
+    env.unwrapped.P[3][1][2] = (1 / 3, 3, 0.5, False)
+    stamps.append(table_stamp(env))
+    env.unwrapped.initial_state_distrib[:2] = 0.5
+    assert table_stamp(env) not in stamps and stamps[0] != stamps[1]
+
+
+def test_our_own_table_refuses_edits_and_its_copy_takes_them():
+    env = gym.make("Course/Chain-v0").unwrapped
+    for edit in (
+        lambda: env.P[0].update({0: []}),
+        lambda: env.P[0][0].append(()),
+        lambda: env.P.pop(0),
+        lambda: setattr(env, "P", {}),
+    ):
+        with pytest.raises(TypeError, match="cannot be edited"):
+            edit()
+    table = copy.deepcopy(env.P)
+    table[0][0][0] = (1.0, 3, 7.0, True)
+    assert rl_envs.make(table).unwrapped.P[0][0] == [(1, 3, 7, True)]
+
+
 def test_a_strangers_env_is_solved_but_stepped():
-    env = Corridor()
-    env.reset(seed=0)
-    before = env.s, env.np_random.bit_generator.state
+    env = Corridor(starts=(10, 12, 12))
     mdp = MDP.from_env(env)
     assert (mdp.state_names, mdp.action_names) == (("10", "11", "12"), ("-1", "0"))
     assert mdp.outcomes(2, 1) == [(1, 2, 12, True)]
-    assert mdp.start.tolist() == [0, 1, 0]
-    assert (env.s, env.np_random.bit_generator.state) == before
+    assert mdp.exact and mdp.start == pytest.approx([1 / 3, 0, 2 / 3], abs=1e-15)
     assert not can_be_simulated(env)
 
 
-def test_an_undeclared_random_start_is_estimated():
-    assert MDP.from_env(Corridor(starts=(10, 12))).start == pytest.approx([0.5, 0, 0.5], abs=0.05)
+def test_a_bare_table_may_have_any_keys():
+    table = {"b": {"go": [(1, -1, 2, True)]}, "a": {"go": [(1, "b", 1, False)], "stop": [(1, "c", 0, False)]}}
+    mdp = finite_world(table | {"c": {"go": [(1, "c", 0, False)]}}).mdp
+    assert (mdp.states, mdp.actions) == (("a", "b", "c"), ("go", "stop"))
+    assert (mdp.outcomes(1, 0), mdp.terminal.tolist()) == ([(1, 1, 2, True)], [False, False, True])
 
 
 @pytest.mark.parametrize(
@@ -134,24 +163,23 @@ def test_what_only_watches_can_be_solved_but_must_be_stepped(make):
         (lambda: gym.wrappers.FlattenObservation(gym.make("Course/Chain-v0")), "FlattenObservation"),
         (lambda: gym.wrappers.Autoreset(lake()), "Autoreset"),
         (lambda: gym.make("Taxi-v4", fickle_passenger=True), "fickle_passenger"),
-        (lambda: gym.make("Blackjack-v1"), "no transition table"),
         (lambda: gym.make_vec("Course/Chain-v0"), "one Gymnasium env"),
-        (lambda: Corridor(toll=1), "does not list what step returned"),
-        (lambda: Corridor(starts=(3,)), "is not a state"),
+        (lambda: gym.make("Course/TenArmedBandit-v0", drift=0.1), "changes during a run"),
+        (Corridor, "no transition table that is known to describe it"),
     ],
 )
-def test_an_env_that_p_does_not_describe_is_refused_with_the_reason(make, reason):
+def test_a_table_that_is_not_known_to_be_right_is_not_taken_on_trust(make, reason):
     with pytest.raises(NoModelError, match=reason):
-        MDP.from_env(make())
+        finite_world(make(), seconds=0)
     assert not can_be_simulated(make())
 
 
 @pytest.mark.parametrize("row", [[(1, 99, 0, False)], [(1, 10, 0)], [("all", 10, 0, False)], None])
 def test_a_malformed_row_is_named(row):
-    env = Corridor()
-    env.P[11][0] = row
+    table = Corridor().P
+    table[11][0] = row
     with pytest.raises(NoModelError, match=r"P\[11\]\[0\]"):
-        MDP.from_env(env)
+        finite_world(table)
 
 
 def test_the_tightest_time_limit_counts():

@@ -9,8 +9,6 @@ from pathlib import Path
 import gymnasium as gym
 import pygame
 
-import rl_envs  # noqa: F401
-
 
 def xdotool(*arguments):
     return subprocess.run(["xdotool", *arguments], capture_output=True, text=True).stdout.strip()

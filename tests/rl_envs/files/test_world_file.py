@@ -122,7 +122,7 @@ def test_letter_case_in_a_table_matters_only_where_it_tells_states_apart(load):
         (GRID, "gamma", "gama", "line 2: Unknown key 'gama'. Did you mean 'gamma'"),
         (GRID, "gamma = 0.9", "gamma = nan", "line 2: gamma must be a finite number"),
         (GRID, "gamma = 0.9", "gamma = 0.9 0.8", "not valid TOML.*line 2.*gamma = 0.9 0.8"),
-        (GRID, "gamma = 0.9", "version = 2\nfuture = 1", "line 2: The file is version 2"),
+        (GRID, "gamma = 0.9", "version = 3\nfuture = 1", "line 2: The file is version 3"),
         (GRID, "slip = 0.25", "slip = 25", "line 3: slip must be from 0 to 1"),
         (GRID, "slip = 0.25", "GAMMA = 1", "given twice"),
         (GRID, "slip = 0.5", "slip = -1", "line 10: Tile '~': slip must be from 0 to 1"),

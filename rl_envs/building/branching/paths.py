@@ -1,0 +1,193 @@
+"""Running a piece of code once for each path through the choices that it makes."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any, NamedTuple, NoReturn
+
+from rl_envs.building.errors import NoModelError, Refusal, TooLargeError
+
+MAX_PATHS = 300_000  # of one step or one reset
+MAX_DRAWS = 300  # along one path
+NEGLIGIBLE = 1e-17  # a path that is less likely than this is left out
+MOST_LEFT_OUT = 1e-10  # the probability of all such paths together
+
+Path = tuple[int, ...]  # the option taken at each choice
+
+
+class _Choice(NamedTuple):
+    chances: Sequence[float]
+    site: Hashable  # the line of code that makes it, and the lines that called that one
+
+
+class _Again(NamedTuple):
+    """In place of a result: the path came back to the choice at this depth, as "draw until it fits" does."""
+
+    depth: int
+
+
+class _Leaf(NamedTuple):
+    path: Path
+    probability: float
+    result: Any
+
+
+class Paths:
+    """A depth-first walk over a tree of choices. The code is run afresh from the root for each leaf."""
+
+    def __init__(self) -> None:
+        self.is_walking = False
+        self._path: list[int] = []  # the options to take, which grows when the code goes beyond them
+        self._choices: list[_Choice] = []  # those that have been met along it
+        self._depth = self._runs = 0
+        self._again: _Again | None = None
+        self._not_loops: set[Hashable] = set()  # sites that repeat, but carry something over when they do
+        self._refusal: NoModelError | None = None
+
+    def distribution(self, run: Callable[[], Hashable]) -> dict[Any, float]:
+        """The probability of each result of `run`."""
+        self._run, self._runs, self._choices = run, 0, []
+        results: dict[Any, float] = defaultdict(float)
+        for leaf in self._leaves((), 1.0):
+            results[leaf.result] += leaf.probability
+        if math.fsum(results.values()) < 1 - MOST_LEFT_OUT:
+            raise _too_many()
+        return results
+
+    def choose(self, chances: Sequence[float]) -> int:
+        """Which option the present path takes, out of some with these probabilities."""
+        depth = self._depth
+        if depth < len(self._choices):
+            if chances is not self._choices[depth].chances and chances != self._choices[depth].chances:
+                self.refuse(_unrepeatable())
+        else:
+            self._meet(_Choice(chances, self._site()))
+        self._depth += 1
+        return self._path[depth]
+
+    def refuse(self, error: NoModelError) -> NoReturn:
+        """Stop the code that is being run."""
+        self._refusal = self._refusal or error
+        raise Refusal
+
+    @contextmanager
+    def guarding(self) -> Iterator[None]:
+        """A refusal in the block comes out as its error, even if the code catches it or fails over it."""
+        self._refusal = None
+        try:
+            yield
+        except (Refusal, Exception):
+            if self._refusal is None and self._again is None:
+                raise
+        if self._refusal is not None:
+            raise self._refusal
+
+    def _leaves(self, path: Path, probability: float, begun: tuple[Path, Any] | None = None) -> list[_Leaf]:
+        """All the ways on from a path. `begun` is a run that has already gone down one of them."""
+        whole, result = begun or self._follow(path)
+        depth = len(path)
+        if len(whole) == depth:
+            return [_Leaf(path, probability, result)]
+        choice, leaves = self._choices[depth], []
+        for option in (whole[depth], *range(whole[depth]), *range(whole[depth] + 1, len(choice.chances))):
+            if (chance := probability * choice.chances[option]) >= NEGLIGIBLE:
+                leaves += self._leaves(
+                    (*path, option), chance, (whole, result) if option == whole[depth] else None
+                )
+        retries = [leaf for leaf in leaves if type(leaf.result) is _Again and leaf.result.depth == depth]
+        if not retries:
+            return leaves
+        # If a retry starts afresh, its probability is shared among the other leaves. Otherwise it is no loop.
+        others = [leaf for leaf in leaves if type(leaf.result) is not _Again or leaf.result.depth != depth]
+        share = math.fsum(leaf.probability for leaf in retries) / probability
+        if self._starts_afresh(path, retries, others, share):
+            return [leaf._replace(probability=leaf.probability / (1 - share)) for leaf in others]
+        self._not_loops.add(choice.site)
+        return self._leaves(path, probability)
+
+    def _starts_afresh(self, path: Path, retries: list[_Leaf], others: list[_Leaf], share: float) -> bool:
+        """Whether the ways out of a loop give the same results after a retry, and after many."""
+        depth, exits = len(path), [leaf for leaf in others if type(leaf.result) is not _Again]
+        if not exits or share > 0.999:
+            return False
+        choice = self._choices[depth]
+        turns = [leaf.path[depth:] for leaf in retries]
+        if len(turns) * len(exits) <= 1000:
+            trials = [*itertools.product(turns, exits)]
+        else:
+            trials = [
+                (turns[i % len(turns)], exits[i % len(exits)]) for i in range(max(len(turns), len(exits)))
+            ]
+        count = 2
+        while share ** (count // 2) > NEGLIGIBLE:
+            many = itertools.chain(*itertools.islice(itertools.cycle(turns), count))
+            trials.append((tuple(many), exits[count % len(exits)]))
+            count += 1 + count // 8
+        for before, leaf in trials:
+            longer = path + before + leaf.path[depth:]
+            if (
+                self._follow(longer, known=depth) != (longer, leaf.result)
+                or self._choices[depth + len(before)] != choice
+            ):
+                return False
+        return True
+
+    def _follow(self, path: Path, known: int | None = None) -> tuple[Path, Any]:
+        """Run the code along a path and on to a leaf. The first `known` choices must be as before."""
+        self._runs += 1
+        if self._runs > MAX_PATHS:
+            raise _too_many()
+        del self._choices[len(path) if known is None else known :]
+        self._path, self._depth, self.is_walking, result = list(path), 0, True, None
+        try:
+            with self.guarding():
+                result = self._run()
+        finally:
+            again, self._again, self.is_walking = self._again, None, False
+        if self._depth < len(self._choices) and again is None:
+            raise _unrepeatable()
+        return tuple(self._path[: self._depth]), again or result
+
+    def _meet(self, choice: _Choice) -> None:
+        """Take note of a choice that the path has not come to before."""
+        depth = self._depth
+        if depth >= len(self._path):
+            if choice.site not in self._not_loops and choice in self._choices:
+                self._again = _Again(self._choices.index(choice))
+                raise Refusal
+            if depth >= MAX_DRAWS:
+                self.refuse(TooLargeError(f"one step or reset makes more than {MAX_DRAWS} draws"))
+            option = choice.chances.index(max(choice.chances))
+            if depth > MAX_DRAWS // 8:  # always taking the likeliest could go round a loop for ever
+                possible = [option for option, chance in enumerate(choice.chances) if chance > 0]
+                option = possible[hash((depth, 0)) % len(possible)]
+            self._path.append(option)
+        elif self._path[depth] >= len(choice.chances) or not choice.chances[self._path[depth]]:
+            self._again = _Again(-1)  # a trial of a loop has come to a different choice
+            raise Refusal
+        self._choices.append(choice)
+
+    def _site(self) -> Hashable:
+        frame: FrameType | None = sys._getframe()
+        lines = []
+        while frame is not None and frame.f_code is not Paths._follow.__code__:
+            lines.append((id(frame.f_code), frame.f_lasti))
+            frame = frame.f_back
+        return tuple(lines)
+
+
+def _too_many() -> TooLargeError:
+    return TooLargeError(f"the draws of one step or reset can go more than {MAX_PATHS:,} ways")
+
+
+def _unrepeatable() -> NoModelError:
+    return NoModelError(
+        "a step that is repeated from the same state with the same draws goes another way, so it depends on "
+        "something outside the env, such as a global variable or the clock"
+    )

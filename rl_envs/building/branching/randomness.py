@@ -1,0 +1,84 @@
+"""Noticing draws that do not come from the env's `np_random`, however rare the event that they decide."""
+
+from __future__ import annotations
+
+import gc
+import pickle
+import random
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from rl_envs.building.errors import NoModelError
+
+_KINDS = {np.random.Generator, np.random.RandomState, random.Random}
+_SHARED = {"NumPy's global generator, np.random": np.random.mtrand._rand, "the random module": random._inst}  # type: ignore[attr-defined]
+_OWN = "a generator of its own"
+
+
+class OtherGeneratorError(NoModelError):
+    """The env draws from something other than its `np_random`."""
+
+    def __init__(self, which: str) -> None:
+        super().__init__(f"it draws from {which}, where only draws from self.np_random can be followed")
+
+
+@contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """Afterwards, np.random and the random module go on as if the block had not drawn from them."""
+    states = np.random.get_state(legacy=False), random.getstate()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(states[0])  # noqa: NPY002
+        random.setstate(states[1])
+
+
+class GeneratorWatch:
+    """Within a `with` block, knows the state of every generator in the program, and sees new ones seeded."""
+
+    def __init__(self, ignored: list[Any]) -> None:
+        self._ignored = {id(generator) for generator in ignored}
+        self._watched: dict[int, tuple[str, Callable[[], Any], Any]] = {}
+        self._was_seeded = False
+
+    def __enter__(self) -> GeneratorWatch:
+        for name, generator in _SHARED.items():
+            self.add(generator, name)
+        for generator in [each for each in gc.get_objects() if type(each) in _KINDS]:
+            self.add(generator)
+        if torch := sys.modules.get("torch"):
+            self._watch(torch, "torch", lambda: torch.get_rng_state().numpy().tobytes())
+        # A generator that is made without a seed asks the operating system for one, through this function.
+        self._urandom, thread = random._urandom, threading.get_ident()  # type: ignore[attr-defined]
+
+        def urandom(count: int) -> bytes:
+            self._was_seeded |= threading.get_ident() == thread
+            return self._urandom(count)
+
+        random._urandom = urandom  # type: ignore[attr-defined]
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        random._urandom = self._urandom  # type: ignore[attr-defined]
+
+    def add(self, generator: Any, name: str = _OWN) -> Any:
+        """Watch a generator from now on, and give it back."""
+        if id(generator) not in self._ignored and type(generator) in _KINDS:
+            self._watch(generator, name, lambda: pickle.dumps(generator))
+        return generator
+
+    def check(self) -> None:
+        """Raise `OtherGeneratorError` if any has been drawn from."""
+        for name, state_now, state_before in self._watched.values():
+            if state_now() != state_before:
+                raise OtherGeneratorError(name)
+        if self._was_seeded:
+            raise OtherGeneratorError(_OWN)
+
+    def _watch(self, source: Any, name: str, state_now: Callable[[], Any]) -> None:
+        self._watched.setdefault(id(source), (name, state_now, state_now()))

@@ -1,0 +1,335 @@
+"""Python objects as immutable trees, which can be compared, merged, and turned back into fresh objects.
+
+A tree is a plain value such as 3 or "a", a `Shared` object, a `Varying` value, or a tuple of
+(type, shape, children, aliases). `shape` holds what is not a child, such as a dict's keys. `aliases` holds
+the earlier place of the very same object, or None.
+"""
+
+from __future__ import annotations
+
+import copy
+import copyreg
+import io
+import logging
+import operator
+import pickle
+import random
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import partial
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from rl_envs.building.branching.uniform import Uniform
+from rl_envs.building.branching.unknown import Place, Unknown, Uses
+
+Tree = Any
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+
+_ATOMS = {int, float, bool, str, bytes, complex, type(None), range, frozenset}
+_ATOMS |= {kind for kind in np.sctypeDict.values() if issubclass(kind, np.number | np.bool_)}
+_NEVER_COPIED = (type, Enum, ModuleType, logging.Logger, memoryview, np.ufunc, np.dtype)
+_LOCKS = (type(threading.Lock()), type(threading.RLock()))
+_NO_ALIAS = frozenset([None])
+
+
+class Shared:
+    """An object that is used as it is, and never copied. There is one of these for each."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+class Varying:
+    """A value that is not the same at every visit. `kinds` says which sorts of value have been met."""
+
+    def __init__(self, kinds: frozenset[Any] = frozenset()) -> None:
+        self.kinds = kinds
+
+
+@dataclass(frozen=True)
+class _Code:
+    """The part of a function that its copies share."""
+
+    code: CodeType
+    names: dict[str, Any] = field(compare=False)  # its module's
+
+
+_UNKNOWN = Varying()
+_MISSING = Shared(None)  # an attribute that an object has at some visits, and not at this one
+
+
+class Snapshots:
+    """Turns objects into trees and back."""
+
+    def __init__(self, uses: Uses) -> None:
+        self.uses = uses
+        self.shared: dict[int, Shared] = {}  # by id
+        self.on_generator: Callable[[Any], Any] = lambda generator: generator
+        self.met: dict[int, tuple[Place, Tree, Any]] = {}  # by id: what the latest `freeze` went through
+        self.uncopied: set[Place] = set()
+        self._made: dict[Place, Any] = {}
+        self._ordinary: set[type] = set()  # classes whose objects hold nothing but their attributes
+
+    def share(self, value: Any, standing_in: Any = None) -> Shared:
+        """From now on `value` is not copied. Copies of what holds it get `standing_in`, if that is given."""
+        shared = self.shared.get(id(standing_in)) or Shared(value if standing_in is None else standing_in)
+        self.shared[id(value)] = self.shared[id(shared.value)] = shared
+        self.shared[-id(value)] = Shared(value)  # keeps it alive, so that its id is not used again
+        return shared
+
+    def freeze(self, value: Any) -> Tree:
+        """The tree of a value, as it is now."""
+        self.met = {}
+        return self._freeze(value, ())
+
+    def thaw(self, tree: Tree) -> Any:
+        """A fresh value, with an `Unknown` wherever the tree is `Varying`."""
+        self._made = {}
+        return self._thaw(tree, ())
+
+    def _freeze(self, value: Any, place: Place) -> Tree:
+        kind = type(value)
+        if kind in _ATOMS:
+            return value
+        if id(value) in self.shared:
+            return self.shared[id(value)]
+        if kind is Unknown or kind is Uniform:
+            return _UNKNOWN
+        if isinstance(value, tuple):
+            return kind, None, self._children(range(len(value)), value, place), _NO_ALIAS
+        if id(value) in self.met:
+            first, tree, _ = self.met[id(value)]
+            return (*tree[:3], frozenset([first])) if type(tree) is tuple else tree
+        self.met[id(value)] = place, (kind, None, (), None), value  # for a cycle that comes back here
+        tree = self._taken_apart(value, place)
+        self.met[id(value)] = place, tree, value
+        return tree
+
+    def _taken_apart(self, value: Any, place: Place) -> Tree:
+        kind = type(value)
+        if kind in self._ordinary:
+            parts = vars(value)
+            return kind, (None, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
+        if kind is list:
+            return kind, None, self._children(range(len(value)), value, place), _NO_ALIAS
+        if kind is dict:
+            return kind, tuple(value), self._children(value, value.values(), place), _NO_ALIAS
+        if kind is set:
+            return kind, frozenset(value), (), _NO_ALIAS
+        if kind is np.ndarray and not value.dtype.hasobject:
+            return kind, (value.dtype, value.shape, value.tobytes()), (), _NO_ALIAS
+        if isinstance(value, GENERATORS):
+            return self.share(value, self.on_generator(value))
+        if isinstance(value, _NEVER_COPIED + _LOCKS) or _is_immutable(value):
+            return self.share(value)
+        try:
+            shape, parts = _parts(value)
+        except Exception:  # an open file, a window or a running iterator, which a step had better not need
+            self.uncopied.add(place)
+            return _UNKNOWN
+        if shape is None:
+            self._ordinary.add(kind)
+        return kind, (shape, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
+
+    def _children(self, keys: Any, values: Any, place: Place) -> tuple[Tree, ...]:
+        if _ATOMS.issuperset(map(type, values)):
+            return tuple(values)
+        pairs = zip(keys, values, strict=True)
+        return tuple([v if type(v) in _ATOMS else self._freeze(v, (*place, key)) for key, v in pairs])
+
+    def _thaw(self, tree: Tree, place: Place) -> Any:
+        if type(tree) is not tuple:
+            return tree.value if type(tree) is Shared else Unknown(place, self.uses)
+        kind, shape, children, aliases = tree
+        if aliases is not _NO_ALIAS and len(aliases) == 1 and (first := min(aliases)) in self._made:
+            return self._made[first]
+        made: Any
+        if kind is dict:
+            made = self._made[place] = {}
+            made.update(zip(shape, self._values(shape, children, place), strict=True))
+        elif kind is list:
+            made = self._made[place] = []
+            made += self._values(range(len(children)), children, place)
+        elif kind is set:
+            made = self._made[place] = set(shape)
+        elif kind is np.ndarray and not children:
+            made = self._made[place] = np.frombuffer(shape[2], shape[0]).reshape(shape[1]).copy()
+        elif issubclass(kind, tuple):
+            made = tuple.__new__(kind, self._values(range(len(children)), children, place))
+        elif shape is None:  # a cycle, through a value that has become unknown
+            made = Unknown(place, self.uses)
+        elif (
+            shape[0] is None
+        ):  # an ordinary object, which is made first in case its attributes lead back to it
+            made = self._made[place] = object.__new__(kind)
+            pairs = zip(shape[1], self._values(shape[1], children, place), strict=True)
+            vars(made).update(pairs)
+        else:
+            parts = dict(zip(shape[1], self._values(shape[1], children, place), strict=True))
+            made = self._made[place] = _put_together(kind, shape[0], parts)
+        return made
+
+    def _values(self, keys: Any, children: tuple[Tree, ...], place: Place) -> list[Any]:
+        pairs = zip(keys, children, strict=True)
+        return [child if type(child) in _ATOMS else self._thaw(child, (*place, key)) for key, child in pairs]
+
+
+def merged(old: Tree, new: Tree, novelties: list[Any]) -> Tree:
+    """A tree that stands for both, which is `old` itself if that already does.
+
+    An `Unknown` cannot mimic `x is None` or `isinstance(x, list)`. So each new kind of value that a `Varying`
+    takes in is added to `novelties`, and the caller then tries `new` as it is.
+    """
+    if type(old) is tuple and type(new) is tuple and old[0] is new[0] and old[1] != new[1]:
+        old, new = _with_attributes_of(old, new)
+    if type(old) is tuple and type(new) is tuple and old[:2] == new[:2] and len(old[2]) == len(new[2]):
+        children = [a if a is b else merged(a, b, novelties) for a, b in zip(old[2], new[2], strict=True)]
+        if not new[3] <= old[3]:
+            novelties.append(new[3])
+        elif all(map(operator.is_, children, old[2])):
+            return old
+        return *old[:2], tuple(children), old[3] if new[3] <= old[3] else old[3] | new[3]
+    if type(old) is not tuple and type(new) is not tuple and (old is new or old == new):
+        return old
+    if not _kinds(new) <= _kinds(old):
+        novelties.append(new)
+    elif type(old) is Varying:
+        return old
+    return Varying(_kinds(old) | _kinds(new))
+
+
+def subtree(tree: Tree, place: Place) -> Tree:
+    """The part of a tree at a place."""
+    for key in place:
+        tree = _branches(tree).get(key, _MISSING)
+    return tree
+
+
+def varying_places(tree: Tree, place: Place = ()) -> Iterator[Place]:
+    """Where the tree is `Varying`."""
+    if type(tree) is Varying:
+        yield place
+    for key, child in _branches(tree).items():
+        yield from varying_places(child, (*place, key))
+
+
+def attribute_path(tree: Tree, place: Place) -> list[str]:
+    """As much of a place as is a chain of attributes."""
+    names = []
+    for key in place:
+        if not _is_ordinary(tree):
+            break
+        names.append(key)
+        tree = subtree(tree, (key,))
+    return names
+
+
+def size(tree: Tree) -> int:
+    """Roughly how much work it is to freeze and thaw, counted in values."""
+    if type(tree) is not tuple:
+        return 1
+    kind, shape, children, _ = tree
+    own = (
+        len(shape[2]) // 256 if kind is np.ndarray and not children else len(shape) // 4 if kind is set else 0
+    )
+    return 4 + own + sum(map(size, children))
+
+
+def _branches(tree: Tree) -> dict[Any, Tree]:
+    if type(tree) is not tuple or not tree[2]:
+        return {}
+    kind, shape, children, _ = tree
+    return dict(
+        zip(
+            range(len(children)) if shape is None else shape if kind is dict else shape[1],
+            children,
+            strict=True,
+        )
+    )
+
+
+def _is_ordinary(tree: Tree) -> bool:
+    return type(tree) is tuple and tree[0] is not dict and type(tree[1]) is tuple and tree[1][0] is None
+
+
+def _with_attributes_of(old: Tree, new: Tree) -> tuple[Tree, Tree]:
+    """Two ordinary objects with their attributes lined up. Other trees are left as they are."""
+    if not (_is_ordinary(old) and _is_ordinary(new)):
+        return old, new
+    names = tuple(dict.fromkeys(old[1][1] + new[1][1]))
+
+    def lined_up(tree: Tree) -> Tree:
+        own = _branches(tree)
+        return tree[0], (None, names), tuple([own.get(name, _MISSING) for name in names]), tree[3]
+
+    return old if names == old[1][1] else lined_up(old), lined_up(new)
+
+
+def _kinds(tree: Tree) -> frozenset[Any]:
+    if type(tree) is Varying:
+        return tree.kinds
+    if tree is None or type(tree) in (bool, Shared):  # these can be told apart by `is`
+        return frozenset([tree])
+    return frozenset([tree[0] if type(tree) is tuple else type(tree)])
+
+
+def _is_immutable(value: Any) -> bool:
+    """Whether it is one of our own MDPs or grids, or a function that holds on to no object."""
+    if isinstance(value, FunctionType):
+        return value.__closure__ is None
+    if isinstance(value, BuiltinFunctionType):
+        return isinstance(value.__self__, ModuleType | type | None)
+    return type(value).__module__ in ("rl_envs.mdp", "rl_envs.grid")
+
+
+def _parts(value: Any) -> tuple[Any, dict[Any, Any]]:
+    """What `_put_together` needs: something fixed, which is None for an ordinary object, and the parts."""
+    kind = type(value)
+    if kind is FunctionType:
+        parts = {"cells": value.__closure__, "defaults": value.__defaults__, "keywords": value.__kwdefaults__}
+        return _Code(value.__code__, value.__globals__), parts
+    if kind is CellType:
+        return kind, {"cell_contents": value.cell_contents}
+    if kind in (MethodType, BuiltinFunctionType):
+        return getattr(value, "__func__", value.__name__), {"__self__": value.__self__}
+    if kind is partial:
+        return kind, {"func": value.func, "args": value.args, "keywords": value.keywords}
+    has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
+    if kind.__new__ is object.__new__ and hasattr(value, "__dict__") and not has_slots:
+        return None, vars(value)
+    if isinstance(value, io.IOBase):
+        raise pickle.PicklingError
+    reducer = copyreg.dispatch_table.get(kind)
+    make, arguments, state, items, pairs = (
+        *(reducer(value) if reducer else value.__reduce_ex__(4)),
+        *[None] * 3,
+    )[:5]
+    return make, {
+        "arguments": arguments,
+        "state": state,
+        "items": list(items or ()),
+        "pairs": list(pairs or ()),
+    }
+
+
+def _put_together(kind: type, fixed: Any, parts: dict[Any, Any]) -> Any:
+    if kind is FunctionType:
+        function = FunctionType(fixed.code, fixed.names, None, parts["defaults"], parts["cells"])
+        function.__kwdefaults__ = parts["keywords"]
+        return function
+    if kind is CellType:
+        return CellType(parts["cell_contents"])
+    if kind is MethodType:
+        return MethodType(fixed, parts["__self__"])
+    if kind is BuiltinFunctionType:
+        return getattr(parts["__self__"], fixed)
+    if unknown := [part for part in parts.values() if type(part) is Unknown]:
+        return unknown[0]
+    if kind is partial:
+        return partial(parts["func"], *parts["args"], **parts["keywords"])
+    return copy._reconstruct(None, None, fixed, *parts.values())  # type: ignore[attr-defined]

@@ -1,0 +1,108 @@
+"""A stand-in for a value that differs between two visits to one state, such as a step counter.
+
+If a step gives the same outcomes with the stand-in as without it, the value provably plays no part in them.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from rl_envs.building.branching.paths import Paths
+from rl_envs.building.errors import HiddenStateError
+
+Place = tuple[Any, ...]  # the layer of the env, then the attribute names and indices that lead to a value
+
+# A test of an unknown value is followed both ways. With these odd chances, a test that changes the outcomes
+# cannot leave their probabilities as they were.
+_EITHER_WAY = (0.6180339887498949, 0.3819660112501051)
+MARKER = 987_654_321  # what float(), int() and len() give, so that the result can be recognised in `info`
+
+
+class UnknownUsedError(HiddenStateError):
+    """The outcomes of a step depend on the unknown values at these places, or may do."""
+
+    def __init__(self, places: list[Place]) -> None:
+        super().__init__(f"it uses the unknown values at {places}")
+        self.places = places
+
+
+class Uses:
+    """What one step has done with unknown values."""
+
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        self.tested: dict[Place, None] = {}
+        self.converted: list[Place] = []
+
+    def check_conversions(self, info: Any) -> None:
+        """A number made from an unknown value must have gone into `info`, where it can do no harm."""
+        if self.converted:
+            reported = sum(isinstance(value, int | float) and value == MARKER for value in info.values())
+            if reported < len(self.converted):
+                raise UnknownUsedError(self.converted)
+
+
+class Unknown:
+    """Whatever is worked out from an unknown value is unknown too."""
+
+    __slots__ = ("_place", "_uses")
+    _place: Place
+    _uses: Uses
+
+    def __init__(self, place: Place, uses: Uses) -> None:
+        object.__setattr__(self, "_place", place)
+        object.__setattr__(self, "_uses", uses)
+
+    def __bool__(self) -> bool:
+        if not self._uses.paths.is_walking:
+            self._needed()
+        self._uses.tested[self._place] = None
+        return self._uses.paths.choose(_EITHER_WAY) == 0
+
+    def __contains__(self, item: object) -> bool:
+        return bool(self)
+
+    def __int__(self) -> int:
+        self._uses.converted.append(self._place)
+        return MARKER
+
+    def __float__(self) -> float:
+        return float(int(self))
+
+    __len__ = __int__
+
+    def __format__(self, form: str = "") -> str:
+        self._uses.tested[self._place] = None
+        return "?"
+
+    __str__ = __repr__ = __format__
+
+    def __getattr__(self, name: str) -> Unknown:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __array_ufunc__(
+        self, ufunc: Any, method: str, *inputs: Any, out: Any = (), **options: Any
+    ) -> Unknown:
+        if method == "at" or not all(isinstance(target, Unknown) for target in out):
+            self._needed()  # it would be written into an array that is known
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+    def _same(self, *arguments: Any, **keywords: Any) -> Unknown:
+        return self
+
+    def _needed(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        self._uses.paths.refuse(UnknownUsedError([self._place]))
+
+    __index__ = __iter__ = __next__ = __hash__ = __array__ = __reduce_ex__ = _needed  # type: ignore[assignment]
+
+
+_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
+_OTHERS = "lt le gt ge eq ne neg pos abs invert round floor ceil call enter copy deepcopy array_function"
+_CHANGES = "getitem setitem delitem setattr"
+for _name in [*f"{_ARITHMETIC} {_OTHERS} {_CHANGES}".split(), *(f"r{name}" for name in _ARITHMETIC.split())]:
+    setattr(Unknown, f"__{_name}__", Unknown._same)

@@ -1,0 +1,21 @@
+"""The ways in which an env can fail to give a model."""
+
+
+class NoModelError(ValueError):
+    """There is no model of the env, or the one on offer does not describe what it does."""
+
+
+class HiddenStateError(NoModelError):
+    """What the env does next depends on something that is not in its state."""
+
+    def __init__(self, message: str, suggestion: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.suggestion = suggestion  # the attributes that seem to make up the whole state
+
+
+class TooLargeError(NoModelError):
+    """The model is past a limit of size or time."""
+
+
+class Refusal(BaseException):
+    """Raised inside a user's `step` to stop it. It is no Exception, so that their handlers let it through."""

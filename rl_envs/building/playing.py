@@ -1,0 +1,84 @@
+"""Playing real episodes of an env in a sandbox, to test a model against them."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+
+import gymnasium as gym
+import numpy as np
+
+from rl_envs.building.branching.paths import Paths
+from rl_envs.building.branching.randomness import global_generators_kept
+from rl_envs.building.branching.sandbox import Sandbox
+from rl_envs.building.branching.unknown import UnknownUsedError
+from rl_envs.building.checking import ModelCheck
+from rl_envs.building.errors import NoModelError
+from rl_envs.building.interface import checked_reset, checked_step
+from rl_envs.building.wrappers import time_limit
+from rl_envs.mdp import MDP
+from rl_envs.support.labels import as_key
+
+FEWEST_STEPS = 100  # even of a slow env
+SHORT_EPISODE = 50
+
+
+def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> tuple[int, int | None]:
+    """Raise `NoModelError` if random play contradicts the model.
+
+    Returns how many steps were played, and the env's time limit, which may be one that it counts for itself.
+    """
+    rng, deadline, limit = np.random.default_rng(0), time.monotonic() + seconds, time_limit(env)
+    ending = np.bincount(mdp.pair, mdp.probability * mdp.terminated, mdp.legal.size).reshape(mdp.legal.shape)
+    truncated_at: set[int] = set()
+    longest = played = 0
+    with _real(env, keep_time_limit=bool(mdp.source and mdp.source.state)) as real:
+        check = ModelCheck(mdp, real)
+        while played < FEWEST_STEPS or (played < steps and time.monotonic() < deadline):
+            # The first episodes last as long as they can, to meet a limit that the env counts for itself.
+            is_long = played < steps // 2 and not truncated_at
+            check.start(checked_reset(real, seed=None if played else 0)[0])
+            for length in range(1, min(steps // 2 if is_long else SHORT_EPISODE, limit or steps) + 1):
+                allowed = np.flatnonzero(mdp.mask[check.state])
+                if is_long:
+                    allowed = allowed[ending[check.state, allowed] <= ending[check.state, allowed].min()]
+                action = check.translation.actions[allowed[int(rng.random() * len(allowed))]]
+                observation, reward, terminated, truncated, _ = checked_step(real.step(copy.deepcopy(action)))
+                check.step(action, observation, reward, terminated)
+                played, longest = played + 1, max(longest, length)
+                if truncated:
+                    truncated_at.add(length)
+                if terminated or truncated or (played >= FEWEST_STEPS and time.monotonic() > deadline):
+                    break
+        check.finish()
+    return played, longest if truncated_at == {longest} else limit
+
+
+def count_starts(env: gym.Env, resets: int, seconds: float) -> Counter[Hashable]:
+    """How often each observation begins an episode."""
+    starts: Counter[Hashable] = Counter()
+    deadline = time.monotonic() + seconds
+    with _real(env) as real:
+        for count in range(resets):
+            starts[as_key(checked_reset(real, seed=None if count else 1)[0])] += 1
+            if count >= FEWEST_STEPS and time.monotonic() > deadline:
+                break
+    return starts
+
+
+@contextmanager
+def _real(env: gym.Env, keep_time_limit: bool = False) -> Iterator[gym.Env]:
+    paths = Paths()
+    with (
+        global_generators_kept(),
+        Sandbox(env, np.random.default_rng(0), paths, (), keep_time_limit) as sandbox,
+    ):
+        try:
+            with paths.guarding():
+                yield sandbox.env
+        except UnknownUsedError as error:
+            name = sandbox.name_of(error.places[0])
+            raise NoModelError(f"The env needs its attribute {name!r}, which cannot be copied.") from None

@@ -1,0 +1,161 @@
+"""What has been seen of an env so far, by branching or by sampling, and the MDP that it adds up to."""
+
+from __future__ import annotations
+
+import copy
+import math
+import reprlib
+import time
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from rl_envs.building.discretizing import Discretized
+from rl_envs.building.errors import NoModelError, TooLargeError
+from rl_envs.building.translation import every_action
+from rl_envs.building.wrappers import layers, mask_reader, only_watches
+from rl_envs.env import MDPEnv
+from rl_envs.mdp import MDP, Source
+from rl_envs.outcomes.function import in_order
+from rl_envs.support.labels import as_key
+
+DEFAULT_SECONDS = 120.0
+MAX_STATES = 200_000
+MOST_NUMBERED_PAIRS = 10_000_000  # a Discrete space up to this size keeps its numbers as the states' indices
+
+Outcome = tuple[Hashable, float, bool]  # the next state, the reward, and whether the episode ends
+StateFunction = Callable[[gym.Env], Hashable]
+
+
+class Limits:
+    """How long a search may take, and how many states it may find."""
+
+    def __init__(self, seconds: float | None = None, max_states: int = MAX_STATES) -> None:
+        self.seconds = DEFAULT_SECONDS if seconds is None else seconds
+        self.max_states, self._began = max_states, time.monotonic()
+
+    @property
+    def seconds_left(self) -> float:
+        return self.seconds - (time.monotonic() - self._began)
+
+    def part(self, share: float) -> Limits:
+        """Limits for the first part of a job, which leave time for the rest."""
+        return Limits(self.seconds_left * share, self.max_states)
+
+    def check(self, found: int, share_done: float = 1.0) -> None:
+        """Stop a search that is past a limit, or so far from done that it is bound to be."""
+        if found > self.max_states:
+            raise TooLargeError(f"it has more than {self.max_states:,} states (max_states= sets that limit)")
+        spent = time.monotonic() - self._began
+        if spent > self.seconds or (spent > 2 and spent > 3 * self.seconds * share_done):
+            raise TooLargeError(
+                f"reading it would take over {self.seconds:.3g} seconds, with {found:,} states found so far "
+                "(seconds= sets that limit)"
+            )
+
+
+class View(NamedTuple):
+    """What an env shows in a state."""
+
+    observation: Any
+    key: Hashable  # the observation again
+    legal: tuple[int, ...] | None  # the actions that its mask allows, if it has one
+
+
+class Records:
+    """The states, and the weight of each outcome of each action. Weights are probabilities or counts."""
+
+    def __init__(self, env: gym.Env, state: StateFunction | None) -> None:
+        self.env, self.state = env, state
+        self.actions = every_action(env.action_space)
+        self.views: dict[Hashable, View] = {}
+        self.start: dict[Hashable, float] = {}
+        self.rows: dict[Hashable, dict[int, dict[Outcome, float]]] = {}  # by state, then action
+        self._mask, self._has_several_views = mask_reader(env), False
+
+    def see(
+        self, observation: Any, info: dict[str, Any], goes_on: bool
+    ) -> tuple[Hashable, tuple[int, ...] | None]:
+        """The state that the env is in and, if the episode goes on, the actions that its mask allows."""
+        key = as_key(observation)
+        state = key if self.state is None else self.state(self.env)
+        mask = self._mask(info) if goes_on else None
+        legal = None if mask is None else self._allowed(mask)
+        try:
+            view = self.views.get(state)
+        except TypeError:
+            raise NoModelError(f"its state {reprlib.repr(state)} is not hashable") from None
+        if view is None:
+            self.views[state] = View(copy.deepcopy(observation), key, legal)
+        elif view.key != key:
+            self._has_several_views = True
+        if view is not None and view.legal is None and legal is not None:
+            self.views[state] = view._replace(legal=legal)
+        return state, legal
+
+    def legal(self, state: Hashable) -> tuple[int, ...] | range:
+        """The actions to try in a state."""
+        return self.views[state].legal or range(len(self.actions))
+
+    def action(self, index: int) -> Any:
+        """An action for `env.step`, which is free to change it."""
+        action = self.actions[index]
+        return action if type(action) is int else copy.deepcopy(action)
+
+    def to_mdp(self, gamma: float | None, samples: int | None = None) -> MDP:
+        """The model. A state with no rows is terminal."""
+        states, index = self._numbered_states()
+        rows = [
+            (index[state], action, index[there], weight / total, reward, ends)
+            for state, by_action in self.rows.items()
+            for action, weights in by_action.items()
+            for total in [math.fsum(weights.values())]
+            for (there, reward, ends), weight in weights.items()
+        ]
+        names = ("state", "action", "next_state", "probability", "reward", "terminated")
+        columns: dict[str, Any] = dict(zip(names, zip(*rows, strict=True), strict=True))
+        start, observations = np.zeros(len(states)), [None] * len(states)
+        start[[index[state] for state in self.start]] = list(self.start.values())
+        for state, view in self.views.items():
+            observations[index[state]] = view.observation
+        if gamma is None and isinstance(core := self.env.unwrapped, MDPEnv):
+            gamma = core.mdp.gamma
+        actions = [as_key(action) for action in self.actions]
+        mdp = MDP(
+            len(states),
+            len(actions),
+            **columns,
+            gamma=gamma,
+            start=start / start.sum(),
+            states=states,
+            actions=actions,
+        )
+        shown = None if self._has_several_views else observations
+        source = Source(self.env.observation_space, self.env.action_space, shown, self.state)
+        caveat = f"estimated from {samples:,} samples of each action" if samples else None
+        return mdp.marked(caveat, samples, source)
+
+    def _allowed(self, mask: Any) -> tuple[int, ...]:
+        mask = np.asarray(mask, bool)
+        if mask.shape != (len(self.actions),):
+            raise NoModelError(f"its action mask has the shape {mask.shape}, for {len(self.actions)} actions")
+        return tuple(np.flatnonzero(mask).tolist())
+
+    def _numbered_states(self) -> tuple[Any, dict[Hashable, int]]:
+        space = self.env.observation_space
+        if self.state is None and isinstance(space, gym.spaces.Discrete):
+            numbers = range(int(space.start), int(space.start + space.n))
+            if len(numbers) * len(self.actions) <= MOST_NUMBERED_PAIRS and all(
+                s in numbers for s in self.views
+            ):
+                outermost = next((each for each in layers(self.env) if not _keeps_observations(each)), None)
+                names = outermost.centres() if isinstance(outermost, Discretized) else numbers
+                return names, {state: numbers.index(state) for state in self.views}  # type: ignore[arg-type]
+        states, _ = in_order(list(self.views))
+        return states, {state: index for index, state in enumerate(states)}
+
+
+def _keeps_observations(wrapper: gym.Wrapper) -> bool:
+    return only_watches(wrapper) or isinstance(wrapper, gym.RewardWrapper | gym.ActionWrapper)

@@ -1,0 +1,63 @@
+"""What the wrappers round an env do to it, as far as their classes show."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gymnasium as gym
+
+from rl_envs.support.tripwire import is_patched
+
+INVISIBLE_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+# Named, not imported: SB3 would bring in torch.
+_WATCHING_WRAPPERS = {
+    "stable_baselines3.common.monitor.Monitor",
+    "gymnasium.wrappers.common.RecordEpisodeStatistics",
+    "gymnasium.wrappers.rendering.RecordVideo",
+    "gymnasium.wrappers.rendering.RenderCollection",
+    "gymnasium.wrappers.rendering.HumanRendering",
+}
+
+
+def layers(env: gym.Env) -> Iterator[gym.Wrapper]:
+    """The wrappers of `env`, outermost first."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+
+
+def time_limits(env: gym.Env) -> list[gym.wrappers.TimeLimit]:
+    """The TimeLimit wrappers of `env`."""
+    return [wrapper for wrapper in layers(env) if isinstance(wrapper, gym.wrappers.TimeLimit)]
+
+
+def time_limit(env: gym.Env) -> int | None:
+    """The tightest limit that a TimeLimit wrapper sets."""
+    return min((wrapper._max_episode_steps for wrapper in time_limits(env)), default=None)
+
+
+def only_watches(wrapper: gym.Wrapper) -> bool:
+    """Whether it passes on actions, observations, rewards and endings as they are. It may truncate."""
+    kind = type(wrapper)
+    is_known = kind in INVISIBLE_WRAPPERS or full_name(kind) in _WATCHING_WRAPPERS
+    return not has_own_dynamics(wrapper, kind if is_known else gym.Wrapper)
+
+
+def has_own_dynamics(env: gym.Env, base: type) -> bool:
+    """Whether its `step` or `reset` is not that of the class `base`."""
+    kind = type(env)
+    return is_patched(env) or any(
+        getattr(kind, name) is not getattr(base, name) for name in ("step", "reset")
+    )
+
+
+def mask_reader(env: gym.Env) -> Callable[[dict[str, Any]], Any]:
+    """From the latest info to the legal actions: those in it, or else `action_masks()`, or else None."""
+    ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else lambda: None
+    return lambda info: info["action_mask"] if "action_mask" in info else ask()
+
+
+def full_name(kind: type) -> str:
+    """A class's module and name, by which it can be recognised without importing it."""
+    return f"{kind.__module__}.{kind.__name__}"

@@ -1,0 +1,291 @@
+"""Reading the model out of envs as people write them. What is not exact must never pass as exact."""
+
+import pickle
+import random
+import re
+import threading
+import time
+from ast import literal_eval
+from collections import defaultdict, deque
+from pathlib import Path
+from types import SimpleNamespace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit, TransformReward
+from scipy import stats
+
+import rl_envs
+from rl_agents import solve
+from rl_agents.registry import make_learner
+from rl_envs import tabulate
+from rl_envs.building.inspection import finite_world
+from rl_envs.building.translation import Translation
+
+INVENTORY = f"{Path(__file__).parents[2] / 'examples' / 'inventory.py'}:Inventory"
+ELSEWHERE = np.random.default_rng(0)
+SEEN = []
+
+
+class Walk(gym.Env):
+    """Five cells. Action 1 moves right with probability 0.8, action 0 moves left, and the last cell pays 1.
+
+    `begin` and `then` are further lines of reset and step. `then` may return something to add to the reward.
+    """
+
+    def __init__(self, begin=None, then=None, **attributes):
+        self.observation_space, self.action_space = gym.spaces.Discrete(5), gym.spaces.Discrete(2)
+        self.begin, self.then = begin or (lambda env: None), then or (lambda env, action: None)
+        vars(self).update(attributes)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x, self.t, self.truncated, self.info = 0, 0, False, {}
+        self.begin(self)
+        return self.x, {}
+
+    def step(self, action):
+        self.x = self.x + (self.np_random.random() < 0.8) if action else max(self.x - 1, 0)
+        self.t += 1
+        extra = self.then(self, action)
+        return self.x, (self.x == 4) + (0 if extra is None else extra), self.x == 4, self.truncated, self.info
+
+
+def walk(begin="pass", then="pass", **attributes):
+    functions = globals() | {each.__name__: each for each in (time, deque, defaultdict, SimpleNamespace)}
+    exec(f"def begin(env):\n {begin}\ndef then(env, action):\n {then}", functions)
+    return Walk(functions["begin"], functions["then"], **attributes)
+
+
+def start_value(mdp, gamma=0.9):
+    return mdp.start @ solve(mdp, gamma).values
+
+
+# Going right, V(x) = 0.8 γ V(x + 1) + 0.2 γ V(x), and the last move pays 1 with no discount.
+WALK_VALUE = (0.8 * 0.9 / (1 - 0.2 * 0.9)) ** 4 / 0.9
+
+
+def test_the_inventory_matches_arrays_built_by_hand():
+    demand, P, R = np.arange(100), np.zeros((21, 21, 21)), np.zeros((21, 21))
+    for stock, order in np.ndindex(21, 21):
+        order_that_fits = min(order, 20 - stock)
+        sold = np.minimum(demand, stock + order_that_fits)
+        left = stock + order_that_fits - sold
+        P[stock, order] = np.bincount(left, stats.poisson.pmf(demand, 5), 21)
+        cost = 2 * order_that_fits + 5 * (order_that_fits > 0)
+        R[stock, order] = stats.poisson.pmf(demand, 5) @ (4 * sold - 0.2 * left) - cost
+    mdp = tabulate(INVENTORY, gamma=0.95)
+    by_hand = rl_envs.MDP.from_arrays(P, R, 0.95, layout="state-first")
+    assert mdp.exact and solve(mdp).q_values == pytest.approx(solve(by_hand).q_values, abs=1e-9)
+
+
+@pytest.mark.parametrize("world", ["FrozenLake-v1", "Course/Book-v0"])
+def test_wrappers_are_included(world):
+    env = gym.make(world)
+    doubled = tabulate(RecordEpisodeStatistics(TransformReward(env, lambda reward: 2 * reward)))
+    assert solve(doubled).values == pytest.approx(2 * solve(env).values, abs=1e-9)
+
+
+def test_a_lambda_that_looks_at_the_env_sees_the_experiment():
+    env = Walk()
+    env.reset()
+    mdp = tabulate(TransformReward(env, lambda reward: env.x))
+    assert mdp.outcomes(2, 1) == [(0.8, 3, 3, False), (pytest.approx(0.2), 2, 2, False)]
+
+
+@pytest.mark.parametrize(
+    ("begin", "then"),
+    [
+        ("pass", "env.truncated = env.t >= 30"),
+        ("pass", "if env.t >= 30: env.truncated = True"),
+        ("env.last = None", "env.last = action"),
+        ("pass", "env.made_in_step = [env.t, action]"),
+        (
+            "env.total = 0.0",
+            "env.total += env.x; env.info = {'total': float(env.total), 'mean': env.total / env.t}",
+        ),
+        ("env.path = []", "env.path.append((env.x, action)); env.info = {'steps': len(env.path)}"),
+        ("env.path = deque(maxlen=3)", "env.path.append(env.x)"),
+        ("env.visits = defaultdict(int)", "env.visits[env.x] += 1"),
+        ("env.visits = np.zeros(5)", "env.visits[env.x] += 1"),
+        (
+            "env.game = SimpleNamespace(x=0, t=0)",
+            "env.game.t += 1; env.game.x = env.x; return env.game.x - env.x",
+        ),
+        ("env.place = (0,)", "env.place[0] + 0 > 9 or int(env.place[0]); env.place = np.array([env.x])"),
+        ("env.episodes = getattr(env, 'episodes', 0) + 1", "pass"),
+        ("env.rng = env.np_random", "env.noted = env.rng.integers(3)"),
+        ("pass", "env.big[0][0] = env.t"),
+        ("pass", "with env.lock: env.log.write(f'{env.t:3d} {env.x}')"),
+    ],
+)
+def test_what_an_env_keeps_for_its_own_records_does_no_harm(begin, then, tmp_path):
+    with (tmp_path / "log.txt").open("w") as log:
+        env = walk(begin, then, big=[[0] * 30 for _ in range(30)], lock=threading.Lock(), log=log)
+        mdp = tabulate(env)
+        assert (log.tell(), env.big[0][0]) == (0, 0)
+    assert mdp.exact and start_value(mdp) == pytest.approx(WALK_VALUE)
+
+
+@pytest.mark.parametrize(
+    ("begin", "then", "cause"),
+    [
+        ("pass", "return env.t > 10**6", "attribute 't'"),
+        ("pass", "return float(env.t) == 4000", "attribute 't'"),
+        ("pass", "return -0.01 * env.t", "attribute 't'"),
+        (
+            "env.key = None",
+            "env.key = 1 if env.x == 3 else env.key; return env.x == 0 and env.key is not None",
+            "'key'",
+        ),
+        ("env.path = []", "env.path.append(action); return env.path == [1, 0] * 40", "attribute 'path'"),
+        ("env.lucky = env.np_random.random() < 1e-9", "return env.lucky", "attribute 'lucky'"),
+        ("pass", "env.big[7][7] ^= env.x == 2; return env.big[7][7]", "attribute 'big'"),
+        ("env.game = Walk(n=0)", "env.game.n += action; return env.game.n == 500", "attribute 'game.n'"),
+        ("env.x = getattr(env, 'won', 0)", "env.won = int(env.x == 4)", "episodes before it"),
+        ("env.n = getattr(env, 'n', 0) + 1; env.x = int(env.n > 10**5 and 1)", "pass", "attribute 'n'"),
+        ("pass", "SEEN.append(1); return len(SEEN) % 100 == 0", "global variable"),
+        ("pass", "return np.random.random() < 1e-9", "NumPy's global generator"),
+        ("pass", "return env.x == 3 and random.random() < 1e-9", "the random module"),
+        ("pass", "return ELSEWHERE.random() < 1e-9", "generator of its own"),
+        ("pass", "return np.random.default_rng().random() < 1e-9", "generator of its own"),
+        ("env.rng = np.random.default_rng(0)", "return env.rng.random() < 1e-9", "generator of its own"),
+        ("pass", "return env.action_space.sample() > 5", "generator of its own"),
+        ("pass", "return env.np_random.normal()", "continuous draw"),
+        ("pass", "return env.np_random.random()", "continuous draw"),
+        ("env.feed = (n for n in range(10**9))", "return next(env.feed)", "'feed', which cannot be copied"),
+        ("pass", "assert env.x < 3", r"action 1 in state 2 raises AssertionError"),
+    ],
+)
+def test_what_would_not_be_exact_is_refused_with_its_cause(begin, then, cause):
+    with pytest.raises(ValueError, match=f"{cause}.*samples=100"):
+        tabulate(walk(begin, then, big=[[0] * 30 for _ in range(30)]))
+
+
+def test_a_wrapper_that_acts_on_truncation_makes_time_part_of_the_state():
+    class Fined(gym.Wrapper):
+        def step(self, action):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            return observation, reward - truncated, terminated, truncated, info
+
+    with pytest.raises(ValueError, match="_elapsed_steps"):
+        tabulate(Fined(TimeLimit(Walk(), 5000)))
+
+
+def test_the_advice_to_name_the_state_works():
+    env = TimeLimit(
+        walk("env.paid = False", "due = env.x == 1 and not env.paid; env.paid |= env.x == 1; return due"), 50
+    )
+    with pytest.raises(ValueError, match="attribute 'paid'") as refusal:
+        tabulate(env)
+    names = literal_eval(re.search(r"state=(\(.*?\))", str(refusal.value))[1])
+    for state in (names, lambda env: (env.x, env.paid), lambda env: [env.unwrapped.x, env.unwrapped.paid]):
+        mdp = tabulate(env, state=state)
+        assert mdp.states[:3] == ((0, False), (0, True), (1, True))
+        assert start_value(mdp) == pytest.approx(WALK_VALUE + 0.8 / (1 - 0.2 * 0.9))
+    translation = Translation(mdp)
+    assert translation.state_in(env, env.reset()[0]) == 0 and translation.state_of(1) == 2
+    with pytest.raises(ValueError, match="look alike"):
+        translation.state_of(0)
+    with pytest.raises(ValueError, match="attribute 'paid', which is not part of the state"):
+        tabulate(env, state="x")
+
+
+def test_the_advice_to_take_samples_works_and_is_marked():
+    env = walk(then="return np.random.normal(0, 0.01)")
+    mdp = tabulate(env, samples=400)
+    assert (mdp.exact, mdp.samples, mdp.caveat) == (False, 400, "estimated from 400 samples of each action")
+    assert start_value(mdp) == pytest.approx(WALK_VALUE, abs=0.04)
+    assert mdp.caveat in repr(mdp)
+    one, same, other = (tabulate(Walk(), samples=50, seed=seed).probability.tolist() for seed in (1, 1, 2))
+    assert one == same != other
+
+
+@pytest.mark.parametrize("then", ["pass", "return np.random.random() + random.random()"])
+@pytest.mark.parametrize("samples", [None, 5])
+def test_the_env_and_the_global_generators_are_left_as_they_were(then, samples):
+    inner = walk("env.path = []", f"env.path.append(action); {then}")
+    env = RecordEpisodeStatistics(TimeLimit(inner, 20))
+    env.reset(seed=0), env.step(1)
+
+    def everything():
+        own = {name: value for name, value in vars(inner).items() if not callable(value)}
+        return pickle.dumps(
+            (own, env.env._elapsed_steps, env.episode_count, np.random.mtrand._rand, random.getstate())
+        )
+
+    before, path = everything(), inner.path
+    try:
+        tabulate(env, samples=samples)
+    except ValueError:
+        assert samples is None and then != "pass"
+    assert everything() == before and inner.path is path
+
+
+def test_an_env_can_be_read_after_training_on_it():
+    env = Walk()
+    make_learner("q-learning", env, seed=0).learn(20)
+    assert start_value(tabulate(env)) == pytest.approx(WALK_VALUE)
+
+
+def test_a_limit_that_the_env_counts_for_itself_is_found():
+    assert finite_world(walk(then="env.truncated = env.t >= 70")).time_limit == 70
+    assert finite_world(TimeLimit(walk(then="env.truncated = env.t >= 70"), 9)).time_limit == 9
+    assert finite_world(Walk()).time_limit is None
+
+
+class Seek(gym.Env):
+    """Arrays in a dict for observations, two numbers for an action, and a mask that step relies on."""
+
+    observation_space = gym.spaces.Dict(at=gym.spaces.Box(0, 2, (2,), np.int32), mission=gym.spaces.Text(9))
+    action_space = gym.spaces.MultiDiscrete([2, 2])
+
+    def reset(self, *, seed=None, options=None):
+        self.at = np.zeros(2, np.int32)
+        return {"at": self.at, "mission": "seek"}, {}
+
+    def action_masks(self):
+        return [max(self.at + move) < 3 and any(move) for move in np.ndindex(2, 2)]
+
+    def step(self, action):
+        self.at += action
+        assert self.at.max() < 3
+        return {"at": self.at, "mission": "seek"}, -1, min(self.at) == 2, False, {}
+
+
+def test_compound_observations_actions_and_masks():
+    mdp = tabulate(Seek)
+    assert (mdp.n_states, mdp.states[1], mdp.actions[1]) == (9, ((0, 1), "seek"), (0, 1))
+    assert mdp.legal[mdp.state_index(((2, 0), "seek"))].tolist() == [False, True, False, False]
+    assert start_value(mdp, 1) == -2
+    translation = Translation(mdp)
+    assert [translation.state_of(seen) for seen in translation.observations] == list(range(9))
+    assert translation.action_of(translation.actions[3]) == 3
+
+
+@pytest.mark.parametrize(
+    ("then", "options", "cause"),
+    [
+        ("env.x = -env.t", {"max_states": 50, "state": "t"}, "more than 50 states"),
+        ("time.sleep(0.02)", {"seconds": 0.1}, "would take over 0.1 seconds"),
+        ("time.sleep(0.02)", {"seconds": 0.1, "samples": 100}, "would take over 0.1 seconds"),
+    ],
+)
+def test_limits_of_size_and_time(then, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        tabulate(walk(then=then), **options)
+
+
+@pytest.mark.parametrize(
+    ("method", "result", "cause"),
+    [
+        ("reset", lambda: 0, "old gym"),
+        ("reset", lambda seed=None: 0, "old gym"),
+        ("step", lambda action: (0, 0.0, False, {}), "old gym"),
+        ("step", lambda action: (0, None, False, False, {}), "reward None.*return 0.0"),
+    ],
+)
+def test_an_env_that_breaks_the_interface_is_told_how(method, result, cause):
+    with pytest.raises(ValueError, match=cause):
+        tabulate(Walk(**{method: result}))
