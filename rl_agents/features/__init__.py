@@ -25,28 +25,41 @@ __all__ = [
     "TileCoding",
     "VectorEncoder",
     "as_features",
+    "default_features",
+    "unnamed_features",
 ]
 BUILT_IN = OneHot, GridTiles, TileCoding, MazeFeatures, StateAggregation, Fourier, FeatureTable
 
 
-def as_features(features: object, task: Task) -> Features:
-    """What the user gave, or else what suits the world."""
+def as_features(features: object) -> Features:
+    """Built-in features as they are, or a user's function as features."""
     if isinstance(features, Features):
         return features
     if callable(features) and not isinstance(features, type):
         return Function(features)
-    if features is not None:
-        raise ValueError(
-            f"features must be a function, or built-in features such as OneHot(), not {features!r}."
-        )
+    raise ValueError(f"features must be a function, or built-in features such as OneHot(), not {features!r}.")
+
+
+def default_features(task: Task) -> Features:
+    """The features that suit a world, judged by its spaces and its layout alone."""
+    space = task.observation_space
+    if task.maze is not None:
+        return MazeFeatures()
+    if task.coordinates is not None:
+        return GridTiles(own_cell=True)
+    if can_enumerate(space, task.n_actions):
+        return OneHot()
+    if isinstance(space, spaces.Box):
+        # Tiles multiply with the dimensions, so each dimension gets fewer, and more tilings make up for it.
+        dimensions = space.low.size
+        return TileCoding(tilings=16 if dimensions <= 4 else 32, tiles=min(max(24 // dimensions, 3), 12))
+    raise ValueError(f'There are no default features for {space}. Pass policy_kwargs={{"features": f}}.')
+
+
+def unnamed_features(task: Task) -> Features:
+    """Those of a saved linear agent whose file names none: the defaults of version 0.2."""
     if task.maze is not None:
         return MazeFeatures()
     if task.coordinates is not None:
         return GridTiles()
-    if isinstance(task.observation_space, spaces.Box):
-        return TileCoding()
-    if can_enumerate(task.observation_space, task.n_actions):
-        return OneHot()
-    raise ValueError(
-        f'There are no default features for {task.observation_space}. Pass policy_kwargs={{"features": f}}.'
-    )
+    return TileCoding() if isinstance(task.observation_space, spaces.Box) else OneHot()

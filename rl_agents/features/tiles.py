@@ -51,7 +51,7 @@ class TileCoding(Features):
         # A shifted grid needs one more tile to cover the space.
         check_size(f"Tiling {space.low.size} dimensions", self.tilings * (tiles + 1) ** space.low.size, task)
         encoder = Tiles(Bounds(space, self.low, self.high, tiles), self.tilings, tiles + 1)
-        encoder.learning_rate = LinearDecay(0.5 / self.tilings, 0.05 / self.tilings)
+        encoder.learning_rate = LinearDecay(1 / self.tilings, 0.0)
         encoder.exploration = EpsilonGreedy(LinearDecay(0.2, 0.0))
         return encoder
 

@@ -99,41 +99,47 @@ class Visited(_Finite):
 
     def __init__(self, space: Space) -> None:
         super().__init__(space)
-        self._keep([])
+        # A state is kept as the bytes of its digits, which take a fifth of the memory of a tuple.
+        self._ends = np.add(self.starts, self.counts, dtype=float)
+        is_small = min(self.starts) >= 0 and self._ends.max() <= 2**16
+        self.dtype = np.min_scalar_type(int(self._ends.max()) - 1) if is_small else np.dtype(np.int64)
+        self._format = f"{len(self.counts)}{self.dtype.char}"
+        self.restore({"visited": np.zeros((0, len(self.counts)))})
 
     def row(self, observation: Any) -> int:
-        digits = self.digits(observation)
-        row = self._row_of.setdefault(digits, self.count)
+        key = struct.pack(self._format, *self.digits(observation))
+        row = self._row_of.setdefault(key, self.count)
         if row == self.count:
-            self._digits.append(digits)
+            self._keys.append(key)
             self.count += 1
         return row
 
     def find(self, observation: Any) -> int:
-        return self._row_of.get(self.digits(observation), SPARE_ROW)
+        return self._row_of.get(struct.pack(self._format, *self.digits(observation)), SPARE_ROW)
 
     def observation(self, row: int) -> Any:
-        return from_digits(self.space, iter(self._digits[row]))
+        return from_digits(self.space, iter(struct.unpack(self._format, self._keys[row])))
 
     def extend(self, visited: Array) -> None:
-        """Give the next rows to these new states, [state, digit], which a compiled loop has visited."""
-        new = list(struct.iter_unpack(f"{visited.shape[1]}{visited.dtype.char}", visited.tobytes()))
-        self._row_of.update(zip(new, range(self.count, self.count + len(new)), strict=True))
-        self._digits += new
-        self.count += len(new)
+        """Give the next rows to these new states, [state, digit]."""
+        digits = np.ascontiguousarray(visited, self.dtype)
+        keys = digits.view(f"V{struct.calcsize(self._format)}").ravel().tolist()
+        self._row_of.update(zip(keys, range(self.count, self.count + len(keys)), strict=True))
+        self._keys += keys
+        self.count += len(keys)
 
     def snapshot(self) -> dict[str, Array]:
-        return {"visited": np.array(self._digits[1:], np.int64).reshape(-1, len(self.counts))}
+        digits = np.frombuffer(b"".join(self._keys[1:]), self.dtype)
+        return {"visited": digits.reshape(-1, len(self.counts)).astype(np.int64)}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         visited = checked(arrays, "visited", (len(arrays.get("visited", ())), len(self.counts)))
-        self._keep(list(map(tuple, visited.tolist())))
-
-    def _keep(self, visited: list[tuple[int, ...]]) -> None:
-        self._digits = [tuple(self.starts), *visited]
-        self._row_of = {digits: row for row, digits in enumerate(visited, 1)}
-        self.count = len(self._digits)
+        if (visited < self.starts).any() or (visited >= self._ends).any():
+            raise ValueError(f"'visited' holds states that are not in {self.space}.")
+        self._keys, self.count = [struct.pack(self._format, *self.starts)], 1
+        self._row_of: dict[bytes, int] = {}
         self.compiled_index: object = None  # kept here by `training.compiled_rows`
+        self.extend(visited)
 
 
 class Passing(States):

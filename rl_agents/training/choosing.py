@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from rl_agents.tasks.envs import inner_envs
 from rl_agents.training.drivers import Shortcut
 from rl_agents.training.dynamics import RunningDynamics
 from rl_agents.training.engine import Engine
@@ -15,10 +14,4 @@ SHORTCUTS: tuple[type[Shortcut], ...] = (Simulating, RunningDynamics)  # the fir
 
 def choose_shortcut(engine: Engine, env: Any) -> Shortcut | None:
     """None if the env has to be stepped."""
-    envs = inner_envs(env)
-    for kind in SHORTCUTS:
-        # Simulating takes a DummyVecEnv as it is. To the others, a DummyVecEnv of one env is that env.
-        given = env if kind is Simulating else envs[0] if len(envs) == 1 else None
-        if given is not None and kind.suits(engine, given):
-            return kind(engine, given)
-    return None
+    return next((kind(engine, env) for kind in SHORTCUTS if kind.suits(engine, env)), None)

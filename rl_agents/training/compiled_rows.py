@@ -110,7 +110,7 @@ class Hashed(Rows):
     def __init__(self, visited: Array) -> None:
         count = len(visited) + 1  # row 0 is the spare one
         capacity = 1 << (2 * count + _FEWEST_NEW_STATES).bit_length()
-        self.keys = np.zeros((capacity, visited.shape[1]), np.uint16)
+        self.keys = np.zeros((capacity, visited.shape[1]), visited.dtype)
         self.slots, self.count = np.zeros(2 * capacity, np.int32), np.ones(1, np.int64)
         _enter_each.bind(self, visited, seconds=count * _SECONDS_TO_INDEX_A_STATE)()
 
@@ -119,16 +119,16 @@ class Hashed(Rows):
         states: Any = engine.states
         rows = states.compiled_index
         if rows is None or rows.count[0] != states.count:
-            rows = states.compiled_index = cls(states.snapshot()["visited"])
+            rows = states.compiled_index = cls(states.snapshot()["visited"].astype(states.dtype))
         elif not rows.has_room():
-            rows = states.compiled_index = cls(rows.keys[1 : states.count].astype(np.int64))
+            rows = states.compiled_index = cls(rows.keys[1 : states.count])
         engine.make_room(steps, spare_rows=min(2 * steps, len(rows.keys) - states.count))
         return rows
 
     def enter(self, observation: Array) -> int:
         code = 0
         for index in range(len(observation)):
-            code = (code * 1_000_003 + observation[index]) & 0xFF_FFFF_FFFF
+            code = (code * 1_000_003 + int(observation[index])) & 0xFF_FFFF_FFFF
         slot = (code ^ code >> 17) & (len(self.slots) - 1)
         while self.slots[slot] and not self.holds(self.slots[slot], observation):
             slot = (slot + 1) & (len(self.slots) - 1)

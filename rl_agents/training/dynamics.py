@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.rules.base import Rule, Step
 from rl_agents.schedules import EPISODES
+from rl_agents.tasks.envs import inner_envs
 from rl_agents.tasks.states import Enumerated, Passing, Visited
 from rl_agents.training.compiled_rows import Binned, Borrowed, Hashed, Rows, compiled_features, components
 from rl_agents.training.drivers import Shortcut
@@ -23,11 +25,22 @@ from rl_envs.support.jit import Kernel, as_index, is_compiled
 from rl_envs.worlds.dynamics import Dynamics, dynamics_of, is_unpatched
 
 
+class _Wrapped(NamedTuple):
+    """What the env's wrappers add to its dynamics."""
+
+    position: Array  # STATE and ELAPSED
+    time_limit: int
+    rounds_rewards: bool  # a VecEnv shows rewards in single precision, but its Monitor adds up the real ones
+
+
 class RunningDynamics(Shortcut):
-    """Draws from the env's own generator, and leaves the env where stepping would have."""
+    """For one env with compiled dynamics, or a DummyVecEnv of one. It draws from the env's own generator."""
 
     @classmethod
-    def suits(cls, engine: Engine, env: gym.Env) -> bool:
+    def suits(cls, engine: Engine, env: Any) -> bool:
+        if len(envs := inner_envs(env)) != 1:
+            return False
+        [env] = envs
         if not dynamics_of(env.unwrapped) or not all(each.compilable for each in components(engine.rule)):
             return False
         if not all(map(is_unpatched, layers(env))):
@@ -39,6 +52,11 @@ class RunningDynamics(Shortcut):
         if type(engine.states) is Passing:
             return compiled_features(engine.rule) is not None
         return type(engine.states) is Visited and not engine.rule.reads_observations()
+
+    def __init__(self, engine: Engine, env: Any) -> None:
+        [inner] = inner_envs(env)
+        super().__init__(engine, inner)
+        self.rounds_rewards = inner is not env
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
         engine = self.engine
@@ -53,8 +71,10 @@ class RunningDynamics(Shortcut):
         world, rows = kind(core), self._rows(steps)
         position = np.array([engine.rows[0], max([limit._elapsed_steps or 0 for limit in limits], default=0)])
         began = time.perf_counter()
-        arguments = engine.rule, engine.statistics, world, rows, position, time_limit(self.env) or NEVER
-        loop = _loop.bind(*arguments, steps, last_episode, seconds=seconds)
+        wrapped = _Wrapped(position, time_limit(self.env) or NEVER, self.rounds_rewards)
+        loop = _loop.bind(
+            engine.rule, engine.statistics, world, rows, wrapped, steps, last_episode, seconds=seconds
+        )
         engine.seconds_binding += time.perf_counter() - began
         self.compiled = is_compiled(loop)
         try:
@@ -82,17 +102,21 @@ def _loop(
     statistics: Statistics,
     world: Dynamics,
     rows: Rows,
-    position: Array,
-    limit: int,
+    wrapped: _Wrapped,
     steps: int,
     last_episode: int,
 ) -> None:
+    position = wrapped.position
     state, elapsed = as_index(position[STATE]), position[ELAPSED]
     for _ in range(steps):
         action = as_index(act(rule, 0, state))
         reward, terminated = world.step(action)
+        if wrapped.rounds_rewards:
+            shown = np.float64(np.float32(reward))
+            statistics.running_return[0] += reward - shown
+            reward = shown
         elapsed += 1
-        truncated = elapsed >= limit
+        truncated = elapsed >= wrapped.time_limit
         next_state = _enter(rule, world, rows, terminated)
         learn_step(rule, statistics, Step(0, state, action, reward, next_state, terminated, truncated))
         state = next_state

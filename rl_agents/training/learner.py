@@ -18,6 +18,7 @@ from rl_agents.archive import File
 from rl_agents.component import Array
 from rl_agents.episodes import Episodes, as_episodes
 from rl_agents.exploration import EpsilonGreedy, Exploration
+from rl_agents.features import default_features
 from rl_agents.options import options_of
 from rl_agents.rules.base import UNDECIDED, Rule
 from rl_agents.schedules import EPISODES, STEPS, Constant, LinearDecay, Schedule, VisitDecay, as_schedule
@@ -529,10 +530,12 @@ class Learner:
     def _build(self, task: Task) -> None:
         """Make the value function and the engine, now that the world is known."""
         rule, space = self.rule, task.observation_space
+        if self.policy_name == LINEAR and self.policy_kwargs.get("features") is None:
+            self.policy_kwargs["features"] = default_features(task)  # so that a saved agent names them
         chosen = value_function(self.policy_name, self.policy_kwargs, task, rule.rng, self.device)
         if self.gamma is None:
             self.gamma = task.gamma
-        self._fill_in_defaults(chosen)
+        self._fill_in_defaults(chosen.with_traces(getattr(rule, "trace_decay", 0.0)))
         counts_visits = rule.learning_rate.needs_counts or rule.exploration.needs_counts
         why_finite = "Counting visits" if counts_visits else None
         if self.policy_name == TABLE:

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from rl_agents.archive import ArchiveError, File
 from rl_agents.component import Array
+from rl_agents.features import unnamed_features
 from rl_agents.tasks.task import Task
 from rl_agents.training import storage
 from rl_agents.training.engine import Engine
+from rl_agents.values.choice import LINEAR
 from rl_envs.support.names import unknown_name
 
 if TYPE_CHECKING:
@@ -48,6 +50,8 @@ def load(
             name: storage.setting_from_data(name, data) for name, data in saved.items() if name not in given
         }
         task = Task.from_data(manifest["task"])
+        if saved.get("policy") == LINEAR and kept.get("policy_kwargs") in ({}, {"features": None}):
+            kept["policy_kwargs"] = {"features": unnamed_features(task)}
     # With no settings from the caller, one that is refused can only be the file's.
     with nullcontext() if given.keys() - {"device"} else storage.AGENT.blaming(path):
         learner = kind(env=None, **kept, **given)

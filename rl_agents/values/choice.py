@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.features import as_features
 from rl_agents.features.base import MAX_WEIGHTS
-from rl_agents.schedules import EpisodeDecay
+from rl_agents.schedules import EpisodeDecay, LinearDecay
 from rl_agents.tasks.task import Task
 from rl_agents.values.base import ValueFunction
 from rl_agents.values.linear import ActiveFeatures, Linear
@@ -20,6 +21,7 @@ from rl_envs.support.validation import number, whole_number
 
 TABLE, LINEAR, MLP = "TablePolicy", "LinearPolicy", "MlpPolicy"
 _KEYWORDS = {TABLE: ["initial_value", "key"], LINEAR: ["features"], MLP: ["net_arch"]}
+_LEAST_SHARE_OF_STEP = 0.01
 
 
 class Chosen(NamedTuple):
@@ -28,6 +30,13 @@ class Chosen(NamedTuple):
     values: ValueFunction
     learning_rate: Any = None
     exploration: Any = None
+
+    def with_traces(self, trace_decay: float) -> Chosen:
+        """Neighbouring states share features, so their traces add up to 1 / (1 − λ). α shrinks to match."""
+        rate, share = self.learning_rate, min(1.0, max(2 * (1 - trace_decay), _LEAST_SHARE_OF_STEP))
+        if not isinstance(rate, LinearDecay):
+            return self
+        return self._replace(learning_rate=replace(rate, start=rate.start * share, end=rate.end * share))
 
 
 def value_function(
@@ -39,7 +48,7 @@ def value_function(
     if policy == TABLE:
         return Chosen(Table(task.n_actions, number("initial_value", keywords.get("initial_value", 0))))
     if policy == LINEAR:
-        encoder = as_features(keywords.get("features"), task).encoder(task.with_true_bounds())
+        encoder = as_features(keywords["features"]).encoder(task.with_true_bounds())
         columns = 1 if encoder.of_action else task.n_actions
         if len(encoder) * columns > MAX_WEIGHTS:
             raise ValueError(f"{len(encoder) * columns:,} weights is past the limit of {MAX_WEIGHTS:,}.")

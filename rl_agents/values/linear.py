@@ -122,7 +122,7 @@ class Linear(ValueFunction):
             raise ValueError(f"The weights have shape {given.shape}, but these features need {shapes}.")
         if isinstance(encoder, FunctionEncoder) and not len(encoder):
             encoder.expect_vector(count)
-            self.fit({"rows": 0})
+        self.fit({"rows": 0})
         self.weights[:count] = given.reshape(count, -1)
 
     def _assign_by_name(self, weights: Mapping[str, float], action_names: Sequence[str]) -> None:
