@@ -1,0 +1,121 @@
+"""Reading the facts of a run from an agent: ours, a plain-Python one, or SB3's."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from copy import copy, deepcopy
+from typing import Any
+
+import numpy as np
+
+from rl_agents.component import Array
+from rl_agents.diagnosis.facts import RunFacts
+from rl_agents.evaluation.own_env import single_env
+from rl_agents.evaluation.queries import NoValuesError, followed_policy, q_values
+from rl_agents.exploration import EpsilonGreedy
+from rl_agents.rules.base import ValueRule
+from rl_agents.tasks.envs import World, usable_env
+from rl_agents.tasks.spaces import unbatch
+from rl_agents.tasks.task import Task
+from rl_agents.training.learner import Learner
+from rl_agents.values.linear import Linear
+from rl_envs.building.inspection import finite_world
+from rl_envs.building.translation import Translation
+
+_POINTS = 21  # at which a schedule is read
+_MOST_WEIGHTS, _MOST_ENTRIES = 1000, 10_000_000  # of a feature matrix that is fitted to Q*
+
+
+def facts_of(agent: Any, world: World | None) -> RunFacts:
+    """All that the agent can tell of its last run. `world` is None for the agent's own env."""
+    env = single_env(agent) if world is None else usable_env(world)
+    model = finite_world(env)
+    mdp, translation = model.mdp, Translation(model.mdp, env)
+    if followed_policy(agent, mdp.mask) is not None:
+        raise ValueError(f"{type(agent).__name__} follows a fixed policy, so it cannot fall short of V*.")
+    states = np.flatnonzero([observation is not None for observation in translation.observations])
+    observations = [translation.observations[state] for state in states]
+    columns = np.array(translation.actions) - agent.action_space.start
+
+    def by_state(table: Array) -> Array:
+        """From the agent's [observation, action] to the model's [state, action]."""
+        spread = np.zeros((*mdp.legal.shape, *table.shape[2:]))
+        spread[states] = table[:, columns]
+        return spread
+
+    policy = mdp.legal.argmax(axis=1)
+    policy[states] = [translation.action_of(agent.predict(o, deterministic=True)[0]) for o in observations]
+    tables: dict[str, Array] = {}
+    with suppress(NoValuesError):
+        tables["q_values"] = q_values(agent, observations)
+    if isinstance(agent, Learner):
+        rows = np.array([agent.engine.find(observation) for observation in observations])
+        tables |= _tables_of_ours(agent, rows)
+        settings = _settings_of_ours(agent)
+    else:
+        settings = _settings_of_sb3s(agent, translation, mdp.legal.shape)
+    settings |= {name: by_state(table) for name, table in tables.items()}
+    return RunFacts(mdp, agent.gamma, policy, model.time_limit, cells=Task.of(env).coordinates, **settings)
+
+
+def _tables_of_ours(agent: Learner, rows: Array) -> dict[str, Array]:
+    rule = agent.rule
+    tables = {"visits": rule.visits[rows]}
+    if _kind(agent) == "table" and rule.uses_step_size:
+        tables["step_size"] = np.vectorize(lambda n: rule.learning_rate.at(rule.clock, max(n, 1)), [float])(
+            tables["visits"]
+        )
+    if isinstance(rule, ValueRule) and _kind(agent) == "linear":
+        size = rule.q.weights.size
+        if size <= _MOST_WEIGHTS and size * tables["visits"].size <= _MOST_ENTRIES:
+            # Q is linear in the weights, so setting one weight to 1 at a time reads off its feature.
+            probe, features = copy(rule.q), []
+            for weights in np.eye(size):
+                probe.weights = weights.reshape(rule.q.weights.shape)
+                features.append(probe.of_rows(rows))
+            tables["features"] = np.stack(features, axis=-1)
+    return tables
+
+
+def _settings_of_ours(agent: Learner) -> dict[str, Any]:
+    settings: dict[str, Any] = {"kind": _kind(agent), "on_policy": agent.rule.on_policy}
+    if (plain := getattr(agent, "plain", None)) is not None:
+        # A student's settings are known only where they go by the usual names.
+        epsilon, alpha = getattr(plain, "epsilon", None), getattr(plain, "alpha", None)
+        settings["epsilon"] = (epsilon,) if isinstance(epsilon, int | float) else ()
+        settings["step_size"] = alpha if isinstance(alpha, int | float) else None
+    elif isinstance(strategy := agent.exploration, EpsilonGreedy) and not strategy.needs_counts:
+        if strategy == agent.default_exploration == EpsilonGreedy(0):
+            return settings  # it explores in a way of its own, as PSRL does
+        clock, settings["epsilon"] = deepcopy(agent.rule.clock), []
+        for share in np.linspace(0, 1, _POINTS):
+            clock.counts[:] = agent.rule.clock.counts * share
+            settings["epsilon"].append(strategy.epsilon.at(clock, 1))
+    return settings
+
+
+def _kind(agent: Learner) -> str:
+    if hasattr(agent, "plain"):
+        return "other"
+    if not agent.takes_exploration:
+        return "policy search"
+    if agent.policy_name == "TablePolicy":
+        return "table"
+    return "linear" if isinstance(getattr(agent.rule, "q", None), Linear) else "other"
+
+
+def _settings_of_sb3s(agent: Any, translation: Translation, shape: tuple[int, ...]) -> dict[str, Any]:
+    """DQN has a schedule for ε, and its replay buffer holds the latest steps."""
+    if not hasattr(agent, "exploration_schedule"):
+        return {}
+    epsilon = [agent.exploration_schedule(remaining) for remaining in np.linspace(1, 0, _POINTS)]
+    settings: dict[str, Any] = {"kind": "dqn", "epsilon": epsilon}
+    buffer = agent.replay_buffer
+    if buffer.size() and not buffer.full:  # a full one has forgotten the earliest steps
+        steps = slice(buffer.size())
+        space = agent.observation_space
+        seen = unbatch(space, buffer.observations[steps].reshape(-1, *space.shape))
+        settings["visits"] = visits = np.zeros(shape)
+        for observation, action in zip(seen, buffer.actions[steps].ravel().tolist(), strict=True):
+            visits[translation.state_of(observation), translation.action_of(action)] += 1
+    return settings
