@@ -76,9 +76,11 @@ class Examiner:
             ]
         if not self.job.methods and all(result.status == UNTESTED for result in self.results):
             hint = method_named(split_name(str(self.job.subject))[0].stem)
-            unnamed = [each for each in self.found if each.method is None and hint != OTHER]
+            # "TD" and "linear" are also used loosely, as in `td_control` and `linear_decay`.
+            unnamed = [c for c in self.found if c.method in (None, "td", "approximate-q") and hint != OTHER]
             untested, self.results = self.results, []
-            self.results = self._best_of(unnamed, [hint] if hint else _LEARNERS) or untested
+            others = self._best_of(unnamed, [hint] if hint else _LEARNERS)
+            self.results = others if others and (others[0].status != UNTESTED or not untested) else untested
         return self.results or [self._none_found(None)]
 
     def _find_candidates(self) -> None:
@@ -95,7 +97,7 @@ class Examiner:
         source = Source(path)
         if only and not any(only in statement.writes for statement in source.statements):
             raise Untestable(unknown_name(f"function or class in {path}", only, source.definitions))
-        self.found += candidates_in(source, only)
+        self.found += [replace(each, constants=source.constants) for each in candidates_in(source, only)]
         if source.broken_cells:
             raise source.broken_cells[0]
 

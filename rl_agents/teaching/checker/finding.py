@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from typing import Any
@@ -23,8 +23,9 @@ OTHER = "other"  # a method that cannot be checked
 PLANNERS = ("value-iteration", "policy-iteration")
 # For a name in lower case, with its words apart. The first that fits decides.
 _METHOD_NAMES = {
-    OTHER: r"expected|double|dyna(?!m)|monte|\bmc\b|\bn ?step|lambd|lambt|trace|deep|dqn|neural|priorit|async"
-    r"|actor|reinforce\b|(approx|linear|gradient).*(sarsa|td)|(sarsa|td).*(approx|linear)|pacman",
+    OTHER: r"expected|ev ?sarsa|double|dyna(?!m)|monte|\bmc\b|\bn ?step|lambd|lambt|trace|deep|dqn"
+    r"|neural|priorit|async|actor|reinforce\b|pacman"
+    r"|(approx|linear|gradient).*(sarsa|td)|(sarsa|td).*(approx|linear)",
     "approximate-q": r"approx|linear|semi ?gradient",
     "q-learning": r"q ?learn|sarsa ?max|\bq agent|\bql\b",
     "sarsa": r"sarsa",
@@ -33,7 +34,7 @@ _METHOD_NAMES = {
     "value-iteration": r"val(ue)? ?(iter|itr)|^(run )?vi$",
 }
 _MODEL = ("P", "R", "states", "actions", "terminals")
-_NOT_LEARNING = r"\b(plot|test|eval|evaluate|play|show|print|render|compare|visuali[sz]e|demo|watch)\b"
+_HELPER_NAMES = r"\b(plot|test|eval|evaluate|play|show|print|render|compare|visuali[sz]e|demo|watch)\b"
 UPDATE_NAMES = r"(update|learn|step|observe|train)(_?(q|v|step))?(_?(table|values?|function))?"
 _SOLVE_NAMES = r"solve|run|train|fit|plan|learn|iterate|optimi[sz]e"
 
@@ -60,6 +61,7 @@ class Candidate:
     attribute: str = ""  # the method to call, where a class runs its own loop
     missing: dict[str, None] = field(default_factory=dict)
     options: Mapping[str, object] = field(default_factory=dict)
+    constants: Collection[str | None] = ()  # the roles of those in its file
     suits_our_worlds: bool = False  # once this is known, a crash is the code's own fault
 
     @cached_property
@@ -80,6 +82,10 @@ class Candidate:
             each.name not in self.options and (each.default is each.empty or not callable(each.default))
             for each in named
         )
+
+    def has_constant(self, role: str) -> bool:
+        """Whether the checker may be able to set this in another way, and so the code means to use it."""
+        return role in self.constants or "config" in map(role_of, self.parameters)
 
     def setting(self, role: str, offered: float) -> float | None:
         """The value that a parameter is given for this role, if there is one."""
@@ -124,8 +130,13 @@ def candidates_in(source: Source, only: str = "") -> Iterator[Candidate]:
         load = partial(_load, source, statement, name, missing)
         named = method_named(name)
         if isinstance(statement.node, ast.FunctionDef):
-            is_learner = source.trains(statement) and (named or not re.search(_NOT_LEARNING, _words(name)))
-            if only or named in PLANNERS or is_learner:
+            trains = source.trains(statement)
+            if named is None and not trains and _is_a_whole_planner(source, statement):
+                named = "policy-iteration" if "polic" in name.casefold() else "value-iteration"
+            is_helper = (
+                re.search(_HELPER_NAMES, _words(name)) and named != "td"
+            )  # TD is also called evaluation
+            if only or ((trains or named in PLANNERS) and not is_helper):
                 yield Candidate(name, LOOP, named, load, missing=missing)
         elif (code := load({}, {})) is not None:
             for candidate in candidates_of(code, name, _loops_in(source, statement)):
@@ -165,7 +176,7 @@ def candidates_of(code: Any, name: str, loops: list[str] | None = None) -> Itera
     else:
         for method in methods:
             planner = method_named(method) or (named if re.fullmatch(_SOLVE_NAMES, method) else None)
-            is_learner = method in (loops or ()) and not re.search(_NOT_LEARNING, _words(method))
+            is_learner = method in (loops or ()) and not re.search(_HELPER_NAMES, _words(method))
             if planner in PLANNERS or is_learner:
                 yield found(LOOP, method_named(method) or named, attribute=method)
         for method in methods:
@@ -173,6 +184,26 @@ def candidates_of(code: Any, name: str, loops: list[str] | None = None) -> Itera
             if is_update and len(parameters_of(getattr(code, method))) > 3:
                 yield found(STEPWISE, named)
                 break
+
+
+def _is_a_whole_planner(source: Source, function: Statement) -> bool:
+    """Whether it is one by another name, such as `policy_improvement(env)`, where none has a usual name.
+
+    It starts from a model alone, repeats something, and takes the best of the model's actions.
+    """
+    if any(method_named(name) in PLANNERS for name in source.definitions):
+        return False
+    signature: Any = function.node.args  # type: ignore[attr-defined]
+    needed = {role_of(each.arg) for each in signature.args[: len(signature.args) - len(signature.defaults)]}
+    nodes = [node for each in source.reached_from(function) for node in ast.walk(each.node)]
+    names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
+    repeats = any(isinstance(node, ast.While) for node in ast.walk(function.node))
+    return (
+        repeats
+        and "P" in names
+        and bool(names & {"max", "argmax"})
+        and needed.isdisjoint({None, "V", "Q", "policy"})
+    )
 
 
 def _loops_in(source: Source, statement: Statement) -> list[str]:

@@ -104,7 +104,7 @@ class StudentLearner:
                     raise illegal_action(env)
             raise furthest
         if env.illegal and not isinstance(env.illegal[1], int | np.integer):
-            raise Untestable(f"It takes actions such as {env.illegal[1]!r}, where the checker's are 0 to 3.")
+            raise Untestable("Its actions are not the checker's, which are the numbers 0 to 3.")
         if self.variable is None:
             shape = {"td": "16 values", "approximate-q": "5 weights"}.get(
                 self.method, "16 states by 4 actions"
@@ -147,7 +147,7 @@ class StudentLearner:
             return (
                 from_weights(value, env.world.features)
                 if self.method == "approximate-q"
-                else as_table(value, self.width)
+                else as_table(value, self.width, env.api.has_cells)
             )
 
         if self.variable is None:
@@ -178,8 +178,9 @@ def _offers(env: Recorder) -> dict[str, Any]:
         "epsilon": EPSILON,
         "episodes": episodes,
         "iterations": 100 * episodes,
-        "max_steps": 100,
+        "max_steps": 20_000,  # for an episode, or for the whole run
         "decay": 0.999,
+        "start_value": 0.0,
         "n_features": N_FEATURES,
         "Q": np.zeros((N_STATES, N_ACTIONS)),
         "V": np.zeros(N_STATES),

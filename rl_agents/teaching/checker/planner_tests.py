@@ -108,6 +108,8 @@ class PlannerTests:
                 gamma for gamma in ([given] if given else _USUAL_GAMMAS) if is_settled(model, plan, gamma)
             ]
             self.gamma = right[0] if right else given or GAMMA
+            if self.gamma == 1 and not given and self.planner.candidate.has_constant("gamma"):
+                self.gamma = GAMMA  # it was offered one, and so this is γ left out
             if right or " " in layout[0]:  # a list of outcomes cannot be mistaken for anything else
                 break
             # Arrays broadcast, so code may run in a layout that is not its own.

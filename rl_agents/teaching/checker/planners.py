@@ -26,11 +26,13 @@ _ENOUGH_SWEEPS, _ENOUGH_ROUNDS = 60, 20
 # How P lists its outcomes or orders its axes, and the axes of R: s, a and the next state n.
 LAYOUTS = (
     ("p n r done", "sa"),
+    ("p n r done", "san"),
     *(("san", axes) for axes in ("sa", "san", "s")),
     *(("asn", axes) for axes in ("sa", "asn", "as", "s")),
     ("sna", "sa"),
     ("p n r", "sa"),
     ("p n", "sa"),
+    ("p n", "s"),
     ("n p", "sa"),
     ("r p by n", "sa"),  # an array with a row for each next state
 )
@@ -45,10 +47,18 @@ class Plan:
 
 
 class _Outcomes(dict[int, Any]):
-    """P[state][action], which is P(state, action) too."""
+    """P[state][action], which is P(state, action) too. P(state, action, next_state) is a probability."""
 
-    def __call__(self, state: int, action: int) -> Any:
-        return self[state][action]
+    def __call__(self, state: int, action: int, next_state: int | None = None) -> Any:
+        outcomes = self[state][action]
+        return outcomes if next_state is None else sum(p for p, there, *_ in outcomes if there == next_state)
+
+
+class _Rewards(np.ndarray):
+    """R[…], which is R(…) too."""
+
+    def __call__(self, *index: int) -> Any:
+        return np.asarray(self)[index]
 
 
 class ModelEnv(GridLike):
@@ -76,11 +86,27 @@ class ModelEnv(GridLike):
             R = np.array([next(iter(row.values()))[0][2] for row in model])
         else:
             R = np.einsum(f"san->{reward_axes}", rewards if "n" in reward_axes else chances * rewards).copy()
-        self.parts |= {"P": P, "R": R, "gamma": GAMMA}
+        self.parts |= {"P": P, "R": R.view(_Rewards), "gamma": GAMMA}
         self.MDP = self.model = P
 
     def reset(self, *arguments: object, **keywords: object) -> Any:
         return 0, {}
+
+    # A parameter that is called `mdp` may be P itself.
+    def __getitem__(self, state: int) -> Any:
+        return self.P[state]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.P)
+
+    def __len__(self) -> int:
+        return N_STATES
+
+    def keys(self) -> Any:
+        return self.P.keys()
+
+    def items(self) -> Any:
+        return self.P.items()
 
     def get_possible_actions(self, state: int) -> list[int]:
         return [] if state in TERMINALS else list(self.outcomes[state])
@@ -90,6 +116,8 @@ class ModelEnv(GridLike):
         for p, next_state, _, _ in self.outcomes[state][action]:
             chances[next_state] = chances.get(next_state, 0) + p
         return chances
+
+    successor_states = get_next_states
 
     def get_transition_prob(self, state: int, action: int, next_state: int) -> float:
         return self.get_next_states(state, action).get(next_state, 0.0)
@@ -134,7 +162,7 @@ class StudentPlanner:
         """Those that it may have been written for, the likeliest first."""
         if self.form in (PLAIN, BERKELEY):
             return [LAYOUTS[0], (LAYOUTS[0][0], "s")][: 1 + (self.form == BERKELEY)]
-        return (*LAYOUTS[1:], LAYOUTS[0]) if "R" in map(role_of, self.candidate.parameters) else LAYOUTS
+        return (*LAYOUTS[2:], *LAYOUTS[:2]) if "R" in map(role_of, self.candidate.parameters) else LAYOUTS
 
     def solve(self, model: Model, **settings: float) -> Plan:
         """Run it until it is done. `settings` may replace `iterations` and `theta`."""
@@ -202,10 +230,9 @@ class StudentPlanner:
         )
         kept = [value for name, value in reversed(variables) if TABLE_NAME.search(name.split(".")[-1])]
         values = next(filter(None, map(_as_values, returned)), None)
-        if values is None and (policy is None or self.method == "value-iteration"):
-            values = max(
-                filter(None, map(_as_values, kept)), key=lambda each: sum(map(abs, each)), default=None
-            )
+        if values is None:
+            found = [each for each in map(_as_values, kept) if each and (any(each) or policy is None)]
+            values = max(found, key=lambda each: sum(map(abs, each)), default=None)
         if values is None and policy is None:
             raise Untestable("It returns neither 16 values nor a policy, so what it found cannot be read.")
         return Plan(values, policy)
@@ -246,7 +273,8 @@ def _as_policy(value: Any) -> dict[int, Any] | None:
                 [[row.get(a, 0) for a in ACTIONS] if isinstance(row, Mapping) else row for row in entries],
                 float,
             )
-            if rows.shape == (len(LIVE), N_ACTIONS) and rows.min() >= 0 and np.allclose(rows.sum(axis=1), 1):
+            is_table = rows.shape == (len(LIVE), N_ACTIONS) and rows.min() >= 0
+            if is_table and (np.allclose(rows.sum(axis=1), 1) or set(rows.flat) == {0, 1}):
                 return dict(zip(LIVE, rows.argmax(axis=1).tolist(), strict=True))
             if rows.size == len(LIVE) and set(rows.flat) <= set(ACTIONS):
                 return dict(zip(LIVE, map(int, rows.flat), strict=True))

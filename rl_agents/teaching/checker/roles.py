@@ -16,7 +16,7 @@ _ALPHA = "(alpha|α|lr|eta|learn(ing)?rate|stepsize)"
 _FIRST, _LAST = "(0|init|initial|start|starting|max)?", "(min|minimum|final|end|floor)"
 _COUNT = "(n|nb|no|num|number|total|max|maximum)?(of)?(train|training)?"
 _SIZE = "(s|space)?(n|num|size|count|dim|number)"
-# Each pattern is for a name in lower case, without its underscores. The first that fits decides.
+# Each pattern is for a name in lower case, without underscores or "get". The first that fits decides.
 _ROLES = {
     "gamma": "gamma|γ|gama|discount(ing)?(factor|rate)?",
     "alpha": _FIRST + _ALPHA + _FIRST,
@@ -25,9 +25,9 @@ _ROLES = {
     "decay": ".*decay.*",
     "theta": "θ|(conv(ergence)?|stop(ping)?)?(theta|tol(erance)?|thresh(old)?)|precision|smallenough",
     "delta": "delta|δ",  # a tolerance as a parameter, but a running total as a variable
-    "episodes": f"{_COUNT}(episodes?|epochs?|epis?)(n|num|count)?|(n|num)eps?",
-    "iterations": f"{_COUNT}(iterations?|iters?|itr?|sweeps)",
-    "max_steps": f"{_COUNT}(time|episode)?steps?(perepisode)?|maxt|tmax|horizon",
+    "max_steps": f"{_COUNT}(time|episode)?(steps?|len|length)(per(episode|ep))?|maxt|tmax|horizon",
+    "episodes": f"{_COUNT}(epi(sod[a-z]{{1,3}})?s?|epochs?)(n|num|count|max|train)?|(n|num)eps?",
+    "iterations": f"{_COUNT}(iterations?|iters?|itr?|sweeps)(n|num|count|max)?",
     "n_states": f"ns|(n|nb|no|num|number)(of)?(states?|obs|observations)|(state|obs|observation){_SIZE}",
     "n_actions": f"na|(n|nb|no|num|number)(of)?actions?|action{_SIZE}",
     "n_features": f"(n|num)(features?|weights)|feature{_SIZE}|dim|d",
@@ -35,14 +35,15 @@ _ROLES = {
     "P": "p|t|trans(itions?)?(probs?|probabilit(y|ies)|matrix|model|table)?|dynamics",
     "R": "r|rewards?(matrix|table)?",
     "states": "s|(all)?states|statespace|statelist",
-    "actions": "a|(all|legal|valid|possible|available)*actions|actionlist",
+    "actions": "a|(all|legal|valid|possible|available|applicable)*actions|actionlist",
     "action_space": "actionspace",
     "observation_space": "obs(ervation)?space",
     "terminals": "terminals?(states)?",
+    "start_value": "(init|initial|default)(q|v)?(value|val|reward)",
     "Q": "(init|initial)?q(table|values?|function|init|0)?",
     "V": "(init|initial)?(v|values?)(table|function|init|0)?",
     "weights": "w|weights",
-    "features": "phi|φ|(get)?feat(ures?)?(fn|func|function|extractor|map|vector)?|featuriz?er?|extractor",
+    "features": "phi|φ|feat(ures?)?(fn|func|function|extractor|map|vector)?|featuriz?er?|extractor",
     "policy": "(init|initial|target)?(policy|pi|π)(fn|func)?",
     "config": "conf|config|cfg|args|(hyper)?param(eter)?s|options|settings",
     "rng": "rng",
@@ -68,7 +69,7 @@ _ALWAYS_PASSED = (*SETTINGS, "n_features", "env", "P", "features", "explore", "s
 @cache
 def role_of(name: str) -> str | None:
     """What a parameter or a variable of this name is usually for."""
-    letters = name.casefold().replace("_", "")
+    letters = name.casefold().replace("_", "").removeprefix("get")
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, letters)), None)
 
 

@@ -99,6 +99,13 @@ class Source:
             else:
                 self.statements.append(Statement(node, filename, is_guarded))
 
+    @cached_property
+    def constants(self) -> set[str | None]:
+        """The roles of the variables that are set to a number, such as "gamma" for `GAMMA = 0.9`."""
+        nodes = (node for statement in self.statements for node in ast.walk(statement.node))
+        assignments = (n for n in nodes if isinstance(n, ast.Assign) and isinstance(n.value, ast.Constant))
+        return {role_of(_name_of(assignment.targets[0])) for assignment in assignments}
+
     def reached_from(self, statement: Statement) -> list[Statement]:
         """It, and the functions and classes of the file that it uses, directly or not."""
         found = [statement]
@@ -200,7 +207,7 @@ class _Settings(ast.NodeTransformer):
             and len(target.elts) == len(value.elts)
         ):
             value.elts = list(map(self._assigned, target.elts, value.elts))
-        return self._looked_up(getattr(target, "id", None) or getattr(target, "attr", ""), value)
+        return self._looked_up(_name_of(target), value)
 
     def _looked_up(self, name: str, value: ast.expr) -> ast.expr:
         role, number = role_of(name), getattr(value, "value", None)
@@ -215,6 +222,10 @@ class _Settings(ast.NodeTransformer):
             ast.copy_location(node, value)
         call.args[2].body = value
         return call
+
+
+def _name_of(target: ast.expr) -> str:
+    return getattr(target, "id", None) or getattr(target, "attr", "")
 
 
 def _global_names(node: ast.AST) -> set[str]:

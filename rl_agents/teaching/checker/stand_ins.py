@@ -35,16 +35,24 @@ class Placeholder:
         return Placeholder()
 
     def __call__(self, first: Any = None, *arguments: object, **keywords: object) -> Any:
-        return first if inspect.isfunction(first) or isinstance(first, gymnasium.Env) else Placeholder()
+        if inspect.isfunction(first) or isinstance(first, gymnasium.Env):
+            return first
+        return Placeholder(**keywords)  # which will do for a record, such as Stats(rewards=[])
 
     def __getitem__(self, key: object) -> Placeholder:
         return Placeholder()
+
+    def __iadd__(self, other: object) -> Placeholder:
+        return self
 
     def __setitem__(self, key: object, value: object) -> None:
         pass
 
     def __iter__(self) -> Iterator[Placeholder]:
         return iter((Placeholder(), Placeholder()))  # for `figure, axes = plt.subplots()`
+
+    def __repr__(self) -> str:
+        return "<something from a missing module>"
 
     def __format__(self, format: str) -> str:
         return ""

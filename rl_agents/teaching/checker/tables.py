@@ -20,14 +20,18 @@ _OUR_FOLDER = str(Path(__file__).parent)
 TABLE_NAME = re.compile(r"(?i:^_*(q|v|w|theta)(_|$|[a-z]*(tab|val|func))|value|table|weights)|^Q")
 
 
-def as_table(value: Any, width: int) -> Table | None:
-    """An array, list, data frame or dict by state or by (state, action), as a table with `width` columns."""
+def as_table(value: Any, width: int, has_cells: bool = False) -> Table | None:
+    """An array, list, data frame or dict by state or by (state, action), as a table with `width` columns.
+
+    With `has_cells`, a state is (row, column).
+    """
     try:
         if hasattr(type(value), "to_dict"):
             value = value.to_dict("index")
         if isinstance(value, Mapping):
             table = np.full((N_STATES, width), math.nan)
             for key, entry in value.items():
+                key = _numbered(key) if has_cells else key
                 table[key] = _row(entry, width) if width > 1 and not isinstance(key, tuple) else float(entry)
             if isinstance(value, defaultdict) and _is_zero(value.default_factory):
                 table[np.isnan(table)] = 0
@@ -38,6 +42,13 @@ def as_table(value: Any, width: int) -> Table | None:
     except (TypeError, ValueError, LookupError):
         pass
     return None
+
+
+def _numbered(key: Any) -> int | tuple[int, int]:
+    """A cell as a state's number, with the action if the key has one."""
+    row, column, *action = (*key[0], *key[1:]) if isinstance(key[0], tuple) else key
+    state = row * GridLike.ncol + column
+    return (state, action[0]) if action else state
 
 
 def _row(entry: Any, width: int) -> Any:

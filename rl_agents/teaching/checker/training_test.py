@@ -22,6 +22,7 @@ _GAMMA = 0.9
 # Episodes, α and ε. Most need only the first. The others are for a low start, or an α that falls fast.
 _ATTEMPTS = ((150, 0.25, 0.2), (500, 0.9, 0.3), (1000, 0.25, 0.6))
 _TD_ATTEMPTS = ((100, 0.1, 1), (300, 0.9, 1))
+_ENOUGH_STEPS = 2000
 _LIVE = slice(1, N_STATES - 1)
 _MOST_LOSS, _MOST_ERROR = 0.15, 0.25  # as shares of the true value
 
@@ -44,8 +45,8 @@ def learns_the_small_grid(learner: StudentLearner, own_gamma: float | None, is_r
     case = f"{len(run.steps):,} steps on small-grid, with γ = {gamma:g}. A longer run fails too."
     wrong = Wrong(case, expected, actual)
     can_be_set = learner.candidate.takes("alpha") and (is_td or learner.candidate.takes("epsilon"))
-    if is_right_so_far and not can_be_set:
-        raise Untestable(f"It fell short, but perhaps only as α or ε cannot be set.\n{wrong}")
+    if is_right_so_far and not (can_be_set and len(failures[-1][0].steps) > _ENOUGH_STEPS):
+        raise Untestable(f"It fell short, but perhaps only as α, ε or the length cannot be set.\n{wrong}")
     raise wrong
 
 

@@ -66,7 +66,6 @@ class UpdateTests:
 
     def __init__(self, learner: StudentLearner) -> None:
         self.learner, self.method = learner, learner.method
-        self.alpha = learner.candidate.setting("alpha", ALPHA)
 
     def foundation(self) -> tuple[str, Callable[[], None]]:
         """The test that the learner runs, and that its values can be read."""
@@ -148,7 +147,7 @@ class UpdateTests:
             first, step = step, step.previous
         for state, action in np.argwhere(changed).tolist():
             table, update = self.run.table, Update(self.method, first, self.run.world.legal)
-            moved = np.nansum(np.abs(table - self.run.steps[0].before), axis=1) > 0
+            moved = (np.nan_to_num(table) != np.nan_to_num(self.run.steps[0].before)).any(axis=1)
             mistake = "shared-entries" if (table == table[0]).all() else "wrong-entry"
             mistake = "state-not-advanced" if moved.sum() == 1 and moved[first.state] else mistake
             name = update.name(state, action)
@@ -196,23 +195,31 @@ class UpdateTests:
         return [update for update in self.updates if update.has_all_actions]
 
     @cached_property
-    def own_gamma(self) -> float:
-        """The discount that best explains its updates."""
-        if self._fits_with((), GAMMA, self.main_updates, self.alpha):
-            return GAMMA
-        some = [update for update in self.main_updates if not update.step.terminated][-20:]
-        exact = (gamma for gamma in _USUAL_GAMMAS if self._fits_with((), gamma, self.main_updates, None))
-        return next(exact, None) or max(
-            _USUAL_GAMMAS, key=lambda g: sum(u.fits((), self.usual_alpha, g) for u in some)
-        )
+    def own_gamma(self) -> float | None:
+        """The discount with which the right rule gives all its updates, if there is one."""
+        return next((g for g in _USUAL_GAMMAS if self._fits_with((), g, self.main_updates, None)), None)
 
     @cached_property
     def gamma(self) -> float:
         """The discount that it was given, or else its own."""
-        given = self.learner.candidate.setting("gamma", GAMMA)
-        if given is None and self.learner.form == PLAIN and self.own_gamma == 1:
-            return GAMMA  # it was offered one, and so this is γ left out
-        return self.own_gamma if given is None else given
+        candidate = self.learner.candidate
+        if (given := candidate.setting("gamma", GAMMA)) is not None:
+            return given
+        was_offered = self.learner.form == PLAIN or candidate.has_constant("gamma")
+        if self.own_gamma:  # which is a slip if it is the offered one left out, or used twice
+            return GAMMA if was_offered and self.own_gamma in (1, round(GAMMA**2, 2)) else self.own_gamma
+        if candidate.has_constant("gamma") and self.learner.form != PLAIN:
+            return GAMMA
+        some = [update for update in self.main_updates if not update.step.terminated][-20:]
+        return max(_USUAL_GAMMAS[:7], key=lambda g: sum(each.fits((), self.usual_alpha, g) for each in some))
+
+    @cached_property
+    def alpha(self) -> float | None:
+        """The step size that it was given. A constant counts if the code leaves α out altogether."""
+        candidate = self.learner.candidate
+        if candidate.takes("alpha") or not candidate.has_constant("alpha"):
+            return candidate.setting("alpha", ALPHA)
+        return ALPHA if all(u.fits((), 1, GAMMA) for u in self.updates if u.step.terminated) else None
 
     @cached_property
     def usual_alpha(self) -> float:
@@ -222,7 +229,7 @@ class UpdateTests:
         return self.alpha or (measured if 0 < measured <= 1 else ALPHA)
 
     def _fits(self, slips: Slips, updates: list[Update] | None = None) -> bool:
-        gamma = self.own_gamma if _GAMMA_IGNORED in slips else self.gamma
+        gamma = (_GAMMA_IGNORED in slips and self.own_gamma) or self.gamma
         return self._fits_with(
             slips, gamma, updates or self.main_updates, None if _ALPHA_IGNORED in slips else self.alpha
         )

@@ -33,13 +33,23 @@ FEATURES = np.reshape(
 
 
 class _Space(gymnasium.spaces.Discrete):
-    """Also a list, as it is in many courses' envs."""
+    """Also a list, as it is in many courses' envs, and a pair of spaces for states that are (row, column)."""
+
+    nvec = np.array([4, 4])
+    spaces = (gymnasium.spaces.Discrete(4),) * 2
 
     def __len__(self) -> int:
         return int(self.n)
 
     def __getitem__(self, place: int) -> int:
         return range(self.n)[place]
+
+
+class _Count(int):
+    """Can be an attribute, as in `env.n_states`, or a method, as in `env.n_states()`."""
+
+    def __call__(self) -> int:
+        return int(self)
 
 
 class _Listing(list[int]):
@@ -61,8 +71,8 @@ class GridLike(gymnasium.Env[int, int]):
         self.action_space: Any = _Space(N_ACTIONS, seed=random.getrandbits(32))
         self.parts: dict[str, Any] = {  # by role
             "env": self,
-            "n_states": N_STATES,
-            "n_actions": N_ACTIONS,
+            "n_states": _Count(N_STATES),
+            "n_actions": _Count(N_ACTIONS),
             "states": _Listing(range(N_STATES)),
             "actions": _Listing(ACTIONS),
             "terminals": _Listing(TERMINALS),
@@ -75,7 +85,7 @@ class GridLike(gymnasium.Env[int, int]):
             return self.render
         if re.fullmatch(r"is_?(terminal|done|end)(_?state)?", name, re.IGNORECASE):
             return TERMINALS.__contains__
-        role = role_of(re.sub(r"^get_?", "", name))
+        role = role_of(name)
         if role not in vars(self).get("parts", ()):
             raise AttributeError(f"The checker's env has no attribute {name!r}.")
         part = self.parts[role or ""]

@@ -79,3 +79,29 @@ def test_each_hostile_file_costs_only_its_own_marks(tmp_path, homework):
         assert (report.score(), report.misconceptions) == (0, [misconception]), report
         assert shown in str(report)
     assert "at the top" in str(reports["top.py"])
+
+
+def test_a_class_is_graded_into_a_folder(tmp_path, homework, capsys):
+    names = ["=1+1.py", 'Zoë, "Z".py', "a?.py", "A_.py", "random.py"] if sys.platform == "linux" else ["a.py"]
+    for name in names:
+        homework("open('litter', 'w').close()\n        UPDATE", name=f"class/{name}")
+    homework(TIME_LIMIT_AS_END, name="class/ben/code/agent.py")
+    homework("import os; os._exit(1)", name="class/cy.py")
+    homework(name="class/.ipynb_checkpoints/old.py")
+    (tmp_path / "class" / "di.py").write_text("x = 1")
+    (tmp_path / "class" / "ed.zip").write_text("")
+    assert run(tmp_path / "class", "--method", "q-learning", "--points", 10) == 0
+    assert "ed.zip" in capsys.readouterr().out
+
+    out = tmp_path / "class-grades"
+    rows = {row["submission"]: row for row in rows_of(out / "scores.csv")}
+    expected = {name.replace("=", "'="): 10 for name in names} | {"ben": 9, "cy.py": 0, "di.py": 0}
+    assert {name: float(row["score"]) for name, row in rows.items()} == expected
+    assert [name for name, row in rows.items() if row["needs_reader"] == "yes"] == ["di.py"]
+    assert len({row["report"].casefold() for row in rows.values()}) == len(rows)
+    assert "A time limit is treated as the end" in (out / rows["ben"]["report"]).read_text("utf-8")
+    counts = {row["misconception"]: row["students"] for row in rows_of(out / "misconceptions.csv")}
+    assert counts == {"time-limit-as-terminal": "1", "crash": "1"}
+    assert not list(tmp_path.rglob("litter"))
+    assert run(tmp_path / "class") == 1
+    assert "exists already" in capsys.readouterr().err
