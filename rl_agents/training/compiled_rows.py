@@ -45,7 +45,7 @@ class Binned(Rows):
     edges: Array  # those of all dimensions, end to end
     first_edge: Array  # by dimension, and then their total
 
-    def __init__(self, engine: Engine, steps: int, bin_edges: Sequence[Array]) -> None:
+    def __init__(self, engine: Engine, steps: int, bin_edges: Sequence[Sequence[float] | Array]) -> None:
         self.edges = np.concatenate(bin_edges, dtype=float)
         self.first_edge = np.cumsum([0, *map(len, bin_edges)])
         engine.all_rows()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
 from rl_agents.component import Array
@@ -20,6 +19,7 @@ from rl_agents.training.kernels import act, learn_step
 from rl_agents.training.simulating import ELAPSED, STATE
 from rl_agents.training.statistics import NEVER, Statistics
 from rl_agents.training.watchers import acting_wrappers
+from rl_envs.building.discretizing import Discretized
 from rl_envs.building.inspection import layers, time_limit, time_limits
 from rl_envs.support.jit import Kernel, as_index, is_compiled
 from rl_envs.worlds.dynamics import Dynamics, dynamics_of, is_unpatched
@@ -46,7 +46,9 @@ class RunningDynamics(Shortcut):
         if not all(map(is_unpatched, layers(env))):
             return False
         if wrappers := acting_wrappers(env):
-            return len(wrappers) == 1 and _is_discretized(wrappers[0]) and type(engine.states) is Enumerated
+            return (
+                len(wrappers) == 1 and type(wrappers[0]) is Discretized and type(engine.states) is Enumerated
+            )
         if type(engine.states) is Enumerated:
             return True
         if type(engine.states) is Passing:
@@ -89,7 +91,7 @@ class RunningDynamics(Shortcut):
 
     def _rows(self, steps: int) -> Rows:
         if wrappers := acting_wrappers(self.env):
-            return Binned(self.engine, steps, wrappers[0].get_wrapper_attr("bin_edges"))
+            return Binned(self.engine, steps, wrappers[0].get_wrapper_attr("_edges"))
         if isinstance(states := self.engine.states, Enumerated):  # each whole number is a bin of its own
             digits = zip(states.starts, states.counts, strict=True)
             return Binned(self.engine, steps, [np.arange(start + 1, start + n) for start, n in digits])
@@ -135,7 +137,3 @@ def _enter(rule: Rule, world: Dynamics, rows: Rows, terminated: bool) -> int:
         for action in rule.actions:
             rule.legal[row, action] = world.is_legal(action)
     return row
-
-
-def _is_discretized(wrapper: gym.Wrapper) -> bool:
-    return type(wrapper).__name__ == "Discretized"

@@ -11,6 +11,7 @@ disk, and what cannot be compiled is interpreted after a warning.
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -37,7 +38,10 @@ __all__ = [
 ]
 
 # Seconds that a kernel is interpreted for before it is compiled: 0 always compiles, inf never does.
-PATIENCE = float(os.environ.get("COURSE_RL_COMPILE_AFTER", "1"))
+PATIENCE = float(os.environ.get("COURSE_RL_COMPILE_AFTER", "2"))
+# Shares of that. Machine code on disk pays sooner, and most of all once Numba has been imported.
+_TO_LOAD, _TO_LOAD_ANOTHER = 0.1, 0.005
+_TO_COMPILE_FOR_LATER = 0.25  # a job that another process has done too will probably be done again
 _LOCK = threading.RLock()
 
 
@@ -81,12 +85,12 @@ class Kernel:
         self, build: Build | None, kinds: Any, args: tuple[Any, ...], seconds: float
     ) -> Build | None:
         at_stake = self._interpreted_seconds.get(kinds, 0.0) + seconds
-        if at_stake < PATIENCE * Build.cost_of_loading():
+        if at_stake < PATIENCE * (_TO_LOAD_ANOTHER if "numba" in sys.modules else _TO_LOAD):
             return None
         with _LOCK:
             build = self._builds[kinds] = build or Build(self.function, kinds)
             build.load()
-            if at_stake >= PATIENCE:
+            if at_stake >= PATIENCE or (at_stake >= PATIENCE * _TO_COMPILE_FOR_LATER and build.is_recurring):
                 build.compile(args)
         return build
 
@@ -101,9 +105,6 @@ class Kernel:
 def is_compiled(bound: Callable[..., Any]) -> bool:
     """Whether what `Kernel.bind` returned is machine code."""
     return getattr(getattr(bound, "func", None), "__func__", None) is not Kernel._interpret
-
-
-unrolled_range = range
 
 
 def names_in(code: CodeType) -> list[str]:

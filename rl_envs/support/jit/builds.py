@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from rl_envs.support.jit import cache
@@ -32,10 +31,10 @@ class Build:
             if isinstance(kind, type) and issubclass(kind, Part) and not is_ours(kind.__module__)
         )
 
-    @staticmethod
-    def cost_of_loading() -> float:
-        """As a share of the cost of compiling. Most of it is importing Numba."""
-        return 0.01 if "numba" in sys.modules else 0.1
+    @cached_property
+    def is_recurring(self) -> bool:
+        """Whether an earlier process wanted this code too. Asking leaves a note for the next one."""
+        return not self.is_finished and self._digest is not None and cache.note_wish(self._digest)
 
     @property
     def is_ours(self) -> bool:

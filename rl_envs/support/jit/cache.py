@@ -40,6 +40,18 @@ def write(digest: str, processor: str, content: bytes) -> None:
             return
 
 
+def note_wish(digest: str) -> bool:
+    """Note that this kernel was wanted but not compiled. Returns whether that had been noted before."""
+    for folder in _folders():
+        with suppress(OSError):
+            note = (folder / _file_name(digest, "any")).with_suffix(".wanted")
+            was_noted = note.exists()
+            folder.mkdir(parents=True, exist_ok=True)
+            note.touch()
+            return was_noted
+    return False
+
+
 def _folders() -> list[Path]:
     """Where Numba itself would look: the folder that the user chose, or else ours, and then the user's."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):

@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv, acrobot
+from stable_baselines3.common.env_util import make_vec_env
 
 import rl_envs
 from rl_agents.features import Fourier
@@ -28,6 +29,8 @@ CASES = [
     ("double-q", world("CartPole-v1"), LINEAR | {"policy_kwargs": {"features": Fourier(1)}}, "interpreted"),
     ("reinforce", world("CartPole-v1"), LINEAR, "interpreted"),
     ("sarsa", world(MAZE, layout="P.\n-G"), {}, "interpreted"),
+    ("q-learning", lambda: rl_envs.discretize(gym.make("CartPole-v1")), {}, "compiled"),
+    ("linear-q", lambda: rl_envs.discretize(gym.make("Acrobot-v1"), (1, 2, 3, 1, 9, 40)), {}, "interpreted"),
     ("dyna-q", world(MAZE), {"planning_steps": 2}, "interpreted"),
     ("n-step-sarsa", world("MountainCar-v0", max_episode_steps=-1), LINEAR | {"n_steps": 9}, "interpreted"),
 ]
@@ -96,3 +99,12 @@ def test_an_edit_in_the_middle_of_a_run_is_honoured(assert_same_learning):
         env.unwrapped.force_mag = 30.0
         run.advance()
     assert_same_learning(*agents)
+
+
+def test_a_vec_env_of_one_rounds_the_rewards_as_it_does_when_stepped(assert_same_learning):
+    envs = [make_vec_env(MAZE, wrapper_class=wrapper) for wrapper in (None, gym.Wrapper)]
+    agents = [make_learner("linear-q", env, seed=0) for env in envs]
+    assert [isinstance(agent.start(1).driver, RunningDynamics) for agent in agents] == [True, False]
+    assert_same_learning(*(agent.learn(200) for agent in agents))
+    returns = [env.get_attr("episode_returns")[0] for env in envs]
+    assert returns[0] == pytest.approx(returns[1], rel=1e-12) != []

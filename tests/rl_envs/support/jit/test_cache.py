@@ -11,7 +11,7 @@ from rl_envs.support.jit import primitives
 SCRIPT = """
 import sys
 from rl_envs.support import jit
-bound = jit.Kernel(jit.where).bind(False, 1.0, 2.0, seconds=0.5)
+bound = jit.Kernel(jit.where).bind(False, 1.0, 2.0, seconds=0.2)
 print(bound(), jit.is_compiled(bound), "numba" in sys.modules)
 """
 
@@ -24,7 +24,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def ours(seconds):
-    """A new kernel of our own, for a job that is worth compiling for (1e9) or only loading for (0.5)."""
+    """A new kernel of our own, for a job that is worth compiling for (1e9) or only loading for (0.2)."""
     bound = jit.Kernel(primitives.where).bind(False, 1.0, 2.0, seconds=seconds)
     return bound(), jit.is_compiled(bound)
 
@@ -51,7 +51,7 @@ def test_a_damaged_file_is_passed_over_and_replaced(folder, damage):
     ours(1e9)
     [file] = folder.rglob("*.nbc")
     file.write_bytes(damage(file.read_bytes()))
-    assert [ours(0.5), ours(1e9), ours(0.5)] == [(2, False), (2, True), (2, True)]
+    assert [ours(0.2), ours(1e9), ours(0.2)] == [(2, False), (2, True), (2, True)]
 
 
 def test_a_folder_that_cannot_be_written_stops_nothing(folder):
@@ -63,3 +63,7 @@ def test_numba_can_be_switched_off(folder, monkeypatch):
     ours(1e9)
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
     assert ours(1e9) == (2, False)
+
+
+def test_a_job_too_short_to_compile_for_is_compiled_when_it_comes_again(folder):
+    assert [ours(0.5), ours(0.5)] == [(2, False), (2, True)]
