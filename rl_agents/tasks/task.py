@@ -32,6 +32,9 @@ from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS, MDP
 from rl_envs.support.names import index_finder, unknown_name
 
 MAX_ACTIONS = 100_000
+# MiniGrid pays less the longer an episode takes, by a count that it does not show. At γ = 0.99 that noise
+# outweighs the cost of a wasted step, and Q-learning comes to prefer standing still.
+_MINIGRID_GAMMA = 0.95
 _STANDARD_DEVIATIONS = 3.0  # how far from 0 a normalised observation usually lies
 
 
@@ -264,10 +267,13 @@ class Task:
 
 
 def world_gamma(env: Any) -> float:
-    """The world's own γ, or the default. A stranger's attribute named gamma could mean anything."""
+    """The world's own γ, or the default. An attribute named gamma in another env could mean anything."""
     if isinstance(mdp := attribute_of(env, "mdp"), MDP):
         return mdp.gamma
-    return attribute_of(env, "gamma") if isinstance(attribute_of(env, "maze"), Maze) else DEFAULT_GAMMA
+    if isinstance(attribute_of(env, "maze"), Maze):
+        return attribute_of(env, "gamma")
+    is_minigrid = type(attribute_of(env, "grid")).__module__.startswith("minigrid.")
+    return _MINIGRID_GAMMA if is_minigrid else DEFAULT_GAMMA
 
 
 def _own_values(values: Sequence[Hashable]) -> Sequence[Hashable]:
