@@ -1,10 +1,19 @@
 """`course-rl solve`"""
 
-from typing import Annotated, Any
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rl_agents.cli.common import WORLD_HELP, AsJson, Gamma, WorldOptions, make_world, print_json, print_states
+from rl_agents.cli.common import WORLD_HELP, AsJson, Gamma, WorldOptions, make_world, print_json, print_table
+
+if TYPE_CHECKING:
+    from rl_agents.planning import Solution
+
+_MOST_STATES_SHOWN = 100
+_COMPARED_METHODS = ("value-iteration", "policy-iteration", "modified-policy-iteration")
 
 
 def solve(
@@ -16,29 +25,92 @@ def solve(
     ] = "auto",
     tolerance: Annotated[float | None, typer.Option(help="The largest error allowed in any value.")] = None,
     horizon: Annotated[int | None, typer.Option(help="Count only this many steps.")] = None,
+    criterion: Annotated[
+        str, typer.Option(help="discounted, or average for the long-run reward per step.")
+    ] = "discounted",
+    state: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="An attribute that holds the env's state, if it is not all observed."
+        ),
+    ] = None,
+    samples: Annotated[
+        int | None,
+        typer.Option(
+            help="Estimate the model from this many tries of each action. A Box is discretised first."
+        ),
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the values and policy, as .png, .svg or .pdf.")
+    ] = None,
+    convergence: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw how the lecture's methods converge on this world."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find a world's exact optimal values and policy."""
     from rl_agents import planning
+    from rl_envs.support.progress import showing_progress
 
-    env = make_world(world, option)
-    solution = planning.solve(env, gamma, method=method, tolerance=tolerance, horizon=horizon)
-    mdp = solution.mdp
-    actions = [
-        None if mdp.terminal[s] else mdp.action_name(s, a) for s, a in enumerate(solution.policy.tolist())
-    ]
+    for path in filter(None, (plot, convergence)):  # before the work, which may be long
+        from rl_agents.plots.style import checked_format
+
+        checked_format(path)
+    if convergence and (horizon or criterion != "discounted"):
+        raise ValueError("--convergence compares methods for discounted reward with no horizon.")
+    with showing_progress():
+        problem = _problem(make_world(world, option), state, samples)
+        options: dict[str, Any] = {"tolerance": tolerance, "horizon": horizon, "criterion": criterion}
+        solution = planning.solve(problem, gamma, method=method, **options)
     if as_json:
-        facts: dict[str, Any] = {
-            "world": world,
-            "states": mdp.state_names,
-            "actions": mdp.action_names,
-            "policy": actions,
-        }
-        names = ("gamma", "horizon", "method", "sweeps", "error_bound", "start_value", "values", "q_values")
-        return print_json(facts | {name: getattr(solution, name) for name in names})
-    print(
-        f"V*(start) = {solution.start_value:z.6f} at γ = {solution.gamma:g}"
-        + (f", over {horizon} steps" if horizon else "")
-    )
-    print(f"By {solution.method}, within {solution.error_bound:.1e}.")
-    print_states(mdp.state_names, solution.values, actions, "V*", env)
+        print_json({"world": world} | _facts(solution))
+    else:
+        _print(solution)
+    if plot:
+        solution.plot(plot)
+    if convergence:
+        from rl_agents.plots.convergence import plot_convergence
+
+        runs = [planning.solve(solution.mdp, gamma, method=name, **options) for name in _COMPARED_METHODS]
+        plot_convergence(runs, convergence)
+
+
+def _problem(env: Any, state: list[str] | None, samples: int | None) -> Any:
+    """The env, or its model if the options say how to read one."""
+    import gymnasium as gym
+
+    import rl_envs
+
+    if not state and samples is None:
+        return env
+    space = env.observation_space
+    if not state and isinstance(space, gym.spaces.Box) and space.dtype.kind == "f":
+        env = rl_envs.discretize(env)
+    names = [name.strip() for given in state or () for name in given.split(",")]
+    return rl_envs.tabulate(env, state=names[0] if len(names) == 1 else tuple(names) or None, samples=samples)
+
+
+def _print(solution: Solution) -> None:
+    print(solution.summary())
+    headings = {"value": "V*" if solution.exact else "V* (estimate)"}
+    table = solution.table(_MOST_STATES_SHOWN)
+    print_table([headings.get(name, name.capitalize()) for name in table], zip(*table.values(), strict=True))
+    if (more := int(solution.mdp.reachable.sum()) - _MOST_STATES_SHOWN) > 0:
+        print(f"… and {more:,} more states. --json gives them all.")
+
+
+def _facts(solution: Solution) -> dict[str, Any]:
+    mdp, policy = solution.mdp, solution.policy.tolist()
+    facts = {
+        "exact": mdp.exact,
+        "caveat": mdp.caveat,
+        "states": mdp.state_names,
+        "reachable": mdp.reachable,
+        "actions": mdp.action_names,
+        "policy": [None if mdp.terminal[s] else mdp.action_name(s, a) for s, a in enumerate(policy)],
+        "history": solution.history._asdict(),
+    }
+    names = ["gamma", "horizon", "method", "sweeps", "error_bound", "start_value", "values", "q_values"]
+    names += [] if solution.gains is None else ["gain", "gains"]
+    return facts | {name: getattr(solution, name) for name in names}

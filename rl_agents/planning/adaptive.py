@@ -8,43 +8,77 @@ Progress is counted in sweeps and not in seconds, so the result is the same on e
 import numpy as np
 
 from rl_agents.planning import kernels
-from rl_agents.planning.arrays import Floats
+from rl_agents.planning.arrays import Floats, Indices, best, largest
 from rl_agents.planning.chains import chain_values
 from rl_agents.planning.history import Recorder
+from rl_agents.planning.loops import ending_policy
 from rl_agents.planning.model import Model
 from rl_agents.planning.sweeper import Sweeper, settled_change
 
-NEARLY_ONE = 1 - 2.0**-20  # a discount whose best policy is a good start for γ = 1, and for average reward
 _MOST_ROUNDS = 500
 # In a small model, sweeps over this many outcomes cost no more than setting up one evaluation.
 _OUTCOMES_PER_ROUND, _MOST_SWEEPS_PER_ROUND = 100_000, 32
 
 
-def iterate_adaptively(model: Model, gamma: float, allowed: float, recorder: Recorder) -> Sweeper:
+class _Progress:
+    """What the improvements so far say about how to go on."""
+
+    def __init__(self) -> None:
+        self.change = self.switched = np.inf
+        self.slow_rounds = 0  # in a row, that halved neither the change nor the number of switches
+        self.roughness = 1.0
+
+    def note(self, change: float, switched: int) -> None:
+        is_slow = change > self.change / 2 and switched > self.switched / 2
+        self.slow_rounds = self.slow_rounds + 1 if is_slow else 0
+        if change > 2 * self.change:  # too rough an evaluation can undo progress, again and again
+            self.roughness /= 4
+        self.change, self.switched = change, switched
+
+    def residual_to_reach(self, model: Model, chain: Model) -> float:
+        """The cheaper an evaluation is beside an improvement, and the fewer actions switch, the smaller."""
+        share = min(0.2 * chain.weight.size / model.weight.size, 4 * self.switched / model.n_states)
+        return self.roughness * share * self.change
+
+
+def iterate_adaptively(
+    model: Model, gamma: float, allowed: float, recorder: Recorder, start: Indices | None = None
+) -> Sweeper:
     """Improve and evaluate in turns, until a sweep changes no value by more than `allowed`. For γ < 1."""
-    sweeper = Sweeper(model, gamma, model.reward.argmax(axis=1), recorder)
+    sweeper = Sweeper(model, gamma, model.reward.argmax(axis=1) if start is None else start, recorder)
+    progress, enough = _Progress(), allowed
     if model.is_small:
         at_once = min(_MOST_SWEEPS_PER_ROUND, 1 + _OUTCOMES_PER_ROUND // model.weight.size)
     else:
         at_once, chain = 1, model.following(sweeper.policy)
-        sweeper.values[:] = _low_guess(chain, gamma)
-    enough, change_before, switched_before = allowed, np.inf, np.inf
+        sweeper.values[:] = _low_guess(chain, gamma) if start is None else chain_values(chain, gamma)
     for _ in range(_MOST_ROUNDS):
         sweeper.run(at_once, enough)
-        change, switched = sweeper.change, sweeper.switched
-        if change <= (enough := settled_change(allowed, model.relative_rounding * sweeper.size)):
+        change, rounding = sweeper.change, model.relative_rounding * sweeper.size
+        enough, is_near_rounding = settled_change(allowed, rounding), change <= 4 * rounding
+        if change <= enough or (is_near_rounding and change > progress.change / 2):
             break
-        if at_once > 8 and (switched or change < recorder.change[-at_once] / 30):
+        is_moving = sweeper.switched or change < recorder.change[-at_once] / 30
+        if at_once > 8 and is_moving and not is_near_rounding:
             continue  # cheap sweeps are still getting somewhere
-        if not model.is_small and change > change_before / 2 and switched > switched_before / 2:
+        progress.note(change, sweeper.switched)
+        # A sweep in place skips no action, so where there are many it is a last resort.
+        if not model.is_small and progress.slow_rounds >= (1 if model.n_actions <= kernels.FEW else 3):
             _sweep_in_place(sweeper)
-        change_before, switched_before = change, switched
-        if switched or model.is_small:
+        if sweeper.switched or model.is_small:
             chain = model.following(sweeper.policy)
-        # The cheaper an evaluation is beside an improvement, the closer it is worth making it.
-        shrink = min(0.2 * chain.weight.size / model.weight.size, 4 * switched / model.n_states)
-        sweeper.values[:] = chain_values(chain, gamma, sweeper.values, max(shrink * change, enough / 2))
+        residual = max(progress.residual_to_reach(model, chain), enough / 2)
+        sweeper.values[:] = chain_values(chain, gamma, sweeper.values, residual)
     return sweeper
+
+
+def far_sighted(model: Model, recorder: Recorder) -> Sweeper:
+    """Solve for a discount of nearly 1. Its policy is a good start for γ = 1, and for average reward."""
+    start = None
+    if model.can_end and not model.is_small:  # a policy that loops is worth so much less that it says little
+        ending = ending_policy(model, model.legal, np.zeros_like(model.ends))
+        start = np.where(ending < 0, model.reward.argmax(axis=1), ending)
+    return iterate_adaptively(model, 1 - 2.0**-20, 1e-7 * largest(best(model.reward)), recorder, start)
 
 
 def _sweep_in_place(sweeper: Sweeper) -> None:
@@ -58,7 +92,6 @@ def _sweep_in_place(sweeper: Sweeper) -> None:
 def _low_guess(chain: Model, gamma: float) -> Floats:
     """Values to start from, mostly below V*: Gauss-Seidel converges faster from below."""
     going_on = 1 - chain.chance_of_ending() if chain.can_end else 1
-    repeating = (chain.reward / (1 - gamma * going_on))[
-        :, 0
-    ]  # as if each state earned its own reward for ever
-    return np.minimum(repeating, np.partition(repeating, len(repeating) // 10)[len(repeating) // 10])
+    repeating = np.ravel(chain.reward / (1 - gamma * going_on))  # each state's own reward, for ever
+    sample = np.sort(repeating[:: 1 + len(repeating) // 1000])
+    return np.minimum(repeating, sample[len(sample) // 10])

@@ -1,11 +1,14 @@
 """The planner's array types, and three small operations on them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+PolicyArray = NDArray[Any]  # an action's index by state, or probabilities by state and action
 
 
 def chosen(table: NDArray, actions: Indices) -> NDArray:
@@ -18,7 +21,7 @@ def best(q: Floats) -> Floats:
     return chosen(q, q.argmax(axis=1))
 
 
-def largest(values: Floats) -> float:
+def largest(values: NDArray) -> float:
     """max |values|"""
     sizes = abs(values)
     return sizes.item(sizes.argmax())

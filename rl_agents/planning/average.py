@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.planning.adaptive import NEARLY_ONE, iterate_adaptively
+from rl_agents.planning.adaptive import far_sighted
 from rl_agents.planning.arrays import Flags, Floats, Indices, best, chosen, largest
-from rl_agents.planning.chains import chain_values
+from rl_agents.planning.chains import chain_values, sweeps_ahead
 from rl_agents.planning.converging import Plan
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.loops import end_components
 from rl_agents.planning.model import Model
-from rl_agents.planning.undiscounted import most_steps
+from rl_agents.planning.undiscounted import hidden_gain
 from rl_envs.support.jit import interruptibly
 
 SAME_GAIN = 1e-12  # relative to the largest gain
@@ -29,25 +29,26 @@ _SWEEPS_BETWEEN_CHECKS, _MOST_SWEEPS_AHEAD = 10, 1000
 
 def plan_for_gain(model: Model, recorder: Recorder) -> tuple[Plan, Floats]:
     """A policy of the highest gain in every state, with its bias as the values, and its gains."""
-    start = iterate_adaptively(model, NEARLY_ONE, 1e-7 * largest(best(model.reward)), recorder)
+    start = far_sighted(model, recorder)
     policy, bias = start.policy, start.values - start.values[0]
     for rounds_left in reversed(range(_MOST_ROUNDS)):
-        before, (gains, bias) = bias - bias[0], gain_and_bias(model.following(policy), bias)
+        gains, bias = gain_and_bias(model.following(policy), bias)
         keeping, q = keeps_gain(model, gains), model.q_values(bias, 1.0)
         top, greedy = model.maximise(np.where(keeping, q, -np.inf))
         own = chosen(q, policy)
         noise = largest(own - bias - gains) + model.rounding(own) + model.rounding(bias)
         switches = ~chosen(keeping, policy) | (top - own > 16 * noise)
-        recorder.add([largest(bias - bias[0] - before)], [np.count_nonzero(switches)])
+        recorder.add([largest(top - own)], [int(switches.sum())])
         if not switches.any() or not rounds_left:
             break
         policy = np.where(switches, greedy, policy)
     error = bound = largest(top - own) + noise
     lowest, highest = (f(gains, initial=0.0) if model.can_end else f(gains) for f in (np.min, np.max))
-    if (slack := SAME_GAIN * largest(gains)) < highest - lowest:
+    if (slack := 4 * SAME_GAIN * largest(gains)) < highest - lowest:
         # A step that seems to keep the gain may add a little to it, each time that it is taken.
-        added = largest(best(model.expected(gains)) - gains) + model.rounding(gains)
-        bound += min(added * most_steps(model, keeping, policy, gains >= highest - slack), highest - lowest)
+        following = np.where(model.legal, model.expected(gains), -np.inf)
+        added = largest(best(following) - gains) + model.rounding(gains)
+        bound += hidden_gain(model, gains, following, policy, added, slack, highest)
     return Plan(bias, policy, bias, error, bound), gains
 
 
@@ -122,6 +123,6 @@ def _sweep(moves: Any, reward: Floats, guess: Floats, rounding: float) -> tuple[
         left, goal = np.ptp(change), 8 * rounding * (largest(relative) + largest(reward))
         if left <= goal:
             return np.full(len(reward), change.mean()), relative
-        if left * min(left / before, 1.0) ** (_MOST_SWEEPS_AHEAD / _SWEEPS_BETWEEN_CHECKS) > goal:
+        if sweeps_ahead(before, left, goal, _SWEEPS_BETWEEN_CHECKS) > _MOST_SWEEPS_AHEAD:
             return None
         before = left

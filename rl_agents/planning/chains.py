@@ -9,6 +9,7 @@ from rl_agents.planning.arrays import Flags, Floats, largest
 from rl_agents.planning.krylov import KrylovSolver
 from rl_agents.planning.loops import can_reach, resting_actions, surely_ends, unbounded
 from rl_agents.planning.model import UNIT_ROUNDOFF, Model
+from rl_agents.planning.running import threads_for
 from rl_agents.planning.sweeper import change_to_come, still_to_gain
 from rl_envs.support.jit import interruptibly
 
@@ -41,7 +42,7 @@ def chain_values(chain: Model, gamma: float, guess: Floats | None = None, enough
 def sweep_chain(chain: Model, gamma: float, values: Floats, times: int) -> tuple[float, float, float]:
     """V ← R + γPV in `values`, an even number of `times`. Returns `kernels.compare` of the last sweep."""
     runner = chain.runner(kernels.evaluate, chain.weight.size * _SWEEPS_BETWEEN_CHECKS)
-    if chain.is_small or chain.runner(kernels.fill_q_kernel).threads == 1:
+    if threads_for(chain.weight.size) == 1:
         return runner(gamma, values, np.empty_like(values), times // 2)
     for _ in range(times // 2):
         earlier = chain.q_values(values, gamma)[:, 0]
@@ -51,34 +52,42 @@ def sweep_chain(chain: Model, gamma: float, values: Floats, times: int) -> tuple
 
 def _by_sweeps(chain: Model, gamma: float, values: Floats, enough: float) -> bool:
     """Sweep `values` for as long as their rate of progress promises an end soon. Whether they got there."""
-    before = math.inf
+    before, times = math.inf, _SWEEPS_BETWEEN_CHECKS
     while True:
-        low, high, size = sweep_chain(chain, gamma, values, _SWEEPS_BETWEEN_CHECKS)
+        low, high, size = sweep_chain(chain, gamma, values, times)
         left, goal = change_to_come(chain, gamma, low, high), max(enough, chain.relative_rounding * size)
-        shrinking = min(left / before, 1.0) ** (_MOST_SWEEPS_AHEAD / _SWEEPS_BETWEEN_CHECKS)
-        if left <= goal or left * shrinking > goal:
+        ahead = sweeps_ahead(before, left, goal, times)
+        if left <= goal or ahead > _MOST_SWEEPS_AHEAD:
             values += still_to_gain(chain, gamma, low, high) if left <= goal or low * high > 0 else 0.0
             return left <= goal
-        before = left
+        before, times = left, max(_SWEEPS_BETWEEN_CHECKS, 2 * int(ahead / 4))
+
+
+def sweeps_ahead(before: float, left: float, goal: float, times: int) -> float:
+    """How many more sweeps take an error to `goal`, if the last `times` took it from `before` to `left`."""
+    if left <= goal or before == math.inf:
+        return 0.0
+    return times * math.log(goal / left) / math.log(left / before) if left < before and goal > 0 else math.inf
 
 
 def _by_krylov(chain: Model, gamma: float, values: Floats, enough: float) -> bool:
     """Correct `values` for as long as that makes their residual smaller. Whether they got there."""
-    solver, caution = KrylovSolver(chain, gamma), 0.5
-    residual = chain.q_values(values, gamma)[:, 0] - values
+    solver, lumped = KrylovSolver(chain, gamma), 0.95 if chain.most_outcomes <= kernels.FEW else 0.0
+    residual, caution = chain.q_values(values, gamma)[:, 0] - values, 0.3
     for _ in range(_MOST_RESTARTS):
-        left, goal = largest(residual), max(enough, 2 * chain.rounding(values))
-        if left <= goal:
+        left, rounding = largest(residual), chain.rounding(values)
+        if left <= (goal := max(enough, 2 * rounding)):
             return True
-        better = values + left * solver.solve(
-            residual / left, max(caution * goal / left, 1e-12), _MOST_KRYLOV_STEPS
-        )
-        if not np.isfinite(better).all():
-            return False
-        if largest(following := chain.q_values(better, gamma)[:, 0] - better) < left:
+        shrink = max(caution * goal / left, 1e-12)
+        better = values + left * solver.solve(residual / left, shrink, _MOST_KRYLOV_STEPS, lumped)
+        with np.errstate(all="ignore"):
+            following = chain.q_values(better, gamma)[:, 0] - better
+        if np.isfinite(better).all() and largest(following) < left:
             values[:], residual = better, following
-        elif left <= 4 * goal:
+        elif left <= 8 * rounding:
             return True
+        else:
+            lumped = 0.0
         caution /= 10  # the solver sees only a preconditioned residual, which may be far from the true one
     return False
 
@@ -90,7 +99,7 @@ def _by_elimination(chain: Model, gamma: float) -> Floats:
         system = _dense(chain, -gamma)
         system.reshape(-1)[:: n + 1] += 1
         try:
-            return np.linalg.solve(system, chain.reward[:, 0])
+            return np.linalg.solve(system, chain.reward[:, 0]).astype(float, copy=False)
         except np.linalg.LinAlgError:
             raise ValueError(TOO_LONG) from None
     from scipy import sparse
@@ -105,7 +114,8 @@ def _by_elimination(chain: Model, gamma: float) -> Floats:
 
 def _dense(chain: Model, factor: float) -> Floats:
     n = chain.n_states
-    return np.bincount(chain.pair * n + chain.next_state, factor * chain.weight, n * n).reshape(n, n)
+    entries = np.bincount(chain.pair * n + chain.next_state, factor * chain.weight, n * n)
+    return entries.astype(float, copy=False).reshape(n, n)
 
 
 def first_steps(chain: Model, gamma: float, horizon: int) -> Floats:
@@ -150,6 +160,9 @@ def effective_horizon(chain: Model, gamma: float) -> float:
     if gamma < 1:
         return 1 / (1 - gamma)
     counting = chain.paying(1.0)
-    steps = chain_values(counting, gamma, enough=0.25)
+    try:
+        steps = chain_values(counting, gamma, enough=0.25)
+    except ValueError:
+        return math.inf
     miscount = largest(counting.q_values(steps, gamma)[:, 0] - steps) + chain.rounding(steps)
     return largest(steps) / (1 - miscount) if miscount < 1 else math.inf

@@ -13,7 +13,8 @@ class History(NamedTuple):
     """An entry for each sweep. `pandas.DataFrame(history._asdict())` makes a table of it.
 
     Attributes:
-        change: The largest change of any state's value.
+        change: The largest change of any state's value. For policy iteration, it is the most that one greedy
+            step adds to the policy's value, which is 0 once the policy is optimal.
         seconds: The time from the start to the sweep's end.
         switched: How many states changed their action.
     """

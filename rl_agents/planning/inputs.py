@@ -4,36 +4,59 @@ import os
 from collections.abc import Mapping
 from contextlib import closing
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
 import rl_envs
-from rl_agents.planning.arrays import Floats, Indices, chosen
-from rl_envs.building.inspection import FiniteWorld, finite_world
+from rl_agents.planning.arrays import Floats, PolicyArray, chosen
+from rl_envs.building.inspection import FiniteWorld, finite_world, gymnasium_world, why_no_model
+from rl_envs.building.toy_text import ToyText
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, checked_gamma
-from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import whole_number
-
-World = gym.Env | MDP | Grid | str | os.PathLike[str]
-Policy = ArrayLike | Mapping[Any, Any]
 
 MAX_HORIZON = 10_000_000
 
 
-def opened(world: World) -> FiniteWorld:
-    """An id, a short name, a file or a grid is first made into its env."""
-    if isinstance(world, str | os.PathLike | Grid):
+class Opened(NamedTuple):
+    """A world's model, and what pictures of it are drawn from."""
+
+    mdp: MDP
+    grid: Grid | None = None
+    toy_text: gym.Env | None = None  # FrozenLake, CliffWalking and Taxi have pictures of their own
+
+    @property
+    def has_map(self) -> bool:
+        return self.grid is not None or self.toy_text is not None
+
+    @property
+    def drawn(self) -> gym.Env | FiniteWorld:
+        """What to give `rl_envs.picture`."""
+        return self.toy_text or FiniteWorld(self.mdp, grid=self.grid)
+
+
+World = gym.Env | MDP | Grid | Opened | str | os.PathLike[str] | ToyText
+Policy = ArrayLike | Mapping[Any, Any]
+
+
+def opened(world: World) -> Opened:
+    """An id, a short name, a file, a grid or an env's class is first made into its env."""
+    if isinstance(world, Opened):
+        return world
+    if isinstance(world, str | os.PathLike | Grid) or callable(world):
         with closing(rl_envs.make(world)) as env:
-            return finite_world(env)
-    return finite_world(world)
+            return opened(env)
+    mdp, _, grid = world if isinstance(world, FiniteWorld) else finite_world(world)
+    is_toy_text = isinstance(world, gym.Env) and gymnasium_world(world.unwrapped) and not why_no_model(world)
+    return Opened(mdp, grid, world.unwrapped if isinstance(world, gym.Env) and is_toy_text else None)
 
 
 def mdp_and_gamma(world: World, gamma: float | None) -> tuple[MDP, float]:
-    mdp = opened(world).mdp
+    """The world's model, and `gamma` or else the world's own."""
+    mdp = world if isinstance(world, MDP) else opened(world).mdp
     return mdp, mdp.gamma if gamma is None else checked_gamma(gamma)
 
 
@@ -51,7 +74,7 @@ def checked_values(mdp: MDP, values: ArrayLike, *, by_action: bool = False) -> F
     return array
 
 
-def checked_policy(mdp: MDP, policy: Policy) -> Indices | Floats:
+def checked_policy(mdp: MDP, policy: Policy) -> PolicyArray:
     """Actions [s] or probabilities [s, a], with each illegal action replaced by the one that it acts as."""
     array = _named_policy(mdp, policy) if isinstance(policy, Mapping) else np.asarray(policy)
     if array.shape == (mdp.n_states,) and array.dtype.kind in "iu":
@@ -80,7 +103,7 @@ def checked_policy(mdp: MDP, policy: Policy) -> Indices | Floats:
 
 
 def _named_policy(mdp: MDP, policy: Mapping[Any, Any]) -> Floats:
-    """[s, a]: from {state: action} or {state: {action: probability}}, by names or by indices."""
+    """[s, a]: from {state: action} or {state: {action: probability}}, by values, names or indices."""
     chances = np.zeros(mdp.legal.shape)
     left_out = np.ones(mdp.n_states, bool)
     for name, choice in policy.items():
@@ -88,7 +111,8 @@ def _named_policy(mdp: MDP, policy: Mapping[Any, Any]) -> Floats:
         if not left_out[state]:
             raise ValueError(f"The policy gives state {mdp.state_names[state]!r} twice.")
         left_out[state] = False
-        if np.shape(choice) == (mdp.n_actions,):
+        is_listed = isinstance(choice, list | tuple | np.ndarray) and np.shape(choice) == (mdp.n_actions,)
+        if is_listed and not (isinstance(choice, tuple) and choice in mdp.actions):
             choice = dict(enumerate(choice))
         for action, chance in choice.items() if isinstance(choice, Mapping) else [(choice, 1)]:
             if not isinstance(chance, Real):
@@ -106,10 +130,11 @@ def _named_policy(mdp: MDP, policy: Mapping[Any, Any]) -> Floats:
 
 
 def _action_index(mdp: MDP, state: int, action: Any) -> int:
-    if not isinstance(action, str):
-        return whole_number(f"The action in state {mdp.state_names[state]!r}", action, 0, mdp.n_actions - 1)
-    if action == mdp.action_name(state, 0):  # which may be the exit
+    if isinstance(action, str) and action == mdp.action_name(state, 0):  # which may be the exit
         return 0
-    if action not in mdp.action_names:
-        raise ValueError(unknown_name("action", action, mdp.action_names))
-    return mdp.action_names.index(action)
+    try:
+        return mdp.action_index(action)
+    except ValueError as error:
+        raise ValueError(
+            f"The policy's action in state {mdp.state_names[state]!r} is wrong: {error}"
+        ) from None

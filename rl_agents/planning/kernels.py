@@ -34,7 +34,7 @@ class Problem(NamedTuple):
     can_end: bool
 
 
-def expected_value(problem: Problem, values: Floats, pair: np.uint64) -> float:
+def expected_value(problem: Problem, values: Floats, pair: int | np.uint64) -> float:
     """Σ P(s′|s,a) V(s′)"""
     weight, next_state = problem.weight, problem.next_state
     at, end = np.uint64(problem.offsets[pair]), np.uint64(problem.offsets[pair + ONE])
@@ -124,7 +124,9 @@ def improve(
         row = state * n_actions
         kept = choice = row + np.uint64(policy[state])
         own = best = -np.inf
-        if n_actions <= FEW and len(problem.outcomes) > 0:  # here, deciding to skip costs more than it saves
+        if (
+            0 < len(problem.actions) * len(problem.outcomes) <= FEW * FEW
+        ):  # too little work to be worth skipping
             for action in range(n_actions):
                 pair = row + action
                 q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
@@ -132,11 +134,13 @@ def improve(
         else:
             own = best = problem.reward[kept] + gamma * expected_value(problem, values, kept)
             ceilings[kept] = own - drift
-            for pair in range(row, row + n_actions):
+            for action in range(n_actions):
+                pair = row + action
                 if ceilings[pair] >= best - drift and pair != kept:
                     q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
                     ceilings[pair] = q - drift
-                    choice, best = pair if q > best else choice, max(best, q)
+                    if q > best:
+                        choice, best = pair, q
         is_beaten = own < best - problem.rounding * abs(best)
         top[state], policy[state] = best, (choice if is_beaten else kept) - row
         switched += is_beaten
@@ -157,17 +161,17 @@ def improve_repeatedly(
     policy: Indices,
     ceilings: Floats,
     log: Floats,
+    policies: NDArray[np.int32],
     turn: int,
     drift: float,
     enough: float,
-    until_switch: bool,
     first: int,
     last: int,
 ) -> int:
     """Sweeps of value iteration, from one row of `turns` into the other. Returns their number.
 
-    Each fills a row of `log` with `compare`, the actions switched, and the drift that it used.
-    They stop when `log` is full, no value changes by more than `enough`, or if asked, an action switches.
+    Each fills a row of `log` with `compare`, the actions switched and the drift that it used, and a row of
+    `policies` if that has any. They stop when `log` is full, or no value changes by more than `enough`.
     """
     for count in range(len(log)):
         values, top = turns[(turn + count) & 1], turns[(turn + count + 1) & 1]
@@ -175,7 +179,9 @@ def improve_repeatedly(
         low, high, size = compare(problem, values, top, first, last)
         row = log[count]
         row[0], row[1], row[2], row[3], row[4] = low, high, size, switched, drift
-        if max(high, -low) <= enough or (until_switch and switched > 0):
+        for state in range(first, last if len(policies) else first):
+            policies[count, state] = policy[state]
+        if max(high, -low) <= enough:
             return count + 1
         drift = drifted(problem, gamma, drift, high, size)
     return len(log)
@@ -190,7 +196,7 @@ def sweep_in_place(
     Returns the largest change, and how many actions switched.
     """
     offsets, next_state, weight = problem.offsets, problem.next_state, problem.weight
-    n_actions, change, switched = np.uint64(len(problem.actions)), 0.0, 0
+    n_actions, change, switched = np.uint64(len(problem.reward) // len(values)), 0.0, 0
     for index in order:
         state = np.uint64(index)
         best, own, choice = -np.inf, -np.inf, ONE
@@ -208,7 +214,7 @@ def sweep_in_place(
             if action == policy[state]:
                 own = q
             if q > best:
-                best, choice = q, action
+                best, choice = q, np.uint64(action)
         if own < best - problem.rounding * abs(best):
             policy[state] = choice
             switched += 1
@@ -251,3 +257,5 @@ def gather(
 
 # Other loops call these two as plain functions.
 fill_q_kernel, compare_kernel = Kernel(fill_q), Kernel(compare)
+# A loop is compiled anew for each length of a short range, so only these are told the lengths.
+USE_ACTIONS, USE_OUTCOMES = (maximise, improve_repeatedly), (fill_q_kernel, evaluate, improve_repeatedly)

@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_agents.planning.arrays import Floats
-from rl_agents.planning.kernels import FEW, ONE
+from rl_agents.planning.kernels import ONE
 from rl_agents.planning.model import Model
 from rl_envs.support.jit import Kernel
 
-_LUMPED = 0.95  # for chains of short moves. See `Factors.lumped`
 _SECONDS_PER_OUTCOME = 2e-5  # of a typical solve, interpreted
 
 
@@ -35,11 +34,10 @@ class Factors(NamedTuple):
     upper: Triangle
     scale: Floats
     excess: Floats  # the diagonal of (I − lower) + (I − upper) − diag(scale) (I − γP)
-    lumped: float  # the share of what the factors leave out that is put on their diagonal
 
 
 class KrylovSolver:
-    """Factorises a chain once, and solves with it any number of times."""
+    """Holds the space that solving on one chain needs."""
 
     def __init__(self, chain: Model, gamma: float) -> None:
         n, size = chain.n_states, chain.weight.size
@@ -47,26 +45,30 @@ class KrylovSolver:
             Triangle(np.zeros(n + 1, np.uint32), np.empty(size, np.uint32), np.empty(size), np.empty(n))
             for _ in range(2)
         )
-        factors = Factors(
-            lower, upper, np.empty(n), np.empty(n), _LUMPED if chain.most_outcomes <= FEW else 0.0
-        )
+        arguments = gamma, Factors(lower, upper, np.empty(n), np.empty(n)), np.empty((7, n))
         seconds = size * _SECONDS_PER_OUTCOME if chain.is_small else 1e6
-        self._solve = _solve.bind(
-            *chain.moves, gamma, factors, np.empty((7, n)), then=(True, np.empty(0), 0.0, 0), seconds=seconds
-        )
-        self._is_factorised = False
+        self._solve = _solve.bind(*chain.moves, *arguments, then=(0.0, np.empty(0), 0.0, 0), seconds=seconds)
 
-    def solve(self, target: Floats, shrink: float, most: int) -> Floats:
-        """x, after `most` steps or once the residual is about `shrink` times `target`. It may be far off."""
+    def solve(self, target: Floats, shrink: float, most: int, lumped: float) -> Floats:
+        """x, after `most` steps or once the residual is about `shrink` times `target`. It may be far off.
+
+        `lumped` is the share of what the factors leave out that is put on their diagonal. Near 1 it makes
+        them far better on queues and grids, whose values are smooth, and far worse on most other chains.
+        """
         solution = target.copy()
         with np.errstate(all="ignore"):
-            self._solve(self._is_factorised, solution, shrink, most)
-        self._is_factorised = True
+            self._solve(lumped, solution, shrink, most)
         return solution
 
 
 def _factorise(
-    offsets: NDArray, next_state: NDArray, weight: Floats, gamma: float, factors: Factors, rising: Floats
+    offsets: NDArray,
+    next_state: NDArray,
+    weight: Floats,
+    gamma: float,
+    factors: Factors,
+    lumped: float,
+    rising: Floats,
 ) -> None:
     """`rising` is space for the row sums of `upper`."""
     lower, upper = factors.lower, factors.upper
@@ -94,7 +96,7 @@ def _factorise(
                 above += ONE
         lower.offsets[state + ONE], upper.offsets[state + ONE] = below, above
         # A step down and then up comes back here. To a smooth solution, coming near is much the same.
-        scale = 1 / np.float64(diagonal - factors.lumped * returning - (1 - factors.lumped) * down * last_up)
+        scale = 1 / np.float64(diagonal - lumped * returning - (1 - lumped) * down * last_up)
         factors.scale[state], factors.excess[state], rising[state] = (
             scale,
             2 - diagonal * scale,
@@ -108,7 +110,7 @@ def _factorise(
             upper.weight[at] *= scale
 
 
-def _substitute(triangle: Triangle, x: Floats, state: np.uint64, total: float, last: float) -> float:
+def _substitute(triangle: Triangle, x: Floats, state: int | np.uint64, total: float, last: float) -> float:
     """One row of a triangular solve. `last` is the result of the row before."""
     at, end = np.uint64(triangle.offsets[state]), np.uint64(triangle.offsets[state + ONE])
     while at < end:
@@ -148,14 +150,13 @@ def _solve(
     gamma: float,
     factors: Factors,
     space: Floats,
-    is_factorised: bool,
+    lumped: float,
     target: Floats,
     shrink: float,
     most: int,
 ) -> None:
     """Overwrites `target` with the solution."""
-    if not is_factorised:
-        _factorise(offsets, next_state, weight, gamma, factors, space[0])
+    _factorise(offsets, next_state, weight, gamma, factors, lumped, space[0])
     x, residual, shadow, direction = space[0], space[1], space[2], space[3]
     moved, turned, spare = space[4], space[5], space[6]
     n, rho, square, last = np.uint64(len(x)), 0.0, 0.0, 0.0

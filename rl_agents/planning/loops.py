@@ -96,8 +96,6 @@ def greedy_ending_policy(model: Model, q_values: Floats, margin: float, resting:
 
 def finite_policy(model: Model, q_values: Floats | None = None, margin: float = 0.0) -> Indices:
     """A policy with finite values. Where that allows, it is within `margin` of greedy for `q_values`."""
-    if q_values is not None and surely_ends(model.following(greedy := model.greedy(q_values))):
-        return greedy
     resting = resting_actions(model)
     policy = np.full(model.n_states, -1)
     if q_values is not None:

@@ -6,13 +6,12 @@
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rl_agents.planning.arrays import Floats, Indices, chosen, largest
+from rl_agents.planning.arrays import Floats, Indices, PolicyArray, chosen, largest
 from rl_agents.planning.chains import chain_values, effective_horizon, ending_chain, sweep_chain
 from rl_agents.planning.inputs import Policy, World, checked_policy, checked_values, mdp_and_gamma
 from rl_agents.planning.loops import finite_policy, greedy_ending_policy, resting_actions, surely_ends
@@ -56,7 +55,7 @@ def q_value_iteration_sweeps(model: Model, gamma: float, q: Floats) -> Iterator[
 
 
 def policy_evaluation_sweeps(
-    model: Model, gamma: float, values: Floats, policy: Indices | Floats
+    model: Model, gamma: float, values: Floats, policy: PolicyArray
 ) -> Iterator[Sweep]:
     """V(s) ← Σ_a π(a|s) Σ P(s′|s,a)[R + γV(s′)]"""
     chain = model.following(policy)
@@ -76,7 +75,7 @@ def modified_policy_iteration_sweeps(model: Model, gamma: float, values: Floats)
 
 
 def policy_iteration_sweeps(
-    model: Model, gamma: float, policy: Indices | Floats, values: Floats | None = None
+    model: Model, gamma: float, policy: PolicyArray, values: Floats | None = None
 ) -> Iterator[Sweep]:
     """Evaluate π exactly, then π(s) ← argmax_a Σ P(s′|s,a)[R + γV(s′)], until no action changes."""
     why = "this policy loops for ever"
@@ -94,7 +93,7 @@ def policy_iteration_sweeps(
 
 
 def _improved(
-    model: Model, gamma: float, policy: Indices | Floats, chain: Model, values: Floats, q: Floats
+    model: Model, gamma: float, policy: PolicyArray, chain: Model, values: Floats, q: Floats
 ) -> Indices:
     """The greedy policy. An action changes only for more than rounding error, so ties never flip."""
     worth = q
@@ -108,7 +107,7 @@ def _improved(
     return np.where(top - own > 2 * noise * effective_horizon(chain, gamma), greedy, policy)
 
 
-def starting_policy(model: Model, gamma: float, values: Floats) -> Indices | Floats:
+def starting_policy(model: Model, gamma: float, values: Floats) -> PolicyArray:
     """Where policy iteration starts: the policy that is greedy for `values`.
 
     At γ = 1 the first of tied actions may loop for ever, so they are equally likely, as in Sutton and Barto's
@@ -121,9 +120,8 @@ def starting_policy(model: Model, gamma: float, values: Floats) -> Indices | Flo
     tied = q >= top[:, None] - 2 * model.rounding(top)
     shared = greedy if tied.sum() == len(tied) else tied / tied.sum(axis=1, keepdims=True)
     chain = model.following(shared)
-    with suppress(ValueError):
-        if surely_ends(chain) and effective_horizon(chain, gamma) < _LONGEST_FIRST_EPISODE:
-            return shared
+    if surely_ends(chain) and effective_horizon(chain, gamma) < _LONGEST_FIRST_EPISODE:
+        return shared
     return finite_policy(model)
 
 

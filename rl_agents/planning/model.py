@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_agents.planning import kernels
-from rl_agents.planning.arrays import Flags, Floats, Indices, largest
+from rl_agents.planning.arrays import Flags, Floats, Indices, PolicyArray, largest
 from rl_agents.planning.running import Runner
 from rl_envs.mdp import MDP
 from rl_envs.support.jit import Kernel
@@ -54,9 +54,9 @@ class Model:
 
     def compare(self, old: Floats, new: Floats) -> tuple[float, float, float]:
         """The least and the greatest change from `old` to `new`, and the largest new value in size."""
-        return self.runner(kernels.compare_kernel, self.n_states)(old, new, 0, len(old))
+        return self.runner(kernels.compare_kernel, len(old))(old, new, 0, len(old))
 
-    def following(self, policy: Indices | Floats) -> Model:
+    def following(self, policy: PolicyArray) -> Model:
         """The Markov chain of a policy, given as legal actions [s] or as probabilities [s, a]."""
         if policy.ndim == 1:
             pairs = np.arange(0, self.reward.size, self.n_actions) + policy
@@ -98,9 +98,19 @@ class Model:
 
     def runner(self, kernel: Kernel, work: int | None = None) -> Runner:
         """What calls `kernel` on this model. `work` is the outcomes that it visits, if not all."""
-        if kernel not in self._runners:
-            self._runners[kernel] = Runner(kernel, self.problem, work or self.weight.size, self.is_small)
-        return self._runners[kernel]
+        if (runner := self._runners.get(kernel)) is None:
+            is_unrolled = kernel in kernels.USE_OUTCOMES and self.most_outcomes <= kernels.FEW
+            problem = kernels.Problem(
+                self.reward.reshape(-1),
+                *self.moves,
+                pair=self.pair if self.is_small else np.empty(0, np.int64),
+                actions=range(self.n_actions if kernel in kernels.USE_ACTIONS else 0),
+                outcomes=range(self.most_outcomes if is_unrolled else 0),
+                rounding=self.relative_rounding,
+                can_end=self.can_end,
+            )
+            runner = self._runners[kernel] = Runner(kernel, problem, work or self.weight.size, self.is_small)
+        return runner
 
     @property
     def n_states(self) -> int:
@@ -144,18 +154,6 @@ class Model:
         return moves
 
     @cached_property
-    def problem(self) -> kernels.Problem:
-        return kernels.Problem(
-            self.reward.reshape(-1),
-            *self.moves,
-            pair=self.pair if self.is_small else np.empty(0, np.int64),
-            actions=range(self.n_actions),
-            outcomes=range(self.most_outcomes if self.most_outcomes <= kernels.FEW else 0),
-            rounding=self.relative_rounding,
-            can_end=self.can_end,
-        )
-
-    @cached_property
     def _unpaid(self) -> Model:
         return self.paying(0.0)
 
@@ -175,13 +173,13 @@ def model_of(mdp: MDP) -> Model:
     labels = mdp.state_labels  # not the MDP itself, which the cache must not keep alive
     is_small = mdp.n_states <= _MOST_SMALL_STATES and weight.size <= _MOST_SMALL_OUTCOMES
     moves = mdp.offsets.astype(np.uint32), mdp.next_state, weight
-    model = Model(np.empty(ends.shape), ends, *moves, lambda state: labels.names[state], is_small)
-    if (given := mdp.pair_reward) is None:
+    given = mdp.pair_reward
+    reward = np.empty(ends.shape) if given is None else np.where(mdp.legal, given, -np.inf)
+    model = Model(reward, ends, *moves, lambda state: labels.names[state], is_small)
+    if given is None:
         size = max(model.runner(kernels.average).over(ends.size, mdp.probability, mdp.reward))
     else:
-        model.reward[:] = given
-        size = max(model.reward.max(), -model.reward.min())
-        np.copyto(model.reward, -np.inf, where=~mdp.legal)
+        size = max(given.max(), -given.min())
     if size > MAX_REWARD:
         raise ValueError(f"Rewards beyond ±{MAX_REWARD:g} are too large to plan with.")
     if is_small:

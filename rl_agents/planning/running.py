@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from rl_envs.support.jit import Kernel, is_compiled
@@ -18,9 +18,9 @@ class Runner:
     """A kernel with its first argument fixed. `work` is about how many outcomes one call visits."""
 
     def __init__(self, kernel: Kernel, problem: Any, work: int, is_small: bool) -> None:
-        self._kernel, self._problem, self._work = kernel, problem, work
+        self._kernel, self.problem, self._work = kernel, problem, work
         self._seconds = 0.0 if is_small else 1e6  # a large model is compiled at once
-        self._call: Callable[..., Any] | None = None
+        self._call: Callable[..., Any] = partial(kernel.function, problem)
         self._work_until_binding = _WORK_BEFORE_BINDING if is_small else 0
         self._is_compiled = False
         self.threads = 1 if is_small else threads_for(work)
@@ -28,7 +28,7 @@ class Runner:
     def __call__(self, *args: Any) -> Any:
         if not self._is_compiled:
             self._bind_if_due(args)
-        return self._call(*args) if self._call else self._kernel.function(self._problem, *args)
+        return self._call(*args)
 
     def over(self, rows: int, *args: Any) -> list[Any]:
         """`kernel(problem, *args, first, last)` over all rows, with a result from each thread."""
@@ -47,7 +47,7 @@ class Runner:
         """Ask for compiled code now and then. `Kernel` gives it once NumPy has used enough time."""
         self._work_until_binding -= self._work + _WORK_OF_A_CALL
         if self._work_until_binding <= 0:
-            self._call = self._kernel.bind(self._problem, then=args, seconds=self._seconds)
+            self._call = self._kernel.bind(self.problem, then=args, seconds=self._seconds)
             self._is_compiled = is_compiled(self._call)
             self._work_until_binding = _WORK_BETWEEN_BINDINGS
 

@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_right
+from collections.abc import Hashable, Mapping
+from copy import copy
 from functools import cached_property
 from itertools import islice
+from typing import TYPE_CHECKING
 
+import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from rl_agents.planning import reporting
 from rl_agents.planning.arrays import Floats, Indices
 from rl_agents.planning.average import keeps_gain
 from rl_agents.planning.converging import Plan
 from rl_agents.planning.history import History
-from rl_agents.planning.horizon import Stages
+from rl_agents.planning.inputs import Opened
 from rl_agents.planning.methods import value_iteration_sweeps
 from rl_agents.planning.model import model_of
-from rl_envs.building.inspection import FiniteWorld
+from rl_agents.planning.sweeper import Stages
+from rl_agents.tasks.spaces import is_batch, unbatch
+from rl_envs.building.translation import Translation
 from rl_envs.drawing import Overlay, png
-from rl_envs.drawing.words import counted, printable
-from rl_envs.grid import Grid
-from rl_envs.mdp import MDP
 
-_MOST_PRINTED = 40
+if TYPE_CHECKING:
+    from rl_agents.plots.solutions import Picture
+
 _MOST_VALUES_BY_STEP = 100_000_000
 
 
@@ -33,6 +41,7 @@ class Solution:
         policy: The index of a legal action for each state. `mdp.actions[index]` is your own action.
         error_bound: No value or Q-value is further than this from the model's exact one.
             Under average reward, it bounds the error of the gain.
+        policy_error: The same bound for `values` as those of `policy`. It is smaller only with no discount.
         gains: Under average reward, the long-run reward per step from each state. Otherwise None.
         method: The method that was used.
         history: The change, time and switched actions of each sweep.
@@ -48,19 +57,24 @@ class Solution:
     def __init__(
         self,
         plan: Plan,
-        mdp: MDP,
+        world: Opened,
         gamma: float,
         method: str,
         history: History,
-        grid: Grid | None = None,
         horizon: int | None = None,
-        stages: Stages = (),
+        stages: Stages | None = None,
         gains: Floats | None = None,
     ) -> None:
         self.values, self.policy, self.error_bound = plan.values, plan.policy, float(plan.error_bound)
-        self.mdp, self.gamma, self.horizon, self.grid = mdp, gamma, horizon, grid
+        self.world, self.mdp, self.grid, self.gamma, self.horizon = (
+            world,
+            world.mdp,
+            world.grid,
+            gamma,
+            horizon,
+        )
         self.method, self.history, self.gains = method, history, gains
-        self._backed_up, self._tie_margin, self._stages = plan.backed_up, 2 * plan.error, stages
+        self.policy_error, self._backed_up, self._stages = float(plan.error), plan.backed_up, stages or []
 
     @property
     def start_value(self) -> float:
@@ -73,6 +87,11 @@ class Solution:
         if self.gains is None:
             raise AttributeError('Only a solution with criterion="average" has a gain.')
         return float(self.mdp.start @ self.gains)
+
+    @property
+    def gain_varies(self) -> bool:
+        """Whether, under average reward, some states have a higher gain than others."""
+        return self.gains is not None and bool(np.ptp(self.gains) > 2 * self.policy_error)
 
     @property
     def sweeps(self) -> int:
@@ -101,14 +120,80 @@ class Solution:
         """
         return self._gaps(self.values, self.q_values)
 
+    def value(self, state: Hashable) -> float:
+        """The value of one state, given as your own value or by name."""
+        return float(self.values[self.mdp.state_index(state)])
+
+    def action(self, state: Hashable, step: int = 0) -> Hashable:
+        """Your own action for one state, given as your own value or by name, after `step` steps."""
+        return self.mdp.actions[self.policy_at(step)[self.mdp.state_index(state)]]
+
+    def predict(
+        self,
+        observation: ArrayLike | Mapping[str, ArrayLike],
+        state: tuple[Indices] | None = None,
+        episode_start: ArrayLike | None = None,
+        deterministic: bool = True,
+    ) -> tuple[NDArray | Hashable, tuple[Indices] | None]:
+        """Act in the env that was solved, as an agent of Stable-Baselines3 does.
+
+        Args:
+            observation: One observation of the env, or a VecEnv's batch of them.
+            state: With a horizon, what the last call gave back. It counts the steps taken.
+            episode_start: For each env, whether it has just been reset.
+            deterministic: Ignored, as the policy always is.
+
+        Returns:
+            What `env.step` takes, and the next `state`.
+        """
+        translation, space = self._translation, self.observation_space
+        if isinstance(observation, str | tuple) and isinstance(space, gym.spaces.Discrete):
+            return self.action(observation), None  # no env shows this, so it is one of the model's own states
+        batched = is_batch(space, observation)
+        observations = unbatch(space, observation) if batched else [observation]
+        steps = np.zeros(len(observations), np.int64)
+        if self.horizon and state is not None:
+            steps = np.where(False if episode_start is None else episode_start, 0, state[0]).clip(
+                max=self.horizon - 1
+            )
+        actions = [
+            translation.actions[self._stage_at(step)[translation.state_of(seen)]]
+            for seen, step in zip(observations, steps.tolist(), strict=True)
+        ]
+        return np.array(actions) if batched else actions[0], (steps + 1,) if self.horizon else None
+
+    def acting_in(self, env: gym.Env) -> Solution:
+        """A copy that acts in an env of your own, whose observations and actions are the model's."""
+        solution = copy(self)
+        solution._translation = Translation(self.mdp, env)
+        return solution
+
+    @property
+    def observation_space(self) -> gym.Space:
+        """What `predict` takes."""
+        return self._translation.observation_space
+
+    @property
+    def action_space(self) -> gym.Space:
+        """What `predict` gives."""
+        return self._translation.action_space
+
+    @cached_property
+    def _translation(self) -> Translation:
+        return Translation(self.mdp)
+
     def policy_at(self, step: int) -> Indices:
         """The actions to take once `step` steps have been taken. Only a horizon makes them change."""
+        if self.horizon is not None and not 0 <= step < self.horizon:
+            raise ValueError(f"step must be from 0 to {self.horizon - 1}, not {step}.")
+        return self._stage_at(step).astype(self.policy.dtype, copy=False)
+
+    def _stage_at(self, step: int) -> Indices:
         if self.horizon is None:
             return self.policy
-        if not 0 <= step < self.horizon:
-            raise ValueError(f"step must be from 0 to {self.horizon - 1}, not {step}.")
-        stage = bisect_right(self._stages, self.horizon - step, key=lambda stage: stage[0]) - 1
-        return self._stages[stage][1].astype(self.policy.dtype)
+        return self._stages[bisect_right(self._stages, self.horizon - step, key=lambda stage: stage[0]) - 1][
+            1
+        ]
 
     def q_values_by_step(self) -> Floats:
         """With a horizon, Q* by the steps already taken, the state and the action."""
@@ -131,66 +216,34 @@ class Solution:
         gaps = values[..., None] - q
         if not self.mdp.legal.all():
             gaps = gaps[..., np.arange(self.mdp.n_states)[:, None], self.mdp.acts_as]
-        gaps[gaps <= self._tie_margin] = 0
+        gaps[gaps <= 2 * self.policy_error] = 0
         return gaps
 
     def summary(self) -> str:
         """The value from the start, how it was found, and how far it can be trusted, in a few lines."""
-        about, of_what = ("=", "") if self.exact else ("≈", " of the model's values")
-        if self.gains is None:
-            name = "V" if self.method == "policy-evaluation" else "V*"
-            steps = "" if self.horizon is None else f", over {self.horizon} steps"
-            lines = [f"{name}(start) {about} {_number(self.start_value)} at γ = {self.gamma:.12g}{steps}"]
-        else:
-            lines = [f"Gain {about} {_number(self.gain)} a step, from the start"]
-            if self.gain_varies:
-                lowest, highest = _number(self.gains.min()), _number(self.gains.max())
-                lines.append(f"It differs by state, from {lowest} to {highest}.")
-        method = "" if self.method == "auto" else f"By {self.method}. "
-        lines.append(
-            f"{method}Within {self.error_bound:.1e}{of_what}, after {counted(self.sweeps, 'sweep')}."
-        )
-        if not self.exact:
-            lines.append(f"These are estimates: the model is {self.mdp.caveat}.")
-        return "\n".join(lines)
-
-    @property
-    def gain_varies(self) -> bool:
-        """Whether, under average reward, some states have a higher gain than others."""
-        return self.gains is not None and bool(np.ptp(self.gains) > self._tie_margin)
+        return reporting.summary(self)
 
     def table(self, most: int | None = None) -> dict[str, list[str] | list[float]]:
-        """Columns of the states that an episode can reach, by name. `pandas.DataFrame` takes them.
+        """Columns of the first `most` states that an episode can reach, by name, for `pandas.DataFrame`."""
+        return reporting.table(self, most)
 
-        Args:
-            most: Keep only this many rows.
-        """
-        mdp, states = self.mdp, np.flatnonzero(self.mdp.reachable)[:most]
-        columns: dict[str, list[str] | list[float]] = {"state": [mdp.state_names[state] for state in states]}
-        if self.gains is not None and self.gain_varies:
-            columns["gain"] = self.gains[states].tolist()
-        columns["value" if self.gains is None else "bias"] = self.values[states].tolist()
-        columns["action"] = ["" if mdp.terminal[s] else mdp.action_name(s, self.policy[s]) for s in states]
-        return columns
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Picture:
+        """Draw the values and the policy, and save them if given a `path`. See `rl_agents.plot_policy`."""
+        from rl_agents.plots.solutions import plot_policy
+
+        label, title = "value" if self.gains is None else "bias", reporting.headline(self)
+        return plot_policy(self.world, self.values, self.policy, path, title=title, value_label=label)
+
+    @property
+    def overlay(self) -> Overlay:
+        """The values and the policy, for `rl_envs.picture`."""
+        return Overlay(values=self.values, policy=self.policy, title=None if self.exact else "An estimate")
 
     def __repr__(self) -> str:
-        columns = []
-        for heading, cells in self.table(_MOST_PRINTED).items():
-            texts = [
-                heading,
-                *(printable(cell) if isinstance(cell, str) else _number(cell) for cell in cells),
-            ]
-            align = str.ljust if heading in ("state", "action") else str.rjust
-            columns.append([align(text, max(map(len, texts))) for text in texts])
-        lines = [self.summary(), *("  ".join(row).rstrip() for row in zip(*columns, strict=True))]
-        if (more := int(self.mdp.reachable.sum()) - _MOST_PRINTED) > 0:
-            lines.append(f"… and {more:,} more states")
-        return "\n".join(lines)
+        return reporting.text(self)
 
     def _repr_png_(self) -> bytes:
-        return png(FiniteWorld(self.mdp, grid=self.grid), Overlay(values=self.values, policy=self.policy))
-
-
-def _number(value: float) -> str:
-    """Six decimals, or six digits where those would all be zero."""
-    return f"{value:z.6f}" if value == 0 or abs(value) >= 1e-3 else f"{value:.6g}"
+        has_coordinates = self.mdp.states != range(self.mdp.n_states) and not isinstance(
+            self.mdp.states[0], str
+        )
+        return self.plot()._repr_png_() if has_coordinates else png(self.world.drawn, self.overlay)

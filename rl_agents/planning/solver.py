@@ -9,13 +9,13 @@ import numpy as np
 from rl_agents.planning.arrays import best, largest
 from rl_agents.planning.average import plan_for_gain
 from rl_agents.planning.chains import TOO_LONG, chain_values, effective_horizon, ending_chain
-from rl_agents.planning.converging import Plan, converge
+from rl_agents.planning.converging import Plan, converge, plan_backwards
 from rl_agents.planning.history import Recorder
-from rl_agents.planning.horizon import Stages, plan_backwards
 from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma, opened
 from rl_agents.planning.methods import TEXTBOOK_METHODS, checked_method
 from rl_agents.planning.model import Model, model_of
 from rl_agents.planning.solution import Solution
+from rl_agents.planning.sweeper import Stages
 from rl_agents.planning.ties import break_ties
 from rl_envs.mdp import MDP
 from rl_envs.support.names import unknown_name
@@ -63,7 +63,7 @@ def solve(
     mdp, discount = mdp_and_gamma(found.mdp, gamma)
     recorder, model = Recorder(), model_of(mdp)
     gains = None
-    stages: Stages = ()
+    stages: Stages = []
     if criterion == "average":
         if gamma not in (None, 1) or horizon is not None:
             raise ValueError("Average reward has no discount and no horizon. Leave out gamma and horizon.")
@@ -81,7 +81,7 @@ def solve(
     else:
         plan = _plan(mdp, model, discount, method, tolerance, recorder)
     _check_bound(plan.error_bound, tolerance)
-    return Solution(plan, mdp, discount, method, recorder.history(), found.grid, horizon, stages, gains)
+    return Solution(plan, found, discount, method, recorder.history(), horizon, stages, gains)
 
 
 def value_iteration(
@@ -135,7 +135,7 @@ def policy_evaluation(
     _check_bound(error, _checked_tolerance(tolerance))
     recorder.add([largest(values)], [0])
     plan = Plan(values, policy.argmax(axis=1) if policy.ndim == 2 else policy, values, error, error)
-    return Solution(plan, mdp, gamma, "policy-evaluation", recorder.history(), found.grid)
+    return Solution(plan, found, gamma, "policy-evaluation", recorder.history())
 
 
 def _plan(
@@ -154,7 +154,7 @@ def _plan(
     plan = converge(model, gamma, method, tolerance, recorder)
     if tolerance == 0 and gamma < 1:
         plan = plan._replace(policy=model.greedy(model.q_values(plan.backed_up, gamma)))
-    return plan._replace(policy=break_ties(model, gamma, plan, ~mdp.terminal, sweeps_for_ties))
+    return plan._replace(policy=break_ties(model, gamma, plan, sweeps_for_ties))
 
 
 def _checked_tolerance(tolerance: float | None) -> float | None:

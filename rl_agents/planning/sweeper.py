@@ -1,6 +1,7 @@
 """Sweeps of value iteration for the fast routes: many at a time, skipping the actions that cannot be best."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rl_agents.planning import kernels
 from rl_agents.planning.arrays import Floats, Indices
@@ -8,7 +9,9 @@ from rl_agents.planning.history import Recorder
 from rl_agents.planning.model import Model
 
 # Between calls, Ctrl-C is seen and NumPy can hand over to compiled code.
-_MOST_SWEEPS_PER_CALL, _MOST_OUTCOMES_PER_CALL = 1000, 30_000_000
+_MOST_SWEEPS_PER_CALL, _MOST_OUTCOMES_PER_CALL = 1000, 10_000_000
+
+Stages = list[tuple[int, NDArray]]  # (a sweep's number, the policy from that sweep on), at each change
 
 
 class Sweeper:
@@ -36,24 +39,25 @@ class Sweeper:
     def change(self) -> float:
         return max(self.high, -self.low)
 
-    def run(self, most: int = 1, enough: float = 0.0, until_switch: bool = False) -> None:
-        """Sweep `most` times, or until no value changes by more than `enough`, or an action switches."""
+    def run(self, most: int = 1, enough: float = 0.0, stages: Stages | None = None) -> None:
+        """Sweep `most` times, or until no value moves more than `enough`. New policies go to `stages`."""
         at_once = min(_MOST_SWEEPS_PER_CALL, 1 + _MOST_OUTCOMES_PER_CALL // self.model.weight.size)
         self.size = 0.0
         while most > 0:
-            most -= self._run_once(min(most, at_once), enough, until_switch)
-            if self.change <= enough or (until_switch and self.switched):
+            most -= self._run_once(min(most, at_once), enough, stages)
+            if self.change <= enough:
                 return
 
-    def _run_once(self, most: int, enough: float, until_switch: bool) -> int:
+    def _run_once(self, most: int, enough: float, stages: Stages | None) -> int:
         model = self.model
         runner = model.runner(kernels.improve_repeatedly, model.weight.size * (16 if model.is_small else 1))
         low, high, size = model.compare(self.earlier, self.values)
-        drift = kernels.drifted(model.problem, self.gamma, self._drift, high, size + max(high, -low))
+        drift = kernels.drifted(runner.problem, self.gamma, self._drift, high, size + max(high, -low))
         # Threads wait for each other after every sweep, and each keeps a log of its own rows.
         logs = np.empty((runner.threads, most if runner.threads == 1 else 1, 5))
+        policies = np.empty((0 if stages is None else len(logs[0]), model.n_states), np.int32)
         shared = self.gamma, self._turns, self.policy, self._ceilings
-        arguments = [(*shared, log, self._turn, drift, enough, until_switch) for log in logs]
+        arguments = [(*shared, log, policies, self._turn, drift, enough) for log in logs]
         count = runner.in_parts(model.n_states, arguments)[0]
         if runner.threads > 1:
             logs[0, 0, :4] = logs[:, 0, 0].min(), *logs[:, 0, 1:3].max(axis=0), logs[:, 0, 3].sum()
@@ -61,6 +65,12 @@ class Sweeper:
         self._turn = (self._turn + count) & 1
         self.low, self.high, self.switched, self._drift = lows[-1], highs[-1], int(switches[-1]), drifts[-1]
         self.size = max(self.size, *sizes)
+        if stages is not None:
+            compact = np.min_scalar_type(model.n_actions)
+            new = [n for n in range(count) if switches[n] or not (n or stages)]
+            stages += zip(
+                [len(self.recorder) + n + 1 for n in new], policies[new].astype(compact), strict=True
+            )
         self.recorder.add(list(map(max, highs, map(abs, lows))), switches)
         return count
 
@@ -80,4 +90,4 @@ def change_to_come(model: Model, gamma: float, low: float, high: float) -> float
 
 def settled_change(allowed: float, rounding: float) -> float:
     """A change that is surely within `allowed`, or else is down to rounding error."""
-    return max(allowed - 3 * rounding, 4 * rounding)
+    return max(allowed - 3 * rounding, rounding)

@@ -18,15 +18,19 @@ _TINY = 1e-200  # below this, traces are scaled up before they underflow
 _MOST_LEVELS = 16
 
 
-def break_ties(model: Model, gamma: float, plan: Plan, has_choice: Flags, most_sweeps: int) -> Indices:
-    """`plan.policy`, with the best of the tied actions in each state that `has_choice`."""
+def break_ties(model: Model, gamma: float, plan: Plan, most_sweeps: int) -> Indices:
+    """`plan.policy`, with the best of the tied actions in each state."""
     policy, values, error = plan.policy.copy(), plan.values, plan.error
     reward = chosen(model.reward, policy)
     # A state is flat if it is worth what its own reward would be, earned for ever.
     surplus = values - reward / (1 - gamma) if gamma < 1 else np.where(reward == 0, values, np.inf)
-    flat = has_choice & (abs(surplus) <= 4 * error)
-    # Every loop has a state whose reward is at least the loop's average, so that its surplus is not above 0.
-    stuck = has_choice & (surplus < -4 * error) & (gamma < 1 and model.can_end)
+    flat = abs(surplus) <= 4 * error
+    if np.count_nonzero(flat):  # where every action ends the episode, there is no trace to follow
+        flat &= np.add.reduceat(model.weight, model.offsets[: -1 : model.n_actions]) > 0
+    stuck = np.zeros_like(flat)
+    if gamma < 1 and model.can_end:
+        # Every loop has a state whose reward is at least the loop's average, and whose surplus is below 0.
+        stuck = (surplus < -4 * error) & ~chosen(model.ends, policy)
     if np.count_nonzero(stuck):
         chain = model.following(policy)
         trapped = ~can_reach(chain, chain.ends)
@@ -35,7 +39,8 @@ def break_ties(model: Model, gamma: float, plan: Plan, has_choice: Flags, most_s
         return policy
     q = model.q_values(plan.backed_up, gamma)
     tied = q >= best(q)[:, None] - 2 * error
-    if stuck.any():  # rewards that vary leave no constant to take away. But if ending ties with looping, end
+    # Rewards that vary leave no constant to take away. But where ending ties with looping, it is as good.
+    if stuck.any() and tied[trapped].sum() > trapped.sum():
         ending = ending_policy(model, tied, np.zeros_like(tied))
         policy = np.where(trapped & (ending >= 0), ending, policy)
     flat[flat] = tied[flat].sum(axis=1) > 1

@@ -1,59 +1,66 @@
-"""The error bound at γ = 1, where no discount limits how often an error of one backup can add up."""
+"""The error bound at γ = 1, where no discount limits how often the error of one backup can add up."""
 
 import math
 from contextlib import suppress
-from itertools import islice
 
 import numpy as np
 
 from rl_agents.planning.arrays import Flags, Floats, Indices, best, largest
+from rl_agents.planning.chains import chain_values, ending_chain
 from rl_agents.planning.loops import end_components
-from rl_agents.planning.methods import policy_iteration_sweeps
 from rl_agents.planning.model import Model
 
 _MOST_ROUNDS = 100
+_NEAR_THE_CEILING = (0.0, 1e-10, 1e-7, 1e-4)  # relative to the largest value
 
 
 def hidden_gain(
-    model: Model, values: Floats, q: Floats, policy: Indices, noise: float, margin: float
+    model: Model, values: Floats, q: Floats, policy: Indices, noise: float, error: float, ceiling: float
 ) -> float:
-    """The most by which any policy can beat `values`, when no action seems better by more than `noise`.
+    """The most by which any policy can beat `values`, which are those of `policy` to within `error`.
 
-    An action that is within `margin` of the best may gain up to `noise` each time that it is taken,
-    so the bound is `noise` times the most such steps that any policy can take.
+    Each Q-value may be `noise` too low, and a policy that lasts far longer could collect that at every step.
+    The most that it can collect is itself the value of an MDP. No return is above `ceiling`.
     """
-    ceiling = _highest_return(model)
-    at_ceiling = values >= ceiling - margin
-    while (near := q >= values[:, None] - margin).sum() > len(q):
-        gain = noise * most_steps(model, near, policy, at_ceiling)
-        if gain >= ceiling - values.min():
-            return ceiling - values.min()
-        if gain <= margin:
-            return gain + (margin if at_ceiling.any() else 0.0)
-        margin = 2 * gain  # so much may hide behind an action that looked clearly worse
-    return 0.0
+    if noise == 0:
+        return 0.0
+    advantage = q - values[:, None]
+    tied = advantage >= -2 * error
+    if tied.sum() == len(q):
+        return error
+    bound = ceiling - values.min()
+    # Among states that are nearly sure of the ceiling, tied policies can linger for ages, and to no avail.
+    for nearness in _NEAR_THE_CEILING:
+        final = values >= ceiling - (slack := 2 * error + nearness * largest(values))
+        if slack < bound and (final.any() or not nearness):
+            gain = noise * _most_collected(model, advantage / noise, tied, policy, final)
+            bound = min(bound, gain + slack * final.any())
+    return bound
 
 
-def most_steps(model: Model, allowed: Flags, policy: Indices, final: Flags) -> float:
-    """A bound on the expected steps of any policy of `allowed` actions, up to a `final` state. It may be inf.
+def _most_collected(model: Model, advantage: Floats, tied: Flags, policy: Indices, final: Flags) -> float:
+    """A bound on any policy's sum of `advantage` + 1 until a `final` state, or inf if none can be shown.
 
-    Steps in loops that can go on for ever do not count: their gains cancel, or the values would be unbounded.
+    Loops of tied actions add nothing: their true advantages cancel, or the values would be unbounded.
     """
-    allowed = allowed.copy()
-    allowed[np.arange(len(policy)), policy] = True
-    model = model.stopped_at(np.broadcast_to(final[:, None], allowed.shape))
-    looping, _ = end_components(model, allowed)
-    counting = model.paying(np.where(allowed, ~looping, -np.inf))
-    with suppress(ValueError):  # raised where the count is too large for floating point
-        for steps, q, _ in islice(policy_iteration_sweeps(counting, 1.0, policy), _MOST_ROUNDS):
-            miscount = best(q) - steps + counting.rounding(steps)
-            in_loops = np.where(looping, q - steps[:, None], 0).max() if looping.any() else 0.0
-            if miscount.max() <= 0.5 and in_loops <= 1e-9 * largest(steps) and steps.min() > -0.5:
-                return 2 * largest(steps)
+    model = model.stopped_at(np.broadcast_to(final[:, None], tied.shape))
+    looping, _ = end_components(model, tied)
+    # One more is added for each step, to pay for the rounding of this search itself.
+    collecting = model.paying(np.where(looping, 0, advantage + 2))
+    with suppress(ValueError):  # raised where the sums are too large for floating point
+        for _ in range(_MOST_ROUNDS):  # policy iteration
+            sums = chain_values(ending_chain(collecting.following(policy)), 1.0)
+            q = collecting.q_values(sums, 1.0)
+            missed = q - sums[:, None] + collecting.rounding(sums)
+            if not (switches := best(missed - np.where(looping, 1e-9 * largest(sums), 1)) > 0).any():
+                return largest(sums)
+            if collecting.rounding(sums) > 0.1:
+                break
+            policy = np.where(switches, q.argmax(axis=1), policy)
     return math.inf
 
 
-def _highest_return(model: Model) -> float:
+def highest_return(model: Model) -> float:
     """A bound on every return. It is finite if only actions that can end the episode pay more than 0."""
     paying = model.reward > 0
     if not model.ends[paying].all():

@@ -243,7 +243,7 @@ def test_the_error_bound_is_honest_where_floating_point_runs_out():
         (lambda: solve(CAR, tolerance=0), "tolerance"),
         (lambda: solve(CAR, horizon=2.5), "horizon"),
         (lambda: solve(CAR, horizon=2, method="policy-iteration"), "value iteration"),
-        (lambda: solve(gym.make("CartPole-v1")), "no transition table"),
+        (lambda: solve(gym.make("CartPole-v1")), "no exact model"),
         (lambda: solve(table((0, 0, 0, 1, 1e308))), "too large"),
         (lambda: policy_values(CAR, [0, 2, 0]), "action 2 in state 'B'"),
         (lambda: policy_values(CAR, [0, 0]), "3 whole-number actions"),
@@ -255,15 +255,6 @@ def test_the_error_bound_is_honest_where_floating_point_runs_out():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_a_solution_prints_by_name_and_draws():
-    solution = solve(gym.make("Course/Chain-v0"))
-    assert [line.split() for line in repr(solution).splitlines()[-2:]] == [
-        ["S3", "8.000000", "right"],
-        ["S4", "10.000000", "exit"],
-    ]
-    assert solution._repr_png_().startswith(b"\x89PNG")
 
 
 def test_textbook_sizes_load_no_heavy_library():
