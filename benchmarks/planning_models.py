@@ -34,11 +34,15 @@ def arrays(next_state, chance, reward, gamma, legal=True, horizon=None) -> Array
     entries = chance[state, action].ravel(), (rows, next_state[state, action].ravel())
     P = sparse.csr_matrix(entries, (len(state), shape[0]), dtype=float)
     P.eliminate_zeros()
-    if P.nnz > np.prod(P.shape) / 2:  # which is how people would hold it, and the faster form for QuantEcon
-        P = P.toarray()
+    P = _as_people_hold_it(P)
     return Arrays(
         P, np.broadcast_to(reward, shape)[state, action].astype(float), state, action, gamma, horizon
     )
+
+
+def _as_people_hold_it(P):
+    """A matrix that is mostly full is dense, which is also the faster form for QuantEcon."""
+    return P.toarray() if P.nnz > np.prod(P.shape) / 2 else P
 
 
 def from_mdp(mdp: MDP, gamma: float) -> Arrays:
@@ -48,7 +52,10 @@ def from_mdp(mdp: MDP, gamma: float) -> Arrays:
     columns = np.append(np.where(mdp.terminated, n, mdp.next_state), n)
     P = sparse.csr_matrix((np.append(mdp.probability, 1), (rows, columns)), (pairs.size + 1, n + 1))
     R = np.bincount(rows, np.append(mdp.probability * mdp.reward, 0))
-    return Arrays(P, R, *np.divmod(np.append(pairs, mdp.legal.size), mdp.n_actions), gamma)
+    state, action = np.divmod(np.append(pairs, mdp.legal.size), mdp.n_actions)
+    if mdp.terminated.any():
+        return Arrays(P, R, state, action, gamma)
+    return Arrays(_as_people_hold_it(P[:-1, :-1]), R[:-1], state[:-1], action[:-1], gamma)
 
 
 def poisson(mean, count):
@@ -194,6 +201,46 @@ def seat_pricing(seats, prices, horizon):
     )
 
 
+def reservoir(levels, seasons, releases, gamma):
+    """Release water now, or keep it against a dry season."""
+    level, season = np.divmod(np.arange(levels * seasons)[:, None, None], seasons)
+    release, inflow = np.arange(releases)[:, None], np.arange(20)
+    there = np.clip(level - release + inflow, 0, levels - 1) * seasons + (season + 1) % seasons
+    chance = np.array([poisson(3 + 2 * n, 20) for n in range(seasons)])[season[..., 0]]
+    return arrays(there, chance, np.sqrt(release[:, 0]), gamma, (release <= level)[..., 0])
+
+
+def lead_time(levels, orders, gamma):
+    """Lost sales, where an order takes a step to arrive (Zipkin)."""
+    stock, due = np.divmod(np.arange(levels * orders)[:, None, None], orders)
+    order, demand, chance = np.arange(orders)[:, None], np.arange(16), poisson(6, 16)
+    left = np.maximum(stock - demand, 0)
+    there = np.minimum(left + due, levels - 1) * orders + order
+    return arrays(there, chance, -(left + 9 * np.maximum(demand - stock, 0)) @ chance, gamma)
+
+
+def maintenance(conditions, gamma):
+    """Two machines wear out, and replacing both at once shares the cost of stopping."""
+    first, second = np.divmod(np.arange(conditions**2)[:, None, None], conditions)
+    keeps_first, keeps_second = np.divmod(np.arange(4)[:, None], 2)
+    wear, other_wear = np.divmod(np.arange(9), 3)
+    there = np.minimum(first * keeps_first + wear, conditions - 1) * conditions
+    there = there + np.minimum(second * keeps_second + other_wear, conditions - 1)
+    cost = ((first * keeps_first) ** 2 + (second * keeps_second) ** 2) / 400
+    cost = cost + 20 * (2 - keeps_first - keeps_second) + 30 * (1 - keeps_first * keeps_second)
+    return arrays(there, np.outer([0.5, 0.3, 0.2], [0.6, 0.3, 0.1]).ravel(), -cost[..., 0], gamma)
+
+
+def american_put(steps):
+    """Stopping with a deadline: hold an option or exercise it (Cox, Ross and Rubinstein)."""
+    n, up = 2 * steps + 1, np.exp(0.2 / steps**0.5)
+    there, reward = np.full((n + 1, 2, 2), n), np.zeros((n + 1, 2))
+    there[:n, 0] = np.clip(np.arange(n)[:, None] + [-1, 1], 0, n - 1)
+    reward[:n, 1] = np.maximum(100 - 100 * up ** (np.arange(n) - steps), 0)
+    rises = (np.exp(0.05 / steps) - 1 / up) / (up - 1 / up)
+    return arrays(there, [1 - rises, rises], reward, 0.9999, horizon=steps)
+
+
 def car_rental(gamma):
     """Sutton and Barto's example 4.2."""
     return from_mdp(MDP.from_env(rl_envs.make("car-rental")), gamma)
@@ -221,16 +268,20 @@ TUNED_ON = {
     "river of 5,000": partial(river, 5000, 0.99),
     "FrozenLake 8×8": partial(toy_text, "FrozenLake8x8-v1", 0.99),
     "Taxi": partial(toy_text, "Taxi-v4", 0.99),
+    "bus engine, 20,000 mileages": partial(bus_engine, 20_000, 0.999),
+    "200 seats × 20 prices, horizon 5,000": partial(seat_pricing, 200, 20, 5000),
+    "car rental": partial(car_rental, 0.9),
+    "growth, 1,000 capitals": partial(growth, 1000, 0.95),
 }
 HELD_OUT = {
     "bus engine, 175 mileages": partial(bus_engine, 175, 0.9999),
-    "bus engine, 20,000 mileages": partial(bus_engine, 20_000, 0.999),
     "job search, 500 wages": partial(job_search, 500, 0.99),
     "service rates, queue of 50 × 5": partial(service_rates, 50, 5, 0.99),
-    "service rates, queue of 10,000 × 10": partial(service_rates, 10_000, 10, 0.999),
+    "service rates, queue of 2,000 × 10": partial(service_rates, 2000, 10, 0.999),
     "tandem queues of 100": partial(tandem_queues, 100, 0.995),
-    "growth, 1,000 capitals": partial(growth, 1000, 0.95),
-    "200 seats × 20 prices, horizon 5,000": partial(seat_pricing, 200, 20, 5000),
-    "car rental": partial(car_rental, 0.9),
+    "reservoir, 500 levels × 5 seasons × 30 releases": partial(reservoir, 500, 5, 30, 0.99),
+    "inventory with a lead time, 60 × 20": partial(lead_time, 60, 20, 0.98),
+    "two machines of 60 conditions": partial(maintenance, 60, 0.99),
+    "American put, 1,001 prices, horizon 500": partial(american_put, 500),
     "ICU-Sepsis": partial(icu_sepsis, 0.999),
 }
