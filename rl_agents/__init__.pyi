@@ -55,8 +55,12 @@ from .schedules import Constant, EpisodeDecay, LinearDecay, QuadraticDecay, Visi
 from .teaching.checker.checking import check
 from .teaching.checker.grading import Grades, grade
 from .teaching.checker.report import Report
+from .teaching.exercises.classes import mark_class
+from .teaching.exercises.files import write_exercises
+from .teaching.exercises.marking import mark
 from .teaching.exercises.sheets import exercise, exercises
 from .teaching.explain.explanation import explain
+from .teaching.figures import figure
 from .training.learner import Learner
 from .values.base import DivergenceError
 from .workbench import picture, view
@@ -122,6 +126,7 @@ __all__ = [
     "exercises",
     "explain",
     "extract_policy",
+    "figure",
     "grade",
     "greedy_policy",
     "load",
@@ -129,6 +134,8 @@ __all__ = [
     "load_results",
     "make",
     "make_learner",
+    "mark",
+    "mark_class",
     "modified_policy_iteration",
     "off_policy_value",
     "picture",
@@ -148,4 +155,5 @@ __all__ = [
     "sweeps",
     "value_iteration",
     "view",
+    "write_exercises",
 ]

@@ -22,7 +22,9 @@ app.command("compare")(comparing.compare)
 app.command("reproduce")(reproducing.reproduce)
 app.command("view")(viewing.view)
 app.command("explain")(teaching.explain)
+app.command("figure")(teaching.figure)
 app.command("exercise")(teaching.exercise)
+app.command("mark")(teaching.mark)
 app.command("check")(checking.check)
 
 

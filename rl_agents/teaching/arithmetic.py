@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 from numbers import Real
 from typing import Any, NamedTuple
 
-_SUM, _PRODUCT, _NUMBER = range(3)
+_SUM, _PRODUCT, _NUMBER = range(3)  # how tightly a term's text binds, which decides where brackets go
 _NOISE = 1e-12
 
 
@@ -26,11 +28,13 @@ def is_exact(value: float) -> bool:
 
 
 def _operator(sign: str, level: int, apply: Callable[[float, float], float]) -> tuple[Any, Any]:
+    """An arithmetic method of `Term`, and its reflected twin."""
+
     def combine(left: Any, right: Any) -> Any:
         if not (isinstance(left, Real) and isinstance(right, Real)):
             return NotImplemented
         value = apply(float(left), float(right))
-        # A bare 0 is a running total's start, an illegal action's chance or an absent feature.
+        # A plain 0 is not written: it is the start of a total, or the weight of something absent.
         for bare, other in ((left, right), (right, left)):
             if not isinstance(bare, Term) and bare == 0:
                 if apply is operator.mul:
@@ -39,7 +43,7 @@ def _operator(sign: str, level: int, apply: Callable[[float, float], float]) -> 
                     return Term(value, **vars(other))
         if apply is operator.truediv and right == 1 and not isinstance(right, Term):  # a mean of one
             return left
-        first, second = as_term(left), as_term(right)
+        first, second = as_term(left), as_term(right)  # type: ignore[arg-type]
         before = first.bracketed(first.level < level)
         after = second.bracketed(second.level < level + (sign in (" − ", "/")) or second.text[0] == "−")
         return Term(value, before + sign + after, level, first.exact and second.exact)
@@ -55,7 +59,7 @@ class Term(float):
     level: int
     exact: bool
 
-    def __new__(cls, value: Any, text: str = "", level: int = _NUMBER, exact: bool = True) -> Term:
+    def __new__(cls, value: float, text: str = "", level: int = _NUMBER, exact: bool = True) -> Term:
         term = super().__new__(cls, value)
         term.text, term.level = text or numeral(value), level
         term.exact = exact if text else is_exact(value)
@@ -63,6 +67,7 @@ class Term(float):
 
     @property
     def is_worked(self) -> bool:
+        """Whether its text is a calculation, and not just a number."""
         return self.level != _NUMBER
 
     def bracketed(self, needed: bool) -> str:
@@ -88,38 +93,68 @@ class Line(NamedTuple):
     value: float
     exact: bool = True
     mentions: tuple[str, ...] = ()
+    shows_value: bool = True  # False for an equation that is not solved yet
 
     @classmethod
     def of(
-        cls, symbol: str, names: tuple[str, ...], sign: str, term: Any, value: float | None = None
+        cls, symbol: str, names: tuple[str, ...], sign: str, term: float, value: float | None = None
     ) -> Line:
-        """`value` is for a result that was computed elsewhere."""
+        """How `term` was worked out. Give `value` if the result was computed elsewhere."""
         value = float(term if value is None else value)
         working = term.text if isinstance(term, Term) and term.text != numeral(value) else ""
-        return cls(symbol, names, sign, working, value, is_exact(value) and (not working or term.exact))
+        return cls(
+            symbol, names, sign, working, value, is_exact(value) and (not working or as_term(term).exact)
+        )
 
     @property
     def right_side(self) -> str:
+        """Everything after the name."""
         equals = "=" if self.exact else "≈"
+        if not self.shows_value:
+            return f"{equals} {self.working or numeral(self.value)}"
         if self.working:
             return f"{self.sign} {self.working} {equals} {numeral(self.value)}"
         return f"{equals if self.sign == '=' else self.sign} {numeral(self.value)}"
 
     def __str__(self) -> str:
-        names = f"({', '.join(self.names)})" if self.names else ""
-        return f"{self.symbol}{names} {self.right_side.format(*self.mentions)}"
+        return f"{self.symbol}{arguments(self.names)} {self.right_side.format(*map(bare, self.mentions))}"
 
 
-def as_term(number: Any) -> Term:
+def bare(name: str) -> str:
+    """A cell's name without its own brackets, so that its value reads V(0,2)."""
+    return name[1:-1] if re.fullmatch(r"\(\d+,\d+\)", name) else name
+
+
+def arguments(names: Sequence[str]) -> str:
+    """The "(s, a)" of Q(s, a), or nothing if there are no names."""
+    return f"({bare(names[0]) if len(names) == 1 else ', '.join(names)})" if names else ""
+
+
+def as_term(number: float) -> Term:
     return number if isinstance(number, Term) else Term(number)
 
 
-def mean(values: list[float]) -> Term:
+def fraction(value: float) -> Term:
+    """Written as 1/3 where decimals would have to be rounded, and a small fraction is exact."""
+    near = Fraction(value).limit_denominator(10_000)
+    if is_exact(value) or not math.isclose(near, value, rel_tol=_NOISE):
+        return Term(value)
+    return Term(value, f"({numeral(near.numerator)}/{near.denominator})")
+
+
+def applied(name: str, function: Callable[[float], float], argument: float) -> float:
+    """`function(argument)`, written as name(…) if the argument is a term."""
+    if not isinstance(argument, Term):
+        return function(argument)
+    return Term(function(argument), f"{name}({argument.text})", exact=argument.exact)
+
+
+def mean(values: Sequence[float]) -> Term:
     """(… + …)/n, written out."""
     return Term(values[0]) if len(values) == 1 else sum(map(Term, values)) / Term(len(values))
 
 
-def greatest(values: list[float]) -> Term:
+def greatest(values: Sequence[float]) -> Term:
     """max(…), written out."""
     if len(values) == 1:
         return Term(values[0])

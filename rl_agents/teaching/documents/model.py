@@ -1,138 +1,58 @@
-"""A handout, and how it is written as terminal text, Markdown or LaTeX. Names stay text in all three."""
+"""A handout: a title and a list of blocks."""
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
-from rich.cells import cell_len
-
-from rl_agents.teaching.arithmetic import Line, numeral
-from rl_agents.teaching.documents import latex
+from rl_agents.teaching.documents import latex, text, web
+from rl_agents.teaching.documents.blocks import Block
 from rl_envs.support.names import unknown_name
 
-SUFFIXES = {"text": ".txt", "markdown": ".md", "latex": ".tex"}
-
-
-class Heading(NamedTuple):
-    text: str
-
-
-class Table(NamedTuple):
-    header: Sequence[str]
-    rows: Sequence[Sequence[str | float | None]]
-
-    def cells(self) -> list[list[str]]:
-        """As text, with the header first."""
-        return [list(map(_cell_text, row)) for row in (self.header, *self.rows)]
-
-    def numeric(self) -> list[bool]:
-        return [not any(isinstance(row[i], str) for row in self.rows) for i in range(len(self.header))]
-
-
-Block = str | Heading | Table | list[Line]
+SUFFIXES = {"text": ".txt", "markdown": ".md", "latex": ".tex", "html": ".html"}
 
 
 @dataclass(repr=False)
 class Document:
+    """A handout. Printing it gives its text, and a notebook shows it with its pictures."""
+
     title: str
     blocks: list[Block]
 
     def text(self) -> str:
+        """For a terminal."""
         return render([self], "text")
 
     def markdown(self) -> str:
+        """With tables in place of pictures."""
         return render([self], "markdown")
 
     def latex(self) -> str:
-        """A whole document for pdflatex."""
+        """A whole document, for one run of pdflatex."""
         return render([self], "latex")
 
-    def to_dict(self) -> dict[str, Any]:
+    def html(self) -> str:
+        """A whole page, which needs no other file."""
+        return render([self], "html")
+
+    def to_dict(self) -> dict[str, object]:
+        """What `--json` prints."""
         return {"title": self.title, "text": self.text()}
 
+    def _repr_html_(self) -> str:
+        return web.for_notebook(self.title, self.blocks)
+
     __repr__ = text
-    _repr_markdown_ = markdown
 
 
 def render(documents: Sequence[Document], format: str) -> str:
+    """The text of one file that holds all the `documents`, in a `format` of `SUFFIXES`."""
     if format not in SUFFIXES:
         raise ValueError(unknown_name("format", format, SUFFIXES))
-    write = {"text": _text, "markdown": _markdown, "latex": _latex}[format]
-    bodies = ["\n\n".join(write(document)) + "\n" for document in documents]
-    return latex.whole(bodies) if format == "latex" else "\n\n".join(bodies)
-
-
-def _cell_text(cell: str | float | None) -> str:
-    if cell is None:
-        return ""
-    return _visible(cell) if isinstance(cell, str) else numeral(cell)
-
-
-def _visible(text: str) -> str:
-    """With control characters spelt out, so that a name cannot break a line or steer a terminal."""
-    return "".join(
-        ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") else char for char in text
-    )
-
-
-def _aligned(cells: list[list[str]], numeric: list[bool], least: int = 0) -> list[list[str]]:
-    widths = [max(least, *map(cell_len, column)) for column in zip(*cells, strict=True)]
-
-    def padded(cell: str, width: int, to_right: bool) -> str:
-        gap = " " * (width - cell_len(cell))
-        return gap + cell if to_right else cell + gap
-
-    return [list(map(padded, row, widths, numeric)) for row in cells]
-
-
-def _text(document: Document) -> Iterator[str]:
-    yield f"{document.title}\n{'=' * len(document.title)}"
-    for block in document.blocks:
-        if isinstance(block, Heading):
-            yield f"{block.text}\n{'-' * len(block.text)}"
-        elif isinstance(block, Table):
-            yield "\n".join(
-                "  ".join(["", *row]).rstrip() for row in _aligned(block.cells(), block.numeric())
-            )
-        elif isinstance(block, list):
-            yield "\n".join(f"  {_visible(str(line))}" for line in block)
-        else:
-            yield _visible(block)
-
-
-def _markdown(document: Document) -> Iterator[str]:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
-
-    yield f"# {document.title}"
-    for block in document.blocks:
-        if isinstance(block, Heading):
-            yield f"## {block.text}"
-        elif isinstance(block, Table):
-            numeric = block.numeric()
-            header, *rows = _aligned([list(map(escaped, row)) for row in block.cells()], numeric, least=3)
-            rule = [
-                "-" * (cell_len(cell) - 1) + "-:"[right] for cell, right in zip(header, numeric, strict=True)
-            ]
-            yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-        elif isinstance(block, list):
-            yield "\n".join(f"- {escaped(_visible(str(line)))}" for line in block)
-        else:
-            yield escaped(_visible(block))
-
-
-def _latex(document: Document) -> Iterator[str]:
-    yield rf"\section*{{{latex.text(document.title)}}}"
-    for block in document.blocks:
-        if isinstance(block, Heading):
-            yield rf"\subsection*{{{latex.text(block.text)}}}"
-        elif isinstance(block, Table):
-            yield latex.table(block.cells(), block.numeric())
-        elif isinstance(block, list):
-            yield "\n".join(map(latex.equation, block))
-        else:
-            yield latex.text(block)
+    if format == "latex":
+        return latex.whole([latex.body(each.title, each.blocks) for each in documents])
+    if format == "html":
+        bodies = [web.article(each.title, each.blocks) for each in documents]
+        return web.page(documents[0].title if documents else "", "\n".join(bodies))
+    write = text.for_terminal if format == "text" else text.markdown
+    return "\n\n".join("\n\n".join(write(each.title, each.blocks)) + "\n" for each in documents)

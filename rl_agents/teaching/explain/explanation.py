@@ -3,89 +3,86 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
 
 import rl_envs
-from rl_agents.episodes import Episodes, read_episodes
-from rl_agents.planning.methods import checked_method
-from rl_agents.teaching.arithmetic import Line
-from rl_agents.teaching.documents.model import Document
-from rl_agents.teaching.explain.worked_learning import END, work_learning, work_model
+from rl_agents.planning.inputs import Policy, World
+from rl_agents.tasks.task import Task
+from rl_agents.teaching.coordinates import cell_name
+from rl_agents.teaching.explain.samples import CELL, Actions, Steps, read_log
+from rl_agents.teaching.explain.starting_values import FeatureTable, Initial
 from rl_agents.teaching.explain.worked_planning import work_policy_iteration, work_value_iteration
+from rl_agents.teaching.worked import TITLES, Explanation, Working, method_named
 
-TITLES = {
-    "direct-evaluation": "Direct evaluation",
-    "td": "TD learning",
-    "q-learning": "Q-learning",
-    "sarsa": "SARSA",
-    "model-estimation": "Model estimation",
-    "approximate-q": "Approximate Q-learning",
-    "value-iteration": "Value iteration",
-    "policy-iteration": "Policy iteration",
-}
-_OTHER_NAMES = {
-    "model-based": "model-estimation",
-    "linear-q": "approximate-q",
-    "approximate-q-learning": "approximate-q",
-}
+if TYPE_CHECKING:
+    from rl_agents.schedules import Schedule
+
 _LIVE = {"steps", "seed"}
+_CONTROL = {"initial", "learning_rate", "epsilon", "actions", *_LIVE}
 _SETTINGS = {
     "direct-evaluation": {"initial", "policy", *_LIVE},
     "td": {"initial", "learning_rate", "policy", *_LIVE},
-    "q-learning": {"initial", "learning_rate", "epsilon", *_LIVE},
-    "sarsa": {"initial", "learning_rate", "epsilon", *_LIVE},
+    "q-learning": _CONTROL,
+    "sarsa": _CONTROL,
     "model-estimation": {"policy", *_LIVE},
-    "approximate-q": {"initial", "learning_rate", "epsilon", "features", *_LIVE},
+    "approximate-q": {"features", *_CONTROL},
     "value-iteration": {"initial", "sweeps"},
     "policy-iteration": {"initial", "policy"},
 }
 
 
-@dataclass(repr=False)
-class Explanation(Document):
-    """`values` is the final table by name: V[s], Q[s][a], w[feature], or T[s][a][s′]."""
-
-    method: str
-    values: dict[str, Any]
-
-    @property
-    def lines(self) -> list[Line]:
-        return [line for block in self.blocks if isinstance(block, list) for line in block]
-
-    def to_dict(self) -> dict[str, Any]:
-        lines = [
-            {"text": str(line), "symbol": line.symbol, "names": list(line.names), "value": line.value}
-            for line in self.lines
-        ]
-        return {**super().to_dict(), "method": self.method, "lines": lines, "values": self.values}
-
-
 def explain(
     method: str,
-    episodes: Any = None,
+    episodes: Steps | None = None,
     *,
-    world: Any = None,
+    world: World | None = None,
     gamma: float | None = None,
-    learning_rate: Any = None,
-    initial: float | Mapping[Any, Any] | None = None,
-    policy: Any = None,
-    features: Any = None,
+    learning_rate: float | str | Schedule | None = None,
+    initial: Initial | None = None,
+    policy: Policy | None = None,
+    features: FeatureTable | str | os.PathLike[str] | Callable[..., object] | None = None,
+    actions: Actions | None = None,
     epsilon: float | None = None,
     sweeps: int | None = None,
     steps: int | None = None,
     seed: int | None = None,
 ) -> Explanation:
-    """Work a method through on `episodes` (a log, its file or a list), on a `world`, or on both.
+    """Work a method through, as a lecturer would. The results are those of the real agents and planner.
 
-    With a world alone, a learner takes `steps` steps in it. Given episodes, a planner plans on their model.
-    `initial` is one number for all, or maps states, (state, action) pairs or features to numbers.
+    Args:
+        method: "direct-evaluation", "td", "q-learning", "sarsa", "model-estimation", "approximate-q",
+            "value-iteration" or "policy-iteration".
+        episodes: A log, its CSV file, a list of episodes, or a list of bare samples (s, a, s′, r).
+            A planner estimates their model, and plans on it.
+        world: With episodes, it gives γ, the states and the legal actions. Alone, a learner plays in it.
+        gamma: By default the world's own, or 0.99 with no world.
+        learning_rate: α, which is 0.5 by default. "1/n" divides by the number of visits.
+        initial: One number for all, or numbers by state, (state, action) or feature. The rest start at 0.
+        policy: Where policy iteration starts, or what a passive learner follows in a world.
+        features: For "approximate-q": {(state, action): {feature: value}}, a CSV file, or a function.
+        actions: With no world, the legal actions: one list, or lists by state. By default, all that are
+            named.
+        epsilon: How often a learner explores in a world, 0.1 by default.
+        sweeps: Of value iteration, 3 by default.
+        steps: How many a learner takes in a world, 20 by default.
+        seed: Of those steps, 0 by default.
+
+    Returns:
+        A handout, with its `lines` and its final `values`.
+
+    Example:
+        >>> worked = explain("q-learning", [("B", "left", "A", -4), ("A", "right", "B", -2)], gamma=1)
+        >>> print(worked.lines[1])
+        Q(A, right) ← 0 + 0.5·(−2 + 1·0 − 0) = −1
     """
     method = method_named(method)
     offered = {"learning_rate": learning_rate, "initial": initial, "policy": policy, "features": features}
-    offered |= {"epsilon": epsilon, "sweeps": sweeps, "steps": steps, "seed": seed}
-    settings = {name: value for name, value in offered.items() if value is not None}
+    offered |= {"actions": actions, "epsilon": epsilon, "sweeps": sweeps, "steps": steps, "seed": seed}
+    settings: dict[str, Any] = {name: value for name, value in offered.items() if value is not None}
     for name in sorted(settings.keys() - _SETTINGS[method]):
         raise ValueError(f"{TITLES[method]} takes no {name}.")
     if episodes is None and world is None:
@@ -94,39 +91,60 @@ def explain(
         raise ValueError(
             "steps and seed are for playing in a world. These episodes have been played already."
         )
-    if isinstance(episodes, str | os.PathLike):
-        episodes = read_episodes(episodes)
-    elif episodes is not None and not isinstance(episodes, Episodes):
-        episodes = Episodes.from_steps(episodes)
-    if episodes is not None and not episodes.n_steps:
-        raise ValueError("There is nothing to explain: the episodes have no steps.")
-    if world is None:
-        episodes = _with_endings(episodes)
-    env = world if world is None or hasattr(world, "step") else rl_envs.make(world)
+    if world is not None and actions is not None:
+        raise ValueError("actions is for episodes with no world. A world has its own.")
 
+    env = world if world is None or isinstance(world, gym.Env) else rl_envs.make(world)
+    task = None if env is None else Task.of(env)
+    state_named = _cell_finder(task)
+    for name in {"initial", "policy", "features"} & settings.keys():
+        settings[name] = _with_cells_found(settings[name], state_named)
+    log = None if episodes is None else read_log(episodes, state_named, task.state_names if task else ())
+
+    working = Working()
     if method.endswith("iteration"):
-        work = work_value_iteration if method == "value-iteration" else work_policy_iteration
-        blocks, _, agent = ([], None, None) if episodes is None else work_model(episodes, env, gamma)
-        planned, values = work(agent.model.to_mdp() if agent else env, gamma, **settings)
-        blocks += planned
+        plan = work_value_iteration if method == "value-iteration" else work_policy_iteration
+        model = None
+        if log is not None:
+            from rl_agents.teaching.explain.worked_model import work_model  # planning alone needs no learner
+
+            model = work_model(working, log, env, gamma)
+        plan(working, env, model, gamma, **settings)
     elif method == "model-estimation":
-        blocks, values, _ = work_model(episodes, env, gamma, **settings)
+        from rl_agents.teaching.explain.worked_model import work_model
+
+        work_model(working, log, env, gamma, **settings)
     else:
-        blocks, values = work_learning(method, episodes, env, gamma, **settings)
-    return Explanation(TITLES[method], blocks, method, values)
+        from rl_agents.teaching.explain.worked_learning import work_learning
+
+        work_learning(working, method, log, env, gamma, **settings)
+    return Explanation(TITLES[method], working.blocks, method, working.values, working.lines)
 
 
-def _with_endings(log: Episodes) -> Episodes:
-    """Our handouts write "end" for an episode's end, so a log that is copied from one does too."""
-    left = {log.state_names[state] for state in log.state.tolist()}
-    ends = {name for name in log.state_names if name.casefold() == END} - left
-    if not ends:
-        return log
-    return Episodes.from_steps(
-        [(s, a, None if to in ends else to, r) for s, a, to, r in steps] for steps in log
-    )
+def _cell_finder(task: Task | None) -> Callable[[str], str]:
+    """A function that puts the state's own name for each "(row,column)" in a text."""
+    if task is None or task.coordinates is None:
+        return str
+    names = {cell_name(*cell): task.state_name(state) for state, cell in enumerate(task.coordinates.tolist())}
+
+    def state_at(cell: re.Match[str]) -> str:
+        if (name := names.get(cell_name(*map(int, cell.groups())))) is None:
+            raise ValueError(
+                f"There is no state at {cell[0]}. Rows and columns count from 0, from the top left."
+            )
+        return name
+
+    return lambda text: text if text in task.state_names else CELL.sub(state_at, text)
 
 
-def method_named(name: str) -> str:
-    name = checked_method(name, (*TITLES, *_OTHER_NAMES))
-    return _OTHER_NAMES.get(name, name)
+def _with_cells_found(table: object, state_named: Callable[[str], str]) -> object:
+    def found(key: object) -> object:
+        return (
+            state_named(key)
+            if isinstance(key, str)
+            else tuple(map(found, key))
+            if isinstance(key, tuple)
+            else key
+        )
+
+    return {found(key): value for key, value in table.items()} if isinstance(table, Mapping) else table

@@ -15,14 +15,16 @@ from rl_agents.rules.base import Rule, Step
 from rl_agents.rules.model_based import PlanningRule
 from rl_agents.rules.policy_gradient import PolicyGradientRule
 from rl_agents.tasks.spaces import is_finite
-from rl_agents.teaching.arithmetic import Line, Term, as_term
+from rl_agents.teaching.arithmetic import Line, Term, as_term, fraction
+from rl_agents.teaching.coordinates import shown_name
+from rl_agents.training.learner import Learner
 from rl_agents.values.linear import Linear
 from rl_agents.values.table import Table
 
 _MOST_TERMS_SHOWN = 12
 
 
-def narrate(agent: Any, action: Callable[[], Any]) -> list[str]:
+def narrate(agent: object, action: Callable[[], object]) -> list[str]:
     """Call `action`, and return a line for each update that the agent makes meanwhile.
 
     The agent learns exactly what it would have learned unobserved, but interpreted, so keep `action` short.
@@ -31,31 +33,33 @@ def narrate(agent: Any, action: Callable[[], Any]) -> list[str]:
     return [str(line) for _, lines in updates(agent, action) for line in lines]
 
 
-def updates(agent: Any, action: Callable[[], Any]) -> list[tuple[Step, list[Line]]]:
+def updates(agent: object, action: Callable[[], object]) -> list[tuple[Step, list[Line]]]:
     """Each step that the agent learns from during `action`, with its lines."""
-    if not hasattr(type(agent), "learner"):
+    if not isinstance(agent, Learner):
         action()
         return []
-    rule, narrator = agent.learner.rule, _Narrator(agent.learner)
+    rule, narrator = agent.rule, _Narrator(agent)
     kind: Any = type(rule)
-    rule.__class__, rule.narrator = _narrated(kind), narrator
+    rule.__class__, vars(rule)["narrator"] = _narrated(kind), narrator
     try:
         action()
     finally:
         rule.__class__ = kind
-        del rule.narrator
+        del vars(rule)["narrator"]
     return narrator.steps
 
 
 @cache
 def _narrated(kind: type[Rule]) -> type:
+    """A subclass of the rule that learns through its narrator, and so is never compiled."""
+
     def learn(rule: Any, step: Step) -> None:
         rule.narrator.learn(rule, step, kind.learn)
 
     return type(kind.__name__, (kind,), {"compilable": False, "learn": learn})
 
 
-class _Spy:
+class _WatchedArray:
     """An array that gives out terms, and reports those that are written to it."""
 
     def __init__(self, array: Any, on_write: Callable[[Any, Any], None] = lambda *write: None) -> None:
@@ -77,7 +81,7 @@ class _WatchedValues:
         self.read: dict[tuple[int, int], Any] = {}
         self.written: list[tuple[Any, Any]] = []
         self.traced = copy.copy(values)
-        self.traced.weights = _Spy(values.weights, lambda *write: self.written.append(write))
+        self.traced.weights = _WatchedArray(values.weights, lambda *write: self.written.append(write))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.values, name)
@@ -89,14 +93,14 @@ class _WatchedValues:
     def update(self, state: int, action: int, step_size: float, error: Any) -> None:
         error, lines = as_term(error), self.narrator.lines
         if isinstance(self.values, Table):
-            self.traced.update(state, action, Term(step_size), error)
+            self.traced.update(state, action, fraction(step_size), error)
             lines.append(Line.of(self.symbol, self._names(state, action), "←", self.written.pop()[1]))
             return
         is_short = self.values.features.slots <= _MOST_TERMS_SHOWN
         for pair, term in self.read.items():
             lines.append(Line.of(self.symbol, self._names(*pair), "=", term if is_short else float(term)))
         lines.append(Line.of("δ", (), "=", error))
-        self.traced.update(state, action, Term(step_size), Term(float(error)))
+        self.traced.update(state, action, fraction(step_size), Term(float(error)))
         encoder, actions = self.values.features.encoder, self.narrator.learner.task.all_action_names
         found = list(encoder.found or ())
         for (feature, column), term in self.written:
@@ -112,7 +116,9 @@ class _WatchedValues:
 
 
 class _Narrator:
-    def __init__(self, learner: Any) -> None:
+    """Runs a rule's `learn` on terms in place of numbers, and keeps the lines that they spell out."""
+
+    def __init__(self, learner: Learner) -> None:
         self.learner = learner
         self.steps: list[tuple[Step, list[Line]]] = []
         self.lines: list[Line] = []
@@ -136,7 +142,7 @@ class _Narrator:
     def names(self, row: int, action: int | None = None) -> tuple[str, ...]:
         task, observation = self.learner.task, self.learner.states.observation(int(row))
         if is_finite(task.observation_space) and task.maze is None:
-            state = task.state_name(observation)
+            state = shown_name(task.state_name(observation), int(row), task.coordinates)
         else:  # too long to write
             step = self.steps[-1][0]
             state = "s" if row == step.state else "s′" if row == step.next_state else "…"
@@ -170,7 +176,9 @@ class _Narrator:
             self.lines.append(Line.of("G", self.names(episode.state[index]), "=", term))
             term.settle()
 
-        with _swapped(episode, reward=_Spy(episode.reward), returns=_Spy(episode.returns, note)):
+        with _swapped(
+            episode, reward=_WatchedArray(episode.reward), returns=_WatchedArray(episode.returns, note)
+        ):
             yield
 
     def _estimate(self, rule: Any, step: Step) -> list[Line]:
@@ -192,6 +200,7 @@ class _Narrator:
 
 @contextmanager
 def _swapped(owner: Any, **stand_ins: Any) -> Iterator[None]:
+    """Replace some attributes of `owner` for a while."""
     originals = {name: getattr(owner, name) for name in stand_ins}
     vars(owner).update(stand_ins)
     try:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from rl_agents.episodes.log import USUAL_ACTIONS
 from rl_agents.tasks.task import Task
@@ -13,10 +16,11 @@ from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import number
 
 FeatureTable = Mapping[tuple[str, str], Mapping[str, float]]
+Initial = float | Mapping[Any, Any]  # one number for all, or numbers by state, pair or feature
 Entry = tuple[str | None, str | None, float]  # state, action and value. None stands for all of them
 
 
-def entries(initial: Any, state_names: Any) -> list[Entry]:
+def entries(initial: Initial | None, state_names: Iterable[str]) -> list[Entry]:
     """From a number, or a dict by state, pair or "state, action". Broader entries come first."""
     if not isinstance(initial, Mapping):
         return [] if initial is None else [(None, None, number("initial", initial))]
@@ -33,7 +37,9 @@ def entries(initial: Any, state_names: Any) -> list[Entry]:
     return sorted(found, key=lambda entry: (entry[0] is not None, entry[1] is not None))
 
 
-def fill(table: Any, given: list[Entry], task: Task, find: Callable[[Any], int] = int) -> None:
+def fill(
+    table: NDArray[np.float64], given: list[Entry], task: Task, find: Callable[[Any], int] = int
+) -> None:
     """Write the entries into V[s] or Q[s, a]."""
     for state, action, value in given:
         if state is None:
@@ -73,7 +79,8 @@ def feature_function(
     return lambda state, action: by_pair.get((state, action), {}), set(by_pair)
 
 
-def starting_weights(initial: Any, names: list[str]) -> dict[str, float]:
+def starting_weights(initial: Initial, names: list[str]) -> dict[str, float]:
+    """A weight for each of the features in `names`."""
     given: dict[Any, Any] = dict(initial) if isinstance(initial, Mapping) else {None: initial or 0}
     weights = dict.fromkeys(names, given.pop(None, 0))
     for name in given.keys() - weights.keys():

@@ -1,31 +1,35 @@
-"""Worked solutions for the methods that learn from steps. The real agents do the learning."""
+"""Worked solutions for the methods that learn values from steps. The real agents do the learning."""
 
 from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
-from rl_agents.episodes import Episodes
 from rl_agents.exploration import EpsilonGreedy
-from rl_agents.registry import make
-from rl_agents.rules.base import Step
+from rl_agents.planning.inputs import Policy
+from rl_agents.schedules import Schedule, VisitDecay
 from rl_agents.tasks.task import Task
-from rl_agents.teaching.arithmetic import Line, Term, mean, numeral
-from rl_agents.teaching.documents.model import Block, Heading, Table
+from rl_agents.teaching.arithmetic import Line, mean, numeral
+from rl_agents.teaching.coordinates import CELLS
+from rl_agents.teaching.documents.blocks import Heading
+from rl_agents.teaching.documents.tables import DataTable, q_table
 from rl_agents.teaching.explain import starting_values
 from rl_agents.teaching.explain.narration import updates
-from rl_agents.training.logged import task_of_log
+from rl_agents.teaching.explain.samples import Actions, Log, assumed_world
+from rl_agents.teaching.explain.starting_values import Initial
+from rl_agents.teaching.explain.steps import Taken, learn, listing, new_learner, state_name
+from rl_agents.teaching.worked import NamedValues, Working
+from rl_agents.training.learner import Learner
+from rl_envs import MDPEnv
 from rl_envs.building.inspection import finite_world, why_no_model
-from rl_envs.support.validation import whole_number
+from rl_envs.support.validation import typed_number
 
-MOST_STEPS = 10_000
-END = "end"
 RULES = {
     "direct-evaluation": "The return after a visit is G = r + γ·G′, and V(s) is its mean over all visits",
     "td": "V(s) ← V(s) + α·(r + γ·V(s′) − V(s))",
@@ -33,178 +37,171 @@ RULES = {
     "sarsa": "Q(s, a) ← Q(s, a) + α·(r + γ·Q(s′, a′) − Q(s, a))",
     "approximate-q": "Q(s, a) = Σ w·f(s, a), δ = r + γ·max Q(s′, ·) − Q(s, a), and w ← w + α·δ·f(s, a)",
 }
-_MOST_STATES_IN_FULL = 40  # past this, a table has only the rows that are not all 0
-_MOST_COLUMNS = 8
+_MOST_STATES_IN_FULL = 40  # past this, a table leaves out the states that nothing has touched
 
 
 def work_learning(
+    working: Working,
     method: str,
-    log: Episodes | None,
-    env: Any,
+    log: Log | None,
+    env: gym.Env | None,
     gamma: float | None,
-    learning_rate: Any = 0.5,
-    epsilon: float = 0.1,
-    initial: Any = None,
-    policy: Any = None,
+    learning_rate: float | str | Schedule = 0.5,
+    epsilon: float | None = None,
+    initial: Initial | None = None,
+    policy: Policy | None = None,
     features: Any = None,
+    actions: Actions | None = None,
     steps: int = 20,
     seed: int = 0,
-) -> tuple[list[Block], dict[str, Any]]:
+) -> None:
+    """Learn from the `log` or, with none, by playing in the `env`. The arguments are those of `explain`."""
     is_linear, is_passive = method == "approximate-q", method in ("direct-evaluation", "td")
-    features = (
-        starting_values.read_features(features) if isinstance(features, str | os.PathLike) else features
-    )
-    task = Task.of(env) if log is None or env is not None else task_of_log(log)
-    entries = [] if is_linear else starting_values.entries(initial, task.state_names)
-    pairs = [(state, action) for state, action, _ in entries if action is not None and not is_passive]
-    pairs += [*features] if isinstance(features, Mapping) else []
-    if env is None:
-        task = _with_actions(task, [str(action) for _, action in pairs])
+    if isinstance(features, str | os.PathLike):
+        features = starting_values.read_features(features)
+    state_names = log.episodes.state_names if env is None and log else Task.of(env).state_names
+    entries = [] if is_linear else starting_values.entries(initial, state_names)
+    notes = ["Nothing follows the end of an episode."]
+    if env is None and log is not None and not is_passive:
+        has_table = isinstance(features, Mapping)
+        pairs = (
+            [*features] if has_table else [(s, a) for s, a, _ in entries if s is not None and a is not None]
+        )
+        world, sentence = assumed_world(log, actions, pairs, only_mentioned=has_table)
+        env = MDPEnv(world)
+        notes.append(sentence)
 
-    settings: dict[str, Any] = (
-        {"target_policy": policy} if is_passive else {"exploration": EpsilonGreedy(epsilon)}
-    )
+    settings: dict[str, object] = {"gamma": gamma, "seed": seed}
+    explores = 0.1 if epsilon is None else epsilon
+    settings |= {"target_policy": policy} if is_passive else {"exploration": EpsilonGreedy(explores)}
+    constants = []
     if method != "direct-evaluation":
-        settings["learning_rate"] = learning_rate
+        settings["learning_rate"], shown = _step_size(learning_rate, "s" if is_passive else "(s, a)")
+        constants.append(shown)
     described = None
     if isinstance(features, Mapping):
-        features, described = starting_values.feature_function(features, task)
+        features, described = starting_values.feature_function(features, Task.of(env))
     if features is not None:
         settings["policy_kwargs"] = {"features": features}
-    agent = _agent("linear-q" if is_linear else method, env, task, gamma=gamma, seed=seed, **settings)
-    _show_legal_actions(agent, log, env, pairs)
-    _start(agent, method, initial, entries)
+    learner = new_learner("linear-q" if is_linear else method, env, log, **settings)
+    _start(learner, env, method, initial, entries)
 
-    before = _values(agent, method)
-    taken = _learn(agent, log, steps)
+    before = _values(learner, method)
+    if method == "sarsa" and log is not None:
+        taken = _sarsa_from_log(learner, env, log, expects=epsilon is not None)
+    else:
+        taken = learn(learner, log, steps)
     if described is not None:
-        _check_described(agent, taken, described)
-    shown = f"γ = {numeral(agent.gamma)}"
-    if method != "direct-evaluation":
-        alpha = numeral(learning_rate) if isinstance(learning_rate, int | float) else learning_rate
-        shown += f", α = {alpha}"
-    if not is_passive and (log is None or (method == "sarsa" and any(step.truncated for step, _ in taken))):
-        shown += f", ε = {numeral(epsilon)}"
-    blocks: list[Block] = [f"{RULES[method]}.", f"Here {shown}. Nothing follows the end of an episode."]
+        _check_described(learner, taken, described)
+    if not is_passive and (log is None or (method == "sarsa" and epsilon is not None)):
+        constants.append(f"ε = {numeral(explores)}")
+    if method == "sarsa" and not all(lines for _, lines in taken):
+        notes.append("Where the steps stop short there is no a′, so the last of them updates nothing.")
+    if any(
+        state_name(learner, int(step.state)) != learner.task.state_name(step.state)
+        for step, _ in taken
+        if learner.task.coordinates is not None
+    ):
+        notes.append(CELLS)
+
+    after = _values(learner, method)
+    if method == "direct-evaluation":  # its running means are left out, in favour of one mean at the end
+        taken = [Taken(step, [line for line in lines if line.symbol == "G"]) for step, lines in taken]
+    working.lines += [line for _, lines in taken for line in lines]
+    shown_steps = [
+        Taken(step, lines if is_linear else _without_zeros(step.reward, lines)) for step, lines in taken
+    ]
+    if shown_steps != taken:
+        notes.append("An update that has only zeros in it is left out.")
+    facts = ", ".join([f"γ = {numeral(learner.gamma)}", *constants])
+    working.blocks += [f"{RULES[method]}.", f"Here {facts}. {' '.join(notes)}"]
     if initial is not None:
-        blocks += [Heading("Starting values"), values_table(before, method)]
-    after = _values(agent, method)
-    blocks += _episodes(agent, taken, method)
+        working.blocks += [Heading("Starting values"), _table(learner, before, method)]
+    working.blocks += listing(learner, shown_steps, bool(log and log.is_bare), one_by_one=is_linear)
     if method == "direct-evaluation":
-        blocks += _means(taken, after)
-    return [*blocks, Heading("Result"), values_table(after, method)], after
+        _write_means(working, taken, _by_shown_name(learner, after))
+    working.blocks += [Heading("Result"), _table(learner, after, method)]
+    working.values = after
 
 
-def work_model(
-    log: Episodes | None, env: Any, gamma: float | None, policy: Any = None, steps: int = 20, seed: int = 0
-) -> tuple[list[Block], dict[str, Any], Any]:
-    task = Task.of(env) if log is None or env is not None else task_of_log(log)
-    agent = _agent("model-based", env, task, gamma=gamma, seed=seed, target_policy=policy)
-    taken = _learn(agent, log, steps)
-    rewards, tries = defaultdict(list), defaultdict[tuple[str, ...], int](int)
-    for step, _ in taken:
-        names = _names(agent, step)
-        rewards[names].append(step.reward)
-        tries[names[:2]] += 1
-    lines, rows, values = [], [], dict[str, Any]()
-    for state, action, following, count, chance, reward in agent.model.estimates():
-        paid, names = rewards[state, action, following], (state, action, following or END)
-        lines.append(Line.of("T", names, "=", Term(count) / Term(tries[state, action]), chance))
-        lines.append(Line.of("R", names, "=", mean(paid) if len(set(paid)) > 1 else None, reward))
-        rows.append((*names, count, chance, reward))
-        values.setdefault(state, {}).setdefault(action, {})[names[2]] = chance
-    blocks: list[Block] = ["T(s, a, s′) = C(s, a, s′)/C(s, a), where C counts steps. R is their mean reward."]
-    if log is None:
-        blocks += _episodes(agent, [(step, []) for step, _ in taken], "model-estimation")
-    table = Table(("s", "a", "s′", "count", "T", "R"), rows)
-    return [*blocks, Heading("Estimates"), lines, Heading("The model"), table], values, agent
+def _step_size(given: float | str | Schedule, counted: str) -> tuple[float | Schedule, str]:
+    """α as the learner takes it, and as the handout states it."""
+    if isinstance(given, str):
+        if given.replace(" ", "").casefold() == "1/n":
+            return VisitDecay(power=1), f"α = 1/n on the n-th update of {counted}"
+        given = typed_number(given)
+    return given, f"α = {numeral(given) if isinstance(given, int | float) else given}"
 
 
-def values_table(values: Mapping[str, Any], method: str) -> Table:
-    if method not in ("q-learning", "sarsa"):
-        return Table(("feature", "w") if method == "approximate-q" else ("state", "V"), [*values.items()])
-    actions = list(dict.fromkeys(action for row in values.values() for action in row))
-    if len(actions) > _MOST_COLUMNS:
-        return Table(
-            ("state", "action", "Q"), [(s, *entry) for s, row in values.items() for entry in row.items()]
-        )
-    return Table(("Q", *actions), [(state, *map(row.get, actions)) for state, row in values.items()])
-
-
-def step_text(state: str, action: str, following: str | None, reward: float) -> str:
-    return f"({state}, {action}, {following or END}, {numeral(reward)})"
-
-
-def _agent(name: str, env: Any, task: Task, **settings: Any) -> Any:
-    agent = make(name, env, **settings)
-    if env is None:
-        agent.set_task(task)
-    return agent
-
-
-def _with_actions(task: Task, actions: list[str]) -> Task:
-    """A log's world, with the actions that only the starting values or the features name."""
-    known = {name.casefold() for name in task.action_names}
-    added = {name.casefold(): name for name in actions if name.casefold() not in known}
-    names = (*task.action_names, *added.values())
-    return replace(task, action_space=spaces.Discrete(len(names)), action_names=names, from_log=False)
-
-
-def _show_legal_actions(agent: Any, log: Episodes | None, env: Any, pairs: list[Any]) -> None:
-    """With no world, an action is legal where the log takes it or where it was given a number."""
-    legal, task = agent.learner.rule.legal, agent.task
-    if env is None and log is not None:
-        named = np.zeros_like(legal)
-        named[log.state, log.action] = True
-        for state, action in pairs:
-            row = task.observation_named(str(state))
-            named[row, task.action_named(row, action)] = True
-        legal[named.any(axis=1)] = named[named.any(axis=1)]
-    elif why_no_model(env) is None:
-        legal[:] = finite_world(env).mdp.mask
-
-
-def _start(agent: Any, method: str, initial: Any, entries: list[starting_values.Entry]) -> None:
-    rule = agent.learner.rule
-    if method != "approximate-q":
-        agent.learner.all_rows()  # refuses a world whose states cannot be listed
-        table = rule.v.weights[:, 0] if hasattr(rule, "v") else rule.q.weights
-        starting_values.fill(table, entries, agent.task, agent.learner.find)
-    elif initial is not None:
-        if agent.task.state_names:
-            agent.learner.all_rows()  # a function's features have no names until it has been called
-        agent.weights = starting_values.starting_weights(initial, [*agent.weights] or [*initial])
-
-
-def _learn(agent: Any, log: Episodes | None, steps: int) -> list[tuple[Step, list[Line]]]:
-    if log is None:
-        return updates(agent, agent.start(whole_number("steps", steps, 1, MOST_STEPS)).advance)
-    if log.n_steps > MOST_STEPS:
-        raise ValueError(f"The episodes have {log.n_steps:,} steps. At most {MOST_STEPS:,} can be explained.")
-    return updates(agent, lambda: agent.learn_from(log))
-
-
-def _check_described(
-    agent: Any, taken: list[tuple[Step, list[Line]]], described: set[tuple[int, int]]
+def _start(
+    learner: Learner,
+    env: gym.Env | None,
+    method: str,
+    initial: Initial | None,
+    entries: list[starting_values.Entry],
 ) -> None:
+    """Fill in the legal actions of the states that will not be visited, and the starting values."""
+    rule: Any = learner.rule
+    if env is not None and why_no_model(env) is None:
+        rule.legal[:] = finite_world(env).mdp.mask
+    if method != "approximate-q":
+        learner.engine.all_rows()  # refuses a world whose states cannot be listed
+        table = rule.v.weights[:, 0] if hasattr(rule, "v") else rule.q.weights
+        starting_values.fill(table, entries, learner.task, learner.engine.find)
+    elif initial is not None:
+        if learner.task.state_names:
+            learner.engine.all_rows()  # a function's features have no names until it has been called
+        names = [*learner.weights] or [*(initial if isinstance(initial, Mapping) else ())]
+        learner.weights = starting_values.starting_weights(initial, names)
+
+
+def _sarsa_from_log(learner: Learner, env: gym.Env | None, log: Log, expects: bool) -> list[Taken]:
+    """SARSA needs a′. Where the log has none, it averages over a′ if it `expects`, or does nothing."""
+    # Any learner will do to look up the log's names, and to find which of its steps end an episode.
+    steps = [step for step, _ in learn(new_learner("q-learning", env, log), log, 0)]
+    observation, first_action, taken = learner.states.observation, learner.task.action_space.start, []
+    for place, step in enumerate(steps):
+        next_action = log.next_actions.get(place)
+        if next_action is None and not (step.terminated or step.truncated):
+            next_action = learner.task.all_action_names[steps[place + 1].action]
+        lines: list[Line] = []
+        if next_action is not None or step.terminated or expects:
+            here, there = observation(int(step.state)), observation(int(step.next_state))
+            cut_short = next_action is None and not step.terminated
+            sample = here, int(step.action) + first_action, step.reward, there, step.terminated, cut_short
+            ((_, lines),) = updates(learner, partial(learner.observe, *sample, next_action=next_action))
+        taken.append(Taken(step, lines))
+    return taken
+
+
+def _check_described(learner: Learner, taken: Sequence[Taken], described: set[tuple[int, int]]) -> None:
     for step, _ in taken:
-        onward = [] if step.terminated else np.flatnonzero(agent.learner.rule.legal[step.next_state]).tolist()
+        onward = [] if step.terminated else np.flatnonzero(learner.rule.legal[step.next_state]).tolist()
         for state, action in [(step.state, step.action), *((step.next_state, action) for action in onward)]:
             if (state, action) not in described:
-                names = agent.task.state_name(state), agent.task.action_name(state, action)
+                names = learner.task.state_name(state), learner.task.action_name(state, action)
                 raise ValueError(f"The features of ({', '.join(names)}) are needed, and were not given.")
 
 
-def _values(agent: Any, method: str) -> dict[str, Any]:
+def _without_zeros(reward: float, lines: list[Line]) -> list[Line]:
+    """Leaves out an update from 0 to 0 with no reward."""
+    return [
+        line
+        for line in lines
+        if reward or line.value or not line.working.startswith("0 ") or line.symbol == "G"
+    ]
+
+
+def _values(learner: Learner, method: str) -> NamedValues:
     if method == "approximate-q":
-        weights = agent.weights
+        weights = learner.weights
         return {name: w for name, w in weights.items() if w or len(weights) <= _MOST_STATES_IN_FULL}
-    learner, task, rule = agent.learner, agent.task, agent.learner.rule
-    rows = learner.all_rows()
+    task, rows = learner.task, learner.engine.all_rows()
+    rule: Any = learner.rule
     table = rule.v.of_rows(rows) if hasattr(rule, "v") else rule.q.of_rows(rows)
     if len(rows) > _MOST_STATES_IN_FULL:
         rows = np.flatnonzero(rule.visits.any(axis=1) | (table != np.median(table)).any(axis=1))
-    values: dict[str, Any] = {}
+    values: NamedValues = {}
     for row in rows.tolist():
         state, entries = learner.states.observation(row), table[row].tolist()
         legal = np.flatnonzero(rule.legal[row]).tolist()
@@ -214,52 +211,28 @@ def _values(agent: Any, method: str) -> dict[str, Any]:
     return values
 
 
-def _names(agent: Any, step: Step) -> tuple[Any, ...]:
-    task, observation = agent.task, agent.learner.states.observation
-    here, just_ends = observation(int(step.state)), step.terminated and step.next_state == step.state
-    following = None if just_ends else task.state_name(observation(int(step.next_state)))
-    return task.state_name(here), task.action_name(here, int(step.action)), following
+def _by_shown_name(learner: Learner, values: NamedValues) -> NamedValues:
+    if learner.task.coordinates is None:
+        return values
+    return {
+        state_name(learner, learner.task.observation_named(name)): value for name, value in values.items()
+    }
 
 
-def _step_text(agent: Any, step: Step, has_names: bool) -> str:
-    if has_names:
-        state, action, following = _names(agent, step)
-        return step_text(state, action, following, step.reward)
-    action = agent.task.all_action_names[step.action]
-    return step_text("s", action, None if step.terminated else "s′", step.reward)
+def _table(learner: Learner, values: NamedValues, method: str) -> DataTable:
+    if method == "approximate-q":
+        return DataTable(("feature", "w"), [*values.items()])
+    shown = _by_shown_name(learner, values)
+    return (
+        q_table(shown) if method in ("q-learning", "sarsa") else DataTable(("state", "V"), [*shown.items()])
+    )
 
 
-def _episodes(agent: Any, taken: list[tuple[Step, list[Line]]], method: str) -> list[Block]:
-    """Each step as (s, a, s′, r), with what was learned from it."""
-    episodes: list[list[tuple[Step, list[Line]]]] = [[]]
-    for step, lines in taken:
-        episodes[-1].append((step, lines))
-        if step.terminated or step.truncated:
-            episodes.append([])
-    has_names = method != "approximate-q" or bool(agent.task.state_names)
-    blocks: list[Block] = []
-    for number, episode in enumerate(filter(None, episodes), 1):
-        last = episode[-1][0]
-        ending = "" if last.terminated else " (cut short)" if last.truncated else " (still under way)"
-        blocks.append(Heading(f"Episode {number}{ending}"))
-        texts = [_step_text(agent, step, has_names) for step, _ in episode]
-        if method == "approximate-q":
-            for text, (_, lines) in zip(texts, episode, strict=True):
-                blocks += [f"Step {text}:", lines]
-        else:
-            blocks.append(f"Steps (s, a, s′, r): {', '.join(texts)}")
-            # Direct evaluation's running means are left out, in favour of one mean at the end.
-            lines = [line for _, lines in episode for line in lines]
-            lines = [line for line in lines if method != "direct-evaluation" or line.symbol == "G"]
-            blocks += [lines] if lines else []
-    return blocks
-
-
-def _means(taken: list[tuple[Step, list[Line]]], values: Mapping[str, float]) -> list[Block]:
+def _write_means(working: Working, taken: Sequence[Taken], values: NamedValues) -> None:
     returns = defaultdict(list)
     for _, lines in taken:
         for line in reversed(lines):
-            if line.symbol == "G":
-                returns[line.names[0]].append(line.value)
+            returns[line.names[0]].append(line.value)
     means = [Line.of("V", (s,), "=", mean(returns[s]), value) for s, value in values.items() if s in returns]
-    return [Heading("Means"), means or "No episode has ended, so there are no returns yet."]
+    working.blocks += [Heading("Means"), means or "No episode has ended, so there are no returns yet."]
+    working.lines += means

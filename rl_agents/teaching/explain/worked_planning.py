@@ -3,114 +3,170 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import Any
 
+import gymnasium as gym
 import numpy as np
+from numpy.typing import NDArray
 
 from rl_agents import planning
-from rl_agents.agents.target_policy import probabilities_of
-from rl_agents.planning.inputs import World, checked_policy, mdp_and_gamma
-from rl_agents.planning.methods import first_policy
-from rl_agents.planning.model import model_of
+from rl_agents.planning.inputs import Policy, checked_policy, mdp_and_gamma
 from rl_agents.tasks.task import Task
-from rl_agents.teaching.arithmetic import Line, Term, greatest, numeral
-from rl_agents.teaching.backups import backup, expectation
-from rl_agents.teaching.documents.model import Block, Heading, Table
+from rl_agents.teaching.arithmetic import Line, greatest, numeral
+from rl_agents.teaching.backups import backup, policy_equation
+from rl_agents.teaching.coordinates import CELLS
+from rl_agents.teaching.documents.blocks import Beside, Heading
+from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.explain import starting_values
+from rl_agents.teaching.explain.starting_values import Initial
+from rl_agents.teaching.figures import Floats, Layout, best_actions, laid_out, world_picture
+from rl_agents.teaching.worked import Working
 from rl_envs import MDP, MDPEnv
 from rl_envs.support.validation import whole_number
 
 MOST_TERMS = 200_000
 BACKUP = "Q(s, a) = Σ T(s, a, s′)·(R(s, a, s′) + γ·V(s′))"
+_MOST_CELLS = 400  # past this a grid's numbers are too small to read, and it is shown as a table
 
 
 def work_value_iteration(
-    world: World, gamma: float | None, initial: Any = None, sweeps: int = 3
-) -> tuple[list[Block], dict[str, Any]]:
-    mdp, gamma = mdp_and_gamma(world, gamma)
+    working: Working,
+    env: gym.Env | None,
+    model: MDP | None,
+    gamma: float | None,
+    initial: Initial | None = None,
+    sweeps: int = 3,
+) -> None:
+    """Plan on the estimated `model` if there is one, and otherwise on the `env`."""
+    layout, gamma, states = _prepared(env, model, gamma)
+    mdp, names, is_a_grid = layout.mdp, layout.names, layout.is_a_grid_within(_MOST_CELLS)
     _check_size(mdp, whole_number("sweeps", sweeps, 1))
-    values, states = _starting_values(mdp, initial), np.flatnonzero(~mdp.terminal).tolist()
-    blocks: list[Block] = [
+    values = _starting_values(mdp, initial)
+    working.blocks += [
         f"{BACKUP}, and V(s) ← max Q(s, ·). A sweep reads only the values from before it.",
-        f"Here γ = {numeral(gamma)}. Nothing follows the end of an episode.",
+        f"{_facts(layout, gamma)} Zeros are left out, and so is a backup that repeats the last sweep's.",
     ]
     if initial is not None:
-        blocks += [Heading("Starting values"), Table(("state", "V"), [*_by_name(mdp, values).items()])]
+        table = DataTable(("state", "V"), [(names[s], values[s]) for s in states])
+        working.blocks += [Heading("Starting values"), world_picture(layout, values) if is_a_grid else table]
+    earlier: dict[int, list[Line]] = {}
     iterates = planning.sweeps(mdp, "value-iteration", gamma, values)
     for count, sweep in enumerate(islice(iterates, int(sweeps)), 1):
-        lines = []
+        shown: list[Line] = []
         for state in states:
-            q = backup(mdp, gamma, state, values, sweep)
-            best = greatest([line.value for line in q])
-            lines += [*q, Line.of("V", (mdp.state_names[state],), "←", best, sweep.values[state])]
-        blocks += [Heading(f"Sweep {count}"), lines]
+            q = backup(mdp, gamma, state, names[state], values, sweep)
+            v = Line.of("V", (names[state],), "←", greatest([line.value for line in q]), sweep.values[state])
+            working.lines += [*q, v]
+            if q != earlier.get(state) and (values[state] or _without_zeros(q)):
+                only = q[0]._replace(symbol="V", names=v.names, sign="←")  # one action needs no max
+                shown += [only] if len(q) == 1 else [*_without_zeros(q), v]
+            earlier[state] = q
+        lines = shown or "No value changes."
+        picture = world_picture(layout, sweep.values, None, sweep.q_values) if is_a_grid else None
+        working.blocks += [Heading(f"Sweep {count}"), lines if picture is None else Beside(lines, picture)]
         values = sweep.values
-    rows = [(mdp.state_names[s], values[s], _best_actions(mdp, s, sweep.q_values)) for s in states]
-    return [*blocks, Heading("Result"), Table(("state", "V", "best action"), rows)], _by_name(mdp, values)
+    if not is_a_grid:
+        rows = [(names[s], values[s], " or ".join(best_actions(mdp, s, sweep.q_values))) for s in states]
+        working.blocks += [Heading("Result"), DataTable(("state", "V", "best action"), rows)]
+    working.values = {mdp.state_names[state]: float(values[state]) for state in states}
 
 
 def work_policy_iteration(
-    world: World, gamma: float | None, initial: Any = None, policy: Any = None
-) -> tuple[list[Block], dict[str, Any]]:
-    mdp, gamma = mdp_and_gamma(world, gamma)
+    working: Working,
+    env: gym.Env | None,
+    model: MDP | None,
+    gamma: float | None,
+    initial: Initial | None = None,
+    policy: Policy | None = None,
+) -> None:
+    """Plan on the estimated `model` if there is one, and otherwise on the `env`."""
+    layout, gamma, states = _prepared(env, model, gamma)
+    mdp, names, is_a_grid = layout.mdp, layout.names, layout.is_a_grid_within(_MOST_CELLS)
     _check_size(mdp, 1)
-    policy, states = _starting_policy(mdp, gamma, initial, policy), np.flatnonzero(~mdp.terminal).tolist()
-    blocks: list[Block] = [
+    actions = _starting_policy(mdp, gamma, initial, policy)
+    working.blocks += [
         f"{BACKUP}. Each round solves the equations V(s) = Q(s, π(s)), and then makes π greedy for Q. "
         "An action that ties for the best is kept.",
-        f"Here γ = {numeral(gamma)}. Nothing follows the end of an episode.",
+        f"{_facts(layout, gamma)} Zeros are left out.",
     ]
-    for count, sweep in enumerate(planning.sweeps(mdp, "policy-iteration", gamma, policy=policy), 1):
+    for count, sweep in enumerate(planning.sweeps(mdp, "policy-iteration", gamma, policy=actions), 1):
         _check_size(mdp, count)
-        rows = []
-        for s in states:
-            old, new = mdp.action_name(s, policy[s]), mdp.action_name(s, sweep.policy[s])
-            rows.append((mdp.state_names[s], old, sweep.values[s], new))
-        blocks += [Heading(f"Round {count}"), "Evaluate π:"]
-        blocks += [[_equation(mdp, gamma, s, policy[s], sweep.values) for s in states], "Improve π:"]
-        blocks += [[line for s in states for line in backup(mdp, gamma, s, sweep.values, sweep)]]
-        blocks.append(Table(("state", "π", "V", "improved π"), rows))
-        policy = sweep.policy
-    result = Table(("state", "V", "π"), [(name, value, action) for name, _, value, action in rows])
-    blocks += [Heading("Result"), "No action changed, so π is optimal.", result]
-    return blocks, _by_name(mdp, sweep.values)
+        values, everywhere = sweep.values, range(mdp.n_states)
+        equations = [
+            policy_equation(s, mdp.outcomes(s, actions[s]), gamma, values, names, everywhere) for s in states
+        ]
+        q = [line for s in states for line in backup(mdp, gamma, s, names[s], values, sweep)]
+        working.lines += [*equations, *q]
+        rows = [
+            (names[s], mdp.action_name(s, actions[s]), values[s], mdp.action_name(s, sweep.policy[s]))
+            for s in states
+        ]
+        working.blocks += [
+            Heading(f"Round {count}"),
+            "Evaluate π:",
+            equations,
+            "Improve π:",
+            _without_zeros(q),
+        ]
+        if is_a_grid:
+            old, new = (np.eye(mdp.n_actions)[each] for each in (actions, sweep.policy))
+            pictures = Beside(
+                world_picture(layout, values, None, old), world_picture(layout, None, None, new)
+            )
+            working.blocks += ["π with its values, and the improved π:", pictures]
+        else:
+            working.blocks.append(DataTable(("state", "π", "V", "improved π"), rows))
+        actions = sweep.policy
+    working.blocks += [Heading("Result"), "No action changed, so π is optimal."]
+    if not is_a_grid:
+        working.blocks.append(
+            DataTable(("state", "V", "π"), [(name, v, action) for name, _, v, action in rows])
+        )
+    working.values = {mdp.state_names[state]: float(values[state]) for state in states}
 
 
-def _equation(mdp: MDP, gamma: float, state: int, action: int, values: Any) -> Line:
-    reached = list(dict.fromkeys(following for _, following, _, _ in mdp.outcomes(state, action)))
-    unknowns = {there: Term(values[there], f"V({{{place}}})") for place, there in enumerate(reached)}
-    working = expectation(mdp, gamma, state, action, unknowns)
-    line = Line.of("V", (mdp.state_names[state],), "=", working, values[state])
-    return line._replace(mentions=tuple(mdp.state_names[there] for there in reached))
+def _prepared(env: gym.Env | None, model: MDP | None, gamma: float | None) -> tuple[Layout, float, list[int]]:
+    """What to plan on, its γ, and the states in which there is something to do."""
+    if model is None:
+        assert env is not None
+        layout = laid_out(env)
+    else:
+        layout = Layout(model, None, None if env is None else Task.of(env).coordinates)
+    return layout, mdp_and_gamma(layout.mdp, gamma)[1], np.flatnonzero(~layout.mdp.terminal).tolist()
 
 
-def _best_actions(mdp: MDP, state: int, q_values: Any) -> str:
-    ties = mdp.legal[state] & np.isclose(q_values[state], q_values[state].max(), rtol=1e-12, atol=1e-12)
-    return " or ".join(mdp.action_name(state, action) for action in np.flatnonzero(ties).tolist())
+def _facts(layout: Layout, gamma: float) -> str:
+    cells = f" {CELLS}" * (layout.names != list(layout.mdp.state_names))
+    return f"Here γ = {numeral(gamma)}. Nothing follows the end of an episode.{cells}"
 
 
-def _by_name(mdp: MDP, values: Any) -> dict[str, float]:
-    return {mdp.state_names[state]: float(values[state]) for state in np.flatnonzero(~mdp.terminal)}
+def _without_zeros(lines: list[Line]) -> list[Line]:
+    return [line for line in lines if line.working or line.value]
 
 
-def _starting_values(mdp: MDP, initial: Any) -> Any:
+def _starting_values(mdp: MDP, initial: Initial | None) -> Floats:
     values = np.zeros(mdp.n_states)
     starting_values.fill(values, starting_values.entries(initial, mdp.state_names), Task.of(MDPEnv(mdp)))
     return values
 
 
-def _starting_policy(mdp: MDP, gamma: float, initial: Any, policy: Any) -> Any:
+def _starting_policy(
+    mdp: MDP, gamma: float, initial: Initial | None, policy: Policy | None
+) -> NDArray[np.int64]:
     """States that a policy given by names leaves out take the planner's own first choice."""
+    from rl_agents.methods.target_policy import probabilities_of
+    from rl_agents.planning.methods import first_policy
+    from rl_agents.planning.model import model_of
+
     if policy is not None and initial is not None:
         raise ValueError("Policy iteration starts from values or from a policy, not from both.")
     if initial is not None:
         return planning.extract_policy(mdp, _starting_values(mdp, initial), gamma)
     states = range(mdp.n_states)
-    chances = probabilities_of({} if policy is None else policy, Task.of(MDPEnv(mdp)))(states, states)
-    if ((chances > 0).sum(axis=1) > 1).any():
+    given = probabilities_of({} if policy is None else policy, Task.of(MDPEnv(mdp)))(states, states)
+    if ((given > 0).sum(axis=1) > 1).any():
         raise ValueError("Policy iteration is explained from a policy with one action in each state.")
-    chosen = np.where(chances.any(axis=1), chances.argmax(axis=1), first_policy(model_of(mdp), gamma))
-    return checked_policy(mdp, chosen)
+    chosen = np.where(given.any(axis=1), given.argmax(axis=1), first_policy(model_of(mdp), gamma))
+    return np.asarray(checked_policy(mdp, chosen), np.int64)
 
 
 def _check_size(mdp: MDP, sweeps: int) -> None:

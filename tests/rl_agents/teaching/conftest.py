@@ -3,7 +3,9 @@ import re
 
 import pytest
 
+import rl_agents
 import rl_envs.support.jit
+from rl_agents.cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -25,3 +27,47 @@ def adds_up():
         return result
 
     return check
+
+
+@pytest.fixture(scope="session")
+def awkward_names():
+    return [
+        "[a]\\input{x}",
+        "50% & #1_$^~",
+        "*{0}}|<b>`x`",
+        "é ß Ω α Ж 中 🕷",
+        "$1 </script><img src=x> $2",
+        "{1:SHORTANSWER:=x} @@PLUGINFILE@@ ]]>",
+        "a\nb\x1b[2J",
+        "e−5 max",
+    ]
+
+
+@pytest.fixture(scope="session")
+def awkward_sheets(awkward_names):
+    """Two variants of a sheet on a world whose states, actions and title are all awkward."""
+    states, actions = awkward_names[4:7], awkward_names[:2]
+    world = rl_envs.MDP(
+        4,
+        2,
+        state=[0, 0, 1, 1, 2, 2],
+        action=[0, 1, 0, 1, 0, 1],
+        next_state=[1, 0, 2, 0, 3, 1],
+        reward=[1, 2, -1, 3, 5, -2],
+        gamma=0.5,
+        state_names=[*states, "over"],
+        action_names=actions,
+    )
+    return rl_agents.exercises(["q-learning", "bandits"], 918273645, 2, world=world, title=awkward_names[2])
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command, and gives its status, its output and its errors."""
+
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main(list(map(str, arguments)))
+        return stopped.value.code, *capsys.readouterr()
+
+    return command

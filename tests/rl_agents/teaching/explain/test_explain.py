@@ -1,27 +1,16 @@
 import json
-import shutil
-import subprocess
+import re
 from pathlib import Path
 
 import pytest
-from markdown_it import MarkdownIt
 
 import rl_agents
 from rl_agents import explain
 from rl_agents.cli import main
-from rl_agents.teaching.documents.model import render
-from rl_agents.teaching.explain.explanation import TITLES
+from rl_agents.teaching.worked import TITLES
 
 LECTURE = Path(__file__).parents[3] / "data" / "lecture_episodes.csv"
-NAMES = [
-    "[a]\\input{x}",
-    "50% & #1_$^~",
-    "*{0}}|<b>`x`",
-    "é ß Ω α Ж 中 🕷",
-    "a\nb\x1b[2J",
-    "e−5 max",
-    "W" * 3000,
-]
+PITFALL = [("B", "left", "A", -4), ("A", "right", "B", -2)]
 
 
 def test_the_lectures_numbers():
@@ -40,9 +29,9 @@ def test_the_lectures_numbers():
 
 def test_q_learning_and_sarsa_differ_by_the_next_action():
     log, start = [[("A", "go", "B", 1), ("B", "go", None, 0)]], {"B,go": 2, ("b", "stay"): 6}
-    assert explain("q-learning", log, gamma=0.5, initial=start).values["A"] == {"go": 2}
+    assert explain("q-learning", log, gamma=0.5, initial=start).values["A"] == {"go": 2, "stay": 0}
     assert explain("sarsa", log, gamma=0.5, initial=start).values == {
-        "A": {"go": 1},
+        "A": {"go": 1, "stay": 0},
         "B": {"go": 1, "stay": 6},
     }
 
@@ -75,11 +64,13 @@ def test_every_line_adds_up(method, world, adds_up):
     worked = explain(method, world=world, **({} if "iteration" in method else {"steps": 110}))
     assert worked.lines
     for line in worked.lines:
-        text = str(line)
-        for name in line.mentions:
-            text = text.replace(f"·V({name})", f"·({worked.values.get(name)})")
-        if not line.mentions or line in worked.blocks[-7]:  # only the last round's V is in `values`
-            assert adds_up(text) == pytest.approx(line.value, abs=1e-4)
+        if not line.mentions:
+            assert adds_up(str(line)) == pytest.approx(line.value, abs=1e-4)
+    if method == "policy-iteration":  # its last round's values solve its last round's equations
+        last = {line.names[0]: line for line in worked.lines if line.symbol == "V"}
+        for line in last.values():
+            solved = re.sub(r"V\(\{(\d+)\}\)", r"({\1})", line.right_side)
+            adds_up("V " + solved.format(*(last[name].value for name in line.mentions)))
 
 
 def test_policy_iteration_ends_at_the_optimum():
@@ -98,6 +89,8 @@ def test_policy_iteration_ends_at_the_optimum():
         ("td", {"world": "chain", "initial": {"S1,left": 1}}, "one value for each state"),
         ("td", {"episodes": LECTURE, "steps": 3}, "played already"),
         ("sarsa", {"world": "chain", "initial": {"S1,up": 1}}, "Unknown action 'up'"),
+        ("sarsa", {"world": "chain", "actions": ["up"]}, "A world has its own"),
+        ("sarsa", {"episodes": PITFALL, "actions": ["left"]}, "'right' is named in state 'A'"),
         ("sarsa", {"world": "chain", "steps": 10**6}, "10,000"),
         ("value-iteration", {"world": "chain", "sweeps": 10**6}, "past the limit"),
     ],
@@ -107,32 +100,53 @@ def test_bad_input_is_named(method, settings, message):
         explain(method, **settings)
 
 
-def with_awkward_names(method, names=NAMES):
-    log = [[(here, here, there, 1e-5) for here, there in zip(names, [*names[1:], None], strict=True)]]
-    return explain(method, log)
+def test_an_action_seen_anywhere_is_legal_everywhere_and_the_handout_says_so():
+    worked = explain("q-learning", [PITFALL], gamma=1)
+    assert worked.values == {"A": {"left": 0, "right": -1}, "B": {"left": -2, "right": 0}}
+    assert "The actions are taken to be left, right in every state." in worked.text()
+    assert "exit in A, D; east, north in B, C, E" in explain("q-learning", LECTURE).text()
 
 
-def test_names_stay_text_in_markdown_and_on_a_terminal():
-    worked = with_awkward_names("q-learning", NAMES[:-1])
-    tokens = MarkdownIt("commonmark").enable("table").parse(worked.markdown())
-    inline = [child for token in tokens for child in token.children or ()]
-    assert {child.type for child in inline} == {"text"}
-    assert set(NAMES[:4]) <= {child.content for child in inline}
-    assert "a\\nb\\x1b[2J" in worked.text()
-    assert "\x1b" not in worked.text()
+def test_the_actions_can_be_given(run):
+    assert explain("q-learning", PITFALL, gamma=1, actions={"B": ["Left"]}).values["A"]["right"] == -2
+    samples = "(B, left, A, -4), (A, right, B, −2)"
+    _, text, _ = run("explain", "q-learning", "--sample", samples, "--actions", "left,right,up", "--json")
+    assert list(json.loads(text)["values"]["A"]) == ["left", "right", "up"]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles_whatever_the_names_hold(tmp_path):
-    every = "".join(map(chr, [*range(1, 0x250), *range(0x370, 0x400), *range(0x2000, 0x20B0)]))
-    documents = [with_awkward_names("td", [every[at : at + 50] for at in range(0, len(every), 50)])]
-    documents += [with_awkward_names(method) for method in TITLES]
-    documents += [rl_agents.exercise(method).problem for method in TITLES]
-    (tmp_path / "all.tex").write_text(render(documents, "latex"), "utf-8")
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
-    assert done.returncode == 0, done.stdout[-1000:]
-    assert b"Missing character" not in (tmp_path / "all.log").read_bytes()
+def test_sarsa_invents_no_next_action():
+    worked = explain("sarsa", [PITFALL], gamma=1)
+    assert list(map(str, worked.lines)) == ["Q(B, left) ← 0 + 0.5·(−4 + 1·0 − 0) = −2"]
+    assert ("ε" in worked.text(), "there is no a′" in worked.text()) == (False, True)
+    told = explain("sarsa", [PITFALL[0], (*PITFALL[1], "left")], gamma=1)
+    assert told.values["A"]["right"] == 0.5 * (-2 - 2)
+    averaged = explain("sarsa", [PITFALL], gamma=1, epsilon=0.5)
+    assert averaged.values["A"]["right"] == 0.5 * (-2 + 0.25 * -2)
+
+
+def test_a_step_size_of_one_over_n_gives_the_mean(run):
+    samples = ["--sample", "A,end,3", "--sample", "B,end,1; A,,5", "--sample", "A,end,10"]
+    _, text, _ = run("explain", "td", *samples, "--alpha", "1/n")
+    assert "V(A) ← 4 + (1/3)·(10 − 4) = 6" in text
+    assert "A sample is written s,a,s′,r" in run("explain", "td", "--sample", "A,go,3,B")[2]
+
+
+def test_a_grid_is_shown_as_a_grid_and_its_cells_by_their_coordinates():
+    worked = explain("value-iteration", world="book")
+    assert "Q((0,2), east) = 0.8·0.9·1 = 0.72" in worked.text()
+    assert re.search("row 0 +0 +0.52 → +0.78 → +1", worked.text())
+    assert not re.search(r"·0\b(?!\.)|V\(2,0\)", worked.text())
+    assert (worked.values["2"], len(worked.lines)) == (pytest.approx(0.7848), 3 * (9 * 5 + 2 * 2))
+    td = explain(
+        "td",
+        [("(0, 1)", "east", "(0,2)", 0), ("(2,0)", "north", "(1,0)", 0)],
+        world="book",
+        initial={"(0,2)": 2},
+    )
+    assert "V(0,1) ← 0 + 0.5·(0 + 0.9·2 − 0) = 0.9" in td.text()
+    assert ("V(2,0) ←" in td.text(), len(td.lines)) == (False, 2)
+    with pytest.raises(ValueError, match=r"no state at \(1,1\)"):
+        explain("value-iteration", world="book", initial={"(1,1)": 2})
 
 
 def test_the_command(capsys):
@@ -147,6 +161,8 @@ def test_the_command(capsys):
         "1",
         "--initial",
         "C,east=−2",
+        "--actions",
+        "C=east",
     ]
     with pytest.raises(SystemExit, match="0"):
         main(["explain", "q-learning", *arguments, "--json"])

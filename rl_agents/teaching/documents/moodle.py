@@ -1,0 +1,76 @@
+"""Moodle XML: one "Embedded answers (Cloze)" question for each variant of each problem.
+
+A question has no general feedback and no worked solution, which Moodle would show to students.
+"""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Mapping, Sequence
+from xml.etree.ElementTree import Element
+
+from rl_agents.teaching.documents.blocks import LETTERS, Block, Box, BoxKey
+from rl_agents.teaching.documents.escaping import html_text, visible
+from rl_agents.teaching.documents.lms import PictureFiles, decimal, element, problems, xml_file
+from rl_agents.teaching.documents.web import Quiz
+
+
+def moodle_xml(quizzes: Sequence[Quiz], category: str) -> bytes:
+    """A file for Moodle's question bank. Each problem's variants share a category, for a random question."""
+    questions = []
+    for variants in zip(*(problems(quiz.blocks) for quiz in quizzes), strict=True):
+        # In a category's path, a slash is written twice.
+        path = "/".join(
+            visible(name).replace("/", "//") for name in ("$course$", "top", category, variants[0][0])
+        )
+        questions.append(element("question", element("category", element("text", path)), type="category"))
+        for quiz, (heading, blocks) in zip(quizzes, variants, strict=True):
+            questions.append(_question(f"{quiz.title}: {heading}", blocks, quiz.keys))
+    return xml_file(element("quiz", *questions))
+
+
+def _question(name: str, blocks: Sequence[Block], keys: Mapping[int, BoxKey]) -> Element:
+    writer = _ClozeWriter(keys)
+    text = element("text", writer.blocks(blocks))
+    files = [
+        element("file", base64.b64encode(data).decode(), name=file_name, path="/", encoding="base64")
+        for file_name, data in writer.files.items()
+    ]
+    return element(
+        "question",
+        element("name", element("text", visible(name))),
+        element("questiontext", text, *files, format="html"),
+        element("generalfeedback", element("text"), format="html"),
+        element("penalty", "0.3333333"),
+        element("hidden", "0"),
+        type="cloze",
+    )
+
+
+class _ClozeWriter(PictureFiles):
+    def __init__(self, keys: Mapping[int, BoxKey]) -> None:
+        super().__init__("@@PLUGINFILE@@")
+        self.keys = keys
+
+    def box(self, box: Box) -> str:
+        key = self.keys[box.number]
+        feedback: dict[str, str] = {}  # Moodle stops at the first answer that matches
+        for wrong in key.wrong:
+            said = re.sub(r'[}#~/"\\]', r"\\\g<0>", wrong.feedback)
+            value = decimal(wrong.value)
+            feedback[value] = f"{feedback[value]} {said}" if value in feedback else f"#{said}"
+        if not box.choices:
+            margin = decimal(key.tolerance)
+            answers = [
+                f"={decimal(key.value)}:{margin}",
+                *(f"%0%{v}:{margin}{f}" for v, f in feedback.items()),
+            ]
+            return f"<p>{html_text(box.label)} = {{{box.points}:NUMERICAL:{'~'.join(answers)}}}</p>"
+        # Only letters go inside the braces: Moodle decodes entities there, so a name could turn into markup.
+        answers = [
+            ("=" if index == key.value else "%0%") + LETTERS[index] + feedback.get(str(index), "")
+            for index in range(len(box.choices))
+        ]
+        options = ("<br>" if box.lettered else " &nbsp; ").join(map(html_text, box.options()))
+        return f"<p>{options}<br>{html_text(box.label)}: {{{box.points}:MULTICHOICE:{'~'.join(answers)}}}</p>"

@@ -1,0 +1,40 @@
+"""What the problems on learning from episodes share."""
+
+from collections.abc import Sequence
+
+from rl_agents.teaching.documents.blocks import Block
+from rl_agents.teaching.documents.pictures import END
+from rl_agents.teaching.documents.tables import DataTable
+from rl_agents.teaching.exercises.settings import Setting, Step
+
+Log = Sequence[Sequence[Step]]  # episodes
+STARTING_VALUES = (-10, -8, -6, -4, -2, 2, 4, 6, 8, 10, 12)
+
+
+def listing(setting: Setting, episodes: Log) -> list[Block]:
+    """A sentence about the episodes, and a table with their steps numbered straight through."""
+    lead = (
+        f"It took the steps below, in order. “{END}” means that the episode is over, and nothing follows it."
+    )
+    for number, episode in enumerate(episodes, 1):
+        if episode[-1].next_state is not None:
+            lead += f" Episode {number} was cut short by a time limit, and did not end."
+    steps = [(number, step) for number, episode in enumerate(episodes, 1) for step in episode]
+    rows = [
+        (number, count, setting.name(state), action, setting.name(next_state), reward)
+        for count, (number, (state, action, next_state, reward)) in enumerate(steps, 1)
+    ]
+    return [lead, DataTable(("episode", "step", "s", "a", "s′", "r"), rows)]
+
+
+def by_name(setting: Setting, episodes: Log) -> list[list[tuple[str, str, str | None, float]]]:
+    """The episodes as `explain` takes them."""
+    names = setting.names
+    return [
+        [(names[s], a, None if to is None else names[to], r) for s, a, to, r in each] for each in episodes
+    ]
+
+
+def states_in(episodes: Log) -> list[int]:
+    steps = [step for episode in episodes for step in episode]
+    return sorted({state for step in steps for state in (step.state, step.next_state) if state is not None})

@@ -1,0 +1,106 @@
+"""Estimating T and R by counting, and looking one step ahead on the estimate."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from rl_agents.teaching.arithmetic import arguments, numeral
+from rl_agents.teaching.backups import expectation
+from rl_agents.teaching.documents.blocks import Block
+from rl_agents.teaching.exercises.dice import Dice
+from rl_agents.teaching.exercises.paper_slips import usual_slips
+from rl_agents.teaching.exercises.settings import Setting, side_by_side
+from rl_agents.teaching.exercises.topics.direct_evaluation import mean_of
+from rl_agents.teaching.exercises.topics.logs import STARTING_VALUES, by_name, listing
+from rl_agents.teaching.exercises.working import Problem, Work, require
+from rl_agents.teaching.slips import SLIPS, action_values
+
+_LENGTHS = {1: (4, 3, 3), 2: (4, 4, 3, 3), 3: (5, 4, 4, 3)}  # of the episodes, by level
+_USUAL = usual_slips(
+    "divides-by-state divides-by-all equal-outcomes sum-for-mean missing-gamma wrong-gamma "
+    "unweighted-outcomes",
+    "value-iteration",
+)
+
+
+def draw(dice: Dice, setting: Setting, level: int) -> Problem:
+    """Estimate one action's model, and use it. Level 2 adds an inverse part, and level 3 smoothing."""
+    episodes = [setting.episode(dice, length) for length in _LENGTHS[level]]
+    steps = [step for episode in episodes for step in episode]
+    tries = Counter(step[:2] for step in steps)
+    counts = {pair: Counter(step.next_state for step in steps if step[:2] == pair) for pair in tries}
+    require(pairs := [pair for pair, seen in counts.items() if len(seen) <= 2 and seen.total() > 1])
+    state, action = pair = max(pairs, key=lambda pair: (len(counts[pair]), tries[pair]))
+    seen, names = dict(counts[pair].most_common()), setting.names
+    rewards = {there: [step.reward for step in steps if step[:3] == (*pair, there)] for there in seen}
+    values = {there: dice.pick(STARTING_VALUES) for there in seen if there is not None}
+    gamma, usual_next = setting.mdp.gamma, next(iter(seen))
+    more = dice.pick(range(1, 17))  # the answer to the inverse part
+    aim = (seen[usual_next] + more) / (tries[pair] + more)
+    require(level == 1 or len(seen) == 1 or abs(aim - round(aim, 2)) < 1e-9)
+
+    def named(there: int | None) -> tuple[str, ...]:
+        return names[state], action, setting.name(there)
+
+    def statement() -> list[Block]:
+        lead, table = listing(setting, episodes)
+        return [
+            f"An agent learns a model of its world by counting. {lead}",
+            *side_by_side([*setting.shown(), table]),
+        ]
+
+    def probability(work: Work, there: int | None) -> float:
+        if work.slipped("equal-outcomes"):
+            return 1 / len(seen)
+        total = len(steps) if work.slipped("divides-by-all") else tries[pair]
+        if work.slipped("divides-by-state"):
+            total = sum(step.state == state for step in steps)
+        return work.term(seen[there]) / work.term(total)
+
+    def solve(work: Work) -> dict[str, object]:
+        work.part(f"Estimate the transition probabilities of {action} in {names[state]}.")
+        estimates = {there: work.number("T", named(there), probability(work, there)) for there in seen}
+        work.part("Estimate this reward.")
+        paid = {there: sum(each) / len(each) for there, each in rewards.items()}
+        paid[usual_next] = work.number("R", named(usual_next), mean_of(work, rewards[usual_next]))
+
+        known = "".join(
+            f"V{arguments([names[there]])} = {numeral(value)}, " for there, value in values.items()
+        )
+        work.part(
+            f"Given {known}γ = {numeral(gamma)} and your model, find this Q-value by looking one step ahead."
+        )
+        outcomes = [(estimates[there], there or 0, paid[there], there is None) for there in seen]
+        ahead = [values.get(there, 0) for there in range(len(names))]
+        q = action_values([{0: outcomes}], 0, ahead, gamma, *work.slips)[0]
+        q = work.number(
+            "Q", (names[state], action), expectation(outcomes, gamma, ahead) if work.written else q, points=2
+        )
+
+        entry, count, total = "T" + arguments(named(usual_next)), seen[usual_next], tries[pair]
+        if level > 1 and len(seen) > 1:
+            work.part(
+                f"The agent takes {action} in {names[state]} n more times, and each time s′ is "
+                f"{setting.name(usual_next)}. For which n does {entry} become {numeral(aim)}?"
+            )
+            work.unknown(
+                "n", lambda n: work.term(count) + n, lambda n: work.term(aim) * (work.term(total) + n)
+            )
+        if level > 2:
+            work.part(
+                "Go back to the steps in the table. To be cautious, add 1 to the count of each of 4 "
+                f"outcomes that {action} might have in {names[state]}, which include those seen. What is "
+                "the estimate now?"
+            )
+            work.number(
+                "T", named(usual_next), (work.term(count) + 1) / (work.term(total) + 4), when="smoothed"
+            )
+        model: dict[str, dict[str, dict[str, float]]] = {}
+        for (s, a), outcome_counts in sorted(counts.items()):
+            shares = {setting.name(there): n / tries[s, a] for there, n in outcome_counts.items()}
+            model.setdefault(names[s], {})[a] = shares
+        return dict(model)
+
+    given = {"episodes": by_name(setting, episodes)}
+    rare = [slip for slip in SLIPS["value-iteration"] if slip.part in ("target", "weighted", "outcomes")]
+    return Problem(statement, solve, _USUAL, rare, given, setting.tolerance)

@@ -1,0 +1,165 @@
+"""Value iteration."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from rl_agents.teaching.arithmetic import greatest, numeral
+from rl_agents.teaching.backups import expectation
+from rl_agents.teaching.documents.blocks import Block
+from rl_agents.teaching.documents.pictures import END
+from rl_agents.teaching.exercises.dice import Dice
+from rl_agents.teaching.exercises.paper_slips import usual_slips
+from rl_agents.teaching.exercises.settings import Setting
+from rl_agents.teaching.exercises.working import Problem, Work, require
+from rl_agents.teaching.slips import SLIPS, action_values, backed_up
+
+_SUBSCRIPTS = "₀₁₂₃"
+_MOST_ASKED = 5
+_USUAL = usual_slips(
+    "in-place-sweep missing-gamma wrong-gamma unweighted-outcomes partly-weighted one-outcome min-for-max "
+    "mean-for-max",
+    "value-iteration",
+)
+
+
+def draw(dice: Dice, setting: Setting, level: int) -> Problem:
+    """One sweep at level 1, and two after that, with an inverse part. Level 3 also asks for the policy."""
+    focus, asked = neighbourhood(dice, setting, 3 if level == 1 else _MOST_ASKED)
+    model, names, gamma = setting.model, setting.names, setting.mdp.gamma
+    # A second sweep can be asked only where the first has given every value that it reads.
+    again = [s for s in asked if all(to in asked or setting.mdp.exits[to] for to in setting.successors(s))]
+    sweeps = (
+        [asked] if level == 1 or focus not in again else [asked, [focus] if setting.form == "own" else again]
+    )
+    initial = [0.0] * len(names)
+    read = sorted({*asked, *(there for state in asked for there in setting.successors(state))})
+    for state in read:
+        choices = (-20, -10, 0, 10, 20, 30) if setting.form == "grid" else (-10, -4, -2, 0, 2, 4, 6, 10)
+        initial[state] = model[state]["exit"][0][2] if setting.mdp.exits[state] else dice.pick(choices)
+    inverse = _tie_question if setting.form in ("graph", "table") else _two_exits_question
+    draws = dice.pick(range(1000))
+
+    def statement() -> list[Block]:
+        intro = (
+            f"Value iteration runs on this MDP with γ = {numeral(gamma)}, from the values V₀ shown. Each "
+            f"sweep reads only the values from before it. {legend(setting)}"
+        )
+        return [intro.strip(), *setting.shown({state: initial[state] for state in read}, asked)]
+
+    def solve(work: Work) -> dict[str, float]:
+        values = list(initial)
+        for count, states in enumerate(sweeps, 1):
+            symbol, before = f"V{_SUBSCRIPTS[count]}", values
+            work.part(f"Give these values after sweep {count}.")
+            values, q_values = _sweep(work, setting, states, before, symbol)
+        work.part(f"Which action attains the max in sweep {len(sweeps)}?")
+        for state in states if level == 3 else [focus]:
+            work.best(f"In {names[state]}", q_values[state])
+        if level > 1:
+            inverse(work, setting, focus, before, draws)
+        return {names[state]: values[state] for state in read if state in states or setting.mdp.exits[state]}
+
+    given = {
+        "world": setting.mdp,
+        "sweeps": len(sweeps),
+        "initial": {setting.mdp.state_names[s]: initial[s] for s in read},
+    }
+    return Problem(
+        statement,
+        solve,
+        _USUAL,
+        SLIPS["value-iteration"],
+        given,
+        setting.tolerance,
+        ends_apart=setting.form != "own",
+    )
+
+
+def neighbourhood(dice: Dice, setting: Setting, most: int) -> tuple[int, list[int]]:
+    """A state with a choice of actions, and at most `most` states around it, itself included."""
+    require(choices := [state for state in setting.states if len(setting.model[state]) > 1])
+    around = [dice.pick(choices)]
+    for state in around:
+        onward = [to for to in setting.successors(state) if to not in around and not setting.mdp.exits[to]]
+        around += onward[: most - len(around)]
+    require(setting.form == "own" or len(around) == len(choices))
+    while len(around) > 1 and not setting.can_show(around):
+        around.pop()
+    require(setting.can_show(around))
+    return around[0], sorted(around)
+
+
+def legend(setting: Setting) -> str:
+    """What "end" means, where the transitions are not given in words."""
+    return (
+        "" if setting.form == "grid" else f"“{END}” means that the episode is over, and nothing follows it."
+    )
+
+
+def looked_ahead(work: Work, setting: Setting, state: int, values: Sequence[float]) -> dict[str, float]:
+    """Q(state, ·), which the key writes out."""
+    gamma, model = setting.mdp.gamma, setting.model
+    if work.written:
+        return {action: expectation(outcomes, gamma, values) for action, outcomes in model[state].items()}
+    return action_values(model, state, values, gamma, *work.slips)  # type: ignore[arg-type, return-value]
+
+
+def _sweep(
+    work: Work, setting: Setting, states: list[int], before: list[float], symbol: str
+) -> tuple[list[float], Mapping[int, dict[str, float]]]:
+    def backup(state: int, values: list[float]) -> float:
+        return backed_up(setting.model, state, values, setting.mdp.gamma, *work.slips)  # type: ignore[arg-type]
+
+    read = dict.fromkeys(states, before)
+    if work.slipped("in-place-sweep"):
+        changing = list(before)
+        for state in work.slips[0].rule(states):  # type: ignore[attr-defined]
+            read[state] = list(changing)
+            changing[state] = backup(state, changing)
+    after, q_values = list(before), {}
+    for state in states:
+        name, q = setting.names[state], looked_ahead(work, setting, state, read[state])
+        q_values[state] = {action: work.step("Q", (name, action), value) for action, value in q.items()}
+        value = greatest(list(q_values[state].values())) if work.written else backup(state, read[state])
+        after[state] = work.number(symbol, (name,), value, "←")
+    return after, q_values
+
+
+def _tie_question(work: Work, setting: Setting, state: int, values: list[float], draws: int) -> None:
+    one, other = setting.model[state]
+    work.part(
+        "Keep the values V₁, but let γ change in the step that looks ahead to them. For which γ would "
+        f"{one} and {other} be equally good in {setting.names[state]}?"
+    )
+
+    def q_value(action: str, gamma: float) -> float:
+        outcomes, term = setting.model[state][action], work.term
+        reward = sum(p * r for p, _, r, _ in outcomes)
+        future = sum(p * values[there] for p, there, _, ends in outcomes if not ends)
+        return term(reward) + gamma * term(future)
+
+    if work.written:
+        work.note("Each Q is the expected reward, plus γ times the expected next value.")
+    gamma = work.unknown("γ", lambda gamma: q_value(one, gamma), lambda gamma: q_value(other, gamma))
+    work.require(0 < gamma < 1)
+
+
+def _two_exits_question(work: Work, setting: Setting, state: int, values: list[float], draws: int) -> None:
+    gamma, moves, far = (
+        (0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9)[draws % 7],
+        1 + draws % 3,
+        (10, 20, 50, 100)[draws % 4],
+    )
+    near = far * gamma**2
+    work.part(
+        f"In another world, moves never slip and pay nothing. An exit that pays {numeral(near)} is {moves} "
+        f"move{'s' * (moves > 1)} away, and one that pays {far} is {moves + 2} moves away in the other "
+        "direction. For which γ above 0 are the two equally good?"
+    )
+    if work.written:
+        work.note(
+            f"The far exit is discounted by two more steps, so {numeral(near)} = γ²·{far}, and γ² = "
+            f"{numeral(gamma**2)}."
+        )
+    work.number("γ", (), gamma, points=2)

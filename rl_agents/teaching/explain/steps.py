@@ -1,0 +1,93 @@
+"""Letting a real agent learn from a log or a world, and listing its steps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import gymnasium as gym
+
+from rl_agents.registry import make_learner
+from rl_agents.rules.base import Step
+from rl_agents.teaching.arithmetic import Line, numeral
+from rl_agents.teaching.coordinates import shown_name
+from rl_agents.teaching.documents.blocks import Block, Heading
+from rl_agents.teaching.documents.pictures import END
+from rl_agents.teaching.explain.narration import updates
+from rl_agents.teaching.explain.samples import Log
+from rl_agents.training.learner import Learner
+from rl_agents.training.logged import task_of_log
+from rl_envs.support.validation import whole_number
+
+MOST_STEPS = 10_000
+
+
+class Taken(NamedTuple):
+    step: Step
+    lines: list[Line]  # what was learned from it
+
+
+def new_learner(name: str, env: gym.Env | None, log: Log | None, **settings: object) -> Learner:
+    """With no env, the log is its world."""
+    learner = make_learner(name, env, **settings)  # type: ignore[arg-type]
+    assert isinstance(learner, Learner)
+    if env is None and log is not None:
+        learner.set_task(task_of_log(log.episodes))
+    return learner
+
+
+def learn(learner: Learner, log: Log | None, steps: int) -> list[Taken]:
+    """From the log or, with none, from so many steps in the learner's world."""
+    if log is None:
+        run = learner.start(whole_number("steps", steps, 1, MOST_STEPS))
+        return [Taken(*each) for each in updates(learner, run.advance)]
+    if (count := log.episodes.n_steps) > MOST_STEPS:
+        raise ValueError(f"The episodes have {count:,} steps. At most {MOST_STEPS:,} can be explained.")
+    return [Taken(*each) for each in updates(learner, lambda: learner.learn_from(log.episodes))]
+
+
+def state_name(learner: Learner, row: int) -> str:
+    """As the handout shows it."""
+    task = learner.task
+    return shown_name(task.state_name(learner.states.observation(row)), row, task.coordinates)
+
+
+def step_names(learner: Learner, step: Step) -> tuple[str, str, str]:
+    """s, a and s′."""
+    action = learner.task.action_name(learner.states.observation(int(step.state)), int(step.action))
+    just_ends = step.terminated and step.next_state == step.state
+    following = END if just_ends else state_name(learner, int(step.next_state))
+    return state_name(learner, int(step.state)), action, following
+
+
+def listing(learner: Learner, taken: Sequence[Taken], is_bare: bool, one_by_one: bool = False) -> list[Block]:
+    """Each episode's steps as (s, a, s′, r), with their lines after them all, or `one_by_one` after each."""
+    episodes: list[list[Taken]] = [[]]
+    for each in taken:
+        episodes[-1].append(each)
+        if not is_bare and (each.step.terminated or each.step.truncated):
+            episodes.append([])
+    blocks: list[Block] = []
+    for number, episode in enumerate(filter(None, episodes), 1):
+        last = episode[-1].step
+        ending = "" if last.terminated else " (cut short)" if last.truncated else " (still under way)"
+        blocks.append(Heading("Samples" if is_bare else f"Episode {number}{ending}"))
+        texts = [
+            _step_text(learner, step, has_names=not one_by_one or bool(learner.task.state_names))
+            for step, _ in episode
+        ]
+        if one_by_one:
+            for text, (_, lines) in zip(texts, episode, strict=True):
+                blocks += [f"Step {text}:", lines]
+        else:
+            lines = [line for each in episode for line in each.lines]
+            blocks += [f"Steps (s, a, s′, r): {', '.join(texts)}", *([lines] if lines else [])]
+    return blocks
+
+
+def _step_text(learner: Learner, step: Step, has_names: bool) -> str:
+    if has_names:
+        names = step_names(learner, step)
+    else:
+        names = "s", learner.task.all_action_names[step.action], END if step.terminated else "s′"
+    return f"({', '.join(names)}, {numeral(step.reward)})"

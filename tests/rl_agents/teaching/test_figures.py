@@ -1,0 +1,58 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from rl_agents.teaching.figures import figure
+from rl_envs import MDP
+
+
+def grid(picture):
+    return [row[1:] for row in picture.tables()[0].cells()[1:]]
+
+
+def test_the_book_grid_at_a_sweep_and_at_the_optimum():
+    assert grid(figure("book", sweep=3))[0] == ["0", "0.52 →", "0.78 →", "1"]
+    assert grid(figure("book", "values"))[2] == ["0.49", "0.43", "0.48", "0.28"]  # as in Berkeley's slides
+    assert grid(figure("book", "policy"))[1] == ["↑", "#", "↑", "[−1]"]
+    assert figure("book", "q-values", sweep=2).tables()[1].cells()[3] == [
+        "(0,2)",
+        "0.09",
+        "0.72",
+        "0.09",
+        "0",
+    ]
+
+
+def test_the_textbooks_evaluation_of_uniform_play():
+    options = {"method": "policy-evaluation"}
+    assert grid(figure("small-grid", sweep=2, **options))[0] == ["0", "−1.75 ←", "−2 ←", "−2"]
+    assert grid(figure("small-grid", "values", **options))[0] == ["0", "−14", "−20", "−22"]
+
+
+def test_ones_own_numbers_are_all_that_is_shown():
+    assert grid(figure("FrozenLake-v1", values=np.arange(16)))[1] == ["4", "5", "6", "7"]
+    assert grid(figure("FrozenLake-v1", policy=[1] * 16))[0] == ["↓"] * 4
+    with pytest.raises(ValueError, match="shape"):
+        figure("book", values=[1, 2])
+    with pytest.raises(ValueError, match="500 states"):
+        figure("Taxi-v4")
+
+
+def test_a_graph_is_saved_in_each_format_with_its_names_as_text(tmp_path):
+    names = ["$\\frac{$", "<b>&"]
+    world = MDP(2, 1, state=[0, 1], action=0, next_state=[1, 1], reward=[1, 2], gamma=0.5, state_names=names)
+    for suffix in ("svg", "pdf", "png"):
+        figure(world, "values").save(tmp_path / f"graph.{suffix}")
+    texts = {
+        "".join(text.itertext()) for text in ElementTree.parse(tmp_path / "graph.svg").iterfind("{*}text")
+    }
+    assert texts == {*names, "3", "4", "0"}  # the names, the values, and the one action
+    assert (tmp_path / "graph.pdf").read_bytes().startswith(b"%PDF")
+    with pytest.raises(ValueError, match="ends in"):
+        figure(world).save(tmp_path / "graph.gif")
+
+
+def test_the_command(tmp_path, run):
+    assert run("figure", "book", tmp_path / "q.svg", "--show", "q-values,policy", "--sweep", 2)[0] == 0
+    assert ">0.72<" in (tmp_path / "q.svg").read_text("utf-8")
