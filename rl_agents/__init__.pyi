@@ -27,6 +27,7 @@ from .agents.named import (
     as_algorithm,
 )
 from .custom.interface import Transition
+from .diagnosis import Diagnosis, diagnose
 from .episodes import Episodes, read_episodes
 from .evaluation.playing import record_episodes
 from .evaluation.queries import greedy_policy, q_values, state_values
@@ -50,6 +51,8 @@ from .planning import (
     value_iteration,
 )
 from .plots import plot_results
+from .plots.convergence import plot_convergence
+from .plots.solutions import plot_policy
 from .registry import available_agents, load, load_learner, make, make_learner
 from .schedules import Constant, EpisodeDecay, LinearDecay, QuadraticDecay, VisitDecay
 from .teaching.checker.checking import check
@@ -74,6 +77,7 @@ __all__ = [
     "Agent",
     "Constant",
     "CountBonus",
+    "Diagnosis",
     "DifferentialSarsa",
     "DirectEvaluation",
     "DivergenceError",
@@ -122,6 +126,7 @@ __all__ = [
     "available_agents",
     "check",
     "compare",
+    "diagnose",
     "exercise",
     "exercises",
     "explain",
@@ -139,6 +144,8 @@ __all__ = [
     "modified_policy_iteration",
     "off_policy_value",
     "picture",
+    "plot_convergence",
+    "plot_policy",
     "plot_results",
     "policy_evaluation",
     "policy_gain",

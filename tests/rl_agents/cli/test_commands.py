@@ -98,7 +98,7 @@ def test_train_without_a_model_or_with_sb3(command):
     [
         (["solve", "icy-spidr"], "Course/IcySpider-v0"),
         (["solve", "absent.toml"], "absent.toml: No such file"),
-        (["solve", "CartPole-v1"], "no transition table"),
+        (["solve", "CartPole-v1"], "no exact model"),
         (["solve", DATA / "racing_car.csv", "--gamma", 1], "unbounded"),
         (["solve", "chain", "-o", "slip"], "KEY=VALUE"),
         (["solve", "chain", "-o", "lenght=3"], "length"),
