@@ -62,12 +62,7 @@ def known_mdp(env: Any) -> MDP | None:
         mdp = attribute_of(env, "mdp")
         is_whole = isinstance(mdp, MDP) and env.observation_space == gym.spaces.Discrete(mdp.n_states)
         return mdp if is_whole else None
-    return finite_world(env).mdp if why_no_model(env) is None else None
-
-
-def simulated_mdp(env: gym.Env) -> MDP:
-    """The MDP of an env that can be simulated, as its table is now."""
-    return finite_world(env.unwrapped).mdp
+    return None if why_no_model(env) else finite_world(env).mdp
 
 
 def never_ends(env: Any) -> bool:

@@ -10,14 +10,14 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.rules.base import Rule, Step
 from rl_agents.schedules import EPISODES
-from rl_agents.tasks.envs import inner_envs, is_dummy_vec_env, simulated_mdp
+from rl_agents.tasks.envs import inner_envs, is_dummy_vec_env
 from rl_agents.tasks.states import Enumerated
 from rl_agents.training.drivers import Shortcut
 from rl_agents.training.engine import Engine
 from rl_agents.training.kernels import act, learn_step
 from rl_agents.training.statistics import NEVER, Statistics
 from rl_agents.training.watchers import acting_wrappers
-from rl_envs.building.inspection import can_be_simulated, time_limit, time_limits
+from rl_envs.building.inspection import can_be_simulated, finite_world, table_stamp, time_limit, time_limits
 from rl_envs.mdp import MDP
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
 from rl_envs.support.jit import Kernel, as_index, is_compiled
@@ -25,6 +25,8 @@ from rl_envs.support.jit import Kernel, as_index, is_compiled
 STATE, ELAPSED, ACTION = 0, 1, 2
 _MOST_ROOM = 1 << 18  # steps that one binding of the kernel is made to last for
 _MOST_LANES = 64  # compiled code takes the generators one by one
+_MOST_TABLES = 4
+_READ_LATELY: dict[object, MDP] = {}  # by a toy-text env's class and the whole of its table
 
 
 class Simulation(NamedTuple):
@@ -110,9 +112,10 @@ class Simulating(Shortcut):
             return False
         if any(acting_wrappers(each) or not can_be_simulated(each.unwrapped) for each in envs):
             return False
-        return all(
-            time_limit(each) == time_limit(envs[0]) and _is_same(simulated_mdp(each), simulated_mdp(envs[0]))
-            for each in envs[1:]
+        mdps = [_mdp_now(each) for each in envs]
+        return None not in mdps and all(
+            time_limit(each) == time_limit(envs[0]) and _is_same(mdp, mdps[0])
+            for each, mdp in zip(envs, mdps, strict=True)
         )
 
     def __init__(self, engine: Engine, env: Any) -> None:
@@ -121,7 +124,7 @@ class Simulating(Shortcut):
         self.cores: list[Any] = [each.unwrapped for each in envs]
         self.limits = [time_limits(each) for each in envs]
         self.kernel = _SIMULATE_VEC_ENV if is_dummy_vec_env(env) else _SIMULATE
-        mdp = simulated_mdp(envs[0])
+        mdp = _mdp_now(envs[0])
         if mdp.mask.shape != (len(engine.all_rows()), engine.task.n_actions):
             raise ValueError("The env's spaces are not the size of its transition table.")
         rngs = [core.np_random for core in self.cores]
@@ -162,6 +165,25 @@ class Simulating(Shortcut):
         )
         engine.seconds_binding += time.perf_counter() - began
         self._room, self.compiled = room, is_compiled(self._simulate)
+
+
+def _mdp_now(env: Any) -> Any:
+    """The env's MDP, which is read again whenever its table has been edited. None if it is no longer one."""
+    core, stamp = env.unwrapped, table_stamp(env)
+    if isinstance(stamp, MDP):
+        return stamp
+    key = type(core), stamp
+    if (mdp := _READ_LATELY.get(key)) is None:
+        try:
+            mdp = finite_world(core).mdp
+        except ValueError:
+            return None
+        if not mdp.legal[~mdp.terminal].all():  # stepping would fail at the missing action
+            return None
+        if len(_READ_LATELY) >= _MOST_TABLES:
+            _READ_LATELY.clear()
+        _READ_LATELY[key] = mdp
+    return mdp
 
 
 def _is_same(mdp: MDP, other: MDP) -> bool:

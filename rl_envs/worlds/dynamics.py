@@ -10,8 +10,9 @@ import math
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from types import FunctionType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import gymnasium as gym
 import numpy as np
@@ -40,6 +41,11 @@ class Dynamics(Part):
         """Start from where the unwrapped `env` is now, and draw from its generator."""
         self.state, self.rng = np.array(env.state, float), env.np_random
         self.observation = np.zeros(env.observation_space.shape, np.float32)
+
+    @classmethod
+    def describes(cls, env: gym.Env) -> bool:
+        """Whether the env is still the stock one, in whatever `constants` and its methods do not show."""
+        return True
 
     def reset(self) -> None:
         raise NotImplementedError
@@ -212,7 +218,8 @@ class GhostMaze(Dynamics):
 
 _CONTROL = "gymnasium.envs.classic_control"
 _ACROBOTS_HELPERS = "rk4", "wrap", "bound"
-_DYNAMICS: dict[str, type[Dynamics]] = {
+_DYNAMICS: dict[str, type[Dynamics] | str] = {
+    "gymnasium.envs.toy_text.blackjack.BlackjackEnv": "rl_envs.worlds.blackjack_dynamics:Blackjack",
     f"{_CONTROL}.cartpole.CartPoleEnv": CartPole,
     f"{_CONTROL}.mountain_car.MountainCarEnv": MountainCar,
     f"{_CONTROL}.acrobot.AcrobotEnv": Acrobot,
@@ -223,7 +230,9 @@ _DYNAMICS: dict[str, type[Dynamics]] = {
 def dynamics_of(env: gym.Env) -> type[Dynamics] | None:
     """The dynamics that do just what this unwrapped env does. None unless it is the stock one."""
     kind = _DYNAMICS.get(f"{type(env).__module__}.{type(env).__qualname__}")
-    if kind is None or env.render_mode == "human" or not is_unpatched(env):
+    if isinstance(kind, str):
+        kind = cast(type[Dynamics], resolve_name(kind))
+    if kind is None or env.render_mode == "human" or not is_unpatched(env) or not kind.describes(env):
         return None
     found = [getattr(env, name, ...) for name in kind.constants]
     is_plain = all(type(value) in (bool, int, float, str, list, type(None)) for value in found)
