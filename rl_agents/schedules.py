@@ -153,7 +153,9 @@ class VisitDecay(Schedule):
         self.shrink_to = number("shrink_to", self.shrink_to, 0, 1)
 
     def at(self, clock: Clock, visits: float) -> float:
-        n = visits if self.slowdown == 1 else 1 + (visits - 1) / self.slowdown
+        if visits < 1:  # a sum of importance weights. Times the weight, this still gives the weighted mean
+            return self.start / visits
+        n = 1 + (visits - 1) / self.slowdown
         start = (
             self.start if self.shrink_to == 1 else self.start * (1 - (1 - self.shrink_to) * clock.progress())
         )

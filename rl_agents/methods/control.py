@@ -145,7 +145,7 @@ class ExpectedSarsa(_OnPolicy):
     rule_class = ExpectedSarsaRule
 
 
-class NStepSarsa(_OnPolicy):
+class NStepSarsa(Learner):
     """n-step SARSA: between SARSA and Monte Carlo.
 
     Args:
@@ -159,6 +159,8 @@ class NStepSarsa(_OnPolicy):
 
     name = "n-step-sarsa"
     rule_class = NStepSarsaRule
+    default_exploration = EpsilonGreedy(QuadraticDecay(0.7, 0.08))
+    default_learning_rate = VisitDecay(0.75, slowdown=10, shrink_to=0.2)
 
 
 class DifferentialSarsa(_OnPolicy):
@@ -195,7 +197,7 @@ class DoubleQ(Learner):
 
     name = "double-q"
     rule_class = DoubleQRule
-    default_learning_rate = VisitDecay(0.7, slowdown=30, shrink_to=0.1)
+    default_learning_rate = VisitDecay(0.7, slowdown=15, shrink_to=0.2)
 
 
 class RandomAgent(Learner):

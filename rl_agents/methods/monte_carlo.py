@@ -6,12 +6,15 @@ from typing import Any
 
 import rl_envs
 from rl_agents.methods.following import Following
+from rl_agents.methods.tuned import Tuned
 from rl_agents.rules.base import Rule
 from rl_agents.rules.monte_carlo import MonteCarloRule, OffPolicyMonteCarloRule, OffPolicyPredictionRule
 from rl_agents.schedules import VisitDecay
 from rl_agents.tasks.envs import is_vec_env
+from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.training.run import Run
+from rl_agents.values.choice import TABLE
 from rl_envs.building.inspection import finite_world
 
 
@@ -50,13 +53,16 @@ class MonteCarlo(Learner):
             self.given_env = given
 
 
-class OffPolicyMonteCarlo(Following):
+class OffPolicyMonteCarlo(Following, Tuned):
     """Off-policy Monte Carlo: the greedy policy's Q from an explorer's returns, by importance sampling.
 
     Args:
         target_policy: A policy to learn Q for, in place of the greedy one.
         behaviour_policy: A policy to act by, in place of `exploration`, or the one that made a log.
         weighted: Weighted importance sampling, or if False ordinary, which is unbiased but noisier.
+        target_epsilon: The greedy target policy starts out ε-greedy with this ε, which falls to 0.
+        largest_weight: A cap on each return's weight. An agent that explores for itself and is given no
+            `learning_rate` has 10 for this and 0.3 for `target_epsilon`, or it would often get stuck.
 
     Example:
         >>> from rl_agents import greedy_policy, make
@@ -67,7 +73,14 @@ class OffPolicyMonteCarlo(Following):
 
     name = "off-policy-monte-carlo"
     rule_class = OffPolicyMonteCarloRule
+    policies = (TABLE,)
     default_learning_rate = VisitDecay(1.0)
+
+    def _build(self, task: Task) -> None:
+        if self.learning_rate is None and not (self._has_own_policy() or task.from_log):
+            self.learning_rate = VisitDecay(0.8)
+            self._take_tuned_options({"target_epsilon": 0.3, "largest_weight": 10.0})
+        super()._build(task)
 
     def _evaluates(self) -> bool:
         return self.target_policy is not None

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rl_agents.exploration import EpsilonGreedy, Softmax
+from rl_agents.methods.tuned import Tuned
 from rl_agents.rules.hill_climb import HillClimbRule
 from rl_agents.rules.policy_gradient import ActorCriticRule, GradientBanditRule, ReinforceRule
 from rl_agents.schedules import as_schedule
@@ -27,7 +28,7 @@ class _PolicySearch(Learner):
         super()._build(task)
 
 
-class _PolicyGradient(_PolicySearch):
+class _PolicyGradient(_PolicySearch, Tuned):
     """A table that is given no step size also gets the two options that make one step size suit any world."""
 
     default_exploration = Softmax(1.0)
@@ -36,15 +37,9 @@ class _PolicyGradient(_PolicySearch):
     critic_learning_rate: float | None
     normalize_advantage: bool
 
-    def __init__(self, *args: Any, **settings: Any) -> None:
-        self._keywords_given = set(settings)
-        super().__init__(*args, **settings)
-
     def _fill_in_defaults(self, chosen: Chosen) -> None:
         if self.learning_rate is None and chosen.learning_rate is None:
-            for name, value in {"normalize_advantage": True, "uniform_pull": 1.0}.items():
-                if name not in self._keywords_given:
-                    setattr(self, name, value)
+            self._take_tuned_options({"normalize_advantage": True, "uniform_pull": 1.0})
         # Features suggest the step size that suits a value. A table's is 0.1.
         for_values = max(as_schedule("learning_rate", chosen.learning_rate or 0.1).extremes())
         if self.critic_learning_rate is None and not isinstance(self.rule, GradientBanditRule):

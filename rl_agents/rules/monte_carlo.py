@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl_agents.component import Array, Component, array, part, variable
-from rl_agents.exploration import random_action
+from rl_agents.component import Array, Component, array, part, variable, where
+from rl_agents.exploration import count_legal, random_action
 from rl_agents.options import option
 from rl_agents.rules.base import Rule, Step, ValueRule
 from rl_agents.rules.fixed_policy import FixedPolicy
 from rl_agents.rules.memory import OffPolicyEpisode, weighted_step_size
 from rl_agents.values.base import ValueFunction
+
+_WORST = -1e300
 
 
 @dataclass
@@ -115,10 +117,13 @@ class OffPolicyMonteCarloRule(ValueRule):
     """Q(s, a) ← Q(s, a) + W/C [G − Q(s, a)], backwards through the episode (Sutton and Barto, 5.7).
 
     The target policy π is greedy. W = Π π(a | s) / b(a | s) over the later steps, and C is the sum of the Ws.
+    An action with no return yet ranks last. If it looked best, π would take it, and W would always be 0.
     """
 
     waits_for_the_end = True
     weighted: bool = option(True)
+    target_epsilon: float = option(0.0, 0, 1)
+    largest_weight: float = option(None, 1)
     returns: Averager = part(Averager)
 
     def learn(self, step: Step) -> None:
@@ -134,22 +139,34 @@ class OffPolicyMonteCarloRule(ValueRule):
                 self.returns.include(self, self.q, lane, t, self.weighted, discount, beyond)
                 target = self.target_probability(episode.state[lane, t], episode.action[lane, t])
                 weight = weight * target / behaviour if behaviour > 0 else 0.0
+                if weight > self.largest_weight:
+                    weight = self.largest_weight
                 if weight == 0 and self.weighted:
                     break
 
+    def value(self, state: int, action: int) -> float:
+        return where(self.returns.samples[state, action] > 0, self.q.get(state, action), _WORST)
+
     def target_probability(self, state: int, action: int) -> float:
-        """π(a | s), where the best actions share the probability"""
+        """π(a | s): the best actions share 1 − ε, where ε falls from `target_epsilon` to 0 over the run"""
         best, ties = self.best_value(state), 0
         for other in self.actions:
             ties += self.legal[state, other] and self.value_with_bonus(state, other) == best
-        return 1 / ties if self.value_with_bonus(state, action) == best else 0.0
+        epsilon = self.target_epsilon * (1 - self.clock.progress())
+        is_best = self.value_with_bonus(state, action) == best
+        return epsilon / count_legal(self, state) + is_best * (1 - epsilon) / ties
 
     def target_value(self, state: int) -> float:
         """Σ_a π(a | s) Q(s, a)"""
-        return self.best_value(state)
+        best = self.best_value(state)
+        return best if best > _WORST else 0.0
 
     def forget(self, lane: int) -> None:
         self.returns.episode.forget(lane)
+
+    def action_values(self, rows: Array) -> Array:
+        known = self.returns.samples[rows] > 0
+        return np.where(known | ~known.any(axis=1, keepdims=True), self.q.of_rows(rows), -np.inf)
 
 
 class OffPolicyPredictionRule(OffPolicyMonteCarloRule):

@@ -181,7 +181,7 @@ def test_names_rewards_and_truncation_survive_the_round_trip(saved, steps):
 
 
 def test_with_no_episode_column_rows_are_separate_transitions(saved, tmp_path):
-    episodes = read_episodes(saved("s,a,r,s'\nB,east,-1,C\nE,north,-1,C\nC,east,5,\n"))
+    episodes = read_episodes(saved("s,a,r,sp\nB,east,-1,C\nE,north,-1,C\nC,east,5,\n"))
     assert list(episodes) == [[("B", "east", "C", -1)], [("E", "north", "C", -1)], [("C", "east", None, 5)]]
     assert repr(episodes) == "Episodes(3 separate transitions, 3 states, 2 actions)"
     episodes.write(tmp_path / "copy.csv")

@@ -65,9 +65,10 @@ def test_td_by_hand(settings, expected):
 
 
 def test_off_policy_monte_carlo_stops_at_the_first_action_that_is_not_greedy():
+    """B's right pays 9 and its left 2. So A's left, which was followed by B's left, learns nothing."""
     log = [LOG[1], LOG[0], LOG[2]]
     q = q_values(make("off-policy-monte-carlo", gamma=1).learn_from(log))
-    assert q.tolist() == [[0, approx((2 * 9 + 10) / 3)], [2, 9]]
+    assert q.tolist() == [[-np.inf, approx((2 * 9 + 10) / 3)], [2, 9]]
 
 
 @pytest.mark.parametrize("source", ["column", "given", "counts"])
