@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_agents.episodes.log import COLUMNS, TERMINATED, USUAL_ACTIONS, Episodes
-from rl_envs.files.columns import Table
+from rl_envs.files.columns import CsvColumns
 from rl_envs.files.tables import read_table
 from rl_envs.support.cells import is_word, read_name, read_number, same_or_different, trimmed
 
@@ -64,14 +64,14 @@ def as_episodes(source: Episodes | Iterable[Any] | str | os.PathLike[str]) -> Ep
     return source if isinstance(source, Episodes) else Episodes.from_steps(source)
 
 
-def _probabilities(table: Table) -> NDArray[np.float64] | None:
+def _probabilities(table: CsvColumns) -> NDArray[np.float64] | None:
     if "probability" not in table.columns or table.columns["probability"].blank().all():
         return None
     table.require("probability")
     return table.numbers("probability")[0]
 
 
-def _last_steps(table: Table) -> NDArray[np.bool_]:
+def _last_steps(table: CsvColumns) -> NDArray[np.bool_]:
     """Which rows end an episode. A blank label, as under a merged cell, repeats the one above."""
     labelled = ~table.columns["episode"].blank()
     table.refuse(~labelled[:1], "the episode is empty")
@@ -105,7 +105,7 @@ def _is_number(cell: str) -> bool:
     return True
 
 
-def _check_merged_spellings(table: Table, episodes: Episodes) -> None:
+def _check_merged_spellings(table: CsvColumns, episodes: Episodes) -> None:
     """Refuse a and A as one state if the log enters and leaves each, but never one as the other."""
     states, next_states = table.columns["state"], table.columns["next_state"]
     code_of: dict[str, int] = {}
