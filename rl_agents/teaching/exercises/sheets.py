@@ -140,7 +140,7 @@ def exercise(
     Example:
         >>> sheet = exercise("td:grid", seed=48213, level=1)
         >>> sheet.problem.title, sheet.points
-        ('TD learning, variant 1', 5)
+        ('TD learning, variant 1', 6)
     """
     return exercises(topic, seed, 1, level=level, form=form, world=world, title=title)[0]
 

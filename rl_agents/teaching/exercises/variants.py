@@ -57,7 +57,7 @@ _WITH_NO_WORLD: dict[str, dict[str, Callable[[Dice, int], Problem]]] = {
 FORMS = {**dict.fromkeys(IN_A_WORLD, WORLD_FORMS), **{topic: tuple(f) for topic, f in _WITH_NO_WORLD.items()}}
 
 _DRAWS_IN_ONE_WORLD = 20  # making a world costs about as much as this many draws in it
-_SURVEYED_DRAWS = 500  # to find out which slips an instructor's world can show
+_SURVEYED_DRAWS = 300  # to find out which slips an instructor's world can show
 _MOST_DRAWS = 200_000  # for one variant
 _MOST_DRAWS_IN_OWN_WORLD = 10_000
 
@@ -174,7 +174,11 @@ def _alike(one: object, other: object) -> bool:
 
 def _best_pattern(trials: Iterator[_Trial | None], topic: str) -> _Pattern:
     """The most slips that a world allows. It may hide one in every draw, as γ = 1 hides a missing γ."""
-    patterns = Counter(trial.pattern for trial in trials if trial)
+    patterns: Counter[_Pattern] = Counter()
+    for problem, _, _, pattern in filter(None, trials):
+        patterns[pattern] += 1
+        if patterns[pattern] == 3 and len(pattern.slips) == len(problem.usual) and not pattern.confusions:
+            break  # none can be better, and it is no rare fluke
     if not patterns:
         raise ValueError(
             f"This world gives no {topic} problem that can be worked by hand. Learning needs steps that lead "
