@@ -6,34 +6,47 @@ import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from rl_envs.building.wrappers import full_name
+from rl_envs.building.wrappers import full_name, keeps_observations, layers
 from rl_envs.support.validation import whole_number
 
 MAX_CELLS = 2**62
 DEFAULT_CELLS = 10_000  # for an env that has no defaults of its own
 MOST_DEFAULT_BINS = 20
 
+_ANGLES = (np.arange(360) - 179.5) * np.pi / 180
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+
 Bounds = Sequence[tuple[float, float] | None] | tuple[float, float] | ArrayLike
 
+
+class CartPoleCell(NamedTuple):
+    position: float
+    velocity: float
+    angle: float
+    angular_velocity: float
+
+
+class MountainCarCell(NamedTuple):
+    position: float
+    velocity: float
+
+
 _CLASSIC = "gymnasium.envs.classic_control"
-# For each dimension: its bins, and the range that they cover.
+_CART_POLE, _MOUNTAIN_CAR = f"{_CLASSIC}.cartpole.CartPoleEnv", f"{_CLASSIC}.mountain_car.MountainCarEnv"
+_ACROBOT = f"{_CLASSIC}.acrobot.AcrobotEnv"
+_CELLS = {_CART_POLE: CartPoleCell._make, _MOUNTAIN_CAR: MountainCarCell._make}
+# For each dimension: its bins, and the range that they cover. The pole needs a bin for "hardly turning",
+# and so an odd number of them.
 DEFAULTS = {
-    f"{_CLASSIC}.cartpole.CartPoleEnv": [(3, -2.4, 2.4), (5, -1.5, 1.5), (8, -0.21, 0.21), (8, -1.6, 1.6)],
-    f"{_CLASSIC}.mountain_car.MountainCarEnv": [(30, -1.2, 0.6), (30, -0.07, 0.07)],
-    f"{_CLASSIC}.acrobot.AcrobotEnv": [
-        (2, -1, 1),
-        (2, -1, 1),
-        (2, -1, 1),
-        (2, -1, 1),
-        (6, -6, 6),
-        (6, -12, 12),
-    ],
+    _CART_POLE: [(3, -2.4, 2.4), (3, -1, 1), (6, -0.21, 0.21), (5, -2.5, 2.5)],
+    _MOUNTAIN_CAR: [(20, -1.2, 0.6), (20, -0.07, 0.07)],
+    _ACROBOT: [(2, -1, 1), (2, -1, 1), (2, -1, 1), (2, -1, 1), (4, -6, 6), (4, -12, 12)],
 }
 
 
@@ -47,8 +60,8 @@ class Discretized(gym.wrappers.DiscretizeObservation):
         space = env.observation_space
         if not isinstance(space, gym.spaces.Box):
             raise ValueError(f"Only Box observations can be discretized, and this env's are {space}.")
-        is_stock = space == env.unwrapped.observation_space
-        defaults = DEFAULTS.get(full_name(type(env.unwrapped))) if is_stock else None
+        name = full_name(type(env.unwrapped))
+        defaults = DEFAULTS.get(name) if all(map(keeps_observations, layers(env))) else None
         low, high = _checked_bounds(space, bounds, defaults)
         counts = _checked_bins(bins, len(low), defaults)
         # The base class takes the bounds from the env's space, and refuses endless ones.
@@ -56,6 +69,7 @@ class Discretized(gym.wrappers.DiscretizeObservation):
         bounded.observation_space = gym.spaces.Box(low, high, dtype=np.float64)
         super().__init__(bounded, counts)
         self.env, self.n_bins = env, np.array(counts)
+        self.classic = name if defaults else None  # an env whose state can be set from an observation
         self._edges = [edges.tolist() for edges in self.bin_edges]
 
     def observation(self, observation: Any) -> int:
@@ -72,7 +86,30 @@ class Discretized(gym.wrappers.DiscretizeObservation):
             width = (high - low) / count
             digits = 2 - math.floor(math.log10(width))
             axes.append([round(float(low + (index + 0.5) * width), digits) + 0.0 for index in range(count)])
-        return list(product(*axes)) if len(axes) > 1 else axes[0]
+        return [*map(_CELLS.get(self.classic or "", tuple), product(*axes))] if len(axes) > 1 else axes[0]
+
+    def move_within(self, cell: int, shares: NDArray[np.float64]) -> None:
+        """Put a `classic` env at a point of a cell: these shares of the way across it in each dimension."""
+        width = (self.high - self.low) / self.n_bins
+        corner = self.low + width * np.unravel_index(cell, tuple(self.n_bins))
+        point = corner + width * shares
+        if self.classic == _ACROBOT:  # it shows the cosine and the sine of each of its two angles
+            angles = [_angle_within(corner[i : i + 2], width[i : i + 2], shares[i]) for i in (0, 2)]
+            point = np.array([*angles, *point[4:]])
+        self.unwrapped.state = point  # type: ignore[attr-defined]
+
+
+def _angle_within(corner: NDArray[np.float64], width: NDArray[np.float64], share: float) -> float:
+    """An angle, this share of the way through those whose cosine and sine lie in a box."""
+    distance = (abs(_CIRCLE - (corner + width / 2)) / width).max(axis=1)
+    inside = _ANGLES[distance <= max(0.5, distance.min())]
+    return inside[int(share * len(inside))]
+
+
+def discretizer_of(env: gym.Env) -> Discretized | None:
+    """The wrapper whose cells are the env's observations, if there is one."""
+    outermost = next((wrapper for wrapper in layers(env) if not keeps_observations(wrapper)), None)
+    return outermost if isinstance(outermost, Discretized) else None
 
 
 def _checked_bounds(space: gym.spaces.Box, bounds: Any, defaults: Any) -> tuple[Any, Any]:

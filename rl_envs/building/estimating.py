@@ -8,11 +8,13 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import NDArray
 
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.sandbox import ConstantChangedError, Sandbox
 from rl_envs.building.branching.snapshots import Tree
 from rl_envs.building.branching.unknown import Place, UnknownUsedError
+from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.errors import NoModelError
 from rl_envs.building.interface import checked_reset, checked_step
 from rl_envs.building.records import Limits, Records, StateFunction
@@ -20,6 +22,7 @@ from rl_envs.mdp import MDP
 from rl_envs.support.progress import search_progress
 
 MOST_KEPT = 200  # visits to one state
+WANDER = 20  # every so many rounds, a state is played on from for so many steps
 RESETS = 10  # in each round, and one more for each start state that has been seen
 
 
@@ -30,7 +33,7 @@ def estimated_model(
     changing: set[Place] = set()
     while True:
         paths, (for_env, for_us) = Paths(), np.random.default_rng(seed).spawn(2)
-        with Sandbox(env, for_env, paths, changing, keep_time_limit=state is not None) as sandbox:
+        with Sandbox(env, for_env, paths, changing, keep_time_limit=state is not None, large=5) as sandbox:
             sampler = Sampler(sandbox, Records(sandbox.env, state), limits, samples, for_us)
             try:
                 with paths.guarding():
@@ -48,6 +51,7 @@ class Sampler:
     """Goes round the states, and steps from a snapshot of a visit to each, picked at random.
 
     So whatever the state leaves out, such as the exact angle within a bin, varies as it did between visits.
+    Gymnasium's classic control can be put in any state, so there the steps start from all over each cell.
     """
 
     def __init__(
@@ -62,6 +66,10 @@ class Sampler:
         )
         self.kept: dict[Hashable, list[Tree]] = defaultdict(list)
         self.visits: Counter[Hashable] = Counter()
+        discretizer = discretizer_of(sandbox.env) if records.state is None else None
+        self.classic = discretizer if discretizer and discretizer.classic else None
+        if self.classic:
+            self._points = _even_points(samples, self.classic.n_dims, rng)
 
     def run(self) -> None:
         """Fill in the records."""
@@ -77,17 +85,36 @@ class Sampler:
                         starts[self._arrive(*checked_reset(env), goes_on=True)] += 1
                 done = rounds.total()
                 for state in [state for state in self.kept if rounds[state] < self.samples]:
-                    self._try_actions(state)
+                    if rounds[state] % WANDER == 0 and not self.classic:
+                        self._wander(state)
+                    self._try_actions(state, rounds[state])
                     rounds[state] += 1
                     done += 1
                     self.limits.check(len(records.views), done / self.samples / len(self.kept))
                     report(done // self.samples, len(self.kept))
 
-    def _try_actions(self, state: Hashable) -> None:
-        records, kept = self.records, self.kept[state]
-        snapshot = kept[int(self.rng.random() * len(kept))]
+    def _wander(self, state: Hashable) -> None:
+        """Play on from a state, to find more visits. A single step often stays within one bin."""
+        records, action = self.records, -1
+        self.sandbox.restore(self._a_visit(state))
+        for _ in range(WANDER):
+            legal = records.legal(state)
+            if action not in legal or self.rng.random() < 0.3:  # an action that is held gets further
+                action = legal[int(self.rng.random() * len(legal))]
+            observation, _, terminated, truncated, info = checked_step(self.sandbox.env.step(records.action(action)))
+            if terminated or truncated:
+                return
+            state = self._arrive(observation, info, goes_on=True)
+
+    def _a_visit(self, state: Hashable) -> Tree:
+        return self.kept[state][int(self.rng.random() * len(self.kept[state]))]
+
+    def _try_actions(self, state: Any, round_: int) -> None:
+        records, snapshot = self.records, self._a_visit(state)
         for action in records.legal(state):
             self.sandbox.restore(snapshot)
+            if self.classic:
+                self.classic.move_within(state, self._points[round_])
             result = checked_step(self.sandbox.env.step(records.action(action)))
             observation, reward, terminated, truncated, info = result
             there = self._arrive(observation, info, goes_on=not (terminated or truncated))
@@ -97,10 +124,23 @@ class Sampler:
 
     def _arrive(self, observation: Any, info: dict[str, Any], goes_on: bool) -> Hashable:
         state, _ = self.records.see(observation, info, goes_on)
-        if goes_on:  # reservoir sampling: every visit has the same chance of being kept
+        if goes_on and not (self.classic and state in self.kept):
+            # Reservoir sampling: every visit has the same chance of being kept.
             self.visits[state] += 1
             if self.visits[state] <= min(self.samples, MOST_KEPT):
                 self.kept[state].append(self.sandbox.save())
             elif (place := int(self.rng.random() * self.visits[state])) < len(self.kept[state]):
                 self.kept[state][place] = self.sandbox.save()
         return state
+
+
+def _even_points(count: int, dimensions: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Points that fill the unit cube more evenly than random ones, each followed by its mirror image.
+
+    They are the multiples of the inverse powers of the root of x^(d+1) = x + 1 (Roberts's R sequence).
+    """
+    root = 2.0
+    for _ in range(30):
+        root = (1 + root) ** (1 / (dimensions + 1))
+    index = np.arange(count)[:, None]
+    return (rng.random(dimensions) + index // 2 / root ** np.arange(1, dimensions + 1)) * (-1) ** index % 1

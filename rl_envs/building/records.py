@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from rl_envs.building.discretizing import Discretized
+from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.errors import NoModelError, TooLargeError
 from rl_envs.building.translation import every_action
-from rl_envs.building.wrappers import layers, mask_reader, only_watches
+from rl_envs.building.wrappers import mask_reader
 from rl_envs.env import MDPEnv
 from rl_envs.mdp import MDP, Source
 from rl_envs.outcomes.function import in_order
@@ -150,12 +150,8 @@ class Records:
             if len(numbers) * len(self.actions) <= MOST_NUMBERED_PAIRS and all(
                 s in numbers for s in self.views
             ):
-                outermost = next((each for each in layers(self.env) if not _keeps_observations(each)), None)
-                names = outermost.centres() if isinstance(outermost, Discretized) else numbers
+                discretizer = discretizer_of(self.env)
+                names = discretizer.centres() if discretizer else numbers
                 return names, {state: numbers.index(state) for state in self.views}  # type: ignore[arg-type]
         states, _ = in_order(list(self.views))
         return states, {state: index for index, state in enumerate(states)}
-
-
-def _keeps_observations(wrapper: gym.Wrapper) -> bool:
-    return only_watches(wrapper) or isinstance(wrapper, gym.RewardWrapper | gym.ActionWrapper)

@@ -44,6 +44,11 @@ def only_watches(wrapper: gym.Wrapper) -> bool:
     return not has_own_dynamics(wrapper, kind if is_known else gym.Wrapper)
 
 
+def keeps_observations(wrapper: gym.Wrapper) -> bool:
+    """Whether its kind shows that it passes on observations as they are."""
+    return only_watches(wrapper) or isinstance(wrapper, gym.RewardWrapper | gym.ActionWrapper)
+
+
 def has_own_dynamics(env: gym.Env, base: type) -> bool:
     """Whether its `step` or `reset` is not that of the class `base`."""
     kind = type(env)

@@ -16,7 +16,7 @@ from rl_envs.building.branching.unknown import Place, Uses
 from rl_envs.building.wrappers import layers, only_watches
 from rl_envs.support.tripwire import Tripwire
 
-LARGE = 300  # an attribute with more values than this is taken to be constant, until it is seen to change
+LARGE = 300
 _BLIND_TO_TIME = (gym.RewardWrapper.step, gym.ObservationWrapper.step, gym.ActionWrapper.step)
 
 
@@ -43,6 +43,7 @@ class Sandbox:
         paths: Where unknown values make their choices.
         changing: The large attributes that are known to change.
         keep_time_limit: Whether TimeLimit must run, although nothing outside it can see it truncate.
+        large: An attribute with more values than this is taken to be constant, until it is seen to change.
     """
 
     def __init__(
@@ -52,8 +53,10 @@ class Sandbox:
         paths: Paths,
         changing: Collection[Place] = (),
         keep_time_limit: bool = False,
+        large: int = LARGE,
     ) -> None:
         self.uses, self._generator, self._changing = Uses(paths), generator, changing
+        self._large = large
         self._all = [*layers(env), env.unwrapped]
         self.layers: list[gym.Env] = []
         for layer in self._all[:-1]:
@@ -141,7 +144,7 @@ class Sandbox:
         for index, layer in enumerate(self.layers):
             for name, value in vars(layer).items():
                 tree = self._watcher.freeze(value)
-                is_large = size(tree) > LARGE or isinstance(value, gym.Space | EnvSpec)
+                is_large = size(tree) > self._large or isinstance(value, gym.Space | EnvSpec)
                 if is_large and (index, name) not in self._changing:
                     self._constants[index, name] = value, tree
                     work += size(tree)
