@@ -42,11 +42,11 @@ _CART_POLE, _MOUNTAIN_CAR = f"{_CLASSIC}.cartpole.CartPoleEnv", f"{_CLASSIC}.mou
 _ACROBOT = f"{_CLASSIC}.acrobot.AcrobotEnv"
 _CELLS = {_CART_POLE: CartPoleCell._make, _MOUNTAIN_CAR: MountainCarCell._make}
 # For each dimension: its bins, and the range that they cover. The pole needs a bin for "hardly turning",
-# and so an odd number of them.
+# and so an odd number of them. Acrobot swings up by its speeds, and finer angles only add noise.
 DEFAULTS = {
     _CART_POLE: [(3, -2.4, 2.4), (3, -1, 1), (6, -0.21, 0.21), (5, -2.5, 2.5)],
-    _MOUNTAIN_CAR: [(20, -1.2, 0.6), (20, -0.07, 0.07)],
-    _ACROBOT: [(2, -1, 1), (2, -1, 1), (2, -1, 1), (2, -1, 1), (4, -6, 6), (4, -12, 12)],
+    _MOUNTAIN_CAR: [(24, -1.2, 0.6), (24, -0.07, 0.07)],
+    _ACROBOT: [(2, -1, 1), (1, -1, 1), (1, -1, 1), (1, -1, 1), (6, -3, 3), (4, -5, 5)],
 }
 
 

@@ -101,7 +101,9 @@ class Sampler:
             legal = records.legal(state)
             if action not in legal or self.rng.random() < 0.3:  # an action that is held gets further
                 action = legal[int(self.rng.random() * len(legal))]
-            observation, _, terminated, truncated, info = checked_step(self.sandbox.env.step(records.action(action)))
+            observation, _, terminated, truncated, info = checked_step(
+                self.sandbox.env.step(records.action(action))
+            )
             if terminated or truncated:
                 return
             state = self._arrive(observation, info, goes_on=True)

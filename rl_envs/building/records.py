@@ -34,11 +34,14 @@ class Limits:
 
     def __init__(self, seconds: float | None = None, max_states: int = MAX_STATES) -> None:
         self.seconds = DEFAULT_SECONDS if seconds is None else seconds
-        self.max_states, self._began = max_states, time.monotonic()
+        self.max_states, self._began = max_states, (time.thread_time(), time.monotonic())
 
     @property
     def seconds_left(self) -> float:
-        return self.seconds - (time.monotonic() - self._began)
+        """Of the processor's time, so that a busy machine gives the same result. Waiting counts a third."""
+        return self.seconds - max(
+            time.thread_time() - self._began[0], (time.monotonic() - self._began[1]) / 3
+        )
 
     def part(self, share: float) -> Limits:
         """Limits for the first part of a job, which leave time for the rest."""
@@ -48,8 +51,8 @@ class Limits:
         """Stop a search that is past a limit, or so far from done that it is bound to be."""
         if found > self.max_states:
             raise TooLargeError(f"it has more than {self.max_states:,} states (max_states= sets that limit)")
-        spent = time.monotonic() - self._began
-        if spent > self.seconds or (spent > 2 and spent > 3 * self.seconds * share_done):
+        spent = self.seconds - self.seconds_left if self.seconds < math.inf else 0
+        if spent > self.seconds or (spent > 0.5 and spent > 3 * self.seconds * share_done):
             raise TooLargeError(
                 f"reading it would take over {self.seconds:.3g} seconds, with {found:,} states found so far "
                 "(seconds= sets that limit)"
