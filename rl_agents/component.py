@@ -99,6 +99,10 @@ class Component(Part):
         """Whether `describe` has any work to do."""
         return any(child.reads_observations() for _, child in self.children())
 
+    def cost_of_a_value(self) -> float:
+        """Roughly how many times as long it takes to read or change one value as in a table."""
+        return max((child.cost_of_a_value() for _, child in self.children()), default=1.0)
+
     def remembered_rows(self, lane: int) -> list[int]:
         """The earlier states of the lane's episode that it may still look back at."""
         return [row for _, child in self.children() for row in child.remembered_rows(lane)]

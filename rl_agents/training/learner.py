@@ -535,7 +535,7 @@ class Learner:
         chosen = value_function(self.policy_name, self.policy_kwargs, task, rule.rng, self.device)
         if self.gamma is None:
             self.gamma = task.gamma
-        self._fill_in_defaults(chosen.with_traces(getattr(rule, "trace_decay", 0.0)))
+        self._fill_in_defaults(chosen.for_rule(getattr(rule, "trace_decay", 0.0), rule.waits_for_the_end))
         counts_visits = rule.learning_rate.needs_counts or rule.exploration.needs_counts
         why_finite = "Counting visits" if counts_visits else None
         if self.policy_name == TABLE:

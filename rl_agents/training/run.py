@@ -211,7 +211,7 @@ class Run:
         if self.end >= NEVER:
             return 0.0
         left = (self.end - self.position) * (_TYPICAL_EPISODE if self.unit == EPISODES else 1)
-        return left * self.engine.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
+        return left * _effort(self.engine) * INTERPRETED_SECONDS_PER_UPDATE
 
     def _guarded(self, job: Callable[..., None], *args: Any) -> None:
         """Do a job that uses the env. After an error or Ctrl-C, leave the agent whole and name the cause."""
@@ -231,9 +231,14 @@ class Run:
             raise
 
 
+def _effort(engine: Engine) -> float:
+    """Roughly how many updates of a table one step costs."""
+    return engine.rule.effort() * engine.rule.cost_of_a_value()
+
+
 def first_stride(engine: Engine) -> int:
     """How many steps to take in the first call of a kernel, before its speed is known."""
-    return max(1, int(_FIRST_UPDATES / engine.rule.effort()))
+    return max(1, int(_FIRST_UPDATES / _effort(engine)))
 
 
 def next_stride(stride: int, took: float, aim: float = _SECONDS_PER_CALL) -> int:

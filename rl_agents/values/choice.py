@@ -21,7 +21,7 @@ from rl_envs.support.validation import number, whole_number
 
 TABLE, LINEAR, MLP = "TablePolicy", "LinearPolicy", "MlpPolicy"
 _KEYWORDS = {TABLE: ["initial_value", "key"], LINEAR: ["features"], MLP: ["net_arch"]}
-_LEAST_SHARE_OF_STEP = 0.01
+_LEAST_SHARE_OF_STEP, _SHARE_OF_STEP_FOR_RETURNS = 0.01, 0.4
 
 
 class Chosen(NamedTuple):
@@ -31,9 +31,14 @@ class Chosen(NamedTuple):
     learning_rate: Any = None
     exploration: Any = None
 
-    def with_traces(self, trace_decay: float) -> Chosen:
-        """Neighbouring states share features, so their traces add up to 1 / (1 − λ). α shrinks to match."""
+    def for_rule(self, trace_decay: float, waits_for_the_end: bool) -> Chosen:
+        """With a smaller step size for rules that update many nearby states at once, as they share features.
+
+        Traces add up to 1 / (1 − λ), and a whole return is noisier than a one-step target.
+        """
         rate, share = self.learning_rate, min(1.0, max(2 * (1 - trace_decay), _LEAST_SHARE_OF_STEP))
+        if waits_for_the_end:
+            share = _SHARE_OF_STEP_FOR_RETURNS
         if not isinstance(rate, LinearDecay):
             return self
         return self._replace(learning_rate=replace(rate, start=rate.start * share, end=rate.end * share))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_agents.component import Array, Component, Sizes, array
-from rl_agents.features import Encoder
+from rl_agents.features import Encoder, VectorEncoder
 from rl_agents.features.function import FunctionEncoder
 from rl_agents.values.base import ValueFunction, refuse_divergence
 from rl_envs.support.names import unknown_name
@@ -45,6 +45,10 @@ class ActiveFeatures(Component):
 
     def reads_observations(self) -> bool:
         return True
+
+    def cost_of_a_value(self) -> float:
+        slots = self.encoder.shape[1] if isinstance(self.encoder, VectorEncoder) else self.slots
+        return max(1.0, slots / 3)
 
     def snapshot(self, sizes: Sizes) -> dict[str, Array]:
         return {} if self.encoder.found is None else {"names": np.array([*self.encoder.found], str)}
