@@ -1,5 +1,7 @@
 """Temporal-difference control: Q-learning, SARSA and their relatives."""
 
+from typing import ClassVar
+
 from rl_agents.exploration import AnyAction, EpsilonGreedy
 from rl_agents.methods.following import mask_is_advice
 from rl_agents.options import options_of
@@ -37,7 +39,7 @@ class QLearning(Learner):
 
     name = "q-learning"
     rule_class = QLearningRule
-    policies = (TABLE, LINEAR, MLP)
+    policies: ClassVar[tuple[str, ...]] = (TABLE, LINEAR, MLP)
     trace_decay: float = fixed_option(0.0)
     replacing_traces: bool = fixed_option(False)
 

@@ -24,7 +24,14 @@ class Estimate(NamedTuple):
 
 
 class LearnedModel:
-    """States and actions may be given by name, or as observations and actions."""
+    """What a model-based agent has counted, as `agent.model`. States and actions may be given by name.
+
+    Example:
+        >>> from rl_agents import make
+        >>> model = make("model-based").learn_from([[("A", "go", None, 1)], [("A", "go", None, 3)]]).model
+        >>> model.count("A", "go"), model.reward("A", "go")
+        (2, 2.0)
+    """
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._task = engine, engine.task
@@ -57,14 +64,14 @@ class LearnedModel:
             following = (
                 None if self._next_row(k) is None else task.state_name(observation(int(model.next_state[k])))
             )
-            chance = float(model.count[k] / self._engine.rule.visits[model.state[k], action])
+            probability = float(model.count[k] / self._engine.rule.visits[model.state[k], action])
             rows.append(
                 Estimate(
                     task.state_name(state),
                     task.action_name(state, action),
                     following,
                     int(model.count[k]),
-                    chance,
+                    probability,
                     float(model.reward[k]),
                 )
             )
@@ -103,14 +110,14 @@ class LearnedModel:
         return None if just_ends else int(model.next_state[outcome])
 
     def _outcomes(self, state: Any, action: Any, next_state: Any) -> list[int]:
-        find, observation = self._engine.states.find, self._task.observation_named(state)
+        find, observation = self._engine.states.find, self._task.observation_of(state)
         wanted = (
             next_state
             if next_state is None or next_state is ...
-            else find(self._task.observation_named(next_state))
+            else find(self._task.observation_of(next_state))
         )
         outcome, outcomes = (
-            self._model.first[find(observation), self._task.action_named(observation, action)],
+            self._model.first[find(observation), self._task.action_of(observation, action)],
             [],
         )
         while outcome != NONE:

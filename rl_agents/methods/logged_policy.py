@@ -90,4 +90,4 @@ class LoggedPolicy:
             rows = self.replay.rows()
             return policy.of_rows(rows, self.legal), policy.is_given(rows)
         table = policy.look_up(range(len(observations)), observations)
-        return table, table.any(axis=1)
+        return table, table.sum(axis=1) > 0

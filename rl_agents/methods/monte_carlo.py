@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import gymnasium as gym
+
 import rl_envs
 from rl_agents.methods.following import Following
 from rl_agents.methods.tuned import Tuned
 from rl_agents.rules.base import Rule
 from rl_agents.rules.monte_carlo import MonteCarloRule, OffPolicyMonteCarloRule, OffPolicyPredictionRule
 from rl_agents.schedules import VisitDecay
-from rl_agents.tasks.envs import is_vec_env
 from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.training.run import Run
@@ -40,10 +41,10 @@ class MonteCarlo(Learner):
 
     def start(self, *args: Any, **keywords: Any) -> Run:
         given = self.given_env
-        if self.exploring_starts and not is_vec_env(given) and (mdp := self._mdp):
+        if self.exploring_starts and isinstance(given, gym.Env) and (mdp := self._mdp):
             anywhere, limit = mdp.reachable & ~mdp.terminal, finite_world(given).time_limit
             self.given_env = rl_envs.make(
-                mdp.replace(start=anywhere / anywhere.sum()), max_episode_steps=limit
+                mdp.replace(start=anywhere / anywhere.sum()), max_episode_steps=limit or -1
             )
             if self._env_seed is None:  # the copy is new, and has no generator to go on with
                 self._env_seed = int(self.rule.rng.integers(2**32))

@@ -92,7 +92,7 @@ def off_policy_value(
     replay = Replay(reader.engine, log, known_mdp(reader.given_env))
     logged = LoggedPolicy(replay, reader._target, reader._behaviour)
     if start is not None:
-        name = reader.task.state_name(reader.task.observation_named(start))
+        name = reader.task.state_name(reader.task.observation_of(start))
         logged.start = np.array([reader.task.state_name(each) == name for each in replay.observations], float)
         if not logged.start.any():
             raise ValueError(f"The log never comes to the state {name!r}.")
@@ -141,7 +141,7 @@ def _by_model(logged: LoggedPolicy, gamma: float, z: float, starts_seen: int) ->
         state_names=logged.episodes.state_names,
     )
     values = policy_values(mdp, np.where(mdp.terminal[:, None], 1 / counts.shape[1], policy))
-    value = logged.start @ values
+    value = float(logged.start @ values)
 
     targets = logged.episodes.reward + gamma * ~replay.terminated * values[replay.next_state]
     n, spread = np.maximum(counts, 1), np.ptp(targets)
@@ -173,7 +173,7 @@ def _by_importance_sampling(
             'Importance sampling needs whole returns, and these episodes were cut short. Use method="model".'
         )
     spread, total = np.ptp(returns), weights.sum() if weighted else len(weights)
-    value = weights @ returns / total
+    value = float(weights @ returns / total)
     errors = weights * (returns - value) if weighted else weights * returns - value
     # The weights average 1. What they lack belongs to rare, heavy episodes that could have any return.
     lacking = max(uncovered, 1 - weights.mean())

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from rl_agents.component import Array
 from rl_agents.planning import Solution
@@ -21,79 +22,88 @@ def probabilities_of(policy: Any, task: Task, keyword: str = "target_policy") ->
 
     `keyword` is what errors call the policy.
     """
-    if hasattr(policy, "predict") and not _is_by_index(policy, task):
-        return _asking(
-            lambda observation: policy.predict(observation, deterministic=True)[0].item(), task, keyword
-        )
     if isinstance(policy, str):
         raise ValueError(f'{keyword} is {policy!r}, but the only policy that has a name is "uniform".')
+    n_states = task.observation_space.n if isinstance(task.observation_space, Discrete) else None
+    if isinstance(policy, Solution) and not task.from_log and n_states == len(policy.policy):
+        return _from_array(policy.policy, task, keyword)
+    if hasattr(policy, "predict"):
+        return _asking(_greedy_choice(policy, task, keyword), task, keyword)
     if callable(policy):
-        return _asking(policy, task, keyword)
+        return _asking(lambda observation: policy(task.own_state(observation)), task, keyword)
     if isinstance(policy, Mapping):
         space = task.observation_space
         by_digits = {
             tuple(to_digits(space, _state(task, state, keyword))): choice for state, choice in policy.items()
         }
         return _asking(lambda observation: by_digits.get(tuple(to_digits(space, observation))), task, keyword)
+    return _from_array(np.asarray(policy), task, keyword)
+
+
+def _from_array(table: Array, task: Task, keyword: str) -> LookUp:
+    """From probabilities [s, a], or from actions [s] by number or by name."""
     if not can_enumerate(task.observation_space, task.n_actions):
         raise ValueError(f"An array can give {keyword} only where the states can be listed. Use a function.")
-    table = np.asarray(policy.policy if isinstance(policy, Solution) else policy)
-    n_states = Enumerated(task.observation_space).count
-    if table.shape == (n_states, task.n_actions) and table.dtype.kind in "biuf":
+    states = Enumerated(task.observation_space)
+    if table.shape == (states.count, task.n_actions) and table.dtype.kind in "biuf":
         return lambda rows, observations: _checked(table[rows].astype(float), keyword)
-    if table.shape != (n_states,):
+    if table.shape != (states.count,):
         raise ValueError(
-            f"{keyword} has shape {table.shape}. It needs ({n_states},) or ({n_states}, {task.n_actions})."
+            f"{keyword} has shape {table.shape}. "
+            f"It needs ({states.count},) or ({states.count}, {task.n_actions})."
         )
-    if table.dtype.kind in "iu":
-        if not 0 <= table.min() <= table.max() < task.n_actions:
-            raise ValueError(f"The actions of {keyword} must be from 0 to {task.n_actions - 1}.")
-        return lambda rows, observations: table[rows, None] == np.arange(task.n_actions)
-    return probabilities_of(
-        dict(
-            zip(
-                map(Enumerated(task.observation_space).observation, range(n_states)),
-                table.tolist(),
-                strict=True,
-            )
-        ),
-        task,
-        keyword,
-    )
+    if table.dtype.kind not in "iu":
+        return _asking(lambda observation: table.item(states.find(observation)), task, keyword)
+    if not 0 <= table.min() <= table.max() < task.n_actions:
+        raise ValueError(f"The actions of {keyword} must be from 0 to {task.n_actions - 1}.")
+    return lambda rows, observations: table[rows, None] == np.arange(task.n_actions)
 
 
-def _is_by_index(policy: Any, task: Task) -> bool:
-    """Whether this is a `Solution` whose states are numbered as the agent's are, so its array can be read."""
-    space = task.observation_space
-    return (
-        isinstance(policy, Solution) and getattr(space, "n", None) == len(policy.policy) and not task.from_log
+def _greedy_choice(agent: Any, task: Task, keyword: str) -> Callable[[Any], Any]:
+    """What an agent or a `Solution` does in a state, in a form that `_asking` takes."""
+
+    def action_in(observation: Any) -> int:
+        return int(np.asarray(agent.predict(observation, deterministic=True)[0]).item())
+
+    if not task.from_log:
+        first, actions = int(task.action_space.start), np.arange(task.n_actions)
+        return lambda observation: actions == action_in(observation) - first
+    # A log numbers its states and actions in its own way, so they are matched by name.
+    if isinstance(agent, Solution):
+        mdp = agent.mdp
+        states = [mdp.state_index(name) for name in task.state_names]
+        return lambda row: mdp.action_name(states[row], agent.policy[states[row]])
+    if not isinstance(own := getattr(agent, "task", None), Task):
+        raise ValueError(f"{keyword} is an agent that knows no names. Give the env too, to look them up in.")
+    observations = [own.observation_named(name) for name in task.state_names]
+    return lambda row: own.action_name(
+        observations[row], action_in(observations[row]) - own.action_space.start
     )
 
 
 def _state(task: Task, state: Any, keyword: str) -> Any:
-    observation = task.observation_named(state)
+    observation = task.observation_of(state)
     if not task.observation_space.contains(observation):
         raise ValueError(f"{keyword} names the state {state!r}, which is not in {task.observation_space}.")
     return observation
 
 
-def _asking(choice_at: Any, task: Task, keyword: str) -> LookUp:
+def _asking(choice_at: Callable[[Any], Any], task: Task, keyword: str) -> LookUp:
+    """`choice_at(observation)` is an action, a dict or a list of probabilities, or None."""
+
     def look_up(rows: Sequence[int], observations: Sequence[Any]) -> Array:
         table = np.zeros((len(rows), task.n_actions))
         for row, observation in zip(table, observations, strict=True):
             choice = choice_at(observation)
             if isinstance(choice, Mapping):
                 for action, probability in choice.items():
-                    row[task.action_named(observation, action)] += probability
+                    row[task.action_of(observation, action)] += probability
                 _checked(row[None], keyword)
-            elif np.ndim(choice) == 1:
+            elif np.ndim(choice) == 1 and not (isinstance(choice, tuple) and choice in task.actions):
                 row[:] = _checked(np.array([choice], float).reshape(1, task.n_actions), keyword)
             elif choice is not None:
-                row[
-                    task.action_named(
-                        observation, int(choice) if isinstance(choice, bool | np.bool_) else choice
-                    )
-                ] = 1
+                action = int(choice) if isinstance(choice, bool | np.bool_) else choice
+                row[task.action_of(observation, action)] = 1
         return table
 
     return look_up

@@ -76,7 +76,7 @@ class FixedPolicy(Component, Exploration):
 
     def is_given(self, rows: Array) -> Array:
         """[row]: whether the user said what to do there. Elsewhere, a log's own choices stand."""
-        return self.table[rows].any(axis=1) | self.is_uniform
+        return (self.table[rows].sum(axis=1) > 0) | self.is_uniform
 
     def preferences(self, rule: Rule, rows: Array) -> Array:
         """The given probabilities, or where there are none, how often each action was seen."""

@@ -17,6 +17,7 @@ class ValueFunction(Component):
     weights: Array
 
     def get(self, state: int, action: int) -> float:
+        """Q(s, a)"""
         raise NotImplementedError
 
     def update(self, state: int, action: int, step_size: float, error: float) -> None:
@@ -37,7 +38,7 @@ class ValueFunction(Component):
 
 
 def refuse_divergence(error: float) -> None:
-    """Stops while the weights are still finite."""
+    """Raise `DivergenceError` at a huge error, while the weights are still finite."""
     if not abs(error) < _LARGEST_ERROR:
         raise DivergenceError(
             "The values are diverging. Lower learning_rate (or trace_decay), scale the features to about "

@@ -11,6 +11,8 @@ from rl_agents.values.base import ValueFunction
 
 @dataclass
 class Table(ValueFunction):
+    """`weights[state, action]` is the value itself. Each starts at `initial`."""
+
     columns: int
     initial: float = 0.0
     weights: Array = array("rows", "columns")

@@ -179,3 +179,15 @@ def test_one_step_methods_learn_from_separate_transitions_and_the_others_say_why
     for name, settings in needy:
         with pytest.raises(ValueError, match=r"needs whole episodes.*no episode column"):
             make(name, **settings).learn_from(log)
+
+
+def test_a_policy_speaks_of_the_authors_own_states_and_actions():
+    for policy in ({50: 50}, lambda capital: min(capital, 100 - capital), rl_agents.solve("gambler")):
+        agent = make("model-based", "gambler", target_policy=policy, seed=0).learn(50)
+        assert agent.model.count(50, 50) == 50
+
+
+def test_with_no_env_another_agents_policy_is_matched_by_name(lecture):
+    for policy in (rl_agents.solve(GRID), make("model-based", GRID, seed=0).learn(2000)):
+        agent = make("model-based", gamma=1, target_policy=policy).learn_from(lecture)
+        assert state_values(agent) == approx([-10, 3, 4, 10, 3])
