@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,8 @@ def _asking(choice_at: Callable[[Any], Any], task: Task, keyword: str) -> LookUp
                 _checked(row[None], keyword)
             elif np.ndim(choice) == 1 and not (isinstance(choice, tuple) and choice in task.actions):
                 row[:] = _checked(np.array([choice], float).reshape(1, task.n_actions), keyword)
+            elif task.actions and isinstance(choice, Real) and choice not in task.actions:
+                pass  # perhaps a terminal state. If the agent ever has to act there, that is an error
             elif choice is not None:
                 action = int(choice) if isinstance(choice, bool | np.bool_) else choice
                 row[task.action_of(observation, action)] = 1

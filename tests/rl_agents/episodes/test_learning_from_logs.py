@@ -188,6 +188,6 @@ def test_a_policy_speaks_of_the_authors_own_states_and_actions():
 
 
 def test_with_no_env_another_agents_policy_is_matched_by_name(lecture):
-    for policy in (rl_agents.solve(GRID), make("model-based", GRID, seed=0).learn(2000)):
+    for policy in (rl_agents.solve(GRID), make("model-based", GRID).learn_from(lecture)):
         agent = make("model-based", gamma=1, target_policy=policy).learn_from(lecture)
         assert state_values(agent) == approx([-10, 3, 4, 10, 3])
