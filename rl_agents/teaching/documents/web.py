@@ -127,7 +127,7 @@ def _table(table: DataTable) -> str:
 
     def row(cells: list[str], tag: str, style: str = "") -> str:
         return "".join(
-            f'<{tag} style="padding:0.15em 0.6em;text-align:{side}{style}">{html_text(cell)}</{tag}>'
+            f'<{tag} style="padding:0.15em 0.4em;text-align:{side}{style}">{html_text(cell)}</{tag}>'
             for cell, side in zip(cells, sides, strict=True)
         )
 
