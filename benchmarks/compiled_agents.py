@@ -65,6 +65,27 @@ def against(job, name, loop, peer_name, target, steps=2_000_000, plain_steps=PLA
     return Comparison(job, ours / steps, peer_name, peer / plain_steps, target)
 
 
+def later_chapters():
+    """The methods that go beyond the lecture."""
+    numpy_loop, short = (plain.q_learning, "NumPy loop", 100), {"steps": 1_000_000, "plain_steps": 5000}
+    off_policy = {"target_policy": np.full(64, 2), "behaviour_policy": "uniform"}
+    for job, name, settings in [
+        ("differential-sarsa", "differential-sarsa", SAME),
+        ("gradient-bandit", "gradient-bandit", {"learning_rate": plain.ALPHA}),
+        ("off-policy-monte-carlo", "off-policy-monte-carlo", SAME),
+        ("monte-carlo, exploring starts", "monte-carlo", {"exploring_starts": True, **SAME}),
+        ("td, 4 steps", "td", {"n_steps": 4, "learning_rate": plain.ALPHA}),
+        ("td, off-policy", "td", {"learning_rate": plain.ALPHA, **off_policy}),
+        ("direct-evaluation, off-policy", "direct-evaluation", off_policy),
+    ]:
+        yield against(job, name, *numpy_loop, **short, **settings)
+    with_traces = plain.sarsa_lambda, "SARSA(λ)'s NumPy loop", 100
+    yield against("q-learning, λ = 0.9", "q-learning", *with_traces, **short, trace_decay=0.9, **SAME)
+    yield against(
+        "dyna-q-plus", "dyna-q-plus", plain.dyna_q, "Dyna-Q's NumPy loop", 100, 200_000, 2000, **SAME
+    )
+
+
 def measure():
     steps = 5_000_000
     ours, peer = best_seconds(training("q-learning", steps, **SAME), jax_q_learning(lake(), steps))
@@ -94,8 +115,10 @@ def measure():
         yield against(name, name, lambda env, n: plain.linear_q(env, n, tiles), *own)
     yield against("reinforce", "reinforce", plain.reinforce, *own)
     yield against("actor-critic", "actor-critic", plain.actor_critic, *own)
-    for name in ("hill-climb", "prioritized-sweeping", "psrl", "mcts"):
+    for name in ("hill-climb", "prioritized-sweeping"):
         yield Comparison(name, best_seconds(training(name, 200_000), rounds=1)[0] / 200_000)
+
+    yield from later_chapters()
 
     for side in (100, 316):
         rows = [["."] * side for _ in range(side)]
