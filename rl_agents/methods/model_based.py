@@ -124,6 +124,7 @@ class PSRL(_WithModel):
         prior_mean: The reward expected of an untried action. By default, the best mean reward seen.
         prior_std: How far off that may be. By default, the range of the rewards seen.
         resample_every: The most steps between two draws of a world. An episode's end also brings one.
+        planning_budget: Backups a step for the values of the plain estimated model, which the prior uses.
 
     Example:
         >>> from rl_agents import greedy_policy, make

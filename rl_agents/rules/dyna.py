@@ -100,7 +100,7 @@ class DynaQPlusRule(DynaQRule):
     def remember(self, step: Step) -> None:
         """Count the step in the model. At time t it weighs t⁸, so the latest tenth outweighs the rest."""
         self.now += 1
-        outcome, weight = self.model.record(step), float(self.now) ** 8
+        outcome, weight = self.model.record(step), float(self.now) ** 8.0
         self.weight[outcome] += weight
         self.pair_weight[step.state, step.action] += weight
         self.recent_reward[outcome] += (
