@@ -31,10 +31,11 @@ class PlainPolicy(Policy):
 
 
 _OURS = ("gamma", "seed", "verbose", "tensorboard_log", "stats_window_size", "device")
+_STARRED = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
 
 
 class PlainLearner(Learner):
-    """`plain` is the instance of the author's class."""
+    """The base of the class that `as_learner` makes for each plain-Python agent class."""
 
     rule_class = PlainRule
     plain_class: ClassVar[type]
@@ -43,6 +44,14 @@ class PlainLearner(Learner):
     default_learning_rate = 0.0  # the author's class has its own step size and exploration
     default_exploration = Exploration()
     policy_type = PlainPolicy
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        ours, own = (inspect.signature(kind).parameters for kind in (Learner, cls.plain_class))
+        keywords = [ours[name] for name in _OURS if name not in cls._plain_keywords()]
+        keywords += [each for name, each in own.items() if name not in (*SUPPLIED, "policy", "env")]
+        shown = [each.replace(kind=each.KEYWORD_ONLY) for each in keywords if each.kind not in _STARRED]
+        cls.__signature__ = inspect.Signature([ours["policy"], ours["env"], *shown])
 
     def __init__(self, policy: Any = None, env: Any = None, **settings: Any) -> None:
         # The author's keywords are kept apart, since they may be named like our attributes.
@@ -55,6 +64,7 @@ class PlainLearner(Learner):
 
     @property
     def plain(self) -> Any:
+        """The instance of the author's class."""
         return self.rule.agent  # type: ignore[attr-defined]
 
     def _why_finite(self) -> str | None:

@@ -6,13 +6,14 @@ import inspect
 from collections.abc import Iterator
 from copy import deepcopy
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
 import numpy as np
 
 from rl_agents.episodes import Episodes
-from rl_agents.tasks.envs import usable_env
+from rl_agents.tasks.envs import World, usable_env
+from rl_agents.tasks.states import Enumerated
 from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_envs.building.inspection import mask_reader
@@ -21,7 +22,21 @@ from rl_envs.support.validation import whole_number
 _LONGEST_RECORDED = 100_000
 
 
+class Predictor(Protocol):
+    """Whatever acts as SB3's agents do: a Learner, one of SB3's own, or a Solution."""
+
+    @property
+    def observation_space(self) -> Any: ...
+
+    @property
+    def action_space(self) -> Any: ...
+
+    def predict(self, *args: Any, **keywords: Any) -> tuple[Any, Any]: ...
+
+
 class Played(NamedTuple):
+    """One step of an episode."""
+
     observation: Any
     action: Any
     reward: float
@@ -44,7 +59,9 @@ class Player:
         self.agent, self.env, self.deterministic = agent, env, deterministic
         self._mask_of = mask_reader(env) if takes_masks(agent) else lambda info: None
         self._normalizer = agent.get_vec_normalize_env() if hasattr(agent, "get_vec_normalize_env") else None
-        is_tabular = isinstance(agent, Learner) and isinstance(agent.observation_space, gym.spaces.Discrete)
+        is_tabular = (
+            isinstance(agent, Learner) and isinstance(agent.states, Enumerated) and not self._normalizer
+        )
         self._remembers = deterministic and is_tabular
         self._choices: dict[tuple[int, bytes | None], Any] = {}
         self._memory: Any = None
@@ -74,7 +91,7 @@ class Player:
 
     def _ask_once(self, observation: Any, mask: Any) -> Any:
         """`predict` costs far more than a small env's step."""
-        key = int(observation), None if mask is None else np.asarray(mask, bool).tobytes()
+        key = self.agent.states.find(observation), None if mask is None else np.asarray(mask, bool).tobytes()
         if (action := self._choices.get(key)) is None:
             action = self._ask(observation, mask)
             if self.agent.policy.q_values([observation]) is not None:  # without them, it may act by chance
@@ -88,9 +105,25 @@ def takes_masks(agent: Any) -> bool:
 
 
 def record_episodes(
-    agent: Any, env: Any, episodes: int = 1, *, deterministic: bool = False, seed: int | None = None
+    agent: Predictor, env: World, episodes: int = 1, *, deterministic: bool = False, seed: int | None = None
 ) -> Episodes:
-    """Play episodes without learning. One that has not ended after 100,000 steps is cut short."""
+    """Play episodes without learning. One that has not ended after 100,000 steps is cut short.
+
+    Args:
+        agent: One of ours, one of SB3's, or a Solution.
+        env: One env, an MDP, or a world's id or file.
+        episodes: How many to play.
+        deterministic: Whether to take the greedy actions, and not those that training would.
+        seed: Seeds the env.
+
+    Returns:
+        The episodes, by the names of their states and actions, ready for `learn_from` or to be saved.
+
+    Example:
+        >>> from rl_agents import solve
+        >>> record_episodes(solve("chain"), "chain").n_steps
+        4
+    """
     if not isinstance(env := usable_env(env), gym.Env):
         raise ValueError("Episodes are recorded on one env, not on a VecEnv.")
     task, player = Task.of(env), Player(agent, env, deterministic)

@@ -1,4 +1,4 @@
-"""Asking any agent, SB3's own included, for its values, its greedy policy and some episodes."""
+"""Asking any agent, SB3's own and a Solution included, for its values and its greedy policy."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.evaluation.playing import takes_masks
+from rl_agents.evaluation.playing import Predictor, takes_masks
+from rl_agents.planning.solution import Solution
 from rl_agents.tasks.spaces import as_batch
 from rl_agents.tasks.states import Enumerated, can_enumerate
 from rl_agents.training.learner import Learner
+from rl_envs.building.translation import Translation
 
 _BATCH = 1024
 
@@ -20,23 +22,47 @@ class NoValuesError(ValueError):
     """This kind of agent does not estimate that."""
 
 
-def q_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
-    """Q[state, action] by state index, or for the given observations. Known illegal pairs have −∞."""
+def q_values(agent: Predictor, observations: Sequence[object] | None = None) -> Array:
+    """An agent's action values.
+
+    Args:
+        agent: One of ours, one of SB3's, or a Solution.
+        observations: The states to value. By default all of them, where they can be listed.
+
+    Returns:
+        Q[state, action], which is −∞ where the agent knows that the action is illegal.
+
+    Example:
+        >>> from rl_agents import make_learner
+        >>> q_values(make_learner("q-learning", "chain").observe("S4", "exit", 10, None))[3].tolist()
+        [10.0, -inf]
+    """
     return _values("Q-values", "q_values", agent, observations)
 
 
-def state_values(agent: Any, observations: Sequence[Any] | None = None) -> Array:
-    """V[state]: the agent's own estimate, or else the greatest Q-value."""
+def state_values(agent: Predictor, observations: Sequence[object] | None = None) -> Array:
+    """An agent's state values. The arguments are those of `q_values`.
+
+    Returns:
+        V[state]: the agent's own estimate, or else its greatest Q-value.
+    """
     return _values("state values", "state_values", agent, observations)
 
 
-def greedy_policy(agent: Any, masks: Array | None = None) -> Array:
-    """The action, counted from 0, that `predict(deterministic=True)` takes in each state.
+def greedy_policy(agent: Predictor, masks: Array | None = None) -> Array:
+    """What `predict(deterministic=True)` does in each state.
 
-    `masks[state, action]` is for foreign agents whose `predict` takes `action_masks`, such as MaskablePPO.
+    Args:
+        agent: One of ours, one of SB3's, or a Solution.
+        masks: [state, action], for an SB3 agent whose `predict` takes `action_masks`, such as MaskablePPO.
+
+    Returns:
+        The action, counted from 0, by state.
     """
     if isinstance(agent, Learner):
         return agent.policy.greedy_actions()
+    if isinstance(agent, Solution):
+        return agent.policy.copy()
     everything, chosen = _every_observation(agent), []
     masks = masks if takes_masks(agent) else None
     for first in range(0, len(everything), _BATCH):
@@ -61,6 +87,11 @@ def _every_observation(agent: Any) -> list[Any]:
 
 
 def _values(what: str, method: str, agent: Any, observations: Sequence[Any] | None) -> Array:
+    if isinstance(agent, Solution):
+        values = agent.q_values if method == "q_values" else agent.values
+        if observations is None:
+            return values.copy()
+        return values[list(map(Translation(agent.mdp).state_of, observations))]
     if isinstance(agent, Learner):
         parts = [getattr(agent.policy, method)(observations)]
     else:

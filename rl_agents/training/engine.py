@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.component import INTERPRETED_SECONDS_PER_UPDATE as INTERPRETED_SECONDS_PER_UPDATE  # TEMPORARY
 from rl_agents.component import Array, Sizes
 from rl_agents.rules.base import UNDECIDED, Rule
 from rl_agents.schedules import EPISODES, STEPS, Schedule
@@ -20,11 +19,17 @@ from rl_agents.training.bookmark import Bookmark
 from rl_agents.training.kernels import ACT, LEARN_STEP
 from rl_agents.training.statistics import Statistics
 
+_BOUND = ("act", "learn_step", "_settings", "_bound_settings")  # what `bind` makes, which a copy makes anew
 _DESCRIBED_AT_ONCE = 4096
-_EFFORT_OF_BINDING = 4
+_EFFORT_OF_BINDING = 4  # readying a kernel takes about as long as this many interpreted updates
 
 
 class Engine:
+    """Gives each observation a row of the rule's arrays, and keeps track of the episodes under way.
+
+    A lane is one env of a VecEnv. A single env is lane 0.
+    """
+
     act: Callable[[int, int], int]  # lane, row
     learn_step: Callable[..., None]  # the fields of a `Step`
     seconds_binding = 0.0  # spent on readying kernels, compiling included, and not on learning
@@ -54,6 +59,7 @@ class Engine:
         return self.rule.clock.counts.item(EPISODES)
 
     def restart_clock(self) -> None:
+        """Count steps and episodes from zero, which also restarts the schedules."""
         self.rule.clock.counts[:] = 0
         self.statistics = Statistics(self.lanes, len(self.statistics.recent) - 1)
         self.episode_infos.clear()
@@ -91,7 +97,7 @@ class Engine:
             self.refresh()
 
     def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
-        """The row of a state that a lane has come to."""
+        """The row of the state that a lane has come to. Its mask is stored, and its features worked out."""
         row = self.states.row(observation)
         if self.lends_rows:
             self._held[lane].append(row)
@@ -141,7 +147,7 @@ class Engine:
     def leave(self, lane: int, episode_over: bool) -> None:
         """After a step: hand back the rows of passing states that the rule is done with."""
         held = self._held[lane]
-        # Looking only as their number doubles keeps the cost of a step constant.
+        # Asking the rule only when their number has doubled keeps the average cost of a step constant.
         if isinstance(self.states, Passing) and (episode_over or len(held) > 2 * self._most_needed):
             needed = set() if episode_over else {held[-1], *self.rule.remembered_rows(lane)}
             self.states.free += [row for row in held if row not in needed]
@@ -165,6 +171,7 @@ class Engine:
         self.leave(lane, episode_over=False)
 
     def abandon_episodes(self, lanes: int | None = None) -> None:
+        """Drop the episodes under way, and go on with this many lanes."""
         for lane in range(self.lanes):
             self.rule.committed[lane] = UNDECIDED
             self.rule.forget(lane)
@@ -196,6 +203,7 @@ class Engine:
         return np.arange(self.states.count)
 
     def settled(self) -> Rule:
+        """The rule to put questions to. A model-based one has then finished planning."""
         if self._settled is None or self._settled[0] != self.steps:
             self._settled = self.steps, self.rule.settled()
         return self._settled[1]
@@ -206,13 +214,16 @@ class Engine:
         self._regrow()
 
     def mend(self) -> None:
+        """Make the rule consistent again after an error or Ctrl-C in the middle of a step."""
         self.rule.mend(self._sizes(self._lasting_rows, 0))
         self._settled = self._bound_for = None
 
     def snapshot(self) -> dict[str, Array]:
+        """Copies of all that has been learned, by name."""
         return {**self.states.snapshot(), **self.rule.snapshot(self._sizes(self._lasting_rows, 0))}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
+        """Take the contents of a snapshot."""
         self.abandon_episodes()
         self.states.restore(arrays)
         self._regrow()
@@ -221,7 +232,7 @@ class Engine:
         self.refresh()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("act", "learn_step")}
+        return {name: value for name, value in vars(self).items() if name not in _BOUND}
 
     @property
     def _lasting_rows(self) -> int:

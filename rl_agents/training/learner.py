@@ -84,6 +84,8 @@ class Learner:
     largest_table_step: ClassVar[float] = 1.0
     options: ClassVar[Mapping[str, RuleOption | FixedOption]] = {}  # filled in for each subclass
 
+    __signature__: ClassVar[inspect.Signature | None] = None  # for help(), with the options in it
+
     given_env: Env | None = None  # the env or VecEnv that training steps
     _engine: Engine | None = None
 
@@ -93,6 +95,8 @@ class Learner:
         if hasattr(cls, "rule_class"):
             of_the_rule = options_of(cls.rule_class)
             for name, option in of_the_rule.items():
+                if hasattr(Learner, name) or name in _SIGNATURE.parameters:
+                    raise ValueError(f"Every agent has {name!r} already, so give the option another name.")
                 setattr(cls, name, RuleOption(name, option))
             cls.options = {
                 name: option
@@ -100,7 +104,8 @@ class Learner:
                 if name in of_the_rule or isinstance(option, FixedOption)
             }
         defaults = {name: option.default for name, option in cls.options.items()}
-        cls.__signature__ = with_keywords(_SIGNATURE, defaults)  # type: ignore[attr-defined]
+        is_ours = cls.__init__.__module__.startswith("rl_agents.")  # a user's constructor speaks for itself
+        cls.__signature__ = with_keywords(_SIGNATURE, defaults) if is_ours else None
 
     def __init__(
         self,
@@ -213,6 +218,11 @@ class Learner:
         """Call this after changing the rule's fields or arrays by hand."""
         if self._engine:
             self._engine.refresh()
+
+    @property
+    def learner(self) -> Self:
+        """The agent itself, since an `Agent` is a Learner too."""
+        return self
 
     # The world
 
@@ -591,20 +601,6 @@ class Learner:
                 RuntimeWarning,
                 stacklevel=3,
             )
-
-    @property
-    def learner(self) -> Self:
-        """The agent itself: an `Agent` is a Learner."""
-        return self
-
-    # TEMPORARY, until their users ask `learner.engine`
-    steps = property(lambda self: self.engine.steps)
-    all_rows = property(lambda self: self.engine.all_rows)
-    find = property(lambda self: self.engine.find)
-    settled = property(lambda self: self.engine.settled)
-    bind = property(lambda self: self.engine.bind)
-    abandon_episodes = property(lambda self: self.engine.abandon_episodes)
-    seconds_binding = property(lambda self: self.engine.seconds_binding)
 
 
 _SIGNATURE = inspect.signature(Learner.__init__)

@@ -42,3 +42,17 @@ def test_an_agent_trained_on_normalised_observations_is_shown_them():
     seen = np.array([step.observation for step in steps])
     expected = agent.predict(((seen - 0.01) / 0.01).clip(-10, 10), deterministic=True)[0].tolist()
     assert [step.action for step in steps] == expected != agent.predict(seen, deterministic=True)[0].tolist()
+
+
+def test_a_solution_serves_as_an_agent():
+    solution = rl_agents.solve("chain")
+    assert rl_agents.state_values(solution) == pytest.approx([4.58, 6.2, 8, 10])
+    assert rl_agents.q_values(solution, [3]).tolist() == [[10, -np.inf]]
+    assert rl_agents.greedy_policy(solution).tolist() == [1, 1, 1, 0]
+    assert rl_agents.record_episodes(solution, "chain", 2).reward.tolist() == [-1, -1, -1, 10] * 2
+
+
+def test_a_solution_is_asked_by_the_envs_own_observations():
+    solution = rl_agents.solve(env := gym.make("Blackjack-v1"), gamma=1)
+    assert rl_agents.q_values(solution, [(21, 5, 0)])[0, 1] == -1  # to hit on a hard 21 is to go bust
+    assert rl_agents.record_episodes(solution, env, 20, seed=0).n_steps >= 20

@@ -199,7 +199,7 @@ def test_drawing_or_adjusting_a_bare_env_between_stretches_leaves_its_episode_al
     while not run.finished:
         run.advance(steps=2)
         env.game.frames_drawn = env.difficulty = run.position
-    assert agent.learner.episodes == 4
+    assert agent.episodes == 4
 
 
 def test_a_callback_may_teach_other_steps():
