@@ -11,7 +11,7 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from rl_agents import methods
 from rl_agents.custom import loading
@@ -28,10 +28,21 @@ if TYPE_CHECKING:
 GROUP = "rl_agents.agents"
 BASELINES = ("dqn", "ppo", "a2c")  # functions of `agents.baselines`, which needs torch
 
+Baseline: TypeAlias = Literal["dqn", "ppo", "a2c"]
 Source: TypeAlias = Callable[..., Any]  # an agent's class, or a function that makes one
 
 
-def make(agent: str | Source, env: World | None = None, seed: int | None = None, **params: Any) -> Any:
+@overload
+def make(  # type: ignore[overload-overlap]
+    agent: Baseline, env: World | None = None, seed: int | None = None, **params: object
+) -> BaseAlgorithm: ...
+@overload
+def make(agent: str | type, env: World | None = None, seed: int | None = None, **params: object) -> Agent: ...
+@overload
+def make(
+    agent: Source, env: World | None = None, seed: int | None = None, **params: object
+) -> BaseAlgorithm: ...
+def make(agent: str | Source, env: World | None = None, seed: int | None = None, **params: object) -> Any:
     """Make an agent with SB3's interface.
 
     Args:
@@ -50,8 +61,16 @@ def make(agent: str | Source, env: World | None = None, seed: int | None = None,
     return _made(_with_sb3(_source(agent)), env, seed, params)
 
 
+@overload
+def make_learner(  # type: ignore[overload-overlap]
+    agent: Baseline, env: World | None = None, seed: int | None = None, **params: object
+) -> BaseAlgorithm: ...
+@overload
 def make_learner(
-    agent: str | Source, env: World | None = None, seed: int | None = None, **params: Any
+    agent: str | Source, env: World | None = None, seed: int | None = None, **params: object
+) -> Learner: ...
+def make_learner(
+    agent: str | Source, env: World | None = None, seed: int | None = None, **params: object
 ) -> Any:
     """Like `make`, but without SB3's interface, so that torch is not imported.
 
@@ -62,7 +81,9 @@ def make_learner(
     return _made(_lightest(_source(agent), env, params), env, seed, params)
 
 
-def load(path: File, env: World | None = None, *, agent: str | type | None = None, **settings: Any) -> Agent:
+def load(
+    path: File, env: World | None = None, *, agent: str | type | None = None, **settings: object
+) -> Agent:
     """Load a saved agent of any installed kind but SB3's own, whose files hold pickles.
 
     Args:
@@ -75,7 +96,7 @@ def load(path: File, env: World | None = None, *, agent: str | type | None = Non
 
 
 def load_learner(
-    path: File, env: World | None = None, *, agent: str | type | None = None, **settings: Any
+    path: File, env: World | None = None, *, agent: str | type | None = None, **settings: object
 ) -> Learner:
     """Like `load`, but without SB3's interface, so that torch is not imported."""
     return _lightest(_saved_class(path, agent), env, settings).load(path, env, **settings)
@@ -84,7 +105,7 @@ def load_learner(
 @cache
 def built_in_learners() -> dict[str, type[Learner]]:
     """Our own agents by name: each class in `rl_agents.methods` that declares a `name`."""
-    found = {}
+    found: dict[str | None, Any] = {}
     for module in pkgutil.iter_modules(methods.__path__, f"{methods.__name__}."):
         for kind in vars(import_module(module.name)).values():
             if inspect.isclass(kind) and kind.__module__ == module.name and hasattr(kind, "rule_class"):
@@ -181,7 +202,7 @@ def _made(source: Any, world: World | None, seed: int | None, params: dict[str, 
     from rl_agents.tasks.envs import usable_env
 
     env = None if world is None else usable_env(world)
-    if not inspect.isclass(source):
+    if not isinstance(source, type):
         return source(env, seed=seed, **params)
     return source(
         params.pop("policy", None if is_learner_class(source) else "MlpPolicy"), env, seed=seed, **params

@@ -41,6 +41,7 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
     It takes a Learner's arguments. To make an agent of your own rule, subclass it and set `rule = YourRule`.
     """
 
+    policy: Policy  # type: ignore[assignment]
     _vec_env: VecEnv | None = None
     _monitored: Any = None  # the given env, inside a Monitor if it came without one
     _listener: CallbackListener | None = None  # while it learns with a callback
@@ -151,13 +152,13 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
             self.engine.rows = None
 
     def set_env(self, env: World, force_reset: bool = True) -> None:
-        if env is self._vec_env and env is not self.given_env:  # as from get_env()
+        if env is self._vec_env and self.given_env is not None:  # as from get_env()
             env = self.given_env
         is_the_same = env is self.given_env
         super().set_env(env, force_reset or not is_the_same)
         if not is_the_same:
             self._vec_env = self.given_env if isinstance(self.given_env, VecEnv) else None
-            self._vec_normalize_env = self._vec_env and unwrap_vec_normalize(self._vec_env)
+            self._vec_normalize_env = unwrap_vec_normalize(self._vec_env) if self._vec_env else None
             self._monitored = None
         self._seed_env()
 

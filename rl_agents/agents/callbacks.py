@@ -86,7 +86,7 @@ class CallbackListener(Listener):
             if isinstance(part, sb3.EvalCallback) and QuickEvaluation.suits(self.agent, part)
         ]
         self._note_last_obs()
-        callback.on_training_start(self._locals, globals())
+        callback.on_training_start(self._locals, globals())  # type: ignore[arg-type]
         self._passes_locals_on = not all(_only_shares(part, self._locals) for part in self.parts)
 
     def end(self, was_stopped: bool) -> None:

@@ -1,5 +1,8 @@
 """The built-in agents as SB3 algorithms. Each is declared in `rl_agents.methods`, and only named here."""
 
+# mypy: disable-error-code="misc"
+# (Ours is not the torch `policy` that SB3 declares.)
+
 from functools import cache
 
 from rl_agents.agents.base import Agent

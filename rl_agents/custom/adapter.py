@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from gymnasium.spaces import Box
 
@@ -92,9 +92,8 @@ class PlainLearner(Learner):
             "rng": self.rule.rng,
             **spaces,
         }
-        self.rule.attach(
-            construct(self.plain_class, supplied, self.plain_options), states, self._gives_observations
-        )  # type: ignore[attr-defined]
+        agent = construct(self.plain_class, supplied, self.plain_options)
+        cast(PlainRule, self.rule).attach(agent, states, self._gives_observations)
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -120,7 +119,7 @@ def as_learner(agent_class: type) -> type[Learner]:
     """The Learner class around a plain-Python agent or planner class. A Learner class stays as it is."""
     if issubclass(agent_class, Learner):
         return agent_class
-    plain_class = as_plain_agent(agent_class) if is_planner(agent_class) else agent_class
+    plain_class = as_plain_agent(cast(Any, agent_class)) if is_planner(agent_class) else agent_class
     check_interface(plain_class)
     return type(
         plain_class.__name__, (PlainLearner,), {"plain_class": plain_class, "__doc__": plain_class.__doc__}

@@ -87,13 +87,15 @@ class Learner:
     __signature__: ClassVar[inspect.Signature | None] = None  # for help(), with the options in it
 
     given_env: Env | None = None  # the env or VecEnv that training steps
+    seed: int | None
+    _env_seed: int | None  # for the env's next reset
     _engine: Engine | None = None
 
     def __init_subclass__(cls) -> None:
         if declared := vars(cls).get("rule_class", vars(cls).get("rule")):  # a class may use either name
             cls.rule_class = cls.rule = declared
         if hasattr(cls, "rule_class"):
-            of_the_rule = options_of(cls.rule_class)
+            of_the_rule = options_of(cls.rule_class)  # type: ignore[arg-type]
             for name, option in of_the_rule.items():
                 if hasattr(Learner, name) or name in _SIGNATURE.parameters:
                     raise ValueError(f"Every agent has {name!r} already, so give the option another name.")
@@ -585,9 +587,9 @@ class Learner:
 
     def _reseed(self, seed: int | None) -> None:
         self.seed = None if seed is None else whole_number("seed", seed, 0, 2**128)
-        self._env_seed = self.seed  # for the env's next reset
+        self._env_seed = self.seed
         vars(self).pop("policy", None)
-        bits = np.random.PCG64(None if seed is None else [self.seed, 1])
+        bits = np.random.PCG64(None if self.seed is None else [self.seed, 1])
         if self.rule.rng is None:
             self.rule.rng = np.random.Generator(bits)
         else:  # in place, since the value function or a plain-Python agent may share it
@@ -601,6 +603,8 @@ class Learner:
                 RuntimeWarning,
                 stacklevel=3,
             )
+
+    seconds_binding = property(lambda self: self.engine.seconds_binding)  # TEMPORARY
 
 
 _SIGNATURE = inspect.signature(Learner.__init__)

@@ -187,4 +187,5 @@ def _mdp_now(env: Any) -> Any:
 
 
 def _is_same(mdp: MDP, other: MDP) -> bool:
-    return mdp is other or all(map(np.array_equal, (mdp.mask, *mdp.dynamics), (other.mask, *other.dynamics)))
+    pairs: Any = zip((mdp.mask, *mdp.dynamics), (other.mask, *other.dynamics), strict=True)
+    return mdp is other or all(np.array_equal(ours, theirs) for ours, theirs in pairs)

@@ -56,7 +56,7 @@ class Statistics(Part):
             np.zeros(1, np.int64),
             np.zeros((len(self.marks) - 1, len(CURVE_COLUMNS))),
         )
-        gap = np.zeros((0, 0, 0)) if gap is None else np.require(gap, float, "CW")
+        gap = np.zeros((0, 0, 0)) if gap is None else np.require(gap, float, ["C", "W"])
         self.gap, self.horizon, self.gamma = gap if gap.ndim == 3 else gap[None], int(horizon), float(gamma)
 
     def record(self, clock: Clock, step: Step) -> None:

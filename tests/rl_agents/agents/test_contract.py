@@ -1,6 +1,7 @@
 """What each of our agents promises. The tests walk the registry, so a new agent is tested by existing."""
 
 import copy
+import inspect
 import io
 import random
 
@@ -30,6 +31,21 @@ pytestmark = pytest.mark.parametrize("name", OURS)
 
 def make(name, env=SPIDER, seed=0):
     return rl_agents.make(name, env, seed=seed, **LIGHTER.get(name, {}))
+
+
+def test_its_options_are_in_its_signature_and_its_help(name):
+    agent = make(name)
+    kind = type(agent)
+    assert getattr(rl_agents, kind.__name__) is kind, "Name it in agents/named.py and __init__.pyi."
+    for option, declared in kind.options.items():
+        assert inspect.signature(kind).parameters[option].default == declared.default
+        assert f"{option}:" in kind.__doc__ or f"{option}," in kind.__doc__
+
+
+def test_a_learner_learns_what_its_agent_does(name, assert_same_learning):
+    learner = rl_agents.make_learner(name, SPIDER, seed=0, **LIGHTER.get(name, {}))
+    assert not isinstance(learner, BaseAlgorithm)
+    assert_same_learning(learner.learn(60), make(name).learn(60))
 
 
 def test_compiled_sampling_equals_interpreted_stepping(name, running, stepped, assert_same_learning):
