@@ -1,13 +1,15 @@
-"""Time per step of `learn` on envs that have to be stepped from Python, the env's own time included."""
+"""Time per step of `learn` with SB3's wrappers and callbacks, and on envs that have to be stepped."""
 
 import io
 from contextlib import redirect_stderr
+from tempfile import TemporaryDirectory
 
 import gymnasium as gym
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
+from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.monitor import Monitor
 
 import rl_agents
 from benchmarks import plain_loops as plain
@@ -16,7 +18,7 @@ from benchmarks.harness import Comparison, best_seconds
 from rl_agents import EpsilonGreedy
 from rl_envs.support import jit
 
-STEPS = 30_000
+STEPS, MANY = 20_000, 1_000_000
 
 
 class Counted(gym.Wrapper):
@@ -150,10 +152,60 @@ def pytorch_loop(steps):
             state, _ = env.reset()
 
 
+class EveryStep(BaseCallback):
+    """A callback that we know nothing of, so it has to see every step."""
+
+    def _on_step(self):
+        return True
+
+
+def sb3s_habits():
+    """Against the NumPy loop on FrozenLake, as `gym.make` gives it."""
+    small = "FrozenLake-v1"
+
+    def script(steps, world, callback=lambda: None):
+        return lambda: rl_agents.make("q-learning", world(), seed=0, **SAME).learn(steps, callback())
+
+    def evaluation():
+        return EvalCallback(make_vec_env(small, seed=0), verbose=0)
+
+    with TemporaryDirectory() as folder:
+        jobs = {
+            "Blackjack": (MANY, blackjack),
+            "a Monitor": (MANY, lambda: Monitor(gym.make(small))),
+            "RecordEpisodeStatistics": (MANY, lambda: gym.wrappers.RecordEpisodeStatistics(gym.make(small))),
+            "make_vec_env of 8, writing Monitor files": (
+                MANY,
+                lambda: make_vec_env(small, 8, monitor_dir=folder),
+            ),
+            "make_vec_env with an EvalCallback": (MANY, lambda: make_vec_env(small), evaluation),
+            "an unknown wrapper": (STEPS, lambda: Counted(gym.make(small))),
+            "an unknown callback": (STEPS, lambda: gym.make(small), EveryStep),
+        }
+        for name, job in jobs.items():
+            steps, world = job[:2]
+            peers_world = world if steps == STEPS else lambda: gym.make(small)
+            ours, peer = best_seconds(
+                script(*job), lambda world=peers_world: plain.q_learning(world(), STEPS)
+            )
+            target = 50 if steps == MANY else 1
+            yield Comparison(f"q-learning, {name}", ours / steps, "NumPy loop", peer / STEPS, target)
+
+
+def short_runs():
+    bandit = gym.make("Course/TenArmedBandit-v0")
+    [seconds] = best_seconds(
+        lambda: [rl_agents.make_learner("q-learning", bandit, seed=seed).learn(1000) for seed in range(200)]
+    )
+    yield Comparison("Making a Learner, and 1,000 steps of a bandit", seconds / 200)
+
+
 def measure():
     jit.PATIENCE = 0  # the round that warms up also compiles
+    yield from sb3s_habits()
+    yield from short_runs()
     for name, world, n_states, index in (
-        ("Blackjack", blackjack, 704, blackjack_index),
+        ("wrapped Blackjack", lambda: Counted(blackjack()), 704, blackjack_index),
         ("wrapped FrozenLake", lambda: Counted(lake()), 64, int),
     ):
         peers = (
@@ -168,11 +220,11 @@ def measure():
         yield Comparison(f"The same steps of {name} with no agent", alone / STEPS)
 
     def car():
-        return gym.make("MountainCar-v0")
+        return Counted(gym.make("MountainCar-v0"))
 
     tiled = training("linear-sarsa", STEPS, car, learning_rate=0.5 / 8, exploration=EpsilonGreedy(0))
     ours, peer = best_seconds(tiled, mushroom(car, 5000, mushroom_tiled_sarsa))
-    yield Comparison("linear-sarsa, MountainCar", ours / STEPS, "MushroomRL", peer / 5000, 2)
+    yield Comparison("linear-sarsa, wrapped MountainCar", ours / STEPS, "MushroomRL", peer / 5000, 2)
 
     neural = training(
         "neural-q", 3000, lambda: gym.make("CartPole-v1"), exploration=EpsilonGreedy(plain.EPSILON)
@@ -191,20 +243,3 @@ def measure():
         yield Comparison(f"`predict`, {job}", ours / 100, "SB3's DQN", peer / 100, 2)
     [observing] = best_seconds(lambda: [table.observe(3, 1, 0.0, 4) for _ in range(1000)])
     yield Comparison("`observe`", observing / 1000)
-    for job, run in (
-        (
-            "q-learning, icy spider, with a callback",
-            training("q-learning", STEPS, lambda: spider, {"callback": StopTrainingOnMaxEpisodes(10**9)}),
-        ),
-        (
-            "q-learning, icy spider, DummyVecEnv of 8",
-            training("q-learning", STEPS, lambda: make_vec_env(spider, 8)),
-        ),
-        (
-            "model-based, icy spider, DummyVecEnv of 8",
-            training("model-based", STEPS, lambda: make_vec_env(spider, 8)),
-        ),
-        ("linear-q, ghost maze", training("linear-q", STEPS, lambda: "ghost-maze")),
-        ("q-learning, ghost maze", training("q-learning", STEPS, lambda: "ghost-maze")),
-    ):
-        yield Comparison(job, best_seconds(run, rounds=1)[0] / STEPS)

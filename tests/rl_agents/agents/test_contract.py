@@ -45,7 +45,7 @@ def test_its_options_are_in_its_signature_and_its_help(name):
 def test_a_learner_learns_what_its_agent_does(name, assert_same_learning):
     learner = rl_agents.make_learner(name, SPIDER, seed=0, **LIGHTER.get(name, {}))
     assert not isinstance(learner, BaseAlgorithm)
-    assert_same_learning(learner.learn(60), make(name).learn(60))
+    assert_same_learning(learner.learn(episodes=2), make(name).learn(episodes=2))
 
 
 def test_compiled_sampling_equals_interpreted_stepping(name, running, stepped, assert_same_learning):
@@ -155,7 +155,7 @@ def test_a_tuple_space_is_learned_saved_and_loaded(name):
 
 
 def test_a_deep_copy_learns_on_its_own(name, assert_same_learning):
-    agent = make(name, Monitor(gym.make(SPIDER))).learn(50)
+    agent = make(name, Monitor(gym.make(SPIDER, max_episode_steps=20))).learn(50)
     twin = copy.deepcopy(agent)
     assert_same_learning(
         agent.learn(60, reset_num_timesteps=False), twin.learn(60, reset_num_timesteps=False)

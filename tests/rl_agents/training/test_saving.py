@@ -38,7 +38,12 @@ def position(state):
 
 
 @pytest.mark.parametrize(
-    ("version", "step_size"), [(1, rl_agents.VisitDecay(0.7)), (2, rl_agents.VisitDecay(0.9, slowdown=7))]
+    ("version", "step_size"),
+    [
+        (1, rl_agents.VisitDecay(0.7)),
+        (2, rl_agents.VisitDecay(0.9, slowdown=7)),
+        (3, rl_agents.VisitDecay(0.7, slowdown=7)),
+    ],
 )
 def test_every_format_opens(version, step_size):
     """The file holds the model of the lecture's four episodes, so its values are the lecture's."""
@@ -48,6 +53,13 @@ def test_every_format_opens(version, step_size):
     assert agent.model.probability("C", "east", "D") == 0.75
     assert agent.exploration == EpsilonGreedy(rl_agents.LinearDecay(1, 0.1))
     assert agent.learn(8, reset_num_timesteps=False).num_timesteps == 20
+
+
+def test_an_integer_box_from_before_its_states_had_rows_opens():
+    """It holds one update of eight tiles, with α = ⅛, towards a reward of 10."""
+    agent = rl_agents.load(DATA / "agent_format_2_integer_box.zip")
+    assert q_values(agent, [[3], [0]]).tolist() == [[10, 0], [0, 0]]
+    assert agent.observe(np.array([0]), 1, 4, None).num_timesteps == 2
 
 
 def test_loading_never_unpickles(monkeypatch):
