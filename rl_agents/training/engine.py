@@ -61,7 +61,7 @@ class Engine:
     def restart_clock(self) -> None:
         """Count steps and episodes from zero, which also restarts the schedules."""
         self.rule.clock.counts[:] = 0
-        self.statistics = Statistics(self.lanes, len(self.statistics.recent) - 1)
+        self.statistics = Statistics(self.lanes, self.episode_infos.maxlen or 1)
         self.episode_infos.clear()
         self.successes.clear()
         self._settled = self._bound_for = None

@@ -22,6 +22,7 @@ _SECONDS_PER_CALL = 0.05
 _SECONDS_PER_REFRESH = 0.1  # of the progress bar
 _FIRST_UPDATES, _MOST_STEPS = 4096, 1 << 18
 _TYPICAL_EPISODE = 20
+_MOST_EPISODES = 1 << 15  # that a Monitor is told of at once
 _FEWEST_QUIET_CALLS = 16  # to take fewer steps than this, stepping is quicker than readying a shortcut
 
 
@@ -186,7 +187,11 @@ class Run:
             return self.stepping.run(min(steps, (calls + 1) * engine.lanes), last_episode, seconds)
         first_step, first_episode = engine.steps, engine.episodes
         if self._watchers.records:
-            episodes = min(episodes, len(engine.statistics.recent) - engine.lanes)  # all that it can hold
+            if len(engine.statistics.recent) < (wanted := min(steps + engine.lanes, _MOST_EPISODES)):
+                engine.statistics.keep_more(engine.rule.clock, wanted)
+                self._has_chosen = False
+                return
+            episodes = min(episodes, len(engine.statistics.recent) - engine.lanes + 1)  # all that it can hold
             self._watchers.note_start()
         try:
             shortcut.run(

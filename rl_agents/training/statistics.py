@@ -18,7 +18,7 @@ CURVE_COLUMNS = (
 )
 _REGRET, _RETURNS, _LENGTHS, _ABANDONED, _OPTIMAL, _DISCOUNTED = range(6)
 _NEGLIGIBLE_DISCOUNT = 1e-30  # going on down to the smallest floats would make each step far slower
-_LEAST_RING_BITS = 12
+_LEAST_RING_BITS = 8
 NEVER = 2**62
 
 
@@ -123,6 +123,13 @@ class Statistics(Part):
         """(return, length) of up to `count` of the last episodes, oldest first."""
         rows = self.ended_since(clock, max(0, int(clock.counts[EPISODES]) - min(count, len(self.recent))))
         return rows[rows[:, 1] > 0, :2]
+
+    def keep_more(self, clock: Clock, episodes: int) -> None:
+        """Make the ring hold at least that many episodes. Compiled code then has to be bound again."""
+        kept = np.arange(max(0, clock.counts[EPISODES] - len(self.recent)), clock.counts[EPISODES])
+        ring = np.zeros((1 << (episodes - 1).bit_length(), 3))
+        ring[kept % len(ring)] = self.recent[kept % len(self.recent)]
+        self.recent = ring
 
     def ended_since(self, clock: Clock, episodes: int) -> Array:
         """(return, length, lane) of each episode since the clock showed `episodes`, oldest first."""

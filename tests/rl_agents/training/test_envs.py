@@ -106,7 +106,7 @@ def test_a_last_mask_that_is_out_of_reach_is_an_error_whose_advice_works():
     class Telling(gym.Wrapper):
         def step(self, action):
             *result, info = self.env.step(action)
-            return *result, {"action_mask": self.unwrapped.action_masks()}
+            return *result, info | {"action_mask": self.unwrapped.action_masks()}
 
     with (
         closing(SubprocVecEnv([one_step_only], "fork")) as env,
