@@ -78,7 +78,7 @@ class Learner:
     rule_class: ClassVar[type[Rule]]
     policies: ClassVar[tuple[str, ...]] = (TABLE, LINEAR)  # the first is the default
     policy_type: ClassVar[type[Policy]] = Policy
-    default_learning_rate: ClassVar[Any] = VisitDecay(0.7, slowdown=7)
+    default_learning_rate: ClassVar[Any] = VisitDecay(0.8, slowdown=7)
     default_exploration: ClassVar[Exploration] = EpsilonGreedy(LinearDecay(1.0, 0.1))
     takes_exploration: ClassVar[bool] = True
     largest_table_step: ClassVar[float] = 1.0
