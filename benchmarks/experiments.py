@@ -1,6 +1,5 @@
 """`compare`: many seeds against JAX, the fixed cost of a run, and the cost of tracking regret."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 
 import gymnasium as gym
@@ -11,6 +10,7 @@ import rl_agents
 from benchmarks.harness import Comparison, best_seconds
 
 SEEDS, STEPS = 64, 500_000
+BANDIT_RUNS, PULLS = 2000, 1000
 ALPHA, EPSILON, GAMMA = 0.1, 0.1, 0.99
 PARAMS = {"learning_rate": ALPHA, "exploration": rl_agents.EpsilonGreedy(EPSILON)}
 
@@ -56,10 +56,34 @@ def jax_q_learning(env: gym.Env, gap: np.ndarray, cores: int) -> Callable[[], ob
     return lambda: joblib.Parallel(cores, backend="threading")(map(job, shares))
 
 
+def jax_bandit() -> object:
+    """ε-greedy on the ten-armed testbed, with each run's curves of reward, regret and optimal actions.
+
+    The function is new on each call, so its compiling is part of the time, as it is for a user.
+    """
+    import jax
+    import jax.numpy as jnp
+
+    def one_seed(seed):
+        arms_key, uniform_key, noise_key = jax.random.split(jax.random.key(seed), 3)
+        means = jax.random.normal(arms_key, (10,))
+
+        def step(q, draws):
+            uniforms, noise = draws
+            candidates = (q == q.max()) | (uniforms[0] < EPSILON)
+            action = jnp.argmax(candidates.cumsum() > uniforms[1] * candidates.sum())
+            reward, gap = means[action] + noise, means.max() - means[action]
+            return q.at[action].add(ALPHA * (reward - q[action])), jnp.array([reward, gap, gap == 0])
+
+        draws = jax.random.uniform(uniform_key, (PULLS, 2)), jax.random.normal(noise_key, (PULLS,))
+        return jax.lax.scan(step, jnp.zeros(10), draws)[1].reshape(100, -1, 3).sum(axis=1).cumsum(axis=0)
+
+    return jax.jit(jax.vmap(one_seed))(np.arange(BANDIT_RUNS)).block_until_ready()
+
+
 def measure() -> Iterator[Comparison]:
     env = gym.make("FrozenLake8x8-v1")
-    solution = rl_agents.solve(env, GAMMA)
-    gap = solution.values[:, None] - solution.q_values
+    gap = rl_agents.solve(env, GAMMA).gaps
     # JAX does not score the greedy policy, so the like-for-like run does that only at the end.
     ours, scored, vmap, split = best_seconds(
         lambda: rl_agents.compare("q-learning", env, SEEDS, STEPS, params=PARAMS, evaluations=1),
@@ -84,14 +108,12 @@ def measure() -> Iterator[Comparison]:
     tracked, plain = best_seconds(lambda: train(True), lambda: train(False))
     yield Comparison("5,000,000 steps, tracking regret", tracked, "not tracking", plain, 0.8)
 
-    def stored(world: str, seeds: int, **length: int) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            rl_agents.compare("q-learning", world, seeds, params=PARAMS, out=folder, **length)
-
-    bandit, bias = best_seconds(
-        lambda: stored("ten-armed-bandit", 2000, steps=1000),
-        lambda: stored("maximization-bias", 10_000, episodes=300),
-        rounds=1,
+    bandit, peer, bias = best_seconds(
+        lambda: rl_agents.compare("q-learning", "ten-armed-bandit", BANDIT_RUNS, PULLS, params=PARAMS),
+        jax_bandit,
+        lambda: rl_agents.compare("q-learning", "maximization-bias", 10_000, episodes=300, params=PARAMS),
+        rounds=2,
     )
-    yield Comparison("2,000 bandit runs of 1,000 steps, stored", bandit)
-    yield Comparison("10,000 maximisation-bias runs of 300 episodes, stored", bias)
+    job = f"{BANDIT_RUNS:,} bandit runs of {PULLS:,} steps"
+    yield Comparison(job, bandit, "a JAX vmap, with its compiling", peer, 1)
+    yield Comparison("10,000 maximisation-bias runs of 300 episodes", bias)

@@ -25,7 +25,6 @@ from rl_agents.cli.common import (
 from rl_agents.training.settings_text import parse_settings
 
 _DEFAULT_WORLD, _DEFAULT_STEPS = "Course/IcySpider-v0", 50_000
-_EVALUATION_EPISODES = 20
 _MOST_WEIGHTS_SHOWN = 40
 
 
@@ -95,22 +94,19 @@ def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
 
 def _score(learner: Any, env: Any, seed: int, is_live: bool) -> dict[str, Any]:
     """The greedy policy's exact value where there is a model, and otherwise its mean return."""
-    from rl_agents.evaluation.queries import followed_policy
-    from rl_agents.experiments.scoring import Yardstick, longest_evaluation, score_by_playing
-    from rl_envs.building.inspection import NoModelError, finite_world, time_limit
+    from rl_agents.experiments.scoring import score_agent
 
-    with suppress(NoModelError):
-        yardstick = Yardstick(finite_world(env), learner.gamma)
-        followed = followed_policy(learner, yardstick.mdp.mask) if is_live else None
-        return ({} if followed is None else {"followed_value": yardstick.value_of(followed)}) | {
-            "value": yardstick.score(learner).value,
-            "optimum": yardstick.optimum,
-            "horizon": yardstick.horizon,
-            "bounded": yardstick.values is not None,
-        }
-    most = time_limit(env) or longest_evaluation(learner.gamma, learner.num_timesteps)
-    score = score_by_playing(learner, env, learner.gamma, _EVALUATION_EPISODES, seed, most)
-    return {"mean_return": score.eval_return, "cut_at": score.cut_at or None}
+    score = score_agent(learner, env, seed=seed)
+    followed = {"followed_value": score.value} if score.follows_policy and is_live else {}
+    if score.episodes:
+        return {"mean_return": score.eval_return, "episodes": score.episodes, "cut_at": score.cut_at or None}
+    bounded = not any("unbounded" in note for note in score.notes)
+    return followed | {
+        "value": score.value,
+        "optimum": score.optimum,
+        "horizon": score.horizon,
+        "bounded": bounded,
+    }
 
 
 def _learned(learner: Any, env: Any) -> dict[str, Any]:
@@ -150,7 +146,7 @@ def _print(report: dict[str, Any], env: Any) -> None:
     if not report.get("bounded", True):
         print("With no limit this world's values are unbounded, so the estimates diverge. Use a γ below 1.")
     if "mean_return" in report:
-        print(f"Its mean return over {_EVALUATION_EPISODES} greedy episodes is {report['mean_return']:z.2f}.")
+        print(f"Its mean return over {report['episodes']:,} greedy episodes is {report['mean_return']:z.2f}.")
     if report.get("cut_at"):
         print(f"Some had not ended after {report['cut_at']:,} steps, and were cut short there.")
     if "states" in report:

@@ -1,7 +1,11 @@
-"""Agents × worlds × parameter grids × seeds, measured against the exact solution."""
+"""Agents × worlds × parameter grids × seeds, measured against the exact solution.
 
-from rl_agents.experiments.comparison import compare
-from rl_agents.experiments.experiment_file import read_experiment
-from rl_agents.experiments.results import Results, load_results
+`comparison.py` is the place to start reading. It crosses `agents` with `worlds` into cells, and `workers`
+run each cell's seeds (`runs`). A run is scored by `scoring` and kept as one of the `records`.
+`results` turns those into tables.
+"""
 
-__all__ = ["Results", "compare", "load_results", "read_experiment"]
+import lazy_loader
+
+# Lazy, so that a worker or a command that only scores an agent does not wait for pandas.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

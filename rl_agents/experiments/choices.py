@@ -8,21 +8,31 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
+from rl_agents.planning import Solution
 from rl_agents.schedules import Constant
 from rl_agents.training.settings_text import parse_value
+from rl_envs.grid import Grid
+from rl_envs.mdp import MDP
 
 MAX_CHOICES = 10_000
 _CALL = re.compile(r"\s*([\w./:-]+)\s*\((.*)\)\s*", re.S)
 _ONE_THING = str | os.PathLike | gym.Env
+
+Settings: TypeAlias = Mapping[str, object]
+_Agent: TypeAlias = str | os.PathLike[str] | Callable[..., object] | Solution
+_World: TypeAlias = str | os.PathLike[str] | Callable[..., object] | gym.Env | MDP | Grid
+# One, with or without settings. Or a list of those, or a dict of them by label.
+Agents: TypeAlias = _Agent | tuple[_Agent, Settings] | Settings | Iterable["Agents"]
+Worlds: TypeAlias = _World | tuple[_World, Settings] | Settings | Iterable["Worlds"]
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,8 @@ def shown(value: Any) -> str:
     """A setting as one would type it."""
     if isinstance(value, Constant | np.generic):
         return shown(value.value if isinstance(value, Constant) else value.item())
+    if isinstance(value, Solution):
+        return "Solution"
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {shown(item)}" for key, item in value.items()) + "}"
     if is_dataclass(value) and not isinstance(value, type):
@@ -95,6 +107,19 @@ def as_data(value: Any) -> Any:
         return {str(key): as_data(item) for key, item in value.items()}
     is_plain = isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value))
     return value if is_plain else shown(value)
+
+
+def is_plain_data(value: object) -> bool:
+    """Whether a setting is all there is to it: it holds none of a user's code, and names no file."""
+    if isinstance(value, Mapping | list | tuple):
+        return all(map(is_plain_data, value.values() if isinstance(value, Mapping) else value))
+    if is_dataclass(value):
+        return type(value).__module__.startswith("rl_agents.") and is_plain_data(vars(value))
+    if isinstance(value, np.ndarray):
+        return value.dtype != object
+    if isinstance(value, str):
+        return not os.path.isfile(value)  # noqa: PTH113  # Path would raise for a long text
+    return isinstance(value, int | float | None | np.generic)
 
 
 def takes(function: Any, keyword: str, by_name: bool = False) -> bool:
@@ -144,6 +169,8 @@ def keywords_in(text: str) -> dict[str, Any]:
 
 
 def _name(source: Any) -> str:
+    if isinstance(source, Solution):
+        return "planned" if source.method == "auto" else source.method
     if isinstance(source, gym.Env):
         return source.spec.id if source.spec else type(source.unwrapped).__name__
     return shown(source) if isinstance(source, _ONE_THING) or callable(source) else type(source).__name__

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from rl_agents.custom.loading import split_file_name
 from rl_agents.training.settings_text import BUILT_IN, parse_value
 from rl_envs.files.toml_text import parse_toml
 from rl_envs.files.world_file import is_world_file, read_text
@@ -14,12 +15,16 @@ from rl_envs.support.validation import known_keys
 VERSION = 1
 _KEYS = (
     *("version", "agents", "envs", "seeds", "steps", "episodes", "gamma", "params", "grid"),
-    *("env_options", "env_grid", "points", "evaluations", "eval_episodes"),
+    *("env_options", "env_grid", "points", "evaluations", "eval_episodes", "criterion", "best_by"),
 )
 
 
 def read_experiment(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Keywords for `compare`. World files are looked for beside this file."""
+    """Read an experiment file, as keywords for `compare`.
+
+    Args:
+        path: A TOML file whose keys are `compare`'s arguments. World files are looked for beside it.
+    """
     path = Path(path)
     try:
         keys = known_keys(parse_toml(read_text(path)), _KEYS)
@@ -61,6 +66,6 @@ def _beside(folder: Path, envs: Any, label: str | None = None) -> Any:
         return {name: _beside(folder, item, name) for name, item in envs.items()}
     entry = envs if isinstance(envs, dict) else {"env": envs}
     name = entry.get("env", label)
-    if isinstance(name, str) and is_world_file(name):
+    if isinstance(name, str) and (is_world_file(name) or split_file_name(name)):
         return {"label": label or name, **entry, "env": folder / name}
     return envs

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.experiments.design import SCORES, Budget, spread
-from rl_agents.training.statistics import CURVE_COLUMNS
+from rl_agents.experiments.budget import Budget, spread
+from rl_agents.experiments.records import SCORES, TOTALS
+from rl_agents.experiments.statistics import NO_LIMITS, Estimate, mean_interval
 from rl_envs.support.names import unknown_name
 
-CONFIDENCE = 0.95
 # Means over the stretch since the point before: which total is divided by which.
 _RATIOS = {
     "episode_return": ("episode_returns", "episodes"),
+    "discounted_return": ("discounted_returns", "episodes"),
     "episode_length": ("episode_steps", "episodes"),
     "reward": ("reward", "steps"),
+    "optimal_share": ("optimal_steps", "steps"),
 }
-CURVES = (*SCORES, "regret", *_RATIOS)
+CURVES = ("value", "value_error", "eval_return", "regret", *_RATIOS)
+# The measures of a whole run by which agents can be ranked, with 1 where more is better and -1 where less is.
+BETTER = {
+    **dict.fromkeys(("value", "eval_return", "episode_return", "discounted_return", "optimal_share"), 1),
+    **dict.fromkeys(("regret", "value_error", "seconds"), -1),
+}
 
 
 @dataclass(frozen=True)
@@ -40,41 +48,34 @@ class Setup:
     time_limit: int  # 0 for none
     why_not_exact: str  # empty where there is a model
     mapped_states: int
-
-
-class Band(NamedTuple):
-    mean: Any
-    low: Any
-    high: Any
-
-
-def band(samples: Array) -> Band:
-    """The mean along axis 0, with Student's t interval. NaNs are left out, and one sample has no interval."""
-    import pandas as pd
-    from scipy import stats
-
-    table = pd.DataFrame(np.reshape(samples, (len(samples), int(np.prod(samples.shape[1:])))), dtype=float)
-    with np.errstate(all="ignore"):
-        reach = stats.t.interval(CONFIDENCE, table.count().to_numpy() - 1)[1] * table.sem().to_numpy()
-        mean = table.mean().to_numpy()
-        return Band(*(part.reshape(samples.shape[1:])[()] for part in (mean, mean - reach, mean + reach)))
+    criterion: str
+    model_is_estimated: bool
+    notes: list  # what a reader has to know of how this world was scored
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
+    """One agent's runs in one world."""
+
     setup: Setup
     budget: Budget
-    records: Array  # by seed: see `Budget.record_type`
+    records: Array  # by seed: see `records.record_type`
     errors: dict[int, str]  # the seeds that failed
 
     @property
     def is_exact(self) -> bool:
-        """Whether values were solved for, and not estimated by playing."""
-        return not self.setup.why_not_exact and bool(np.isnan(self.curve("eval_return")[1]).all())
+        """Whether values were solved for in an exact model."""
+        return bool(self.records["exact"].all())
+
+    @property
+    def is_prediction(self) -> bool:
+        """Whether the agent learns the values of a given policy, and does not seek a better one."""
+        has_values = np.isfinite(self.finals["value_error"]).any()
+        return bool(has_values and self.records["follows_policy"].all())
 
     def total(self, name: str) -> Array:
-        """[seed, point]: one of the statistics's running totals."""
-        return self.records["totals"][..., CURVE_COLUMNS.index(name)]
+        """[seed, point]: one of the running totals."""
+        return self.records["totals"][..., TOTALS.index(name)]
 
     def curve(self, measure: str, most_points: int | None = None) -> tuple[Array, Array]:
         """Where in the run a measure was taken, and its values [seed, point].
@@ -92,23 +93,76 @@ class Group:
         amounts, counts = (np.diff(self.total(name)[:, kept], prepend=0) for name in _RATIOS[measure])
         return marks[kept], _ratio(amounts, counts)
 
+    @cached_property
     def finals(self) -> dict[str, Array]:
         """By seed: each measure of a whole run."""
-        last = {name: self.curve(name)[1][:, -1] for name in (*SCORES, "regret")}
-        episodes = self.total("episodes")[:, -1]
+
+        def whole(measure: str) -> Array:
+            return self.curve(measure, most_points=1)[1][:, -1]
+
         return {
-            "value": last["value"],
-            "regret": last["regret"],
+            "value": whole("value"),
+            "regret": whole("regret"),
             "optimum": self.records["optimum"],
-            "value_error": last["value_error"],
-            "eval_return": last["eval_return"],
-            "episode_return": _ratio(self.total("episode_returns")[:, -1], episodes),
+            **{name: whole(name) for name in ("value_error", "eval_return", "episode_return")},
+            **{name: whole(name) for name in ("discounted_return", "optimal_share")},
             "loops": self.records["loops"],
             "steps": self.total("steps")[:, -1],
-            "episodes": episodes,
+            "episodes": self.total("episodes")[:, -1],
             "seconds": self.records["seconds"],
         }
+
+    def final(self, measure: str) -> Estimate:
+        """The mean of a whole run's measure, and its interval. A lone run has that of its own episodes."""
+        estimate = self.band(measure, self.finals[measure])
+        own = {"value": "value_interval", "eval_return": "return_interval"}.get(measure)
+        return Estimate(estimate.mean, *self.records[own][0]) if own and len(self.records) == 1 else estimate
+
+    def band(self, measure: str, samples: Array) -> Estimate:
+        """The mean across seeds of a measure's `samples`, with an interval of only possible values."""
+        estimate = mean_interval(samples, self.limits(measure, samples))
+        if measure not in ("value", "regret"):
+            return estimate
+        # A mean of only the seeds that have a value would flatter the agent.
+        return Estimate(*(np.where(np.isnan(samples).any(axis=0), np.nan, part)[()] for part in estimate))
+
+    def steps_to_reach(self, share: float) -> Array:
+        """By seed: the steps taken by the first evaluation that found `share` of V*, or ∞ if none did."""
+        reached = self.reaches(share)
+        steps = self.total("steps")[:, self.budget.evaluated]
+        return np.where(reached, steps, math.inf).min(axis=1)
+
+    def reaches(self, share: float) -> Array:
+        """[seed, evaluation]: whether the value falls short of V* by at most (1 − share) × |V*|."""
+        best = self.records["optimum"][:, None]
+        rounding = 1e-9
+        return self.curve("value")[1] >= best - (1 - share + rounding) * abs(best) - rounding**2
+
+    def limits(self, measure: str, samples: Array) -> tuple[float, float]:
+        """The least and greatest that the mean of a measure can be, of which `samples` were seen."""
+        if measure in ("value", "eval_return", "episode_return"):
+            by_run = self.records["value_limits" if measure == "value" else "return_limits"]
+            # With no model the limits come from the rewards seen in scoring, and training may see others.
+            low, high = np.fmin.reduce(samples, axis=None), np.fmax.reduce(samples, axis=None)
+            return np.fmin(by_run.min(), low), np.fmax(by_run.max(), high)
+        if measure == "discounted_return":  # a single episode can be luckier than V*, but their mean cannot
+            return self.limits("value", self.finals["value"])
+        if measure == "episode_length":
+            return 1, self.setup.time_limit or math.inf
+        if measure == "reward":
+            low, high = self.limits("episode_return", samples)
+            return 0 if low >= 0 else -math.inf, 0 if high <= 0 else math.inf
+        return {"optimal_share": (0, 1), "optimum": NO_LIMITS}.get(measure, (0, math.inf))
 
 
 def _ratio(amounts: Array, counts: Array) -> Array:
     return np.divide(amounts, counts, out=np.full(amounts.shape, np.nan), where=counts > 0)
+
+
+def main_measure(groups: list[Group]) -> str:
+    """What the agents are after: a small error for prediction, and otherwise the final policy's worth."""
+    if all(len(group.records) and group.is_prediction for group in groups):
+        return "value_error"
+    lacks_values = any(np.isnan(group.finals["value"]).any() for group in groups)
+    was_played = all(np.isfinite(group.finals["eval_return"]).all() for group in groups)
+    return "eval_return" if lacks_values and was_played else "value"

@@ -1,70 +1,85 @@
-"""Results in words: the table that people read, and the notes that go under it."""
+"""Results in words: the tables that people read, and the notes that go under them."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from rl_agents.experiments.design import Budget
-from rl_agents.experiments.group import CONFIDENCE, Group
+from rl_agents.experiments import statistics
+from rl_agents.experiments.group import Group, main_measure
+from rl_agents.experiments.statistics import CONFIDENCE, Estimate
 
-
-def title(budget: Budget, summary: pd.DataFrame) -> str:
-    seeds = int((summary.seeds + summary.failed).max())
-    where = f"{summary.env.iloc[0]}: " if summary.env.nunique() == 1 else ""
-    spread = f"{seeds:,} seeds, mean ± {CONFIDENCE:.0%} interval" if seeds > 1 else "one seed"
-    return f"{where}{budget.length:,} {budget.unit}, {spread}"
+SUCCESS = 0.9  # the share of V* that counts as solving a world
 
 
-def table(summary: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
-    """A header and rows of text. A column with nothing to say is left out."""
-    rows = [_row(row) for row in summary.to_dict("records")]
-    header = [name for name in rows[0] if any(row[name] for row in rows)]
-    header = [name for name in header if name != "env" or summary.env.nunique() > 1]
-    return header, [[row[name] for name in header] for row in rows]
+class TextTable(NamedTuple):
+    """A table whose cells are ready to print."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
 
 
-def notes(groups: list[Group]) -> list[str]:
-    found = []
-    for group in groups:
-        setup, budget, finals = group.setup, group.budget, group.finals()
-        if setup.why_not_exact:
-            found.append(
-                f"{setup.env}: {setup.why_not_exact} So value is estimated from {budget.eval_episodes} "
-                f"evaluation episodes a seed, discounted at γ = {setup.gamma:g}. There is no regret."
-            )
-        elif not group.is_exact:
-            found.append(
-                f"{setup.agent} acts on its memory too, so its value is estimated from evaluation episodes."
-            )
-        elif setup.gamma == 1 and setup.time_limit:
-            found.append(
-                f"{setup.env}: γ = 1, so value and V* are over the time limit of {setup.time_limit:,} steps."
-            )
-        if not setup.why_not_exact and np.isnan(finals["regret"]).all():
-            found.append(f"{setup.env}: with no time limit V* is not finite, so there is no regret.")
-        if endless := int((np.isnan(finals["value"]) & (finals["loops"] == 1)).sum()):
-            found.append(
-                f"{setup.agent} on {setup.env}: in {endless:,} of {len(group.records):,} seeds the "
-                "greedy policy loops for ever and has no finite value. The mean leaves those out."
-            )
-        if cut_at := group.records["cut_at"].max():
-            found.append(
-                f"{setup.agent} on {setup.env}: in {np.count_nonzero(group.records['cut_at']):,} of "
-                f"{len(group.records):,} seeds some evaluation episodes had not ended after "
-                f"{cut_at:,.0f} steps and were cut short, so their returns count only those steps. "
-                "Give the world a time limit, such as gymnasium.wrappers.TimeLimit(env, 100)."
-            )
-        taken = group.records["steps_taken"].max()
-        if budget.unit == "steps" and taken > 1.01 * budget.length:
-            found.append(
-                f"{setup.agent} finishes its last rollout, so its final value is after {taken:,.0f} steps. "
-                f"Returns and regret count the first {budget.length:,}."
-            )
-    return list(dict.fromkeys(found))
+def summary_table(groups: list[Group], for_paper: float | None = None) -> TextTable:
+    """A row for each agent in each world, with the columns that suit the job.
+
+    Args:
+        groups: The runs. Groups in which every run failed are left out.
+        for_paper: A share of V*, to add the statistics of success in place of the timings.
+    """
+    is_prediction = main_measure(groups) == "value_error"
+    groups = [group for group in groups if len(group.records)]
+    rows = [_row(group, is_prediction, for_paper) for group in groups]
+    worlds = list(dict.fromkeys(group.setup.env for group in groups))
+    names = dict.fromkeys(name for row in rows for name in row)
+    header = [name for name in names if any(row.get(name) for row in rows)]
+    header = [name for name in header if name != "env" or len(worlds) > 1]
+    budget, seeds = groups[0].budget, max(len(group.records) + len(group.errors) for group in groups)
+    where = f"{worlds[0]}: " if len(worlds) == 1 else ""
+    spread = f"{seeds:,} seeds, mean [{CONFIDENCE:.0%} interval]" if seeds > 1 else "one seed"
+    title = f"{where}{budget.length:,} {budget.unit}, {spread}"
+    return TextTable(title, header, [[row.get(name, "") for name in header] for row in rows])
+
+
+def notes(group: Group) -> list[str]:
+    """What a reader of this group's numbers has to know."""
+    setup, budget, records = group.setup, group.budget, group.records
+    found = [f"{setup.env}: {note}" for note in setup.notes]
+
+    def in_seeds(flags: np.ndarray) -> str:
+        return f"{setup.agent} on {setup.env}: in {np.count_nonzero(flags):,} of {len(records):,} seeds"
+
+    has_no_value = np.isnan(group.finals["value"])
+    if (played := records["episodes"][records["episodes"] > 0]).size:
+        count = f"{played.min():,}" + (f" to {played.max():,}" if np.ptp(played) else "")
+        is_estimated = setup.why_not_exact or np.isfinite(records["value_interval"]).any()
+        what = "value and greedy return are" if is_estimated else "greedy return is"
+        found.append(
+            f"{setup.agent} on {setup.env}: {what} estimated from {count} evaluation episodes a seed."
+        )
+    if (endless := has_no_value & (records["loops"] == 1)).any():
+        found.append(f"{in_seeds(endless)} the greedy policy loops for ever, so there is no mean value.")
+    elif has_no_value.any():
+        found.append(
+            f"{in_seeds(has_no_value)} an evaluation episode had to stop while later rewards still "
+            "counted, so there is no mean value."
+        )
+    if cut_at := records["cut_at"].max():
+        found.append(
+            f"{in_seeds(records['cut_at'])} some evaluation episodes had not ended after {cut_at:,.0f} "
+            "steps and were cut short, so the greedy return is that of so many steps. "
+            "Give the world a time limit, such as gymnasium.wrappers.TimeLimit(env, 100)."
+        )
+    if records["follows_policy"].all():
+        found.append(f"{setup.agent} follows a fixed policy, and value is that policy's.")
+    if budget.unit == "steps" and (taken := records["steps_taken"].max()) > 1.01 * budget.length:
+        found.append(
+            f"{setup.agent} finishes its last rollout, so its final value is after {taken:,.0f} steps. "
+            f"Returns and regret count the first {budget.length:,}."
+        )
+    return found
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -72,30 +87,59 @@ def number(value: float, like: float | None = None) -> str:
     if not math.isfinite(value):
         return ""
     size = abs(value if like is None else like)
-    if size >= 1e12 or abs(value) >= 1e12:
+    if size >= 1e12 or abs(value) >= 1e12 or 1e-12 < size < 1e-4:
         return f"{value:.3e}"
-    return f"{value:z,.{min(max(3 - math.floor(math.log10(size)), 0), 6) if size > 1e-9 else 0}f}"
+    return f"{value:z,.{max(3 - math.floor(math.log10(size)), 0) if size > 1e-12 else 0}f}"
 
 
-def _row(row: dict[Any, Any]) -> dict[str, str]:
-    def with_interval(name: str) -> str:
-        mean, reach = row[name], row[f"{name}_high"] - row[name]
-        if not (math.isfinite(mean) and math.isfinite(reach)):
-            return number(mean)
-        like = max(abs(mean), reach)
-        return f"{number(mean, like)} ± {number(reach, like)}"
+def with_interval(estimate: Estimate) -> str:
+    """Such as "4.580 [4.120, 5.040]"."""
+    if not all(map(math.isfinite, estimate)):
+        return number(estimate.mean)
+    return "{} [{}, {}]".format(*(number(part, max(map(abs, estimate))) for part in estimate))
 
-    share = row["value"] / row["optimum"] if row["optimum"] > 0 else math.nan
-    seconds = row["seconds"]
-    return {
-        "env": row["env"],
-        "agent": row["agent"],
-        "final value": with_interval("value"),
-        "V*": number(row["optimum"]),
-        "of V*": f"{share:z.1%}" if share >= 0 else "",
-        "loops": f"{row['loops']:.0%}" if math.isfinite(row["loops"]) else "",
-        "regret": with_interval("regret"),
-        "greedy return": with_interval("eval_return"),
-        "failed": f"{row['failed']} of {row['failed'] + row['seeds']}" if row["failed"] else "",
-        "time a run": f"{seconds:,.1f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms",
-    }
+
+def _row(group: Group, is_prediction: bool, share: float | None) -> dict[str, str]:
+    setup, seeds = group.setup, len(group.records)
+    value, optimum = group.final("value"), group.final("optimum").mean
+    worth, best = ("gain", "best gain") if setup.criterion == "average" else ("value", "V*")
+    estimate = "" if group.is_exact else "≈ "
+    # Regret and V* come from the model, so they are estimates only if the model is one.
+    of_model = "≈ " if setup.model_is_estimated else ""
+
+    def marked(mark: str, text: str) -> str:
+        return text and mark + text
+
+    row = {"env": setup.env, "agent": setup.agent}
+    error = marked(of_model, with_interval(group.final("value_error"))) if group.is_prediction else ""
+    if is_prediction:
+        row |= {"RMS error": error, f"policy's {worth}": marked(estimate, with_interval(value))}
+    else:
+        ratio = value.mean / optimum if optimum > 0 else math.nan
+        row |= {
+            f"final {worth}": marked(estimate, with_interval(value)),
+            best: marked(of_model, number(optimum)),
+            f"of {best}": f"{ratio:z.1%}" if ratio >= 0 and share is None else "",
+            **({} if share is None else _success_columns(group, share, best, estimate)),
+            "loops": f"{loops:.0%}" if math.isfinite(loops := group.final("loops").mean) else "",
+            "regret": marked(of_model, with_interval(group.final("regret"))),
+            "greedy return": with_interval(group.final("eval_return")),
+            "RMS error": error,
+        }
+    row["failed"] = f"{len(group.errors)} of {len(group.errors) + seeds}" if group.errors else ""
+    if share is None:
+        seconds = group.final("seconds").mean
+        row["time a run"] = f"{seconds:,.1f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
+    return row
+
+
+def _success_columns(group: Group, share: float, best: str, mark: str) -> dict[str, str]:
+    middle = with_interval(statistics.interquartile_mean(group.finals["value"]))
+    columns = {"interquartile mean": middle and mark + middle}
+    if np.isfinite(group.records["optimum"]).all():
+        steps = np.median(group.steps_to_reach(share))
+        columns[f"seeds at {share:.0%} of {best}"] = (
+            f"{group.reaches(share)[:, -1].sum()} of {len(group.records)}"
+        )
+        columns["median steps to it"] = f"{steps:,.0f}" if math.isfinite(steps) else "not reached"
+    return columns

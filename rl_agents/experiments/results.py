@@ -1,4 +1,4 @@
-"""What `compare` returns: tidy tables, files and pictures."""
+"""What `compare` returns: tidy tables, statistics, files and pictures."""
 
 from __future__ import annotations
 
@@ -10,161 +10,208 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 import pandas as pd
 
 import rl_agents
-from rl_agents.experiments import report, results_file
-from rl_agents.experiments.design import Budget
-from rl_agents.experiments.group import CURVES, Group, band
+from rl_agents.component import Array
+from rl_agents.experiments import frames, paper, report, results_file
+from rl_agents.experiments.budget import Budget
+from rl_agents.experiments.group import Group, main_measure
 from rl_envs.support.atomic import replacing
+from rl_envs.support.validation import number
 
-_WITH_INTERVALS = ("value", "regret", "value_error", "eval_return", "episode_return")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from rl_agents.experiments.worlds import World
+
 _MOST_DRAWN_INLINE = 6
 
 
 @dataclass(eq=False, repr=False)
 class Results:
+    """The runs of an experiment. Print it for a table, or see `summary`, `statistics`, `table` and `plot`.
+
+    Attributes:
+        versions: The software that made the runs.
+        reused: How many runs were found in the output folder.
+        folder: Where the results are saved, if they are.
+        save_error: Which files could not be written there, and why.
+    """
+
     budget: Budget
     groups: list[Group]
     versions: dict[str, str]
-    worlds: dict[str, Any] = field(default_factory=dict)  # by label. Loaded results have none
-    reused: int = 0  # how many runs were found in the output folder
+    retests: list[Group] = field(default_factory=list)  # of each grid's best setting, on fresh seeds
+    worlds: dict[str, World] = field(default_factory=dict)  # by label. Loaded results have none
+    reused: int = 0
     folder: Path | None = None
+    save_error: str = ""
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each finished run."""
-        frames = [
-            pd.DataFrame({**self._labels(g), "seed": g.records["seed"], **g.finals(), **self._details(g)})
-            for g in self.finished
-        ]
-        runs = pd.concat(frames, ignore_index=True)
-        with np.errstate(invalid="ignore"):
-            return runs.astype({"steps": "int64", "episodes": "int64"}, errors="ignore")
+        return frames.runs(self.finished)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each agent in each world: means across seeds, and 95% intervals (`_low`, `_high`)."""
-        rows = []
-        for group in self.finished:
-            finals = group.finals()
-            bands = band(np.column_stack([*finals.values()]))
-            row = {**self._labels(group), "seeds": len(group.records), "failed": len(group.errors)}
-            for name, mean, low, high in zip(finals, *bands, strict=True):
-                row[name] = mean
-                if name in _WITH_INTERVALS:
-                    row |= {f"{name}_low": low, f"{name}_high": high}
-            rows.append(row | self._details(group))
-        return pd.DataFrame(rows)
+        return frames.summary(self.finished)
+
+    @cached_property
+    def best(self) -> pd.DataFrame:
+        """Like `summary`, for each agent's best setting of its grid, run again on fresh seeds.
+
+        The best row of `summary` was picked partly for its luck, and these numbers have none of that.
+        """
+        return frames.summary(self.retests) if self.retests else self.summary.iloc[:0]
 
     @cached_property
     def curves(self) -> pd.DataFrame:
         """A row for each point of each run. The greedy policy's scores are NaN between evaluations."""
-        frames = []
-        for group in self.finished:
-            columns = {"seed": group.records["seed"].repeat(self.budget.points)}
-            columns |= {name: group.total(name).ravel() for name in ("steps", "episodes")}
-            for measure in CURVES:
-                at, values = group.curve(measure)
-                spread = np.full((len(values), self.budget.points), np.nan)
-                spread[:, self.budget.marks.searchsorted(at)] = values
-                columns[measure] = spread.ravel()
-            frames.append(pd.DataFrame({**self._labels(group), **columns, **self._details(group)}))
-        return pd.concat(frames, ignore_index=True)
+        return frames.curves(self.finished)
 
     @cached_property
     def bands(self) -> pd.DataFrame:
         """The curves as plotted: a row for each measure and point, with its mean and 95% interval."""
-        frames = []
-        for group in self.finished:
-            for measure in CURVES:
-                at, values = group.curve(measure)
-                columns = {"measure": measure, self.budget.unit: at, **band(values)._asdict()}
-                frames.append(pd.DataFrame(self._labels(group) | columns))
-        return pd.concat(frames).dropna(subset="mean").reset_index(drop=True)
+        return frames.bands(self.finished)
 
     @property
     def failures(self) -> pd.DataFrame:
-        rows = [(g.setup.agent, g.setup.env, *error) for g in self.groups for error in g.errors.items()]
+        """A row for each run that raised an error."""
+        groups = [*self.groups, *self.retests]
+        rows = [(g.setup.agent, g.setup.env, *error) for g in groups for error in g.errors.items()]
         return pd.DataFrame(rows, columns=["agent", "env", "seed", "error"])
 
     @property
     def finished(self) -> list[Group]:
+        """The groups in which some run finished."""
         return [group for group in self.groups if len(group.records)]
 
     @property
     def failure_notes(self) -> list[str]:
+        """A line for each agent and world with failed runs, which gives their commonest error."""
         return [
             f"{group.setup.agent} failed on {group.setup.env} in {len(group.errors):,} of "
             f"{len(group.errors) + len(group.records):,} seeds: "
             f"{Counter(group.errors.values()).most_common(1)[0][0]}"
-            for group in self.groups
+            for group in [*self.groups, *self.retests]
             if group.errors
         ]
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the numbers has to know."""
-        return [*report.notes(self.finished), *self.failure_notes]
+        return [*dict.fromkeys(note for g in self.finished for note in report.notes(g)), *self.failure_notes]
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, object]:
+        """What was run, as plain data."""
         seeds = sorted({seed for g in self.groups for seed in (*g.records["seed"].tolist(), *g.errors)})
-        return {
-            **asdict(self.budget),
-            "seeds": seeds,
-            "cells": [asdict(group.setup) for group in self.groups],
-        }
+        return {**asdict(self.budget), "seeds": seeds, "cells": [asdict(g.setup) for g in self.groups]}
 
-    def values(self, measure: str, agent: str | None = None, env: str | None = None) -> np.ndarray:
-        """[seed, point]: one measure's curves for one agent in one world."""
+    def values(self, measure: str, agent: str | None = None, env: str | None = None) -> Array:
+        """[seed, point]: one measure's curves for one agent in one world, which are given by label."""
         chosen = [g for g in self.finished if agent in (None, g.setup.agent) and env in (None, g.setup.env)]
         if len(chosen) != 1:
             known = ", ".join(f"{g.setup.agent!r} on {g.setup.env!r}" for g in self.finished[:12])
             raise ValueError(f"Name one agent and world of these results: {known}.")
         return chosen[0].curve(measure)[1]
 
-    def to_dict(self) -> dict[str, Any]:
+    def statistics(self, measure: str | None = None, share: float = report.SUCCESS) -> pd.DataFrame:
+        """Statistics that a few odd seeds do not sway, each with a 95% interval (`_low`, `_high`).
+
+        Args:
+            measure: Whose `mean` and `iqm` to take. By default the final value, or for prediction the error.
+            share: A policy succeeds if it falls short of V* by at most (1 − share) × |V*|.
+
+        Returns:
+            A row for each agent in each world, with `mean`, `iqm` (the mean of the middle half of the
+            seeds), `success` (the share of seeds whose final policy succeeds), and `steps_to_reach`
+            (the median of the steps taken until the policy first succeeded, which is ∞ if most never did).
+        """
+        measure = measure or main_measure(self.finished)
+        return frames.robust_statistics(self.finished, measure, number("share", share, 0, 1))
+
+    def differences(self, measure: str | None = None, baseline: str | None = None) -> pd.DataFrame:
+        """Is one agent really better than another? Each pair is compared seed by seed, in each world.
+
+        Args:
+            measure: Such as "regret". By default the final value, or for prediction the error.
+            baseline: The label of the one agent to compare the others with. By default, every pair.
+
+        Returns:
+            A row for each pair: the mean `difference` of `agent` less `other`, its 95% interval from
+            `low` to `high`, and the `p_value` of Student's paired t test. Each is for that pair alone.
+        """
+        return frames.differences(self.finished, measure or main_measure(self.finished), baseline)
+
+    def table(self, format: Literal["markdown", "latex"] = "markdown", share: float = report.SUCCESS) -> str:
+        """A table for a paper, and its notes. The columns suit the job, and `share` is as in `statistics`."""
+        return paper.written(self.text_tables(number("share", share, 0, 1)), self.notes, format)
+
+    def text_tables(self, for_paper: float | None = None) -> list[report.TextTable]:
+        """The summary as cells of text, and then the best settings if a grid was swept."""
+        tables = [report.summary_table(self.groups, for_paper)]
+        if self.retests:
+            best = report.summary_table(self.retests, for_paper)
+            tables.append(best._replace(title=f"The best of each grid, on fresh seeds. {best.title}"))
+        return tables
+
+    def to_dict(self) -> dict[str, object]:
         """Everything but the curves, as strict JSON holds it: NaN and the infinities are None."""
-        tables = {"summary": self.summary, "runs": self.runs, "failures": self.failures}
+        tables = {"summary": self.summary, "best": self.best, "runs": self.runs, "failures": self.failures}
         return {
             "format": results_file.FORMAT,
             "version": results_file.VERSION,
             "versions": self.versions,
             "settings": self.settings,
             "notes": self.notes,
-            **{name: _rows(table) for name, table in tables.items()},
+            **{name: frames.as_rows(table) for name, table in tables.items()},
         }
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write `results.zip`, which `load_results` reads, with the tables as CSV and JSON beside it."""
+        """Write `results.zip`, which `load_results` reads, with the tables as CSV and JSON beside it.
+
+        A file that cannot be written, as when a spreadsheet has it open, does not stop the others.
+        The `OSError` that follows names it.
+        """
         tables = {"runs.csv": self.runs, "summary.csv": self.summary, "curves.csv": self.bands}
-        texts = {name: _as_csv(table) for name, table in tables.items()}
+        texts = {name: frames.as_csv(table) for name, table in tables.items()}
+        texts |= {"best.csv": frames.as_csv(self.best)} if self.retests else {}
         texts["results.json"] = json.dumps(self.to_dict(), ensure_ascii=False)
         for name in () if overwrite else (results_file.FILE_NAME, *texts):
             if (path := Path(folder, name)).exists():
                 raise FileExistsError(f"{path} exists. Choose another folder, or pass overwrite=True.")
-        results_file.write(Path(folder, results_file.FILE_NAME), self.budget, self.groups, self.versions)
-        for name, text in texts.items():
-            with replacing(Path(folder, name)) as file:
-                file.write(text.encode())
+        contents = results_file.Contents(self.budget, self.groups, self.versions, self.retests)
+        problems = []
+        for name in (results_file.FILE_NAME, *texts):
+            try:
+                with replacing(Path(folder, name)) as file:
+                    file.write(texts[name].encode()) if name in texts else results_file.write(file, contents)
+            except OSError as error:
+                problems.append(cannot_write(Path(folder, name), error))
+        if problems:
+            raise OSError(" ".join(problems))
 
-    def plot(self, kind: str = "overview", path: str | os.PathLike[str] | None = None, **options: Any) -> Any:
+    def plot(
+        self, kind: str = "overview", path: str | os.PathLike[str] | None = None, **options: object
+    ) -> Figure:
         """A matplotlib figure: see `rl_agents.plot_results`."""
         return rl_agents.plot_results(self, kind, path, **options)
 
     def __repr__(self) -> str:
-        header, rows = report.table(self.summary)
-        table = pd.DataFrame(rows, columns=header).to_string(index=False)
-        return "\n".join([report.title(self.budget, self.summary), table, *self.notes])
+        lines = []
+        for title, header, rows in self.text_tables():
+            lines += [title, pd.DataFrame(rows, columns=header).to_string(index=False)]
+        return "\n".join([*lines, *self.notes])
 
     def _repr_html_(self) -> str:
-        header, rows = report.table(self.summary)
-        parts = [f"<p>{html.escape(report.title(self.budget, self.summary))}</p>"]
-        parts += [pd.DataFrame(rows, columns=header).to_html(index=False)]
+        parts = []
+        for title, header, rows in self.text_tables():
+            parts += [f"<p>{html.escape(title)}</p>", pd.DataFrame(rows, columns=header).to_html(index=False)]
         parts += [f"<p>{html.escape(note)}</p>" for note in self.notes]
         if picture := self._repr_png_():
             source = f"data:image/png;base64,{base64.b64encode(picture).decode()}"
@@ -176,27 +223,16 @@ class Results:
 
     @cached_property
     def _picture(self) -> bytes | None:
-        return self.plot()._repr_png_() if self.summary.env.nunique() <= _MOST_DRAWN_INLINE else None
-
-    @staticmethod
-    def _labels(group: Group) -> dict[str, Any]:
-        return {"agent": group.setup.agent, "env": group.setup.env}
-
-    @staticmethod
-    def _details(group: Group) -> dict[str, Any]:
-        """A swept setting is a column. It gets a prefix if its name is taken."""
-        setup = group.setup
-        details: dict[str, Any] = {"exact": group.is_exact}
-        taken = {"agent", "env", "seed", "seeds", "failed", "exact", *CURVES, *group.finals()}
-        for prefix, point in (("agent_", setup.agent_point), ("env_", setup.env_point)):
-            for name, value in point.items():
-                column = prefix + name if name in taken or name in details else name
-                details[column] = str(value) if isinstance(value, list | dict) else value
-        return details
+        is_small = self.summary.env.nunique() <= _MOST_DRAWN_INLINE
+        return rl_agents.plot_results(self)._repr_png_() if is_small else None
 
 
 def load_results(path: str | os.PathLike[str]) -> Results:
-    """From a `results.zip`, the folder that holds one, or an output folder with one experiment in it."""
+    """Read the results that `compare` or `Results.save` wrote.
+
+    Args:
+        path: A `results.zip`, the folder that holds one, or an output folder with one experiment in it.
+    """
     file = Path(path)
     if file.is_dir():
         found = [*file.glob(results_file.FILE_NAME)] or sorted(file.glob(f"*/{results_file.FILE_NAME}"))
@@ -209,14 +245,7 @@ def load_results(path: str | os.PathLike[str]) -> Results:
     return Results(*results_file.read(file), folder=file.parent)
 
 
-def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    finite = table.replace([np.inf, -np.inf], np.nan)
-    return finite.astype(object).where(finite.notna(), None).to_dict("records")
-
-
-def _as_csv(table: pd.DataFrame) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    quoted = texts.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    safe = table.assign(**{str(name): quoted[name] for name in quoted})
-    return safe.to_csv(index=False, lineterminator="\n")
+def cannot_write(path: Path, error: OSError) -> str:
+    """A message that names the file which was wanted, and not the temporary one beside it."""
+    advice = " If another program has it open, close it there." if isinstance(error, PermissionError) else ""
+    return f"{path} could not be written: {error.strerror or error}.{advice}"

@@ -1,111 +1,304 @@
-"""Scoring an agent's greedy policy: exactly where the world has a model, and otherwise by playing it."""
+"""Scoring an agent's policy: exactly where the world has a model, and otherwise by playing it."""
 
 from __future__ import annotations
 
 import math
-from contextlib import suppress
-from functools import cached_property
-from itertools import islice
+from collections.abc import Callable
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from rl_agents.component import Array
 from rl_agents.evaluation.playing import Player
-from rl_agents.evaluation.queries import NoValuesError, greedy_policy, state_values
-from rl_agents.planning import UnboundedValuesError, solve, start_value
-from rl_agents.planning.inputs import checked_policy
-from rl_agents.planning.loops import can_reach
-from rl_agents.planning.model import model_of
-from rl_envs.building.inspection import FiniteWorld
+from rl_agents.experiments.exact import Criterion, Limits, Objective, return_limits
+from rl_agents.experiments.policies import PolicyReader, acts_at_random, follows_a_policy, has_memory
+from rl_agents.experiments.rollouts import play
+from rl_agents.experiments.statistics import CONFIDENCE, NO_LIMITS, mean_interval
+from rl_agents.planning import Solution
+from rl_agents.tasks.task import world_gamma
+from rl_agents.training.learner import Learner
+from rl_envs.building.inspection import NoModelError, finite_world, layers, time_limit
+from rl_envs.env import MDPEnv
+from rl_envs.mdp import MDP, checked_gamma
+from rl_envs.support.names import unknown_name
+from rl_envs.support.validation import whole_number
+from rl_envs.worlds.changing import ChangingEnv
 
-LONGEST_EVALUATION = 10_000  # steps of an episode, where the env has no time limit
-_SHORTEST_CUT = 1000
-_NEGLIGIBLE_DISCOUNT = 1e-6
-_REMEMBERED_ACTIONS = 1_000_000
+SECONDS_TO_TABULATE = 5.0
+CRITERIA = ("discounted", "average")
+_UNKNOWN = (math.nan, math.nan)
 
 
 class Score(NamedTuple):
-    value: float
+    """How good one policy is. What is not known is NaN or None."""
+
+    value: float  # the expected discounted return from the start, or the gain
+    exact: bool = False
+    value_interval: Limits = _UNKNOWN  # where the value comes from episodes
+    optimum: float = math.nan
+    best_value: float = math.nan  # the optimum, or in a world that changes, that of the world as it stands
+    horizon: int | None = None  # the time limit at γ = 1
+    criterion: Criterion = "discounted"
+    loops: float = math.nan  # at γ = 1 with no time limit: 1 if an episode may never end
+    follows_policy: bool = False  # the policy scored is a fixed one that the agent follows
     value_error: float = math.nan
-    eval_return: float = math.nan
-    values: Array | None = None
-    policy: Array | None = None
-    cut_at: int = 0  # the steps after which an episode was cut short, if any was
+    values: Array | None = None  # the agent's own estimates, by state of the model
+    policy: Array | None = None  # its likeliest actions, likewise
+    eval_return: float = math.nan  # the mean undiscounted return of the episodes played
+    return_interval: Limits = _UNKNOWN
+    episodes: int = 0
+    cut_at: int = 0  # the steps after which an endless episode was cut short, if any was
+    value_limits: Limits = NO_LIMITS  # the least and greatest that are possible
+    return_limits: Limits = NO_LIMITS
+    notes: tuple[str, ...] = ()  # how the world was scored
+
+    def sentences(self) -> list[str]:
+        """The score in words."""
+        whose = "the policy that it follows" if self.follows_policy else "its greedy policy"
+        worth = "gain" if self.criterion == "average" else "value"
+        said = []
+        if self.loops == 1 and math.isnan(self.value):
+            said.append(f"The exact value of {whose} is not finite, since it loops.")
+        elif math.isfinite(self.value):
+            kind, digits = ("exact", "z.6f") if self.exact else ("estimated", "z.4g")
+            said.append(
+                f"The {kind} {worth} of {whose} is {self.value:{digits}}{_span(self.value_interval)}."
+            )
+        if math.isfinite(self.optimum):
+            said.append(f"The optimum is {self.optimum:z.6f}.")
+        said = [" ".join(said)] if said else []
+        if self.follows_policy and math.isfinite(self.value_error):
+            said.append(f"The RMS error of its estimates is {self.value_error:.4g}.")
+        if self.episodes:
+            mean = f"{self.eval_return:z.4g}{_span(self.return_interval)}"
+            said.append(f"Its mean return over {self.episodes:,} episodes is {mean}.")
+        if self.cut_at:
+            said.append(f"Some had not ended after {self.cut_at:,} steps, and were cut short there.")
+        return [*said, *self.notes]
+
+    def to_dict(self) -> dict[str, object]:
+        """The score as plain data."""
+        names = ("value", "exact", "optimum", "horizon", "criterion", "value_error", "episodes", "notes")
+        return {
+            **{name: getattr(self, name) for name in names},
+            **dict(zip(("value_low", "value_high"), self.value_interval, strict=True)),
+            "mean_return": self.eval_return,
+            **dict(zip(("return_low", "return_high"), self.return_interval, strict=True)),
+            "cut_at": self.cut_at or None,
+        }
 
 
-class Yardstick:
-    """The exact solution of a world. Where V* is not finite there is no `gap`, and so no regret."""
+def score_agent(
+    agent: object,
+    env: gym.Env,
+    gamma: float | None = None,
+    *,
+    episodes: int | None = None,
+    seed: int = 0,
+    model: MDP | None = None,
+    criterion: Criterion | None = None,
+) -> Score:
+    """Score one agent in one world: exactly where it has a model, and otherwise with a 95% interval.
 
-    def __init__(self, world: FiniteWorld, gamma: float) -> None:
-        self.mdp, self.gamma = world.mdp, gamma
-        self.horizon = world.time_limit if gamma == 1 else None
-        self.optimum, self.values, self.gap = math.nan, None, None
-        with suppress(UnboundedValuesError):
-            best = solve(self.mdp, gamma)
-            self.optimum, self.values, self.gap = best.start_value, best.values, best.gaps
-        if self.horizon:
-            self.optimum = solve(self.mdp, gamma, horizon=self.horizon).start_value
-        self._remembered: dict[bytes, float] = {}
+    Args:
+        agent: A Learner, an Agent, one of SB3's agents or a Solution.
+        env: A fresh env, and not the one in training: episodes may be played in it.
+        gamma: The discount. By default the agent's own.
+        episodes: How many to play where there is no model. By default, enough to mean something.
+        seed: Seeds those episodes.
+        model: The env's MDP, if you have it. Otherwise a few seconds are spent on reading it from the env.
+        criterion: "discounted", or "average" for the reward per step. By default, what the agent seeks.
 
-    def score(self, agent: Any) -> Score:
-        policy, values, error = greedy_policy(agent, self.mdp.mask), None, math.nan
-        with suppress(NoValuesError):
-            values = state_values(agent)
-            if self.values is not None:
-                errors = (values - self.values)[self._decided]
-                error = math.sqrt(errors @ errors / len(errors))
-        return Score(self.value_of(policy), error, values=values, policy=policy)
-
-    def loops(self, policy: Array) -> float:
-        """1 if an episode may never end, and else 0. NaN where a discount or a time limit makes it moot."""
-        if self.gamma < 1 or self.horizon:
-            return math.nan
-        chain = model_of(self.mdp).following(checked_policy(self.mdp, policy))
-        trapped = ~can_reach(chain, chain.ends)
-        return float(can_reach(chain, trapped[:, None])[self.mdp.start > 0].any())
-
-    def value_of(self, policy: Array) -> float:
-        """From the start, or NaN if it has none."""
-        if (value := self._remembered.get(key := policy.tobytes())) is None:
-            try:
-                value = start_value(self.mdp, policy, self.gamma, self.horizon)
-            except UnboundedValuesError:
-                value = math.nan
-            if len(self._remembered) * (len(policy) + 20) < _REMEMBERED_ACTIONS:
-                self._remembered[key] = value
-        return value
-
-    @cached_property
-    def _decided(self) -> Array:
-        """The states that an agent can come to act in. It can know nothing of the others."""
-        mdp, starts = self.mdp, np.flatnonzero(self.mdp.start)
-        if len(starts) == mdp.n_states:
-            return starts
-        going = ~mdp.terminated
-        moves = mdp.pair[going] // mdp.n_actions, mdp.next_state[going]
-        graph = sparse.csr_matrix((np.ones(going.sum()), moves), (mdp.n_states, mdp.n_states))
-        return np.flatnonzero(np.isfinite(dijkstra(graph, indices=starts, min_only=True)))
+    Example:
+        >>> import rl_envs
+        >>> from rl_agents.registry import make_learner
+        >>> learner = make_learner("q-learning", "chain", seed=0).learn(1000)
+        >>> round(score_agent(learner, rl_envs.make("chain")).value, 2)
+        4.58
+    """
+    gamma = checked_gamma(getattr(agent, "gamma", world_gamma(env)) if gamma is None else gamma)
+    episodes = None if episodes is None else whole_number("eval_episodes", episodes, 1)
+    if criterion is None and isinstance(agent, Learner) and agent.rule.average_reward:
+        criterion = "average"
+    scorer = Scorer(env, gamma, criterion, model)
+    trained_in = getattr(agent, "given_env", None)
+    if trained_in is None and hasattr(vec_env := getattr(agent, "env", None), "envs"):
+        trained_in = vec_env.envs[0]  # type: ignore[union-attr]
+    steps = getattr(agent, "num_timesteps", 0)
+    return scorer.score(agent, Evaluation(lambda: env, trained_in, episodes, seed, steps))
 
 
-def longest_evaluation(gamma: float, training_steps: int) -> int:
-    """Where to cut an episode with no time limit: once it outlasts both the discount and the run."""
-    if gamma**LONGEST_EVALUATION > _NEGLIGIBLE_DISCOUNT:
-        return LONGEST_EVALUATION
-    discounted_away = math.ceil(math.log(_NEGLIGIBLE_DISCOUNT, gamma)) if gamma else 1
-    return min(max(_SHORTEST_CUT, discounted_away, training_steps), LONGEST_EVALUATION)
+class Evaluation(NamedTuple):
+    """What scoring needs besides the agent, should it have to play or should the world change."""
+
+    make_env: Callable[[], gym.Env]
+    trained_in: gym.Env | None
+    episodes: int | None
+    seed: int
+    training_steps: int
+    is_final: bool = True
 
 
-def score_by_playing(agent: Any, env: gym.Env, gamma: float, episodes: int, seed: int, most: int) -> Score:
-    """The mean discounted and plain returns of greedy episodes of at most `most` steps."""
-    player, discounted, plain, cut_at = Player(agent, env), 0.0, 0.0, 0
-    for episode in range(episodes):
-        # Past the largest seed of a run, so that these are not the episodes that it trained on.
-        for t, step in enumerate(islice(player.episode(None if episode else seed + 2**32), most)):
-            discounted += gamma**t * step.reward
-            plain += step.reward
-        cut_at = cut_at if step.ends else most
-    return Score(discounted / episodes, eval_return=plain / episodes, cut_at=cut_at)
+class Scorer:
+    """Scores policies in one world, which it reads and solves once.
+
+    Attributes:
+        objective: The world's exact solution, or None if it has no model.
+        why_no_model: Then the reason.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env,
+        gamma: float,
+        criterion: Criterion | None = None,
+        model: MDP | None = None,
+        seconds: float | None = SECONDS_TO_TABULATE,
+    ) -> None:
+        if criterion not in (None, *CRITERIA):
+            raise ValueError(unknown_name("criterion", str(criterion), CRITERIA))
+        self.gamma, self.time_limit, self.why_no_model = gamma, time_limit(env), ""
+        self.criterion: Criterion = criterion or "discounted"
+        self.changes = isinstance(env.unwrapped, ChangingEnv)
+        self.objective: Objective | None = None
+        try:
+            self.world = finite_world(env, seconds=seconds, model=model)
+        except NoModelError as reason:
+            if model is not None:
+                raise
+            self.why_no_model = str(reason)
+            return
+        mdp, self.time_limit = self.world.mdp, self.world.time_limit
+        if criterion is None and gamma == 1 and not self.time_limit and not mdp.terminated.any():
+            self.criterion = "average"  # the sum of the rewards has no end, but their mean has
+        self.objective = Objective(mdp, gamma, self.time_limit, self.criterion)
+        self.reader = PolicyReader(mdp, env)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of this world's scores has to know."""
+        notes = []
+        if self.criterion == "average":
+            notes.append("A policy's value is its gain: its reward per step in the long run.")
+        if self.changes:
+            return [
+                *notes,
+                "The world changes during a run, so it has no single V* and there is no regret. "
+                "A policy is scored in the world as it stands at that moment.",
+            ]
+        if self.objective is None:
+            return [*notes, f"{self.why_no_model} With no model there is no V* and no regret."]
+        if not (mdp := self.objective.mdp).exact:
+            notes.append(f"The model is {mdp.caveat}, so value, V* and regret are estimates.")
+        if self.objective.horizon:
+            notes.append(
+                f"γ = 1, so value, V* and regret are over the time limit of {self.time_limit:,} steps."
+            )
+        if self.gamma == 1 and np.isnan(self.objective.optimal_values).any():
+            notes.append(
+                "With no time limit its values are unbounded, so estimates diverge. Use a γ below 1."
+            )
+        if self.objective.why_no_regret:
+            notes.append(f"There is no regret: {self.objective.why_no_regret}.")
+        return notes
+
+    def score(self, agent: Any, evaluation: Evaluation) -> Score:
+        """The score of the agent's greedy policy, or of the fixed policy that it follows."""
+        if self.changes:
+            score = self._in_the_present(agent, evaluation)
+        elif self.objective is None:
+            score = self._played(agent, evaluation)
+        else:
+            score = self._solved(agent, self.objective, evaluation)
+        return score._replace(notes=tuple(self.notes)) if evaluation.is_final else score
+
+    def _solved(self, agent: Any, objective: Objective, evaluation: Evaluation) -> Score:
+        followed = self.reader.followed(agent)
+        policy = self.reader.greedy(agent) if followed is None else followed
+        values = self.reader.values(agent)
+        known: dict[str, Any] = {
+            "optimum": objective.optimum,
+            "best_value": objective.optimum,
+            "horizon": objective.horizon,
+            "value_error": math.nan if values is None else objective.value_error(values, followed),
+            "values": values,
+            "policy": policy if followed is None else followed.argmax(axis=1),
+        }
+        if evaluation.is_final:
+            known["value_limits"] = objective.value_limits
+            known["return_limits"] = return_limits(objective.reward_limits, 1.0, self.time_limit)
+        if isinstance(agent, Solution) and agent.horizon and agent.horizon == objective.horizon:
+            by_step = [self.reader.greedy(agent, step) for step in range(agent.horizon)]
+            return Score(objective.value_by_step(by_step), objective.mdp.exact, **known)
+        if (followed is None and follows_a_policy(agent)) or not self._is_in_the_model(agent, policy):
+            return self._played(agent, evaluation, known)
+        score = Score(
+            objective.value_of(policy),
+            objective.mdp.exact,
+            criterion=self.criterion,
+            follows_policy=followed is not None,
+            loops=objective.loops(policy) if evaluation.is_final else math.nan,
+            **known,
+        )
+        if objective.mdp.exact or not evaluation.is_final:
+            return score
+        # An estimated model has errors of unknown size, so the real env has its say too.
+        played = self._played(agent, evaluation)
+        names = ("eval_return", "return_interval", "return_limits", "episodes", "cut_at")
+        return score._replace(**{name: getattr(played, name) for name in names})
+
+    def _is_in_the_model(self, agent: Any, policy: Array) -> bool:
+        """Whether the agent always does what `policy` says, and the model knows what comes of that."""
+        return not has_memory(agent) and self.reader.knows_outcomes(policy) and not acts_at_random(agent)
+
+    def _played(self, agent: Any, evaluation: Evaluation, known: dict[str, Any] | None = None) -> Score:
+        follows = follows_a_policy(agent)
+        _, _, episodes, seed, training_steps, is_final = evaluation
+        with closing(evaluation.make_env()) as env:
+            player = Player(agent, env, deterministic=not (follows or acts_at_random(agent)))
+            played = play(player, self.gamma, self.criterion, episodes, seed, training_steps, is_final)
+        horizon = self.time_limit if self.gamma == 1 and self.criterion == "discounted" else None
+        by_step = (played.reward_limits.min(), played.reward_limits.max())
+        discounted = return_limits(played.reward_limits, self.gamma, horizon)
+        known = {
+            "horizon": horizon,
+            "value_limits": by_step if self.criterion == "average" else discounted,
+            "return_limits": return_limits(played.reward_limits, 1.0, self.time_limit),
+        } | (known or {})
+        value, *value_interval = map(float, mean_interval(played.values, known["value_limits"]))
+        if np.isnan(played.values).any():
+            value, value_interval = math.nan, list(_UNKNOWN)
+        mean_return, *return_interval = map(float, mean_interval(played.returns, known["return_limits"]))
+        return Score(
+            value,
+            value_interval=(value_interval[0], value_interval[1]),
+            criterion=self.criterion,
+            follows_policy=follows,
+            eval_return=mean_return,
+            return_interval=(return_interval[0], return_interval[1]),
+            episodes=len(played.returns),
+            cut_at=played.cut_at,
+            **known,
+        )
+
+    def _in_the_present(self, agent: Any, evaluation: Evaluation) -> Score:
+        """In a fresh env, wrappers and all, whose core is held still as the training env's is now."""
+
+        def make_env() -> gym.Env:
+            env = evaluation.make_env()
+            core: Any = (evaluation.trained_in or env).unwrapped
+            still = MDPEnv(core.present(), core.grid)
+            if not (wrappers := list(layers(env))):
+                return still
+            wrappers[-1].env = still
+            return env
+
+        scorer = Scorer(make_env(), self.gamma, self.criterion)
+        return scorer.score(agent, evaluation._replace(make_env=make_env))._replace(optimum=math.nan)
+
+
+def _span(interval: Limits) -> str:
+    low, high = interval
+    return f" ({CONFIDENCE:.0%} interval: {low:z.4g} to {high:z.4g})" if math.isfinite(high - low) else ""

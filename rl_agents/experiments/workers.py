@@ -2,189 +2,236 @@
 
 from __future__ import annotations
 
-import time
+import multiprocessing
+import signal
+import sys
+import threading
+import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    wait,
+)
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from functools import cache, lru_cache
-from itertools import groupby
-from typing import Any, NamedTuple
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, cast
 
-import cloudpickle
-import joblib
-import numpy as np
-import torch
-from threadpoolctl import ThreadpoolController
+from rl_agents.experiments.packing import Package, pack, unpack
+from rl_agents.experiments.runs import Batch, Cell, described
+from rl_agents.experiments.seeding import one_thread
 
-from rl_agents.component import Array
-from rl_agents.experiments.design import Cell
-from rl_agents.experiments.fingerprint import versions
-from rl_agents.experiments.trial import Trial
+if TYPE_CHECKING:
+    from distributed import Client
 
-# Starting a process takes seconds, most of them to import torch, so less work than this stays here.
-WORTH_PROCESSES = 6.0
+# A process takes seconds to start, so it is used only where more steps than this are not compiled.
+STEPS_WORTH_PROCESSES = 200_000
+_STEPS_PER_NETWORK_STEP = 10  # what a network's step counts as
+STEPS_WORTH_THREADS = 10_000  # in one run. A shorter one is mostly Python, which threads cannot share
+RUNS_WORTH_FORKING, _RUNS_BEFORE_FORKING, _STEPS_OF_A_LONG_RUN = 300, 50, 100_000
 _SECONDS_PER_BATCH = 0.1  # short runs travel and are stored together
-_PYTHON_SECONDS_PER_RUN, _PYTHON_SECONDS_PER_EVALUATION = 5e-4, 1e-4
+_SECONDS_PER_WAIT = 0.2  # on Windows, Ctrl-C is not heard during a wait
 
-Todo = dict[Cell, list[int]]
-
-
-class CannotTravelError(ValueError):
-    """A cell cannot be run by a worker as it would be run here."""
+Todo = dict[Cell, set[int]]  # the seeds that each cell has still to run
+Finished = Generator[tuple[Cell, Batch], None, None]
 
 
-class Batch(NamedTuple):
-    token: str
-    records: Array
-    errors: dict[int, str]  # by seed
-    seconds: float = 0.0
-
-
-def run_all(todo: Todo, workers: int, scheduler: Any) -> Iterator[Batch]:
-    """Every seed of every cell, in batches as they finish."""
-    trials: dict[Cell, Any] = {}
-    for cell, seeds in todo.items():
-        try:
-            trials[cell] = Trial(cell)
-        except Exception as error:
-            yield _failed(cell, seeds, _described(error))
-    todo = {cell: todo[cell] for cell in trials}
-    if scheduler is not None:
-        with _cluster(scheduler):
-            yield from _run(todo, {cell: _packed(cell) for cell in todo}, n_jobs=-1)
-        return
+def run_all(todo: Todo, workers: int, scheduler: str | Client | None = None) -> Finished:
+    """Run every seed of every cell, and give the batches as they finish. `todo` is emptied on the way."""
     workers = min(workers, sum(map(len, todo.values())))
-    with _one_thread_each():
-        way = _best_way(todo, trials) if workers > 1 else "here"
-        if way == "processes":
-            left = {cell.token: set(seeds) for cell, seeds in todo.items()}
-            with suppress(CannotTravelError):  # what cannot be sent can still be run here
-                yield from _in_processes({cell: _packed(cell) for cell in todo}, left, workers)
-            todo = {cell: sorted(left[cell.token]) for cell in todo if left[cell.token]}
-        try:
-            yield from _run(todo, trials, n_jobs=workers if way == "threads" else 1, backend="threading")
-        finally:
-            for trial in trials.values():
-                trial.cancelled.set()
+    if scheduler is not None:
+        with _cluster(scheduler) as client:
+            cores = max(1, sum(client.nthreads().values()))
+            yield from _remotely(client.get_executor(pure=False), todo, cores, must_travel=True)
+    elif workers > 1 and _interpreted_steps(todo) >= STEPS_WORTH_PROCESSES:
+        yield from _in_processes(todo, workers)
+    with one_thread():
+        compiled = [cell for cell in todo if cell.is_self_contained and workers > 1]
+        long = {cell: todo[cell] for cell in compiled if cell.budget.typical_steps >= STEPS_WORTH_THREADS}
+        short = {cell: todo[cell] for cell in compiled if cell.budget.typical_steps < _STEPS_OF_A_LONG_RUN}
+        if sys.platform == "linux" and sum(map(len, short.values())) >= RUNS_WORTH_FORKING:
+            yield from _in_forks(short, workers)
+        if any(long.values()):
+            yield from _in_threads(long, workers)
+        yield from _in_batches(todo, _run_now, at_once=1)
 
 
-def _best_way(todo: Todo, trials: dict[Cell, Trial]) -> str:
-    """Compiled kernels release the GIL, so threads serve where they are most of the work."""
-    in_python = in_kernels = 0.0
-    for cell, trial in sorted(trials.items(), key=lambda item: not item[1].build.is_sb3):
-        runs = len(todo[cell])
-        overhead = _PYTHON_SECONDS_PER_RUN + cell.budget.evaluations * _PYTHON_SECONDS_PER_EVALUATION
-        in_python += runs * overhead
-        with suppress(Exception):  # its runs will report it
-            seconds = runs * trial.expected_seconds()
-            if trial.is_compiled and trial.build.is_self_contained:
-                in_kernels += seconds
-            else:
-                in_python += seconds
-        if in_python > WORTH_PROCESSES:
-            return "processes"
-    if in_kernels > in_python and all(t.is_compiled and t.build.is_self_contained for t in trials.values()):
-        return "threads"
-    return "processes" if in_python + in_kernels > WORTH_PROCESSES else "here"
+def _interpreted_steps(todo: Todo) -> int:
+    return sum(
+        len(seeds) * cell.budget.typical_steps * (_STEPS_PER_NETWORK_STEP if cell.agent.has_network else 1)
+        for cell, seeds in todo.items()
+        if not cell.is_self_contained
+    )
 
 
-def _in_processes(packed: dict[Cell, bytes], left: dict[str, set[int]], workers: int) -> Iterator[Batch]:
-    """`left` holds the seeds that each cell has still to run, and is kept up to date."""
-    todo = {cell: sorted(left[cell.token]) for cell in packed if left[cell.token]}
+def _in_batches(
+    todo: Todo, submit: Callable[[Cell, list[int]], Future[Batch]], at_once: int, largest: int = 1000
+) -> Finished:
+    """The cells take turns, so that stopping early leaves some runs of each."""
+    turns = deque((cell, deque(sorted(seeds))) for cell, seeds in todo.items() if seeds)
+    sizes = dict.fromkeys(todo, 1)
+    running: dict[Future[Batch], Cell] = {}
     try:
-        for batch in _run(todo, packed, n_jobs=workers):
-            left[batch.token] -= {*batch.errors, *batch.records["seed"].tolist()}
-            yield batch
-    except BrokenProcessPool:  # try the cells one at a time, to find which one kills its worker
-        for cell in todo:
-            if len(packed) > 1:
-                yield from _in_processes({cell: packed[cell]}, left, workers)
-            else:
-                cause = "Its worker process died, by a crash or for lack of memory."
-                yield _failed(cell, left[cell.token], cause)
-                left[cell.token] = set()
-
-
-def _failed(cell: Cell, seeds: Iterable[int], cause: str) -> Batch:
-    return Batch(cell.token, np.zeros(0, cell.record_type), dict.fromkeys(seeds, cause))
-
-
-def _run(todo: Todo, payloads: dict[Cell, Any], **how: Any) -> Iterator[Batch]:
-    sizes = {cell.token: 1 for cell in todo}
-
-    def calls() -> Iterator[Any]:
-        # Agents take turns, so that workers compile different kernels and an early stop leaves some of each.
-        for _, cells in groupby(todo, key=lambda cell: cell.world):
-            turns = deque((cell, 0) for cell in cells)
-            while turns:
-                cell, first = turns.popleft()
+        while turns or running:
+            while turns and len(running) < at_once:
+                cell, seeds = turns.popleft()
                 # Batches shrink towards the end, so that the workers finish together.
-                stop = first + min(sizes[cell.token], 1 + (len(todo[cell]) - first) // 8)
-                yield joblib.delayed(_run_batch)(payloads[cell], todo[cell][first:stop])
-                if stop < len(todo[cell]):
-                    turns.append((cell, stop))
-
-    for batch in joblib.Parallel(return_as="generator_unordered", batch_size=1, **how)(calls()):
-        done = len(batch.records) + len(batch.errors)
-        sizes[batch.token] = max(1, min(int(done * _SECONDS_PER_BATCH / batch.seconds), 4 * done))
-        yield batch
-
-
-def _run_batch(payload: Trial | bytes, seeds: list[int]) -> Batch:
-    trial = _unpacked(payload) if isinstance(payload, bytes) else payload
-    began, records, errors = time.perf_counter(), [], {}
-    with _one_thread_each() if isinstance(payload, bytes) else nullcontext():
-        for seed in seeds:
-            try:
-                records.append(trial.run(seed).tobytes())
-            except (Exception, SystemExit) as error:
-                errors[seed] = _described(error)
-    finished = np.frombuffer(b"".join(records), trial.cell.record_type)
-    return Batch(trial.cell.token, finished, errors, max(time.perf_counter() - began, 1e-6))
-
-
-def _packed(cell: Cell) -> bytes:
-    try:
-        return cloudpickle.dumps((versions(), cell))
-    except Exception as error:
-        raise CannotTravelError(f"{cell.agent.label} on {cell.world.label} cannot be sent: {error}") from None
-
-
-@lru_cache(maxsize=64)
-def _unpacked(payload: bytes) -> Trial:
-    """Workers unpickle only what the experiment that they serve has sent them."""
-    try:
-        wanted, cell = cloudpickle.loads(payload)
-        trial = Trial(cell)
-    except Exception as error:
-        raise CannotTravelError(f"A worker cannot load the experiment: {_described(error)}") from None
-    for name, version in versions().items():
-        # Python's patch releases do not change arithmetic.
-        if version != wanted[name] and name != "python":
-            raise CannotTravelError(
-                f"A worker has other software: its {name} is {version}, not {wanted[name]}."
-            )
-    return trial
-
-
-@contextmanager
-def _one_thread_each() -> Iterator[None]:
-    """Runs share the cores among themselves. More threads in one would also change how its sums round."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            yield
+                size = min(sizes[cell], largest, 1 + len(seeds) // (2 * at_once))
+                running[submit(cell, [seeds.popleft() for _ in range(size)])] = cell
+                if seeds:
+                    turns.append((cell, seeds))
+            for future in wait(running, _SECONDS_PER_WAIT, FIRST_COMPLETED).done:
+                cell, batch = running.pop(future), future.result()
+                count = len(batch.seeds)
+                sizes[cell] = max(1, min(int(count * _SECONDS_PER_BATCH / batch.seconds), 8 * count))
+                todo[cell].difference_update(batch.seeds)
+                yield cell, batch
     finally:
-        torch.set_num_threads(before)
+        for future in running:
+            future.cancel()
 
 
-_thread_pools = cache(ThreadpoolController)
+def _run_now(cell: Cell, seeds: list[int]) -> Future[Batch]:
+    future: Future[Batch] = Future()
+    future.set_result(cell.run(seeds))
+    return future
+
+
+def _in_threads(todo: Todo, workers: int) -> Finished:
+    """Compiled code releases the GIL, so threads share the cores with nothing to start or to send."""
+    stop = threading.Event()  # Ctrl-C reaches only the main thread
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield from _in_batches(todo, lambda cell, seeds: pool.submit(cell.run, seeds, stop), 2 * workers)
+    finally:
+        stop.set()
+        pool.shutdown(wait=False)
+
+
+def _in_forks(todo: Todo, workers: int) -> Finished:
+    """For many short runs of our own code. A fork starts at once, with the kernels that are compiled here."""
+    runs = 0
+    for cell, batch in _in_batches(todo, _run_now, at_once=1, largest=_RUNS_BEFORE_FORKING // 5):
+        yield cell, batch
+        if (runs := runs + len(batch.seeds)) >= _RUNS_BEFORE_FORKING:
+            break
+    places = {cell: place for place, cell in enumerate(todo)}
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _inherit, (list(todo),))
+    try:
+        # Forking is warned against beside other libraries' threads, but these runs call no such library.
+        with warnings.catch_warnings(action="ignore"):
+            pool.submit(int)  # the first task starts the workers
+        yield from _in_batches(
+            todo, lambda cell, seeds: pool.submit(_run_inherited, places[cell], seeds), 2 * workers
+        )
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+_inherited: list[Cell] = []  # in a forked worker
+
+
+def _inherit(cells: list[Cell]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller answers Ctrl-C
+    _inherited[:] = cells
+
+
+def _run_inherited(place: int, seeds: list[int]) -> Batch:
+    return _inherited[place].run(seeds)
+
+
+def _in_processes(todo: Todo, workers: int) -> Finished:
+    """In new processes, since old ones would remember the code and the state of an earlier experiment."""
+    from joblib.externals import loky
+
+    pool = loky.ProcessPoolExecutor(workers, initializer=_allow_growth)
+    try:
+        yield from _remotely(pool, todo, workers, must_travel=False)
+    except BrokenProcessPool:
+        suspects = [cell for cell in todo if todo[cell]]
+        for cell in suspects:
+            if len(suspects) > 1:  # try them one at a time, to find which one kills its worker
+                yield from _in_processes({cell: todo[cell]}, workers)
+            else:
+                yield (
+                    cell,
+                    cell.failed(todo[cell], "Its worker process died, by a crash or for lack of memory."),
+                )
+                todo[cell].clear()
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _allow_growth() -> None:
+    """loky would take the import of torch for a memory leak, and restart the worker."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+
+
+def _remotely(pool: Executor, todo: Todo, workers: int, must_travel: bool) -> Finished:
+    """Run the cells that a worker runs just as this process would, and leave the others in `todo`."""
+    packages: dict[Cell, Package] = {}
+    for cell in todo:
+        try:
+            packages[cell] = pack(cell)
+        except Exception as error:
+            if must_travel:
+                raise ValueError(f"{cell.label} cannot be sent to a worker: {error}") from None
+    checks = {
+        cell: pool.submit(_sample_twice, package, min(todo[cell]))
+        for cell, package in packages.items()
+        if todo[cell] and not cell.is_built_in
+    }
+    for cell, check in checks.items():
+        while not wait([check], _SECONDS_PER_WAIT).done:
+            pass
+        if must_travel or not isinstance(check.exception(), _CannotUnpackError):
+            first, second = check.result()
+            # If a run leaves state behind, a sample taken here would change the runs that follow.
+            if first == second and first == cell.sample(min(todo[cell])):
+                continue
+            warnings.warn(
+                f"{cell.label} does not repeat itself in a worker, given the same seed, so it runs on one "
+                "core. It may keep state between runs, or draw from a generator that the seed does not set.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        del packages[cell]
+    travelling = {cell: todo[cell] for cell in packages}
+    yield from _in_batches(
+        travelling, lambda cell, seeds: pool.submit(_run_packed, packages[cell], seeds), 2 * workers
+    )
+
+
+class _CannotUnpackError(ValueError):
+    """A worker cannot load a cell."""
+
+
+def _unpacked(package: Package) -> Cell:
+    try:
+        return cast(Cell, unpack(package))
+    except Exception as error:
+        raise _CannotUnpackError(f"A worker cannot load the experiment. {described(error)}") from None
+
+
+def _run_packed(package: Package, seeds: list[int]) -> Batch:
+    cell = _unpacked(package)
+    with one_thread():
+        return cell.run(seeds)
+
+
+def _sample_twice(package: Package, seed: int) -> tuple[object, object]:
+    cell = _unpacked(package)
+    return cell.sample(seed), cell.sample(seed)
 
 
 @contextmanager
-def _cluster(scheduler: Any) -> Iterator[None]:
+def _cluster(scheduler: str | Client) -> Iterator[Client]:
     try:
         from distributed import Client
     except ImportError:
@@ -192,11 +239,6 @@ def _cluster(scheduler: Any) -> Iterator[None]:
             'A scheduler needs Dask. Install it with: pip install "course-rl[cluster]"'
         ) from None
     with ExitStack() as stack:
-        if not isinstance(scheduler, Client):
-            scheduler = stack.enter_context(Client(scheduler, timeout=10))
-        stack.enter_context(joblib.parallel_config(backend="dask", client=scheduler))
-        yield
-
-
-def _described(error: BaseException) -> str:
-    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+        yield (
+            scheduler if isinstance(scheduler, Client) else stack.enter_context(Client(scheduler, timeout=10))
+        )

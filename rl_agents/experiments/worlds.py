@@ -3,54 +3,73 @@
 from __future__ import annotations
 
 import copy
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
 import rl_envs
-from rl_agents.experiments.choices import Choice, as_data, takes
+from rl_agents.experiments.choices import Choice, as_data, is_plain_data, takes
+from rl_agents.experiments.exact import Criterion
+from rl_agents.experiments.records import MOST_MAPPED_STATES
+from rl_agents.experiments.scoring import Scorer
 from rl_agents.tasks.task import world_gamma
-from rl_envs.building.inspection import NoModelError, can_be_simulated, finite_world, layers, time_limit
-from rl_envs.mdp import checked_gamma
+from rl_envs.building.inspection import can_be_simulated
+from rl_envs.making import is_code_reference, load_code_reference
+from rl_envs.mdp import MDP, checked_gamma
 
-MOST_MAPPED_STATES = 2500
+_BUILT_IN_PACKAGES = ("rl_envs.", "gymnasium.envs.")
 
 
 class World:
-    """Files are read here, once, so workers need no disk and an edit part-way through changes nothing."""
+    """Files are read here, once, so workers need no disk and an edit part-way through changes nothing.
 
-    def __init__(self, choice: Choice, gamma: float | None) -> None:
+    Attributes:
+        is_random: Each run gets its own world, drawn with the run's seed as `world_seed`.
+        is_fixed: Each run gets a copy of one env.
+        is_simulated: Training samples its MDP, and runs none of its code.
+        is_built_in: Its runs use none of a user's code.
+        is_made_by_code: It was given as a class or a function.
+        scorer: That of the first env made. See `scorer_for`.
+    """
+
+    def __init__(
+        self, choice: Choice, gamma: float | None, criterion: Criterion | None, model: MDP | None
+    ) -> None:
         self.name, self.label, self.point = choice.name, choice.label, choice.point
-        self.options = as_data(choice.settings)
-        self._make, self.is_random, self.id = _maker(choice.source, choice.settings)
-        self.id_to_remake = self.id if isinstance(choice.source, str) else None
-        if not self.is_random and not self.is_fixed and can_be_simulated(made := self.make(0)):
-            self._make = _copies_of(made)  # so a function that draws a map gives every run the same one
+        self.settings, self.options, self._model = choice.settings, as_data(choice.settings), model
+        source = choice.source
+        if isinstance(source, str | os.PathLike) and is_code_reference(str(source)):
+            source = load_code_reference(str(source))
+        self.is_made_by_code = callable(source)
+        self._make, self.is_random, self.id = _maker(source, choice.settings)
+        self.is_fixed = getattr(self._make, "func", None) is copy.deepcopy
         env = self.make(0)
-        self.time_limit, self.can_be_simulated = time_limit(env), can_be_simulated(env)
-        try:
-            mdp, self.why_not_exact = finite_world(env).mdp, None
-        except NoModelError as reason:
-            mdp, self.why_not_exact = None, str(reason)
-        self.gamma_was_given = gamma is not None
-        self.gamma = checked_gamma(world_gamma(env) if gamma is None else gamma)
-        self.never_ends = bool(mdp and not self.time_limit and not mdp.terminated.any())
+        self.is_simulated = can_be_simulated(env)
+        # So a function that draws a map gives all runs the same one, and no two runs share an env.
+        if not self.is_fixed and ((self.is_simulated and not self.is_random) or self._repeats(env)):
+            self._make, self.is_fixed, self.is_random = _copies_of(env), True, False
+        is_stock = isinstance(source, str) and _is_stock(self.id) and is_plain_data(choice.settings)
+        self.is_built_in = model is None and (is_stock or (self.is_simulated and self.is_fixed))
+        # Features read a toy-text world's layout, which its table does not show.
+        self.layout = repr([getattr(env.unwrapped, name, None) for name in ("shape", "nrow", "ncol")])
+        self.id_to_remake = self.id if isinstance(source, str) else None
+        self.gamma_was_given = gamma is not None or model is not None
+        self.gamma = checked_gamma((model.gamma if model else world_gamma(env)) if gamma is None else gamma)
+        self._pickled = None if self.is_fixed or self.is_built_in else _pickled(env)
+        self.scorer = Scorer(env, self.gamma, criterion, model)
+        mdp = self.scorer.objective and self.scorer.objective.mdp
+        self.never_ends = bool(mdp and not self.scorer.time_limit and not mdp.terminated.any())
         is_mapped = mdp and not self.is_random and mdp.n_states <= MOST_MAPPED_STATES
         self.mapped_states = mdp.n_states if mdp and is_mapped else 0
-        # A user's function may draw from the global generators as it makes each run's world.
-        is_ours = (self.id or "").startswith("Course/")
-        self.is_self_contained = self.can_be_simulated and (self.is_fixed or is_ours)
         env.close()
 
-    @property
-    def is_fixed(self) -> bool:
-        """Whether every run gets a copy of one env."""
-        return getattr(self._make, "func", None) is copy.deepcopy
-
     def make(self, seed: int) -> gym.Env:
+        """A fresh env for the run with this seed."""
         env = self._make(world_seed=seed) if self.is_random else self._make()
         if isinstance(env, rl_envs.MDP | rl_envs.Grid):
             return rl_envs.make(env)
@@ -58,17 +77,20 @@ class World:
             raise ValueError(f"{self.name} must make one Gymnasium env, not {type(env).__name__}.")
         return env
 
-    def contents(self) -> Any:
-        """All that a run can see of the world."""
-        env = self.make(0)
-        env.close()
-        maker = None if self.is_fixed else self._make
-        if not self.can_be_simulated:
-            return maker, self.gamma, self.gamma_was_given, env
-        # What a copied env holds besides is left over from its last episode.
-        kinds = [type(layer) for layer in (*layers(env), env.unwrapped)]
-        shape = [getattr(env.unwrapped, name, None) for name in ("shape", "nrow", "ncol")]
-        return maker, self.gamma, self.gamma_was_given, finite_world(env), kinds, shape, self.id
+    def scorer_for(self, env: gym.Env) -> Scorer:
+        """The scorer of a fresh env. The model is read again unless this is the same world as the first."""
+        first = self.scorer
+        is_same = self.is_fixed or self.is_built_in or (self._pickled and self._pickled == _pickled(env))
+        if first.objective is None or (is_same and not self.is_random):
+            return first
+        return Scorer(env, self.gamma, first.criterion, self._model, seconds=None)
+
+    def _repeats(self, env: gym.Env) -> bool:
+        """Whether the user's function hands out the same env each time."""
+        if (other := self.make(0)).unwrapped is env.unwrapped:
+            return True
+        other.close()
+        return False
 
 
 def _maker(source: Any, options: dict[str, Any]) -> tuple[Callable[..., Any], bool, str | None]:
@@ -79,7 +101,7 @@ def _maker(source: Any, options: dict[str, Any]) -> tuple[Callable[..., Any], bo
         return _copies_of(source), False, _registered_id(source)
     if callable(source):
         is_random = "world_seed" not in options and takes(source, "world_seed", by_name=True)
-        return partial(source, **options), is_random, None
+        return partial(rl_envs.make, source, **options), is_random, None
     env = rl_envs.make(source, **options)
     if (spec := env.spec) is None or not _registered_id(env):
         return _copies_of(env), False, None
@@ -99,7 +121,7 @@ def _copies_of(env: gym.Env) -> Callable[[], gym.Env]:
     except (TypeError, copy.Error) as error:
         raise ValueError(
             f"Each run needs its own env, and this one cannot be copied: {error}. "
-            "Give a function that makes it."
+            "Give a function that makes a new one each time."
         ) from None
     if template.unwrapped.render_mode == "human":
         template.unwrapped.render_mode = None
@@ -109,3 +131,17 @@ def _copies_of(env: gym.Env) -> Callable[[], gym.Env]:
 def _registered_id(env: gym.Env) -> str | None:
     spec = env.unwrapped.spec
     return spec.id if spec and spec.id in gym.registry and "mdp" not in spec.kwargs else None
+
+
+def _is_stock(env_id: str | None) -> bool:
+    """Whether the id is registered with our code or Gymnasium's, and with nothing else."""
+    spec = gym.registry.get(env_id or "")
+    is_named = spec is not None and str(spec.entry_point).startswith(_BUILT_IN_PACKAGES)
+    return bool(spec and is_named and not spec.additional_wrappers and is_plain_data(spec.kwargs))
+
+
+def _pickled(env: gym.Env) -> bytes | None:
+    try:
+        return cloudpickle.dumps(env)
+    except Exception:
+        return None

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from rl_agents.experiments.group import CURVES
 from rl_agents.plots.curves import curves, overview
 from rl_agents.plots.maps import maps
 from rl_agents.plots.style import Picture, checked_format, styled
@@ -15,19 +17,28 @@ if TYPE_CHECKING:
     from rl_agents.experiments import Results
 
 _KINDS: dict[str, Any] = {"overview": overview, "sweep": sweep, "maps": maps}
-_CURVES = ("value", "regret", "episode_return", "episode_length", "reward", "value_error", "eval_return")
 
 
 def plot_results(
-    results: Results, kind: str = "overview", path: str | os.PathLike[str] | None = None, **options: Any
+    results: Results, kind: str = "overview", path: str | os.PathLike[str] | None = None, **options: object
 ) -> Picture:
-    """`kind` is "overview", "sweep", "maps" or a measure. `path` ends in .png, .svg or .pdf."""
-    if kind not in (*_KINDS, *_CURVES):
-        raise ValueError(unknown_name("plot", kind, [*_KINDS, *_CURVES]))
+    """Draw the results of `compare`.
+
+    Args:
+        results: What `compare` or `load_results` gave.
+        kind: "overview", "sweep", "maps", or a measure such as "regret" or "optimal_share".
+        path: A .png, .svg or .pdf file to save the figure as.
+        options: `env=` chooses one world. A sweep also takes `setting=` and `measure=`, and maps `world=`.
+
+    Returns:
+        A matplotlib figure.
+    """
+    if kind not in (*_KINDS, *CURVES):
+        raise ValueError(unknown_name("plot", kind, [*_KINDS, *CURVES]))
     if path is not None:
         checked_format(path)
     with styled():
-        figure = _KINDS[kind](results, **options) if kind in _KINDS else curves(results, kind, **options)
+        figure = _KINDS.get(kind, partial(curves, measure=kind))(results, **options)
     if path is not None:
         figure.save(path)
     return figure

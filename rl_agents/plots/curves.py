@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
 
-from rl_agents.experiments.group import CONFIDENCE, Band, Group, band
+from rl_agents.component import Array
+from rl_agents.experiments.group import Group, main_measure
+from rl_agents.experiments.statistics import CONFIDENCE, Estimate
 from rl_agents.plots.style import (
+    REFERENCE,
     Picture,
     as_text,
     count_axis,
@@ -26,9 +30,11 @@ NAMES = {
     "value": "Value of the greedy policy",
     "regret": "Cumulative regret",
     "episode_return": "Return of training episodes",
+    "discounted_return": "Discounted return in training",
+    "optimal_share": "Optimal actions in training",
     "episode_length": "Steps per episode",
     "reward": "Reward per step",
-    "value_error": "RMS error against V*",
+    "value_error": "RMS error of the values",
     "eval_return": "Return of greedy episodes",
     "seconds": "Seconds per run",
 }
@@ -45,6 +51,7 @@ def overview(results: Results, env: str | None = None) -> Picture:
 
 
 def curves(results: Results, measure: str, env: str | None = None) -> Picture:
+    """A panel for each world that has this measure."""
     worlds = {name: groups for name, groups in by_world(results, env).items() if _has(groups, measure)}
     if not worlds:
         raise ValueError(" ".join([f"These results have no {measure}.", *results.notes]))
@@ -52,6 +59,7 @@ def curves(results: Results, measure: str, env: str | None = None) -> Picture:
 
 
 def by_world(results: Results, env: str | None) -> dict[str, list[Group]]:
+    """The groups of each world, or only those of `env`, by the world's label."""
     worlds: dict[str, list[Group]] = {}
     for group in results.finished:
         worlds.setdefault(group.setup.env, []).append(group)
@@ -60,7 +68,7 @@ def by_world(results: Results, env: str | None) -> dict[str, list[Group]]:
     return worlds if env is None else {env: worlds[env]}
 
 
-def draw_band(axes: Axes, at: Any, curve: Band, label: str, **style: Any) -> None:
+def _draw_band(axes: Axes, at: Array, curve: Estimate, label: str, **style: Any) -> None:
     shown = np.isfinite(curve.mean)  # a stretch in which no episode ended has no mean
     at, (mean, low, high) = np.asarray(at)[shown], (part[shown] for part in curve)
     axes.plot(
@@ -70,6 +78,7 @@ def draw_band(axes: Axes, at: Any, curve: Band, label: str, **style: Any) -> Non
 
 
 def spread_of(groups: list[Group]) -> str:
+    """What a figure's lines and bands stand for."""
     least, most = (pick(len(group.records) for group in groups) for pick in (min, max))
     seeds = f"{most:,}" if least == most else f"{least:,} to {most:,}"
     return f"mean and {CONFIDENCE:.0%} interval of {seeds} seeds" if most > 1 else "one seed"
@@ -83,6 +92,10 @@ def _figure(
     for row, measures, (name, groups) in zip(grid, rows, worlds.items(), strict=True):
         for axes, measure in zip(row, measures, strict=False):
             _panel(axes, groups, measure, agents, most_points)
+        if measures[:2] == ["value", "discounted_return"]:  # one scale, so that the cost of exploring shows
+            ends = [end for axes in row[:2] for end in axes.get_ylim()]
+            for axes in row[:2]:
+                axes.set_ylim(min(ends), max(ends))
         for axes in row[len(measures) :]:
             axes.set_axis_off()
         if len(worlds) > 1:
@@ -113,32 +126,48 @@ def _panel(
     axes: Axes, groups: list[Group], measure: str, agents: dict[str, Any], most_points: int | None
 ) -> None:
     setup, budget = groups[0].setup, groups[0].budget
-    if most_points and measure == "episode_return":  # a few episodes to each point
+    if most_points and measure.endswith("_return"):  # a few episodes to each point
         most_points = max(1, min(most_points, int(_fewest_episodes(groups)) // 3))
     heights = []
     for group in groups:
         at, values = group.curve(measure, most_points)
-        curve = band(values)
-        if measure == "value" and setup.mapped_states:  # no mean can be above the optimum
-            ceiling = np.nan_to_num(group.records["optimum"][0], nan=np.inf)
-            curve = curve._replace(high=curve.high.clip(max=ceiling))
-        draw_band(axes, at, curve, group.setup.agent, **agents[group.setup.agent])
-        heights.append(curve)
-    name = NAMES[measure]
+        heights.append(group.band(measure, values))
+        _draw_band(axes, at, heights[-1], group.setup.agent, **agents[group.setup.agent])
+    name, is_average = NAMES[measure], setup.criterion == "average"
     if measure == "value":
-        name = f"{'Exact' if all(group.is_exact for group in groups) else 'Estimated'} {name.lower()}"
-        if np.isfinite(optimum := groups[0].records["optimum"].mean()):
-            reference_line(axes, optimum, "optimum, V*")
+        kind = "Exact" if all(group.is_exact for group in groups) else "Estimated"
+        name = f"{kind} {name.lower().replace('value', 'gain' if is_average else 'value')}"
+    elif measure == "regret" and setup.model_is_estimated:
+        name = f"Estimated {name.lower()}"
+    if measure in ("value", "reward" if is_average else "discounted_return"):
+        _draw_optimum(axes, groups[0])
     axes.set(xlabel=budget.unit.capitalize(), ylabel=name, xlim=(0, budget.length * 1.01))
     count_axis(axes.xaxis)
     if measure in ("regret", "value_error"):
         axes.set_ylim(bottom=0)
         count_axis(axes.yaxis, whole=False)
-    elif measure != "value":
+    elif measure == "optimal_share":
+        axes.set_ylim(0, 1.02)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    elif measure not in ("value", "discounted_return"):
         _ignore_spikes(axes, heights)
 
 
-def _ignore_spikes(axes: Axes, curves: list[Band]) -> None:
+def _draw_optimum(axes: Axes, group: Group) -> None:
+    at, best = group.curve("best_value")
+    if np.isfinite(optimum := group.records["optimum"].mean()):
+        reference_line(axes, optimum, optimum_label(group))
+    elif np.isfinite(best).all():
+        axes.plot(at, best.mean(axis=0), label="the best in the world as it stands", **REFERENCE)
+
+
+def optimum_label(group: Group) -> str:
+    """For the legend."""
+    name = "the best gain" if group.setup.criterion == "average" else "optimum, V*"
+    return f"{name} (estimated)" if group.setup.model_is_estimated else name
+
+
+def _ignore_spikes(axes: Axes, curves: list[Estimate]) -> None:
     """Where only two seeds ended an episode the band is huge, and would flatten all the rest."""
     mean, low, high = (part[np.isfinite(part)] for part in np.concatenate(curves, axis=1))
     if len(low):
@@ -152,10 +181,22 @@ def _fewest_episodes(groups: list[Group]) -> float:
 
 
 def _headline_measures(groups: list[Group]) -> list[str]:
-    quality = "eval_return" if groups[0].setup.why_not_exact else "value"
+    setup = groups[0].setup
     # With few, long episodes their returns are too sparse to draw.
     has_episodes = groups[0].budget.unit == "episodes" or _fewest_episodes(groups) >= 20
-    measures = (quality, "episode_return" if has_episodes else "reward", "regret")
+    if main_measure(groups) == "value_error":
+        return ["value_error"]
+    # The second panel is in the units of the first.
+    if setup.criterion == "average":
+        quality, earned = "value", "reward"
+    elif _has(groups, "best_value"):
+        quality, earned = (
+            "value",
+            "discounted_return" if _has(groups, "discounted_return") else "episode_return",
+        )
+    else:
+        quality, earned = "eval_return", "episode_return"
+    measures = (quality, earned if has_episodes else "reward", "regret")
     is_a_curve = groups[0].budget.evaluations > 1
     return [measure for measure in measures[0 if is_a_curve else 1 :] if _has(groups, measure)] or [quality]
 

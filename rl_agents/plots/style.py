@@ -7,11 +7,13 @@ import math
 import os
 import textwrap
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
@@ -22,6 +24,7 @@ MOST_PANELS = 36
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes serve in grey print.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#444444")
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)))
+REFERENCE: dict[str, Any] = {"color": "black", "linewidth": 0.9, "linestyle": (0, (2, 2)), "zorder": 1.8}
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
     "axes.titlesize": 10.5,
@@ -38,7 +41,8 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def styled() -> Any:
+def styled() -> AbstractContextManager[None]:
+    """A block in which matplotlib has our look."""
     return matplotlib.rc_context(_STYLE)
 
 
@@ -46,6 +50,7 @@ class Picture(Figure):
     """A figure that shows itself in a notebook."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .png, .svg or .pdf file."""
         kind = checked_format(path)
         with styled(), replacing(path) as file:
             self.savefig(file, format=kind, dpi=150)
@@ -58,6 +63,7 @@ class Picture(Figure):
 
 
 def checked_format(path: str | os.PathLike[str]) -> str:
+    """The format that the end of a plot's name asks for."""
     if (kind := Path(path).suffix.lower().lstrip(".")) not in FORMATS:
         raise ValueError(f"A plot's name ends in .png, .svg or .pdf, unlike {Path(path).name!r}.")
     return kind
@@ -89,14 +95,16 @@ def image_panels(
 
 
 def line_style(index: int) -> dict[str, Any]:
+    """The colour and the dashes of one line among several."""
     return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _DASHES[index % len(_DASHES)]}
 
 
 def reference_line(axes: Axes, level: float, label: str) -> None:
-    axes.axhline(level, color="black", linewidth=0.9, linestyle=(0, (2, 2)), label=label, zorder=1.8)
+    """A thin dashed level to compare with, such as V*."""
+    axes.axhline(level, label=label, **REFERENCE)
 
 
-def count_axis(axis: Any, whole: bool = True) -> None:
+def count_axis(axis: Axis, whole: bool = True) -> None:
     """Ticks such as 20k, and not 20000 or 2e4."""
     axis.set_major_locator(MaxNLocator(5, integer=whole, steps=[1, 2, 2.5, 5, 10]))
     if max(map(abs, axis.get_view_interval())) >= 5000:

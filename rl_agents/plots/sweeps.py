@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from rl_agents.experiments.group import Group, band
-from rl_agents.plots.curves import NAMES, spread_of
+from rl_agents.experiments.group import BETTER, Group, main_measure
+from rl_agents.plots.curves import NAMES, optimum_label, spread_of
 from rl_agents.plots.style import Picture, as_text, folded, legend_below, line_style, panels, reference_line
 from rl_envs.support.names import unknown_name
 
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 _MARKERS = "osD^v"
 _LETTERS_ACROSS = 48
 _LETTERS_UPRIGHT = 28
-_FINALS = ("value", "regret", "episode_return", "value_error", "eval_return", "seconds")
 
 
 def swept(results: Results) -> list[str]:
+    """The names of the settings that a grid varied."""
     return list({name: 0 for group in results.finished for name in _point(group)})
 
 
@@ -33,8 +33,8 @@ def sweep(
         raise ValueError("A sweep needs results from a grid, such as grid={'learning_rate': [0.1, 0.5]}.")
     if (setting := setting or settings[0]) not in settings:
         raise ValueError(unknown_name("swept setting", setting, settings))
-    if measure not in (None, *_FINALS):
-        raise ValueError(unknown_name("measure", measure, _FINALS))
+    if measure not in (None, *BETTER):
+        raise ValueError(unknown_name("measure", measure, BETTER))
     worlds: dict[str, dict[str, list[Group]]] = {}
     for group in results.finished:
         setup = group.setup
@@ -47,7 +47,8 @@ def sweep(
         raise ValueError(unknown_name("world", env, worlds))
     worlds = worlds if env is None else {env: worlds[env]}
     second = "regret" if results.runs.regret.notna().any() else "episode_return"
-    measures = [measure] if measure else ["value", second]
+    first = main_measure(results.finished)
+    measures = [measure or first] if measure or first == "value_error" else [first, second]
     figure, grid = panels(len(worlds), len(measures), (4.8, 3.6))
     for row, (world, lines) in zip(grid, worlds.items(), strict=True):
         for axes, name in zip(row, measures, strict=True):
@@ -65,25 +66,32 @@ def _panel(axes: Axes, lines: dict[str, list[Group]], setting: str, measure: str
     places = _places(axes, [_point(group)[setting] for group in every if setting in _point(group)])
     for index, (label, groups) in enumerate(lines.items()):
         style = {"label": as_text(label), **line_style(index)}
-        bands = np.array([band(group.finals()[measure]) for group in groups])
+        bands = np.array([group.final(measure) for group in groups])
         if setting not in _point(groups[0]):  # an agent outside the sweep is a level to compare with
             axes.axhline(bands[0, 0], **style)
             if np.isfinite(bands[0]).all():
                 axes.axhspan(*bands[0, 1:], color=style["color"], alpha=0.17, linewidth=0)
             continue
         at = np.array([places[str(_point(group)[setting])] for group in groups])
-        at, (mean, _, high) = np.sort(at), bands[at.argsort()].T
+        at, (mean, low, high) = np.sort(at), bands[at.argsort()].T
         if not all(_is_number(_point(group)[setting]) for group in groups):
             # Nothing lies between two names, so no line joins them, and agents stand side by side.
             at, style["linestyle"] = at + 0.3 * (index - (len(lines) - 1) / 2) / len(lines), "none"
         axes.plot(at, mean, marker=_MARKERS[index % len(_MARKERS)], ms=5, **style)
-        axes.errorbar(at, mean, high - mean, fmt="none", color=style["color"], linewidth=1, capsize=3)
+        axes.errorbar(
+            at, mean, (mean - low, high - mean), fmt="none", color=style["color"], linewidth=1, capsize=3
+        )
     if measure == "value" and np.isfinite(every[0].records["optimum"]).all():
         if setting in every[0].setup.env_point:
             optima = {places[str(g.setup.env_point[setting])]: g.records["optimum"].mean() for g in every}
-            axes.plot(*zip(*sorted(optima.items()), strict=True), "k--", linewidth=0.9, label="optimum, V*")
+            axes.plot(
+                *zip(*sorted(optima.items()), strict=True),
+                "k--",
+                linewidth=0.9,
+                label=optimum_label(every[0]),
+            )
         else:
-            reference_line(axes, every[0].records["optimum"].mean(), "optimum, V*")
+            reference_line(axes, every[0].records["optimum"].mean(), optimum_label(every[0]))
     axes.set(xlabel=as_text(setting), ylabel=NAMES[measure])
 
 

@@ -1,4 +1,6 @@
 import math
+import runpy
+from pathlib import Path
 
 import pytest
 
@@ -27,3 +29,9 @@ def always():
         return Always
 
     return agent_class
+
+
+@pytest.fixture(scope="session")
+def inventory():
+    """An env class with only reset and step."""
+    return runpy.run_path(str(Path(__file__).parents[3] / "examples" / "inventory.py"))["Inventory"]

@@ -1,10 +1,14 @@
 """Where a run happens never changes it."""
 
+import importlib
 import os
+import subprocess
+import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -26,35 +30,93 @@ def test_threads_give_the_same_results(monkeypatch):
         "seeds": 4,
         "steps": 100,
     }
-    monkeypatch.setattr(workers, "_best_way", lambda *_: "threads")
+    monkeypatch.setattr(workers, "STEPS_WORTH_THREADS", 0)
     same(compare(**experiment, workers=2), compare(**experiment, workers=1))
 
 
-def test_processes_give_the_same_results(monkeypatch, tmp_path):
-    def features(state):
-        (tmp_path / str(os.getpid())).touch()
-        return [1, state / 4]
+MINE = """
+import os, pathlib
+EPSILON = 0.0
 
-    agents = ["sarsa", ("linear-q", {"policy_kwargs": {"features": features}}), "a2c"]
-    monkeypatch.setattr(workers, "WORTH_PROCESSES", 0)
-    same(*(compare(agents, "chain", seeds=2, steps=60, evaluations=3, workers=count) for count in (2, 1)))
-    assert {path.name for path in tmp_path.iterdir()} - {str(os.getpid())}
+class Mine:
+    def __init__(self, rng):
+        self.rng = rng
+        pathlib.Path(__file__).with_name(f"pid-{os.getpid()}").touch()
+
+    def act(self, state, actions):
+        from my_settings import SIDE
+        return actions[0] if self.rng.random() < EPSILON else actions[SIDE]
+
+    def update(self, step):
+        pass
+
+    def q_value(self, state, action):
+        return action
+"""
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_processes_run_the_code_that_the_caller_has_now(monkeypatch, tmp_path):
+    (tmp_path / "my_agent.py").write_text(MINE)
+    (tmp_path / "my_settings.py").write_text("SIDE = 0")
+    monkeypatch.syspath_prepend(tmp_path)
+    mine, its_settings = map(importlib.import_module, ("my_agent", "my_settings"))
+    mine.EPSILON, its_settings.SIDE = 0.3, -1
+    shared = np.random.default_rng(0)
+
+    def stateful(env, seed):
+        return rl_agents.registry.make_learner("sarsa", env, int(shared.integers(1000)))
+
+    def run(count):
+        shared.bit_generator.state = np.random.PCG64(0).state
+        return compare(
+            [mine.Mine, "sarsa", stateful], "chain", seeds=3, steps=60, evaluations=3, workers=count
+        )
+
+    monkeypatch.setattr(workers, "STEPS_WORTH_PROCESSES", 0)
+    with pytest.warns(RuntimeWarning, match="stateful on chain does not repeat itself") as caught:
+        spread = run(2)
+    same(spread, run(1))
+    assert len(caught) == 1 and len(list(tmp_path.glob("pid-*"))) > 1
 
 
 def test_an_agent_that_kills_its_worker_fails_alone(monkeypatch):
-    def dying(todo, payloads, **how):
-        if how.get("backend") != "threading" and any(cell.agent.name == "td" for cell in todo):
+    def dying(pool, todo, *others, **options):
+        if any(cell.agent.choice.name == "td" for cell in todo):
             raise workers.BrokenProcessPool
-        return run(todo, {cell: workers.Trial(cell) for cell in todo}, n_jobs=1)
+        yield from workers._in_batches(todo, workers._run_now, 1)
 
-    run = workers._run
-    monkeypatch.setattr(workers, "_run", dying)
-    monkeypatch.setattr(workers, "WORTH_PROCESSES", 0)
+    monkeypatch.setattr(workers, "_remotely", dying)
+    monkeypatch.setattr(workers, "STEPS_WORTH_PROCESSES", 0)
     with pytest.warns(RuntimeWarning, match="td failed .* process died"):
-        assert (
-            compare(["td", "sarsa"], "chain", seeds=2, steps=10, workers=2).runs.agent.tolist()
-            == ["sarsa"] * 2
-        )
+        results = compare(["td", "sarsa"], "chain", seeds=2, steps=10, workers=2)
+    assert results.runs.agent.tolist() == ["sarsa"] * 2
+
+
+def test_the_command_and_its_workers_need_no_torch(tmp_path):
+    for name in ("torch", "stable_baselines3"):
+        (tmp_path / f"{name}.py").write_text("raise ImportError('not here')")
+    (tmp_path / "my_agent.py").write_text(MINE)
+    (tmp_path / "my_settings.py").write_text("SIDE = -1")
+    script = "from rl_agents import cli; from rl_agents.experiments import workers\n"
+    script += "workers.STEPS_WORTH_PROCESSES = 0; cli.main()"
+    arguments = [
+        "compare",
+        "linear-q",
+        "my_agent.py",
+        "chain",
+        "--steps",
+        "30",
+        "--seeds",
+        "2",
+        "--workers",
+        "2",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
+    assert len(list(tmp_path.glob("pid-*"))) > 1
 
 
 def test_a_dask_cluster_survives_the_loss_of_a_worker(tmp_path, monkeypatch):
@@ -71,7 +133,7 @@ def test_a_dask_cluster_survives_the_loss_of_a_worker(tmp_path, monkeypatch):
                 Path(marks, "killed").touch()
                 os._exit(1)
             time.sleep(0.02)
-        return rl_agents.make("sarsa", env, seed)
+        return rl_agents.registry.make_learner("sarsa", env, seed)
 
     world = tmp_path / "book.toml"
     world.write_bytes((Path(__file__).parents[2] / "data" / "book.toml").read_bytes())

@@ -1,0 +1,104 @@
+"""Collecting the runs of an experiment, from the store or from the workers."""
+
+from __future__ import annotations
+
+from contextlib import closing, nullcontext
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from rl_agents.component import Array
+from rl_agents.experiments.choices import as_data, shown
+from rl_agents.experiments.group import Group, Setup
+from rl_agents.experiments.runs import Cell
+from rl_agents.experiments.store import Store, cell_keys
+from rl_agents.experiments.workers import run_all
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+class Collector:
+    """Nothing can tell whether a user's code has changed, so its stored runs are used only to `resume`."""
+
+    def __init__(
+        self,
+        cells: list[Cell],
+        store: Store | None,
+        resume: bool,
+        workers: int,
+        scheduler: str | Client | None,
+        progress: bool,
+    ) -> None:
+        self.store, self.workers, self.scheduler, self.progress = store, workers, scheduler, progress
+        self.keys = cell_keys(cells) if store else {}
+        for cell in cells:
+            if store and not resume and not cell.is_reusable:
+                store.forget(self.keys[cell])
+
+    def collect(self, cells: list[Cell], seeds: list[int]) -> tuple[list[Group], int]:
+        """A group for each cell, and how many runs came from the store. `seeds` are in rising order."""
+        in_order = np.array(seeds)
+        records = {cell: np.zeros(len(seeds), cell.record_type) for cell in cells}
+        done = {cell: np.zeros(len(seeds), bool) for cell in cells}
+        errors: dict[Cell, dict[int, str]] = {cell: {} for cell in cells}
+
+        def keep(cell: Cell, finished: Array) -> None:
+            places = in_order.searchsorted(finished["seed"])
+            records[cell][places], done[cell][places] = finished, True
+
+        for cell in cells:
+            if self.store:
+                keep(cell, self.store.read(self.keys[cell], seeds, cell.record_type))
+        reused = sum(int(flags.sum()) for flags in done.values())
+        if todo := {cell: set(in_order[~done[cell]].tolist()) for cell in cells if not done[cell].all()}:
+            bar = _progress_bar(self.progress)
+            task = bar.add_task("Runs", total=len(cells) * len(seeds), completed=reused)
+            with (
+                bar if self.progress else nullcontext(),
+                closing(run_all(todo, self.workers, self.scheduler)) as batches,
+            ):
+                for cell, batch in batches:
+                    if self.store:
+                        self.store.add(self.keys[cell], batch.records)
+                    keep(cell, batch.records)
+                    errors[cell] |= batch.errors
+                    bar.advance(task, len(batch.seeds))
+        groups = [
+            Group(
+                _setup(cell), cell.budget, records.pop(cell)[done[cell]], dict(sorted(errors[cell].items()))
+            )
+            for cell in cells
+        ]
+        return groups, reused
+
+
+def _progress_bar(shown: bool) -> Progress:
+    label, bar, _percentage, time_left = Progress.get_default_columns()
+    columns = label, bar, MofNCompleteColumn(), time_left
+    return Progress(*columns, console=Console(stderr=True), disable=not shown, transient=True)
+
+
+def _setup(cell: Cell) -> Setup:
+    agent, world, scorer = cell.agent.choice, cell.world, cell.world.scorer
+    return Setup(
+        agent=agent.label,
+        agent_name=agent.name,
+        algorithm=shown(agent.source),
+        params=as_data(agent.settings),
+        agent_point=as_data(agent.point),
+        env=world.label,
+        env_name=world.name,
+        env_id=world.id_to_remake or "",
+        env_options=world.options,
+        env_point=as_data(world.point),
+        gamma=world.gamma,
+        time_limit=scorer.time_limit or 0,
+        why_not_exact=scorer.why_no_model,
+        mapped_states=world.mapped_states,
+        criterion=scorer.criterion,
+        model_is_estimated=bool(scorer.objective and not scorer.objective.mdp.exact),
+        notes=scorer.notes,
+    )

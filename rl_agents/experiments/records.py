@@ -1,0 +1,42 @@
+"""All that is kept of one run: a row of a NumPy structured array."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rl_agents.experiments.budget import Budget
+
+MOST_MAPPED_STATES = 2500  # a larger world's final values and policies are not kept
+# Running totals, noted at each of the budget's marks. Returns and `episode_steps` are of finished episodes.
+TOTALS = (
+    *("steps", "episodes", "reward", "regret", "episode_returns", "episode_steps"),
+    *("optimal_steps", "discounted_returns"),
+)
+# Of the greedy policy, at each evaluation. `best_value` is V*, which moves only in a world that changes.
+SCORES = ("value", "value_error", "eval_return", "best_value")
+
+
+def record_type(budget: Budget, mapped_states: int) -> np.dtype:
+    """The fields of a record. Changing them needs a new version of the results file."""
+    return np.dtype(
+        [
+            ("seed", "<i8"),
+            ("seconds", "<f8"),
+            ("steps_taken", "<f8"),
+            ("totals", "<f8", (budget.points, len(TOTALS))),
+            ("scores", "<f8", (budget.evaluations, len(SCORES))),
+            # The rest is of the final policy, as in `Score`.
+            ("optimum", "<f8"),
+            ("loops", "<f8"),
+            ("exact", "?"),
+            ("follows_policy", "?"),
+            ("episodes", "<i8"),
+            ("cut_at", "<f8"),
+            ("value_interval", "<f8", (2,)),
+            ("return_interval", "<f8", (2,)),
+            ("value_limits", "<f8", (2,)),
+            ("return_limits", "<f8", (2,)),
+            ("values", "<f8", (mapped_states,)),
+            ("policy", "<i4", (mapped_states,)),
+        ]
+    )

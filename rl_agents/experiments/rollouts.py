@@ -1,0 +1,134 @@
+"""Estimating a policy's value by playing episodes, where no model gives it exactly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from rl_agents.component import Array
+from rl_agents.evaluation.playing import Player
+from rl_agents.experiments.exact import Criterion, reward_limits
+from rl_envs.building.inspection import time_limit, time_limits
+
+LONGEST_EPISODE = 10_000  # steps, where the env has no time limit
+_SHORTEST_CUT = 1000
+_NEGLIGIBLE_DISCOUNT, _TOLERABLE_DISCOUNT = 1e-6, 1e-4
+# With no number of episodes given, about this many steps are played, in this many episodes.
+_STEPS, _FEWEST_EPISODES, _MOST_EPISODES = 20_000, 10, 5000
+# The scores along a learning curve are many, so each has fewer episodes than the final one.
+_FEWER_IF_GIVEN, _FEWER_IF_CHOSEN = 5, 20
+
+
+class Rollouts(NamedTuple):
+    """By episode: its discounted return (or its reward per step), and its plain return.
+
+    A value is NaN if the episode was stopped while later rewards still mattered.
+    """
+
+    values: Array
+    returns: Array
+    reward_limits: Array
+    cut_at: int  # the steps after which an episode with no time limit was cut short, or 0
+
+
+def play(
+    player: Player,
+    gamma: float,
+    criterion: Criterion,
+    episodes: int | None,
+    seed: int,
+    training_steps: int,
+    is_final: bool = True,
+) -> Rollouts:
+    """Have an agent play, and measure each episode over the horizon that an exact value would have.
+
+    So below γ = 1 an episode goes on past the time limit, until the discount has made the rest negligible.
+    Its plain return still stops at the limit.
+    """
+    limit = time_limit(player.env)
+    most_steps = _steps_needed(gamma, criterion, limit, training_steps)
+    # Past the largest seed of a run, so that these are not the episodes that it trained on.
+    first_seed = seed + 2**32
+    with _no_time_limit(player.env):
+        if episodes is None:
+            fewer = 1 if is_final else _FEWER_IF_CHOSEN
+            played = _episodes(player, math.ceil(_FEWEST_EPISODES / fewer), first_seed, limit, most_steps)
+            length = np.mean([len(episode.rewards) for episode in played])
+            wanted = int(min(_STEPS / length, _MOST_EPISODES) / fewer)
+            played += _episodes(player, wanted - len(played), None, limit, most_steps)
+        else:
+            wanted = episodes if is_final else math.ceil(episodes / _FEWER_IF_GIVEN)
+            played = _episodes(player, wanted, first_seed, limit, most_steps)
+    was_cut = not limit and not all(episode.terminated or episode.truncated for episode in played)
+    going_on = [episode.rewards[: -1 if episode.terminated else None] for episode in played]
+    return Rollouts(
+        np.array([_value(episode, gamma, criterion, limit, most_steps) for episode in played]),
+        np.array([episode.rewards[:limit].sum() for episode in played]),
+        reward_limits(np.concatenate(going_on), np.concatenate([episode.rewards for episode in played])),
+        most_steps if was_cut else 0,
+    )
+
+
+class _Episode(NamedTuple):
+    rewards: Array
+    terminated: bool
+    truncated: bool
+
+
+def _episodes(
+    player: Player, count: int, seed: int | None, limit: int | None, most_steps: int
+) -> list[_Episode]:
+    episodes = []
+    for index in range(count):
+        rewards = []
+        try:
+            for step in islice(player.episode(None if index else seed), most_steps):
+                rewards.append(step.reward)
+        except Exception:
+            if not limit or len(rewards) < limit:  # an env need not work past its time limit
+                raise
+        episodes.append(_Episode(np.array(rewards), step.terminated, step.truncated))
+    return episodes
+
+
+def _value(
+    episode: _Episode, gamma: float, criterion: Criterion, limit: int | None, most_steps: int
+) -> float:
+    rewards, steps = episode.rewards, len(episode.rewards)
+    if criterion == "average":  # the first half is left out, so that the start is forgotten
+        return (
+            0.0 if episode.terminated else rewards[steps // 2 :].mean() if steps == most_steps else math.nan
+        )
+    is_at_horizon = gamma == 1 and (episode.truncated or steps == limit)
+    if episode.terminated or is_at_horizon or gamma**steps <= _TOLERABLE_DISCOUNT:
+        return float(rewards @ gamma ** np.arange(steps))
+    return math.nan
+
+
+def _steps_needed(gamma: float, criterion: Criterion, limit: int | None, training_steps: int) -> int:
+    if criterion == "average":
+        return max(2 * _SHORTEST_CUT, limit or 0)
+    if gamma == 1:
+        return limit or LONGEST_EPISODE
+    discounted_away = math.ceil(math.log(_NEGLIGIBLE_DISCOUNT, gamma)) if gamma else 1
+    if limit:
+        return max(limit, min(discounted_away, LONGEST_EPISODE))
+    return min(max(_SHORTEST_CUT, discounted_away, training_steps), LONGEST_EPISODE)
+
+
+@contextmanager
+def _no_time_limit(env: gym.Env) -> Iterator[None]:
+    limits = {wrapper: wrapper._max_episode_steps for wrapper in time_limits(env)}
+    try:
+        for wrapper in limits:
+            wrapper._max_episode_steps = 2**62
+        yield
+    finally:
+        for wrapper, steps in limits.items():
+            wrapper._max_episode_steps = steps

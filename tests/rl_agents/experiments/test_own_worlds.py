@@ -1,0 +1,170 @@
+"""Envs with only reset and step: read into a model where that can be done, and otherwise played."""
+
+import math
+import random
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import rl_agents
+import rl_envs
+from rl_agents import compare
+from rl_agents.experiments.scoring import score_agent
+from rl_agents.registry import make_learner
+
+SMALL_DQN = {"learning_starts": 50, "batch_size": 16, "train_freq": 20, "policy_kwargs": {"net_arch": [8]}}
+
+
+def unreadable(inventory):
+    """The same world, with a continuous draw that cannot be followed."""
+
+    class Unreadable(inventory):
+        def step(self, action):
+            self.np_random.standard_normal()
+            return super().step(action)
+
+    return Unreadable
+
+
+class Refills:
+    def act(self, state, actions):
+        return actions[-1] if state < 2 else 0
+
+    def update(self, step):
+        pass
+
+
+def test_an_env_with_only_reset_and_step_is_scored_exactly_and_really_stepped(inventory):
+    class Counted(inventory):
+        steps = 0
+
+        def step(self, action):
+            Counted.steps += isinstance(self.np_random, np.random.Generator)
+            return super().step(action)
+
+    results = compare(
+        ["q-learning", ("dqn", SMALL_DQN)], Counted, seeds=1, steps=100, gamma=0.95, evaluations=2
+    )
+    assert results.runs.optimum.tolist() == pytest.approx([119.316506] * 2) and results.runs.exact.all()
+    assert (results.runs.regret > 0).all() and Counted.steps >= 200
+
+
+@pytest.mark.parametrize("gamma", [0.8, 1])
+def test_value_means_the_same_with_and_without_a_model(inventory, gamma):
+    worlds = [gym.wrappers.TimeLimit(kind(capacity=6), 5) for kind in (inventory, unreadable(inventory))]
+    results = compare(Refills, worlds, seeds=1, steps=10, gamma=gamma, evaluations=1, eval_episodes=150)
+    exact, played = results.summary.itertuples()
+    assert exact.exact and not played.exact
+    margin = played.value_high - played.value
+    assert abs(played.value - exact.value) < 2 * margin < 0.3 * exact.value
+
+
+def test_a_model_can_be_given_and_a_wrong_one_is_refused(inventory):
+    model = rl_envs.tabulate(inventory(capacity=6), gamma=0.8)
+    env = unreadable(inventory)(capacity=6)
+    results = compare(Refills, env, seeds=1, steps=50, model=model, eval_episodes=2)
+    assert results.runs.optimum[0] == pytest.approx(rl_agents.solve(model).start_value)
+    assert not results.runs.exact[0] and "≈" in repr(results) and results.runs.regret[0] >= 0
+    with pytest.raises(ValueError):
+        compare(Refills, gym.wrappers.TransformReward(env, abs), seeds=1, steps=50, model=model)
+
+
+def test_blackjack_has_an_optimum_and_both_ways_of_counting_regret_agree():
+    def wrapped(env, seed):
+        return make_learner("q-learning", gym.Wrapper(env), seed, gamma=1)
+
+    agents = ["q-learning", wrapped, ("dqn", SMALL_DQN)]
+    runs = compare(agents, "Blackjack-v1", seeds=1, episodes=150, gamma=1, evaluations=2).runs
+    assert runs.optimum.tolist() == pytest.approx([-0.043113] * 3, abs=1e-6) and runs.exact.all()
+    assert runs.regret[0] == pytest.approx(runs.regret[1]) and runs.regret[0] > 0
+    assert runs.episodes.tolist() == [150] * 3 and runs.value.between(-1, -0.043).all()
+
+
+def test_a_solution_is_a_row():
+    results = compare([rl_agents.solve("icy-spider"), "random"], "icy-spider", seeds=2, steps=100)
+    assert results.summary.value[0] == pytest.approx(results.summary.optimum[0])
+    assert results.summary.regret[0] == 0 and results.summary.steps[0] == 100
+    timed = rl_agents.solve("FrozenLake-v1", 1, horizon=20)
+    run = compare(timed, ("FrozenLake-v1", {"max_episode_steps": 20}), seeds=1, episodes=9, gamma=1).runs
+    assert (run.value[0], run.regret[0]) == pytest.approx((timed.start_value, 0)) and run.exact[0]
+
+
+def test_wrapped_worlds_keep_their_discount_and_get_labels_of_their_own(always):
+    envs = [gym.wrappers.TransformReward(gym.make("Course/Chain-v0"), lambda r, k=k: k * r) for k in (2, 3)]
+    runs = compare(always(1), envs, seeds=1, steps=4).runs
+    assert runs.value.tolist() == pytest.approx([2 * 4.58, 3 * 4.58]) and runs.exact.all()
+    assert runs.env.tolist() == ["Course/Chain-v0", "Course/Chain-v0 #2"]
+
+
+def test_a_function_whose_worlds_differ_has_each_one_solved(always):
+    def world():
+        scale = np.random.randint(1, 1000)  # noqa: NPY002
+        return gym.wrappers.TransformReward(gym.make("Course/Chain-v0"), lambda reward: scale * reward)
+
+    runs = compare(always(1), world, seeds=2, episodes=1).runs
+    assert runs.value.tolist() == pytest.approx(runs.episode_return / 7 * 4.58) and runs.value.nunique() == 2
+
+
+class Treadmill(gym.Env):
+    """Each step pays 1, and action 1 ends the episode. It makes a continuous draw, so it has no model."""
+
+    observation_space, action_space = gym.spaces.Box(0, 1, (1,)), gym.spaces.Discrete(2)
+
+    def __init__(self, gives_up_after=None):
+        self.gives_up_after = gives_up_after
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.np_random.standard_normal(1).clip(0, 0).astype("float32"), {}
+
+    def step(self, action):
+        self.steps += 1
+        return np.zeros(1, "float32"), 1.0, bool(action == 1), self.steps == self.gives_up_after, {}
+
+
+class Stays:
+    def predict(self, observation, state=None, deterministic=True):
+        return 0, state
+
+
+@pytest.mark.parametrize(
+    ("gamma", "limit", "own_limit", "value", "plain", "cut"),
+    [
+        (0.5, None, None, 2, 1000, 1000),
+        (0.99, None, None, 100, 1375, 1375),
+        (1, None, None, math.nan, 10_000, 10_000),
+        (0.9, 5, None, 10, 5, 0),
+        (1, 5, None, 5, 5, 0),
+        (0.9, None, 5, math.nan, 5, 0),
+        (1, None, 5, 5, 5, 0),
+    ],
+)
+def test_a_played_value_has_the_horizon_of_an_exact_one(gamma, limit, own_limit, value, plain, cut):
+    env = Treadmill(own_limit)
+    score = score_agent(Stays(), gym.wrappers.TimeLimit(env, limit) if limit else env, gamma, episodes=1)
+    assert score.value == pytest.approx(value, rel=1e-5, nan_ok=True) and not score.exact
+    assert (score.eval_return, score.cut_at) == (plain, cut)
+
+
+def test_enough_episodes_are_played_and_the_interval_holds_only_possible_values():
+    class Lottery(Treadmill):
+        def step(self, action):
+            return np.zeros(1, "float32"), float(self.np_random.standard_normal() > 2.326), True, False, {}
+
+    score = score_agent(Stays(), Lottery())
+    assert score.episodes == 5000 and 0 < score.value_interval[0] < 0.01 < score.value_interval[1] < 0.02
+    assert "95% interval" in " ".join(score.sentences())
+    few = [score_agent(Stays(), Lottery(), episodes=100, seed=seed) for seed in range(5)]
+    assert any(each.value > 0 and each.value_interval[0] == 0 for each in few)
+
+
+def test_an_agent_that_acts_at_random_is_not_scored_as_one_fixed_policy():
+    class Dice(Refills):
+        def act(self, state, actions):
+            return random.choice(actions)
+
+    [row] = compare(Dice, "chain", seeds=1, steps=20, evaluations=1, eval_episodes=200).summary.itertuples()
+    uniform = rl_agents.start_value("chain", np.array([[0.5, 0.5]] * 3 + [[1, 0]]))
+    assert not row.exact and abs(row.value - uniform) < 2 * (row.value_high - row.value) < 2
