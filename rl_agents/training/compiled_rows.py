@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from rl_agents.training.engine import Engine
 from rl_agents.values.linear import ActiveFeatures, Linear
 from rl_envs.support.jit import Kernel, Part
 
+MOST_LANES = 16  # the loop is compiled anew for each number of them, and more slowly for more
 _BORROWED_AT_ONCE = 1024  # more than an episode of any stock world needs
 _FEWEST_NEW_STATES = 4096
 _SECONDS_TO_INDEX_A_STATE = 2e-5
@@ -23,19 +25,19 @@ _SECONDS_TO_INDEX_A_STATE = 2e-5
 class Rows(Part):
     """Made afresh for each call of the loop, from the engine and the number of steps to be taken."""
 
-    def enter(self, observation: Array) -> int:
+    def enter(self, lane: int, observation: Array) -> int:
         """The row of a state that the agent has come to."""
         raise NotImplementedError
 
     def has_room(self) -> bool:
-        """For one more step, and the reset that may follow it."""
+        """For one more step of every lane, and the resets that may follow."""
         return True
 
-    def end_episode(self) -> None:
+    def end_episode(self, lane: int) -> None:
         pass
 
-    def hand_back(self, engine: Engine, observation: Array) -> None:
-        """Tell the engine of the rows that were given out. `observation` is the last to have been entered."""
+    def hand_back(self, engine: Engine, lane: int, observation: Array) -> None:
+        """Tell the engine of the rows that were given out. `observation` is where the lane is now."""
 
 
 @dataclass(init=False)
@@ -48,10 +50,11 @@ class Binned(Rows):
     def __init__(self, engine: Engine, steps: int, bin_edges: Sequence[Sequence[float] | Array]) -> None:
         self.edges = np.concatenate(bin_edges, dtype=float)
         self.first_edge = np.cumsum([0, *map(len, bin_edges)])
-        engine.all_rows()
+        if math.prod(len(edges) + 1 for edges in bin_edges) != len(engine.all_rows()):
+            raise ValueError("The env's observation space is not the size of its bins.")
         engine.make_room(steps)
 
-    def enter(self, observation: Array) -> int:
+    def enter(self, lane: int, observation: Array) -> int:
         row = 0
         for dimension in range(len(observation)):
             first, last = self.first_edge[dimension], self.first_edge[dimension + 1]
@@ -67,36 +70,40 @@ _USED, _EPISODE_ENDED = 0, 1
 class Borrowed(Rows):
     """For features: each state takes the next of some free rows, and all are free again after an episode."""
 
-    free: Array
-    progress: Array  # _USED and _EPISODE_ENDED
+    free: Array  # [lane, k]
+    progress: Array  # [lane]: _USED and _EPISODE_ENDED
     encoder: VectorEncoder
     index: Array  # these two are the rule's `ActiveFeatures`
     amount: Array
 
     def __init__(self, engine: Engine, steps: int) -> None:
-        self.free = np.array(engine.free_rows(min(2 * steps + 2, _BORROWED_AT_ONCE)))
-        self.progress = np.zeros(2, np.int64)
+        each = min(steps, _BORROWED_AT_ONCE)
+        self.free = np.reshape(engine.free_rows(engine.lanes * each), (engine.lanes, each))
+        self.progress = np.zeros((engine.lanes, 2), np.int64)
         engine.make_room(steps)
         features: Any = compiled_features(engine.rule)
         self.encoder, self.index, self.amount = features.encoder, features.index, features.amount
 
-    def enter(self, observation: Array) -> int:
-        row = self.free[self.progress[_USED]]
-        self.progress[_USED] += 1
+    def enter(self, lane: int, observation: Array) -> int:
+        row = self.free[lane, self.progress[lane, _USED]]
+        self.progress[lane, _USED] += 1
         self.encoder.write(observation, self.index[row], self.amount[row])
         return row
 
     def has_room(self) -> bool:
-        return self.progress[_USED] < len(self.free)
+        most_used = 0
+        for lane in range(len(self.free)):
+            most_used = max(most_used, self.progress[lane, _USED])
+        return most_used < self.free.shape[1]
 
-    def end_episode(self) -> None:
-        self.progress[_USED], self.progress[_EPISODE_ENDED] = 0, 1
+    def end_episode(self, lane: int) -> None:
+        self.progress[lane, _USED], self.progress[lane, _EPISODE_ENDED] = 0, 1
 
-    def hand_back(self, engine: Engine, observation: Array) -> None:
-        if self.progress[_EPISODE_ENDED]:
-            engine.leave(0, episode_over=True)
-        if used := self.progress[_USED]:
-            engine.hold(0, self.free[:used].tolist(), observation.copy())
+    def hand_back(self, engine: Engine, lane: int, observation: Array) -> None:
+        if self.progress[lane, _EPISODE_ENDED]:
+            engine.leave(lane, episode_over=True)
+        if used := self.progress[lane, _USED]:
+            engine.hold(lane, self.free[lane, :used].tolist(), observation.copy())
 
 
 @dataclass(init=False)
@@ -109,7 +116,7 @@ class Hashed(Rows):
 
     def __init__(self, visited: Array) -> None:
         count = len(visited) + 1  # row 0 is the spare one
-        capacity = 1 << (2 * count + _FEWEST_NEW_STATES).bit_length()
+        capacity = 1 << (2 * (count + MOST_LANES) + _FEWEST_NEW_STATES).bit_length()
         self.keys = np.zeros((capacity, visited.shape[1]), visited.dtype)
         self.slots, self.count = np.zeros(2 * capacity, np.int32), np.ones(1, np.int64)
         _enter_each.bind(self, visited, seconds=count * _SECONDS_TO_INDEX_A_STATE)()
@@ -125,7 +132,7 @@ class Hashed(Rows):
         engine.make_room(steps, spare_rows=min(2 * steps, len(rows.keys) - states.count))
         return rows
 
-    def enter(self, observation: Array) -> int:
+    def enter(self, lane: int, observation: Array) -> int:
         code = 0
         for index in range(len(observation)):
             code = (code * 1_000_003 + int(observation[index])) & 0xFF_FFFF_FFFF
@@ -146,9 +153,9 @@ class Hashed(Rows):
         return differences == 0
 
     def has_room(self) -> bool:
-        return self.count[0] + 2 <= len(self.keys)
+        return self.count[0] + 2 * MOST_LANES <= len(self.keys)
 
-    def hand_back(self, engine: Engine, observation: Array) -> None:
+    def hand_back(self, engine: Engine, lane: int, observation: Array) -> None:
         states: Any = engine.states
         states.extend(self.keys[states.count : self.count[0]])
 
@@ -156,7 +163,7 @@ class Hashed(Rows):
 @Kernel
 def _enter_each(rows: Hashed, observations: Array) -> None:
     for index in range(len(observations)):
-        rows.enter(observations[index])
+        rows.enter(0, observations[index])
 
 
 def compiled_features(rule: Component) -> ActiveFeatures | None:

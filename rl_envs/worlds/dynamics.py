@@ -32,6 +32,7 @@ class Dynamics(Part):
     """An env's `reset` and `step`. They change `state` and `observation` in place."""
 
     constants: ClassVar[Mapping[str, object]] = {}  # the env's attributes that the equations take as given
+    sizes: ClassVar[tuple[int, int]]  # of the state, and of an observation
 
     state: Array
     observation: Array
@@ -39,8 +40,8 @@ class Dynamics(Part):
 
     def __init__(self, env: Any) -> None:
         """Start from where the unwrapped `env` is now, and draw from its generator."""
-        self.state, self.rng = np.array(env.state, float), env.np_random
-        self.observation = np.zeros(env.observation_space.shape, np.float32)
+        self.state, self.rng = np.array(env.state, float).reshape(self.sizes[0]), env.np_random
+        self.observation = np.zeros(self.sizes[1], np.float32)
 
     @classmethod
     def describes(cls, env: gym.Env) -> bool:
@@ -65,15 +66,16 @@ class Dynamics(Part):
         """Put the env where these steps have led."""
         env.state = self.state.copy()
 
-    def successes(self) -> list[bool]:
-        """`info["is_success"]` of each episode that has ended, if the env reports it."""
-        return []
+    def outcome(self) -> int:
+        """`info["is_success"]` as 1 or 0, or -1 if the env does not report it."""
+        return -1
 
 
 _POLE_LIMIT = 12 * 2 * math.pi / 360
 
 
 class CartPole(Dynamics):
+    sizes = 4, 4
     constants: ClassVar = {
         **{"gravity": 9.8, "masspole": 0.1, "total_mass": 1.1, "length": 0.5, "polemass_length": 0.05},
         **{"force_mag": 10.0, "tau": 0.02, "x_threshold": 2.4, "theta_threshold_radians": _POLE_LIMIT},
@@ -100,6 +102,7 @@ class CartPole(Dynamics):
 
 
 class MountainCar(Dynamics):
+    sizes = 2, 2
     constants: ClassVar = {
         **{"min_position": -1.2, "max_position": 0.6, "max_speed": 0.07, "force": 0.001, "gravity": 0.0025},
         **{"goal_position": 0.5, "goal_velocity": 0},
@@ -124,6 +127,7 @@ class MountainCar(Dynamics):
 class Acrobot(Dynamics):
     """The state is the two joints' angles, and then their speeds."""
 
+    sizes = 4, 6
     constants: ClassVar = {
         **{"LINK_LENGTH_1": 1.0, "LINK_MASS_1": 1.0, "LINK_MASS_2": 1.0, "LINK_MOI": 1.0, "dt": 0.2},
         **{"LINK_COM_POS_1": 0.5, "LINK_COM_POS_2": 0.5, "MAX_VEL_1": 4 * math.pi, "MAX_VEL_2": 9 * math.pi},
@@ -172,7 +176,7 @@ class Acrobot(Dynamics):
         seen[4], seen[5] = state[2], state[3]
 
 
-_SCORE, _LAST_ACTION, _LAST_REWARD, _GAMES = range(4)
+_SCORE, _LAST_ACTION, _LAST_REWARD = range(3)
 
 
 @dataclass(init=False)
@@ -181,18 +185,18 @@ class GhostMaze(Dynamics):
 
     paths: Paths
     start: Array
-    record: Array  # by the four names above
-    wins: Array  # a ring, by game
+    record: Array  # by the three names above
+
+    @classmethod
+    def describes(cls, env: Any) -> bool:
+        return np.array_equal(env.maze.sizes, env.observation_space.nvec)
 
     def __init__(self, env: Any) -> None:
-        self.state = self.observation = env.state.copy()
+        self.state = self.observation = env.maze.checked(env.state)
         self.rng, self.paths, self.start = env.np_random, env.maze.paths, np.array(env.maze.start)
-        self.record = np.array([env.score, *(env.last_move or (NONE, 0)), 0], float)
-        self.wins = np.zeros(1 << 20, bool)
+        self.record = np.array([env.score, *(env.last_move or (NONE, 0))], float)
 
     def reset(self) -> None:
-        self.wins[int(self.record[_GAMES]) % len(self.wins)] = rules.is_won(self.paths, self.state)
-        self.record[_GAMES] += 1
         self.record[_SCORE], self.record[_LAST_ACTION] = 0.0, NONE
         for index in range(len(self.state)):
             self.state[index] = self.start[index]
@@ -209,11 +213,11 @@ class GhostMaze(Dynamics):
 
     def update(self, env: Any) -> None:
         super().update(env)
-        env.score, action, reward, _ = self.record.tolist()
+        env.score, action, reward = self.record.tolist()
         env.last_move = None if action == NONE else (int(action), reward)
 
-    def successes(self) -> list[bool]:
-        return self.wins[: int(self.record[_GAMES])].tolist()
+    def outcome(self) -> int:
+        return int(rules.is_won(self.paths, self.state))
 
 
 _CONTROL = "gymnasium.envs.classic_control"

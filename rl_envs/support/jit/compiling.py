@@ -183,6 +183,11 @@ class UsersProgram(Program):
             if error:
                 self._faults.append((function, error))
 
+    def _fill(self, function: FunctionType, twin: FunctionType, watch: Watch) -> None:
+        if "flat" in names_in(twin.__code__):
+            raise numba.TypingError("compiled code would not check the indices of .flat")
+        super()._fill(function, twin, watch)
+
     def global_array(self, array: Any) -> Any:
         return array.view(_ReadInPlace)
 

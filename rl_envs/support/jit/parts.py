@@ -120,8 +120,8 @@ class _Freezer:
             self.kinds += attributes
             self.users_attributes += [
                 partial(getattr, part, name, None)
-                for name, value in attributes.items()
-                if not isinstance(value, np.ndarray)
+                for name in attributes
+                if not isinstance(getattr(kind, name, None), Variable)
             ]
         return tuple(self.freeze(attributes.values()))
 

@@ -101,10 +101,29 @@ def test_an_edit_in_the_middle_of_a_run_is_honoured(assert_same_learning):
     assert_same_learning(*agents)
 
 
-def test_a_vec_env_of_one_rounds_the_rewards_as_it_does_when_stepped(assert_same_learning):
-    envs = [make_vec_env(MAZE, wrapper_class=wrapper) for wrapper in (None, gym.Wrapper)]
-    agents = [make_learner("linear-q", env, seed=0) for env in envs]
-    assert [isinstance(agent.start(1).driver, RunningDynamics) for agent in agents] == [True, False]
-    assert_same_learning(*(agent.learn(200) for agent in agents))
-    returns = [env.get_attr("episode_returns")[0] for env in envs]
-    assert returns[0] == pytest.approx(returns[1], rel=1e-12) != []
+@pytest.mark.parametrize(
+    ("name", "world", "n_envs", "wrap"),
+    [
+        ("linear-q", MAZE, 1, lambda env: env),
+        ("linear-sarsa", MAZE, 3, lambda env: env),
+        ("sarsa", MAZE, 3, lambda env: env),
+        ("n-step-sarsa", "CartPole-v1", 2, rl_envs.discretize),
+    ],
+)
+def test_a_vec_env_learns_what_stepping_it_learns(
+    name, world, n_envs, wrap, monkeypatch, assert_same_learning
+):
+    monkeypatch.setattr(jit, "PATIENCE", np.inf)
+    monkeypatch.setattr("rl_agents.training.compiled_rows._BORROWED_AT_ONCE", 10)
+    envs = [
+        make_vec_env(world, n_envs, wrapper_class=each) for each in (wrap, lambda env: gym.Wrapper(wrap(env)))
+    ]
+    agents = [make_learner(name, env, seed=0) for env in envs]
+    runs = [agent.start(400) for agent in agents]
+    assert [isinstance(run.driver, RunningDynamics) for run in runs] == [True, False]
+    for run in runs:
+        run.advance()
+    assert_same_learning(*agents)
+    assert runs[0].engine.successes == runs[1].engine.successes
+    ours, theirs = (sum(env.get_attr("episode_returns"), []) for env in envs)  # noqa: RUF017
+    assert ours == pytest.approx(theirs, rel=1e-12) != []
