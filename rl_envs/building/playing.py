@@ -31,7 +31,8 @@ def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> tupl
 
     Returns how many steps were played, and the env's time limit, which may be one that it counts for itself.
     """
-    rng, deadline, limit = np.random.default_rng(0), time.monotonic() + seconds, time_limit(env)
+    rng = np.random.default_rng(2)  # not the env's seed, or the actions would follow its draws
+    deadline, limit = time.monotonic() + seconds, time_limit(env)
     ending = np.bincount(mdp.pair, mdp.probability * mdp.terminated, mdp.legal.size).reshape(mdp.legal.shape)
     truncated_at: set[int] = set()
     longest = played = 0

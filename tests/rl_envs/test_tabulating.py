@@ -99,6 +99,8 @@ def test_a_lambda_that_looks_at_the_env_sees_the_experiment():
     [
         ("pass", "env.truncated = env.t >= 30"),
         ("pass", "if env.t >= 30: env.truncated = True"),
+        ("pass", "env.truncated = env.t >= 30; return 1 - env.t / 40 < 0"),
+        ("pass", "env.truncated = env.t >= 30; env.noted = np.array([env.t, action])"),
         ("env.last = None", "env.last = action"),
         ("pass", "env.made_in_step = [env.t, action]"),
         (
@@ -133,6 +135,8 @@ def test_what_an_env_keeps_for_its_own_records_does_no_harm(begin, then, tmp_pat
     [
         ("pass", "return env.t > 10**6", "attribute 't'"),
         ("pass", "return float(env.t) == 4000", "attribute 't'"),
+        ("pass", "env.truncated = env.t >= 30; return env.t == 30 and env.x == 3", "attribute 't'"),
+        ("env.all = getattr(env, 'all', 0); env.x = 1 if env.all > 10**5 else 0", "env.all += 1", "'all'"),
         ("pass", "return -0.01 * env.t", "attribute 't'"),
         (
             "env.key = None",

@@ -11,6 +11,7 @@ import math
 import reprlib
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -19,7 +20,7 @@ from rl_envs.building.branching.generator import BranchingGenerator
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import GeneratorWatch
 from rl_envs.building.branching.sandbox import ConstantChangedError, Sandbox
-from rl_envs.building.branching.snapshots import Tree, merged, subtree, varying_places
+from rl_envs.building.branching.snapshots import Tree, Varying, merged, replaced, subtree, varying_places
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownUsedError
 from rl_envs.building.errors import HiddenStateError, NoModelError
 from rl_envs.building.interface import InterfaceError, checked_reset, checked_step
@@ -28,12 +29,13 @@ from rl_envs.mdp import MDP
 from rl_envs.support.progress import search_progress
 
 MOST_VARIANTS = 8  # of one state, where a value that differs between visits has to be tried as it is
+LONGEST_COUNT = 2000  # of the steps in an episode, where each count has to be tried
 
 Node = tuple[Hashable, tuple[Tree, ...]]  # a state, and the values at the places that are tried as they are
 
 
 def exact_model(env: gym.Env, state: StateFunction | None, gamma: float | None, limits: Limits) -> MDP:
-    """The model of `env`. The text of a `NoModelError` completes "It cannot be read exactly, because"."""
+    """The model of `env`. The text of a `NoModelError` completes "The env has no exact model, because"."""
     changing: set[Place] = set()
     concrete: list[Place] = []
     while True:
@@ -78,28 +80,29 @@ class Search:
         self.limits, self.concrete = limits, concrete
         self.snapshots: dict[Node, Tree] = {}  # each stands for all the visits so far
         self.visits: dict[Hashable, Tree] = {}  # the first visit to each state, even if it ended the episode
-        self._queue: deque[tuple[Node, Tree | None]] = (
-            deque()
-        )  # None: the node's snapshot, when its turn comes
+        # A tree to step from, or None for the node's snapshot as it is when its turn comes.
+        self._queue: deque[tuple[Node, Tree | None]] = deque()
         self._queued: set[Node] = set()
         self._variants: Counter[Hashable] = Counter()
-        self._runs = self._done = 0
+        self._counts: dict[Place, range] = {}
+        self._runs = self._runs_of_a_reset = self._done = 0
 
     def run(self) -> None:
         """Fill in the records."""
         self._try_reset(self.sandbox.save())
-        runs_of_a_reset = self._runs
+        self._runs_of_a_reset = self._runs
         with search_progress("Reading the env") as report:
             self._empty_queue(report)
             # A reset must not depend on what came before it. Endings are tried first, and then other states.
             earlier = sorted(self.visits, key=lambda state: state in self.records.rows)
-            for state in earlier[: max(2, self._runs // runs_of_a_reset // 4)]:
+            for state in earlier[: max(1, self._runs // self._runs_of_a_reset // 4)]:
                 self._try_reset(self.visits[state])
-            while self._queue:  # something outlasts a reset, such as a count of episodes
+            while True:  # until whatever outlasts a reset, such as a count of episodes, is unknown
                 self._empty_queue(report)
-                self._try_reset(
-                    self.snapshots[next(n for n in reversed(self.snapshots) if n[0] in self.records.start)]
-                )
+                start = next(node for node in reversed(self.snapshots) if node[0] in self.records.start)
+                self._try_reset(self.snapshots[start])
+                if not self._queue:
+                    break
 
     def hidden(self, places: list[Place]) -> HiddenStateError:
         """The error for outcomes that depend on the values at these places."""
@@ -134,7 +137,8 @@ class Search:
                 tree = self.snapshots[node]
             self._try_actions(node, tree)
             self._done += 1
-            self.limits.check(len(self.visits), self._done / (self._done + len(self._queue)))
+            runs_to_come = len(self._queue) * (self._runs - self._runs_of_a_reset) / self._done
+            self.limits.check(len(self.visits), self._runs / (self._runs + runs_to_come))
             report(len(self.records.rows), len(self._variants))
 
     def _try_reset(self, tree: Tree) -> None:
@@ -151,24 +155,52 @@ class Search:
             raise HiddenStateError("where an episode starts depends on the episodes before it")
 
     def _try_actions(self, node: Node, tree: Tree) -> None:
-        state, env = node[0], self.sandbox.env
-        rows = self.records.rows.setdefault(state, {})
-        for action in self.records.legal(state):
+        for action in self.records.legal(node[0]):
+            try:
+                self._try_action(node, tree, action, self.concrete)
+            except UnknownUsedError as error:
+                # A count of steps has few enough values to try them all.
+                place = error.places[0]
+                if type(subtree(tree, place)) is not Varying or not (counts := self._step_counts(place)):
+                    raise
+                for count in counts:
+                    self._try_action(node, replaced(tree, place, count), action, [place])
 
-            def step(action: int = action) -> Outcome:
-                result = checked_step(env.step(self.records.action(action)))
-                observation, reward, terminated, truncated, info = result
-                goes_on = not terminated and (type(truncated) is Unknown or not truncated)
-                return self._arrive(observation, info, goes_on), reward, terminated
+    def _try_action(self, node: Node, tree: Tree, action: int, suspects: list[Place]) -> None:
+        def step() -> Outcome:
+            result = checked_step(self.sandbox.env.step(self.records.action(action)))
+            observation, reward, terminated, truncated, info = result
+            goes_on = not terminated and (type(truncated) is Unknown or not truncated)
+            return self._arrive(observation, info, goes_on), reward, terminated
 
-            def where(action: int = action) -> str:
-                return f"action {self.records.actions[action]} in state {reprlib.repr(state)}"
+        outcomes = self._outcomes(
+            tree, step, lambda: f"action {self.records.actions[action]} in state {reprlib.repr(node[0])}"
+        )
+        first = self.records.rows.setdefault(node[0], {}).setdefault(action, outcomes)
+        if first is not outcomes and not _are_equal(first, outcomes):
+            if self.sandbox.uses.tested:
+                raise UnknownUsedError(list(self.sandbox.uses.tested))
+            raise self.hidden(suspects or self._suspects(node))
 
-            outcomes = self._outcomes(tree, step, where)
-            if rows.setdefault(action, outcomes) is not outcomes and not _are_equal(rows[action], outcomes):
-                if self.sandbox.uses.tested:
-                    raise UnknownUsedError(list(self.sandbox.uses.tested))
-                raise self.hidden(self.concrete or self._suspects(node))
+    def _step_counts(self, place: Place) -> range:
+        """Every value of a counter that goes up by one at each step until it ends the episode, or else none."""
+        if place not in self._counts:
+            start = next(iter(self.records.start))
+            tree, action = self.visits[start], self.records.legal(start)[0]
+            first = subtree(tree, place)
+
+            def next_count(count: int) -> Tree:
+                self.sandbox.restore(replaced(tree, place, count))
+                _, _, terminated, truncated, _ = self.sandbox.env.step(self.records.action(action))
+                return None if terminated or truncated else subtree(self.sandbox.save(), place)
+
+            self._counts[place] = range(0)
+            for count in range(first, first + LONGEST_COUNT) if type(first) is int else ():
+                following = self.paths.distribution(partial(next_count, count)).keys() - {None}
+                if following != {count + 1}:
+                    self._counts[place] = range(first, first if following or count == first else count + 1)
+                    break
+        return self._counts[place]
 
     def _outcomes(
         self, tree: Tree, act: Callable[[], Outcome], where: Callable[[], str]

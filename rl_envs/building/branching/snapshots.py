@@ -210,6 +210,15 @@ def subtree(tree: Tree, place: Place) -> Tree:
     return tree
 
 
+def replaced(tree: Tree, place: Place, value: Tree) -> Tree:
+    """The tree with another value at a place."""
+    if not place:
+        return value
+    branches = _branches(tree)
+    branches[place[0]] = replaced(branches[place[0]], place[1:], value)
+    return *tree[:2], tuple(branches.values()), tree[3]
+
+
 def varying_places(tree: Tree, place: Place = ()) -> Iterator[Place]:
     """Where the tree is `Varying`."""
     if type(tree) is Varying:
