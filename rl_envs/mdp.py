@@ -54,7 +54,7 @@ class Source(NamedTuple):
     observation_space: gym.Space
     action_space: gym.Space
     observations: list[Any] | None  # by state. None if a state can be observed in more than one way
-    state: Callable[[gym.Env], Hashable] | None  # where the observation is not the whole state
+    state: Callable[[gym.Env, Any], Hashable] | None  # of the env and its observation, if that is not enough
     observation_suffices: bool = False  # whether states that look alike have the same best actions
 
 

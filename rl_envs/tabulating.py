@@ -39,7 +39,7 @@ def tabulate(
     Args:
         env: An env, or anything that `rl_envs.make` takes.
         state: The true state, where the observation is not all of it: a function of the env, or the names
-            of its attributes.
+            of its attributes, among which "observation" stands for the observation.
         samples: Estimate the model from this many real steps with each action in each state. This works
             with any kind of randomness, and `mdp.exact` is then False.
         gamma: The discount. The default is the world's own, or 0.99.
@@ -104,10 +104,15 @@ class _StateOf:
             raise ValueError(
                 f"state must be a function of the env, or names of attributes, not {state!r:.60}."
             )
-        self._function = names if callable(names) else attrgetter(*names)
+        self._function = names if callable(names) else None
+        self.names = ["observation"] if callable(names) else list(names)
 
-    def __call__(self, env: gym.Env) -> Hashable:
-        return as_key(self._function(_ThroughWrappers(env) if isinstance(env, gym.Wrapper) else env))
+    def __call__(self, env: gym.Env, observation: object) -> Hashable:
+        view = _ThroughWrappers(env) if isinstance(env, gym.Wrapper) else env
+        if self._function is not None:
+            return as_key(self._function(view))
+        parts = [observation if name == "observation" else attrgetter(name)(view) for name in self.names]
+        return as_key(parts if len(parts) > 1 else parts[0])
 
 
 class _ThroughWrappers:

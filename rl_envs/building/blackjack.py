@@ -105,6 +105,6 @@ def _state(cards: list[int], dealer: int, naturals_differ: bool) -> Any:
     return Hand(total, dealer, usable_ace)
 
 
-def _state_in(naturals_differ: bool, env: gym.Env) -> Any:
+def _state_in(naturals_differ: bool, env: gym.Env, observation: object) -> Any:
     core: Any = env.unwrapped
     return _state(core.player, core.dealer[0], naturals_differ)

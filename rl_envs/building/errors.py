@@ -8,9 +8,9 @@ class NoModelError(ValueError):
 class HiddenStateError(NoModelError):
     """What the env does next depends on something that is not in its state."""
 
-    def __init__(self, message: str, suggestion: tuple[str, ...] = ()) -> None:
+    def __init__(self, message: str, attributes: tuple[str, ...] = ()) -> None:
         super().__init__(message)
-        self.suggestion = suggestion  # the attributes that seem to make up the whole state
+        self.attributes = attributes  # those that the state lacks
 
 
 class TooLargeError(NoModelError):

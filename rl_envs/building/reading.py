@@ -32,7 +32,7 @@ Model = tuple[MDP, int | None]  # with the env's time limit
 
 def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None, limits: Limits) -> Model:
     """The exact model by branching, once real episodes have borne it out."""
-    with _explained(env, "exact model"), global_generators_kept():
+    with _explained(env, "exact model", state), global_generators_kept():
         mdp = exact_model(env, state, gamma, limits)
     try:
         return mdp, check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))[1]
@@ -152,7 +152,7 @@ def _difference(claimed: MDP, true: MDP, env: gym.Env, with_start: bool = False)
 
 
 @contextmanager
-def _explained(env: gym.Env, what: str) -> Iterator[None]:
+def _explained(env: gym.Env, what: str, state: StateFunction | None = None) -> Iterator[None]:
     """Complete the cause of a `NoModelError` to a message, with what can be done about it."""
     try:
         yield
@@ -160,12 +160,13 @@ def _explained(env: gym.Env, what: str) -> Iterator[None]:
         space = env.observation_space
         is_continuous = isinstance(space, gym.spaces.Box) and np.issubdtype(space.dtype, np.floating)
         advice = f" {_SAMPLES}." if what == "exact model" and "finite set" not in str(error) else ""
-        if isinstance(error, HiddenStateError) and error.suggestion:
-            options = " ".join(f"--state {name}" for name in error.suggestion)
+        if isinstance(error, HiddenStateError) and error.attributes:
+            names = (*getattr(state, "names", ["observation"]), *error.attributes)
+            options = " ".join(f"--state {name}" for name in names)
             advice = (
-                f" Name the whole state: rl_envs.tabulate(env, state={error.suggestion!r}), or solve "
-                f"{options}. If it only counts steps to end the episode, return that as truncated, not "
-                f"terminated. Otherwise,{advice}"
+                f" Name the whole state: rl_envs.tabulate(env, state={names!r}), or solve {options}. If it "
+                f"only counts steps to end the episode, return that as truncated, "
+                f"not terminated. Or else{advice}"
             )
         elif is_continuous and not isinstance(error, HiddenStateError):
             made_finite = "rl_envs.tabulate(rl_envs.discretize(env), samples=100)"

@@ -26,7 +26,7 @@ MAX_STATES = 200_000
 MOST_NUMBERED_PAIRS = 10_000_000  # a Discrete space up to this size keeps its numbers as the states' indices
 
 Outcome = tuple[Hashable, float, bool]  # the next state, the reward, and whether the episode ends
-StateFunction = Callable[[gym.Env], Hashable]
+StateFunction = Callable[[gym.Env, Any], Hashable]  # of the env, and the observation that it has just given
 
 
 class Limits:
@@ -83,7 +83,7 @@ class Records:
     ) -> tuple[Hashable, tuple[int, ...] | None]:
         """The state that the env is in and, if the episode goes on, the actions that its mask allows."""
         key = as_key(observation)
-        state = key if self.state is None else self.state(self.env)
+        state = key if self.state is None else self.state(self.env, observation)
         mask = self._mask(info) if goes_on else None
         legal = None if mask is None else self._allowed(mask)
         try:

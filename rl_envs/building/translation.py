@@ -75,7 +75,7 @@ class Translation:
         """The state that an env is in now, which has just shown `observation`."""
         if self._source is None or self._source.state is None:
             return self.state_of(observation)
-        state = self._source.state(env)
+        state = self._source.state(env, observation)
         try:
             return self.mdp.state_index(state)
         except ValueError:

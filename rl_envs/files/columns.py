@@ -118,9 +118,6 @@ class CsvColumns:
         return values[codes]
 
 
-Table = CsvColumns
-
-
 def _merge_spellings(uses: dict[str, int], exact: set[str], usual: Collection[str]) -> dict[str, str]:
     groups = defaultdict(list)
     for spelling in uses:

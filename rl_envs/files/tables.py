@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_envs.files.columns import Column, CsvColumns, quoted, row_error
+from rl_envs.files.text import read_text
 from rl_envs.support.cells import folded, trimmed
 
 MAX_BYTES = 512 * 2**20
@@ -39,11 +40,12 @@ _OTHER_HEADINGS = {
     "prob": "probability",
     **dict.fromkeys(("std", "sd", "noisestd", "rewardstd", "rewardnoise"), "noise"),
     **dict.fromkeys(("terminal", "isterminal", "isterminated"), "terminated"),
+    **dict.fromkeys(("idstatefrom", "statefrom", "fromstate"), "state"),
+    **dict.fromkeys(("idstateto", "stateto", "tostate"), "next_state"),
+    "idaction": "action",
     "discount": "gamma",
     "γ": "gamma",
 }
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")  # what undecodable bytes turn into
-_SAVE_AS_UTF8 = 'is not UTF-8 text. Save the file as "CSV UTF-8"'
 
 
 def read_table(
@@ -56,7 +58,9 @@ def read_table(
 
     A `doubtful` column is optional, and may as well be somebody's notes, so no near miss of it is an error.
     """
-    source, data = Path(path).name, _read_bytes(Path(path))
+    source, data = Path(path).name, read_text(Path(path), MAX_BYTES)
+    if max(data.count("\n"), data.count("\r")) > MAX_ROWS + 1:
+        raise ValueError(f"{source} is past the limit of {MAX_ROWS:,} rows.")
     separator, header_row, header = _find_header(source, data, [*required, *optional, *doubtful])
     places = _places(source, header_row, header, required, optional)
     places |= {heading: header.index(heading) for heading in doubtful if heading in header}
@@ -77,34 +81,20 @@ def read_table(
     table = CsvColumns(source, separator, np.arange(blank.size) + header_row + 1, columns).only(~blank)
     if not table.rows.size:
         raise row_error(source, header_row, "there are no rows below the column names")
-    for heading, (texts, by_row) in table.columns.items():
-        if _NOT_UTF8.search("".join(texts)):
-            wrong = np.array([bool(_NOT_UTF8.search(text)) for text in texts])
-            table.refuse(wrong[by_row], f"the {heading} {_SAVE_AS_UTF8}")
     return table
 
 
-def _read_bytes(path: Path) -> bytes:
-    too_large = ValueError(f"{path.name} is past the limit of {MAX_BYTES // 2**20} MB or {MAX_ROWS:,} rows.")
-    if path.stat().st_size > MAX_BYTES:
-        raise too_large
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)  # a pipe does not know its size
-    if len(data) > MAX_BYTES or max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + 1:
-        raise too_large
-    return data
-
-
-def _lines(data: bytes) -> Iterator[str]:
-    # Bad bytes are kept for now: in a title they do no harm, and in a cell they get their row number.
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape", newline="")
+def _lines(text: str) -> Iterator[str]:
+    return io.TextIOWrapper(
+        io.BytesIO(text.encode()), "utf-8", newline=""
+    )  # a StringIO is four times the size
 
 
 def _records(lines: Iterator[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _find_header(source: str, data: bytes, headings: Sequence[str]) -> tuple[str, int, list[str]]:
+def _find_header(source: str, data: str, headings: Sequence[str]) -> tuple[str, int, list[str]]:
     """The separator and the row that show the most known headings, and that row's cells as headings."""
     full = {_letters(heading): heading for heading in headings}
     short = {letters: heading for letters, heading in _OTHER_HEADINGS.items() if heading in headings}
@@ -123,8 +113,6 @@ def _find_header(source: str, data: bytes, headings: Sequence[str]) -> tuple[str
             continue  # an overlong cell, which is what the wrong separator can make of a file
     if best and most[0] > 1:
         return best
-    if b"\0" in data[:1024]:
-        raise ValueError(f"{source} {_SAVE_AS_UTF8}.")
     if not data.strip():
         raise ValueError(f"{source} is empty.")
     raise row_error(
@@ -137,7 +125,7 @@ def _find_header(source: str, data: bytes, headings: Sequence[str]) -> tuple[str
 
 def _letters(heading: str) -> str:
     primed = re.sub("[′’]", "'", trimmed(heading)[:_LONGEST_HEADING])
-    return re.sub(r"[^\w'\0]|_", "", folded(primed))  # NULs stay, so that UTF-16 is not half understood
+    return re.sub(r"[^\w']|_", "", folded(primed))
 
 
 def _places(
@@ -149,9 +137,9 @@ def _places(
             raise row_error(source, row, f"there are two {heading!r} columns")
         if heading not in header:
             # A misspelt optional column would otherwise be passed over as somebody's notes.
-            near = get_close_matches(_letters(heading), others, 1, 0.6 if heading in required else 0.8)
+            near = get_close_matches(_letters(heading), others, 2, 0.6 if heading in required else 0.8)
             if near or heading in required:
-                hint = f"Is {quoted(others[near[0]])} meant to be it?" if near else ""
+                hint = f"Is {quoted(others[near[0]])} meant to be it?" if len(near) == 1 else ""
                 needed = f"The columns needed are {', '.join(required)}"
                 raise row_error(source, row, f"the column {heading!r} is missing. {hint or needed}")
     return {heading: header.index(heading) for heading in (*required, *optional) if heading in header}

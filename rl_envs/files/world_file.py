@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from rl_envs.building.grid_dynamics import grid_mdp
 from rl_envs.building.inspection import FiniteWorld, finite_world, time_limit
 from rl_envs.files.grid_format import GRID_KEYS, grid_keys, read_grid
 from rl_envs.files.table_format import NEW_IN_VERSION_2, TABLE_KEYS, read_table, table_keys
+from rl_envs.files.text import read_text
 from rl_envs.files.toml_text import line_of, parse_toml
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
@@ -46,7 +48,7 @@ def read_world(path: str | os.PathLike[str], /, **overrides: Any) -> FiniteWorld
         options = known_keys(overrides, _TABLE_OPTIONS, "option")
         mdp = read_transition_table(path, gamma=options.get("gamma"), start=options.get("start"))
         return FiniteWorld(mdp, checked_time_limit(options.get(_LIMIT, default_time_limit(mdp))))
-    text = read_text(path)
+    text = re.sub("\r\n?", "\n", read_text(path, MAX_BYTES))
     try:
         return _world(parse_toml(text), overrides)
     except ValueError as error:
@@ -81,7 +83,8 @@ def save(world: gym.Env | MDP | Grid, path: str | os.PathLike[str]) -> None:
     else:
         written = finite_world(world)
     content = world_text(written).encode()
-    _check_bytes(Path(path), len(content))
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"{Path(path).name} would be past the limit of {MAX_BYTES:,} bytes.")
     with replacing(path) as file:
         file.write(content)
 
@@ -100,20 +103,6 @@ def world_text(world: FiniteWorld | MDP | Grid) -> str:
     keys = {key: value for key, value in keys.items() if value not in ([], {}) or key == "transitions"}
     version = 2 if keys.keys() & NEW_IN_VERSION_2 else 1
     return tomli_w.dumps({"version": version} | keys, multiline_strings="map" in keys)
-
-
-def read_text(path: Path) -> str:
-    """The text of a UTF-8 file that is within the limit of size."""
-    _check_bytes(path, path.stat().st_size)
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path.name} is not UTF-8 text. Save it as TOML or CSV, in UTF-8.") from None
-
-
-def _check_bytes(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise ValueError(f"{path.name} takes {size:,} bytes, which is past the limit of {MAX_BYTES:,}.")
 
 
 def _world(written: dict[str, Any], overrides: dict[str, Any]) -> FiniteWorld:

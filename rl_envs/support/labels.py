@@ -22,7 +22,9 @@ class Labels:
         self.kind, self.count = kind, count
         self.values: Sequence[Any] = range(count)
         if names is not None:
-            self.values = self.names = checked_names(kind, names, count)
+            self.names = checked_names(kind, names, count)
+            if any(name != str(index) for index, name in enumerate(self.names)):
+                self.values = self.names
         if values is not None:
             self.values = values if isinstance(values, range) else tuple(map(plain, values))
             if len(self.values) != count or len(set(self.values)) != count:

@@ -184,7 +184,12 @@ def test_the_advice_to_name_the_state_works():
     with pytest.raises(ValueError, match="attribute 'paid'") as refusal:
         tabulate(env)
     names = literal_eval(re.search(r"state=(\(.*?\))", str(refusal.value))[1])
-    for state in (names, lambda env: (env.x, env.paid), lambda env: [env.unwrapped.x, env.unwrapped.paid]):
+    for state in (
+        names,
+        ["x", "paid"],
+        lambda env: (env.x, env.paid),
+        lambda env: [env.unwrapped.x, env.unwrapped.paid],
+    ):
         mdp = tabulate(env, state=state)
         assert mdp.states[:3] == ((0, False), (0, True), (1, True))
         assert start_value(mdp) == pytest.approx(WALK_VALUE + 0.8 / (1 - 0.2 * 0.9))
@@ -293,3 +298,52 @@ def test_limits_of_size_and_time(then, options, cause):
 def test_an_env_that_breaks_the_interface_is_told_how(method, result, cause):
     with pytest.raises(ValueError, match=cause):
         tabulate(Walk(**{method: result}))
+
+
+class Drawn(gym.Env):
+    """Follows random arrays, and draws each next state in one of the ways that people do."""
+
+    def __init__(self, seed):
+        rng = np.random.default_rng(seed)
+        n, actions = rng.integers(2, 6), rng.integers(1, 4)
+        counts = rng.multinomial(6, np.ones(n) / n, (n, actions))
+        self.chances, self.pays = counts / 6, rng.normal(size=counts.shape)
+        self.ends, self.ways = rng.random(counts.shape) < 0.2, rng.integers(6, size=(n, actions))
+        self.observation_space, self.action_space = gym.spaces.Discrete(n), gym.spaces.Discrete(actions)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.s, self.log = int(self.np_random.integers(len(self.chances))), []
+        return self.s, {}
+
+    def step(self, action):
+        rng, s, p = self.np_random, self.s, self.chances[self.s, action]
+        urn = np.repeat(np.arange(len(p)), np.rint(6 * p).astype(int))
+
+        def by_rejection():
+            while True:
+                if rng.random() < p[there := rng.integers(len(p))]:
+                    return there
+
+        self.s = [
+            lambda: rng.choice(len(p), p=p),
+            lambda: np.argmax(p.cumsum() > rng.random()),
+            lambda: urn[int(6 * rng.random())],
+            lambda: rng.choice(urn),
+            lambda: rng.multinomial(1, p).argmax(),
+            by_rejection,
+        ][self.ways[s, action]]()
+        self.log.append((s, action))
+        return self.s, self.pays[s, action, self.s], self.ends[s, action, self.s], False, {}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_envs_give_back_the_arrays_that_they_follow(seed):
+    env = Drawn(seed)
+    mdp = tabulate(env)
+    for s, a in np.ndindex(env.ways.shape):
+        found = np.zeros(mdp.n_states)
+        for chance, there, reward, ends in mdp.outcomes(s, a):
+            found[there] += chance
+            assert (reward, ends) == (env.pays[s, a, there], env.ends[s, a, there])
+        assert found == pytest.approx(env.chances[s, a], abs=1e-12)

@@ -116,3 +116,15 @@ def test_with_autoreset_off_a_finished_copy_must_be_reset():
     env.step([0, 0])
     with pytest.raises(gym.error.ResetNeeded, match="reset_mask"):
         env.step([0, 0])
+
+
+def test_attributes_and_calls_are_those_of_a_sync_vector_env():
+    ours, theirs = (gym.make_vec("Course/Book-v0", 3, mode) for mode in ("vector_entry_point", "sync"))
+    for env in (ours, theirs):
+        assert env.get_attr("s") == (None, None, None)
+        env.reset(seed=0)
+        env.set_attr("s", [0, 3, 5])
+    assert ours.get_attr("s") == theirs.get_attr("s") == (0, 3, 5)
+    assert np.array_equal(ours.call("action_masks"), theirs.call("action_masks"))
+    with pytest.raises(ValueError, match="out of range"):
+        ours.set_attr("s", 99)

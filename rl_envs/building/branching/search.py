@@ -112,16 +112,9 @@ class Search:
         listed = " or ".join(map(repr, names))
         if any(map(self.sandbox.could_not_copy, places)):
             return HiddenStateError(f"it needs its attribute {listed}, which cannot be copied")
-        differ = {place for tree in self.snapshots.values() for place in varying_places(tree)}
-        whole = None
-        for tree in self.snapshots.values():
-            whole = tree if whole is None else merged(whole, tree, [])
-        shown = [self.sandbox.name_of(place) for place in varying_places(whole) if place not in differ]
-        return HiddenStateError(
-            f"what it does depends on its attribute {listed}, which is not part of the "
-            f"{'observation' if self.records.state is None else 'state'}",
-            suggestion=tuple(dict.fromkeys([*shown, *names])),
-        )
+        part = "observation" if self.records.state is None else "state"
+        cause = f"what it does depends on its attribute {listed}, which is not part of the {part}"
+        return HiddenStateError(cause, attributes=tuple(names))
 
     def _suspects(self, node: Node) -> list[Place]:
         """What differs between visits, and may have been tested by `is` or `isinstance`."""
@@ -183,7 +176,7 @@ class Search:
             raise self.hidden(suspects or self._suspects(node))
 
     def _step_counts(self, place: Place) -> range:
-        """Every value of a counter that goes up by one at each step until it ends the episode, or else none."""
+        """Every value of a counter that goes up by one at each step until it ends the episode, or none."""
         if place not in self._counts:
             start = next(iter(self.records.start))
             tree, action = self.visits[start], self.records.legal(start)[0]

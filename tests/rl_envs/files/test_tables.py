@@ -22,6 +22,7 @@ def rewards(saved):
         ("\ufeffstate;next_state;reward\r\nNA;007;-1,5\r\n007;NA;2", [2, 3]),
         ("state\tnext_state\treward\rNA\t007\t−1,5\r007\tNA\t2\r", [2, 3]),
         ("Reward , Next State , STATE\n -3/2 , 007 , NA\n 2e0, NA,\u00a0007\n", [2, 3]),
+        ("idstatefrom,idstateto,reward\nNA,007,-1.5\n007,NA,2\n", [2, 3]),
         ("s,s′,r\nNA,007,-1.5\n007,NA,2\n", [2, 3]),
         (
             '"Week 9;\nstate, reward"\n\nstate;nextState;reward;;\nNA;007;-1,5;;\n;;;;\n007;NA;2;;see p. 4\n',
@@ -30,7 +31,6 @@ def rewards(saved):
         ("sep=,\n,state,next-state,note,reward\n0,NA,007,x,-1.5\n  \n1,007,NA,,2\n,,,only a note,\n", [3, 5]),
         ("```csv\nstate,next_state,reward\nNA,007,-1.5\n# a comment, short\n007,NA,2\n```\n", [3, 5]),
         ('"state";"next_state";"reward"\n"NA";"007";"-1.5"\n"007";"NA";"2"\n', [2, 3]),
-        ("Übung 9\nstate;next_state;reward\nNA;007;-1,5\n007;NA;2\n".encode("cp1252"), [3, 4]),
     ],
 )
 def test_a_table_as_people_save_it(saved, text, rows):
@@ -79,13 +79,14 @@ def test_what_is_not_a_number(rewards, cell):
         ("A,B,1\n", "row 1 .* no column names"),
         ("state,next_state,reward\n,,\n", "no rows below"),
         ("Title\nstate,reward\nA,1\n", "row 2 .* 'next_state' is missing"),
+        ("old_state,new_state,s',reward\nA,B,B,1\n", "'state' is missing. The columns needed"),
         ("state,next_state,rewrad\nA,B,1\n", "Is 'rewrad' meant"),
         ("state,next_state,reward,nosie\nA,B,1,1\n", "'noise' is missing. Is 'nosie' meant"),
         ("state,next_state,reward,Reward\nA,B,1,2\n", "two 'reward' columns"),
         ("state,next_state,reward\nA,B,1\nA,B,0,5\n", "row 3 .* more cells than column names"),
         ("state,next_state,reward,,\nA,B,0,5,\n", "row 2 .* more cells than column names"),
         ('state,next_state,reward,note\nA,B,1,\nA,B,1,"oops\nA,B,1,\n', "row 3 .* quotation mark"),
-        ("state,next_state,reward\nA,B,1\nÄ,B,1\n".encode("cp1252"), "row 3 .* not UTF-8"),
+        ("state,next_state,reward\nA,B,1\nÄ,B,1\n".encode("cp1252"), "Line 3 .* not UTF-8"),
         ("state,next_state,reward\nA,B,1\n".encode("utf-16"), "not UTF-8"),
     ],
 )
