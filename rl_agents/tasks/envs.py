@@ -41,11 +41,6 @@ def usable_env(world: Any) -> Any:
         return world
     if isinstance(world, gym.vector.VectorEnv):
         raise ValueError("Agents take one env or an SB3 VecEnv (make_vec_env), not a Gymnasium vector env.")
-    if any(kind.__module__.startswith("gym.") for kind in type(world).__mro__):
-        raise ValueError(
-            f"{type(world).__name__} is written for the old gym package. Make it a gymnasium.Env, whose "
-            "reset returns (observation, info), and whose step returns terminated and truncated, not done."
-        )
     return rl_envs.make(world)
 
 

@@ -17,6 +17,7 @@ from rl_agents.tasks.states import SPARE_ROW, Enumerated, Passing, States, Visit
 
 KeyFunction = Callable[[Any], object]
 _MOST_TILED, _MOST_BINNED = 6, 12  # dimensions, past which tiles and bins are no help
+_WITH_BOUNDS = " (and bounds=(low, high), unless it is CartPole)"
 _PLAIN = frozenset((int, float, bool, str, bytes, type(None)))
 
 
@@ -100,8 +101,8 @@ def _advice(space: Space) -> str:
     if not isinstance(space, spaces.Box):
         others = ", or use neural-q" if space.is_np_flattenable and not has_text(space) else ""
         return f"So {with_a_key}{others}."
-    bounds = "" if (abs(np.array([space.low, space.high])) < 1e30).all() else ", bounds=(low, high)"
+    bounds = "" if (abs(np.array([space.low, space.high])) < 1e30).all() else _WITH_BOUNDS
     learners = "linear-q or neural-q" if space.low.size <= _MOST_TILED else "neural-q"
     if space.low.size > _MOST_BINNED:
         return f"So {with_a_key}, or use {learners}."
-    return f"Cut it into bins with rl_envs.discretize(env{bounds}), or {with_a_key}, or use {learners}."
+    return f"Cut it into bins with rl_envs.discretize(env){bounds}, or {with_a_key}, or use {learners}."

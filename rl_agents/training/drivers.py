@@ -12,8 +12,8 @@ import numpy as np
 from rl_agents.tasks.envs import is_dummy_vec_env, is_vec_env
 from rl_agents.tasks.spaces import unbatch
 from rl_agents.training.engine import Engine
-from rl_agents.training.env_faults import NOT_A_PAIR
 from rl_envs.building.inspection import mask_reader
+from rl_envs.building.interface import checked_reset
 from rl_envs.support.tripwire import Tripwire
 
 UNCHANGING_WORLDS: Any = WeakKeyDictionary()  # TEMPORARY
@@ -82,11 +82,9 @@ class Stepping(Driver):
     def reset(self, seed: int | None) -> Any:
         """Begin the next episode, and return its first observation."""
         self.engine.rows = None  # should the env fail or be interrupted, the next run resets it
-        result = self.env.reset(seed=seed)
-        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-            raise ValueError(NOT_A_PAIR)
-        self.engine.rows = [self.engine.enter(0, result[0], self.mask(0, result[1]))]
-        return result[0]
+        observation, info = checked_reset(self.env, seed)
+        self.engine.rows = [self.engine.enter(0, observation, self.mask(0, info))]
+        return observation
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
         engine, step, listener, first = self.engine, self.env.step, self.listener, self.first_action

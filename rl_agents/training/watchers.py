@@ -77,7 +77,8 @@ def _fill_in_monitor(
 ) -> None:
     monitor.episode_returns += returns
     monitor.episode_lengths += lengths
-    monitor.episode_times += times.tolist()
+    # Unless they go in a file, a stretch's episodes share the time of its end, which saves making floats.
+    monitor.episode_times += times.tolist() if monitor.results_writer else times[-1:].tolist() * len(times)
     # Of the episode under way, a Monitor uses only the rewards' sum and their number.
     monitor.rewards = [earned] + [0.0] * (steps - 1) if steps else []
     if writer := monitor.results_writer:

@@ -165,7 +165,7 @@ def test_compiled_stepping_equals_compiled_sampling(name, running, stepped, asse
             "Unknown TablePolicy keyword 'features'",
         ),
         (lambda: make("td", CHAIN, exploration=EpsilonGreedy()), "takes no exploration"),
-        (lambda: make("q-learning", "CartPole-v1"), "DiscretizeObservation.*linear-q"),
+        (lambda: make("q-learning", "CartPole-v1"), "discretize.*linear-q"),
         (
             lambda: make("linear-q", "CartPole-v1", exploration=rl_agents.UCB()),
             "Counting visits needs a finite",

@@ -139,10 +139,8 @@ def keyed(env):
 
 
 ADVICE = {
-    "rl_envs.discretize(env)": lambda env: make_learner("q-learning", rl_envs.discretize(env)),
-    "rl_envs.discretize(env, bounds=(low, high))": lambda env: make_learner(
-        "q-learning", rl_envs.discretize(env, bounds=(-1, 1))
-    ),
+    "rl_envs.discretize(env),": lambda env: make_learner("q-learning", rl_envs.discretize(env)),
+    "bounds=(low, high)": lambda env: make_learner("q-learning", rl_envs.discretize(env, bounds=(-1, 1))),
     '{"key": function}': keyed,
     "linear-q": lambda env: make_learner("linear-q", env),
     "neural-q": lambda env: make_learner("neural-q", env),
@@ -190,9 +188,9 @@ class Old(Corridor):
 @pytest.mark.parametrize(
     ("methods", "message"),
     [
-        ({"reset": lambda: 0}, "old gym API: its reset takes no seed"),
-        ({"reset": lambda **_: np.zeros(2)}, "old gym API: its reset does not return"),
-        ({"step": lambda action: (0, 0.0, False, {})}, "old gym API: its step returns four"),
+        ({"reset": lambda: 0}, "'seed'.*old gym"),
+        ({"reset": lambda **_: np.zeros(2)}, "reset returned.*old gym"),
+        ({"step": lambda action: (0, 0.0, False, {})}, "four values.*old gym"),
         ({"step": lambda action: (0, None, False, False, {})}, "None as the reward"),
     ],
 )
@@ -207,8 +205,11 @@ def test_an_envs_own_error_is_left_as_it_is():
 
 
 def test_an_env_of_the_old_gym_package_gets_the_cause():
-    with pytest.raises(ValueError, match="Mine is written for the old gym package"):
-        make_learner("q-learning", type("Mine", (type("Env", (), {"__module__": "gym.core"}),), {})())
+    with pytest.raises(ValueError, match="old gym package"):
+        make_learner(
+            "q-learning",
+            type("Mine", (type("Env", (), {"__module__": "gym.core", "step": print, "reset": print}),), {})(),
+        )
 
 
 def test_a_bare_mdp_whose_goal_is_a_free_self_loop():
