@@ -68,7 +68,7 @@ def load(
 
 def _migrated(arrays: dict[str, Array], version: int, engine: Engine) -> dict[str, Array]:
     """Before version 3, the states of an integer Box had no rows. They get those of a new agent."""
-    if version >= 3 or len(arrays["visits"]) or engine.lends_rows:
+    if version >= 3 or "visits" not in arrays or len(arrays["visits"]) or engine.lends_rows:
         return arrays
     new = engine.snapshot()
     return arrays | {name: new[name] for name, old in arrays.items() if old.ndim > 1 and not len(old)}
@@ -84,14 +84,17 @@ def set_parameters(engine: Engine, source: Parameters | File, exact_match: bool)
             raise ValueError(unknown_name("group of parameters", name, ["policy"]))
         given = dict(source.get("policy", {}))
     else:
-        given = storage.read(source)[1]
+        manifest, arrays = storage.read(source)
+        given = _migrated(arrays, manifest["version"], engine)
     before = engine.snapshot()
     given |= {name: a for name, a in before.items() if name.startswith(_CLOCK)}
-    if exact_match and given.keys() != before.keys():
-        missing, extra = sorted(before.keys() - given.keys()), sorted(given.keys() - before.keys())
+    # An older file may lack arrays that were added since. `restore` refuses it if one of them is needed.
+    missing = sorted(before.keys() - given.keys()) if isinstance(source, Mapping) else []
+    extra = sorted(given.keys() - before.keys())
+    if exact_match and (missing or extra):
         raise ValueError(f"The parameters are not this agent's. Missing: {missing}. Unknown: {extra}.")
     try:
-        engine.restore(before | given)
+        engine.restore(given if exact_match else before | given)
     except Exception:
         engine.restore(before)
         raise

@@ -62,6 +62,15 @@ def test_an_integer_box_from_before_its_states_had_rows_opens():
     assert agent.observe(np.array([0]), 1, 4, None).num_timesteps == 2
 
 
+def test_parameters_come_from_a_file_that_lacks_an_optional_array():
+    contents = saved(make("monte-carlo", CHAIN, learning_rate=1).observe("S4", "exit", 10, None))
+    agent = make("monte-carlo", CHAIN)
+    agent.set_parameters(repacked(contents, lambda _, arrays: arrays.pop("returns.guessed_samples")))
+    assert q_values(agent)[3, 0] == 10
+    with pytest.raises(ValueError, match="no 'visits'"):
+        agent.set_parameters(repacked(contents, lambda _, arrays: arrays.pop("visits")))
+
+
 def test_loading_never_unpickles(monkeypatch):
     contents = saved(make("linear-q", CHAIN, policy_kwargs={"features": position}, seed=0).learn(100))
     for name in ("load", "loads", "Unpickler"):
