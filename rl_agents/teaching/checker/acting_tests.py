@@ -14,7 +14,7 @@ from rl_agents.teaching.checker.learners import StudentLearner, illegal_action
 from rl_agents.teaching.checker.recording import Recorder, Step
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.updates import with_known_values
-from rl_agents.teaching.checker.worlds import ACTIONS, Table
+from rl_agents.teaching.checker.worlds import ACTIONS, Values
 
 _NEARLY_ZERO = 1e-9  # for ε, which code may divide by
 _MOSTLY = 0.85  # which leaves room for a floor under ε
@@ -29,7 +29,7 @@ class Choice:
         self.best = self.best_in(step.before, step.state)
         self.explores = self.action not in self.best
 
-    def best_in(self, table: Table, state: int, among: Iterable[int] = ACTIONS, sign: int = 1) -> list[int]:
+    def best_in(self, table: Values, state: int, among: Iterable[int] = ACTIONS, sign: int = 1) -> list[int]:
         """The legal actions with the highest value in that row of the table, or with `sign=-1` the lowest."""
         row = [0 if math.isnan(value) else sign * value for value in table[state].tolist()]
         actions = [action for action in among if action in self.legal] or self.legal

@@ -121,6 +121,11 @@ def run(jobs: Sequence[Job], workers: int) -> Iterator[tuple[int, list[Result]]]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for place, job in enumerate(jobs):
             Path(folder, str(place)).write_bytes(_pickled(job))
+        if len(jobs) == 1 and _is_a_fresh_command():
+            from rl_agents.teaching.checker.processes import run_jobs
+
+            yield from run_jobs(Path(folder), 1, 1, jobs[0].time_limit)
+            return
         setup = {"folder": folder, "count": len(jobs), "workers": workers, "time_limit": jobs[0].time_limit}
         command = [sys.executable, "-P", "-X", "utf8", "-m", "rl_agents.teaching.checker.processes"]
         command.append(json.dumps(setup | {"path": [os.path.abspath(each) for each in sys.path]}))  # noqa: PTH100
@@ -135,6 +140,11 @@ def run(jobs: Sequence[Job], workers: int) -> Iterator[tuple[int, list[Result]]]
                     yield place, [Result(**result) for result in results]
             finally:
                 process.terminate()
+
+
+def _is_a_fresh_command() -> bool:
+    """Then this process has no threads or data to pass on, and can fork without starting Python again."""
+    return sys.platform == "linux" and Path(sys.argv[0]).name == "course-rl"
 
 
 def _pickled(job: Job) -> bytes:

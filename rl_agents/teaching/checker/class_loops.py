@@ -16,7 +16,7 @@ from rl_agents.teaching.checker.finding import UPDATE_NAMES, Candidate
 from rl_agents.teaching.checker.recording import Recorder
 from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.roles import arguments_for, parameters_of
-from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, N_STATES, TERMINALS, Table
+from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, N_STATES, TERMINALS, Values
 
 _ACT_NAMES = (
     r"act|action|policy|(choose|select|get|pick|sample|take|next)_?action"
@@ -135,7 +135,7 @@ def _part(name: str) -> str | None:
 
 def _reader(
     env: Recorder, value_of: Callable[[int, int], Any], width: int = N_ACTIONS
-) -> Callable[[], Table]:
+) -> Callable[[], Values]:
     """Reads a whole table through a method. Entries for illegal actions need not exist, and count as 0."""
 
     def entries() -> Iterator[float]:

@@ -27,7 +27,7 @@ from rl_agents.teaching.checker.worlds import (
     N_ACTIONS,
     N_FEATURES,
     N_STATES,
-    Table,
+    Values,
     World,
     scripted_world,
 )
@@ -143,7 +143,7 @@ class StudentLearner:
     def _table_among(self, env: Recorder, variables: Iterable[tuple[str, Any]]) -> Any:
         """Its table or, until that has been found, every variable that could be it."""
 
-        def read(value: Any) -> Table | None:
+        def read(value: Any) -> Values | None:
             return (
                 from_weights(value, env.world.features)
                 if self.method == "approximate-q"

@@ -17,8 +17,10 @@ import threading
 import time
 import traceback
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -41,12 +43,16 @@ class _Running:
     deadline: float
 
 
-def run_jobs(folder: Path, count: int, workers: int, time_limit: float) -> None:
-    """Job n is in the file `n` of the folder. It runs in the folder `n.files`, and writes to `n.events`."""
+def run_jobs(folder: Path, count: int, workers: int, time_limit: float) -> Iterator[tuple[int, list[Result]]]:
+    """The number of each job and its results, as they finish.
+
+    Job n is in the file `n` of the folder. It runs in the folder `n.files`, and writes to `n.events`.
+    """
     can_fork = sys.platform == "linux"
     context = multiprocessing.get_context("fork") if can_fork else multiprocessing.get_context("spawn")
-    if can_fork and count > 1:
-        real_world("small-grid")  # once for all of them
+    if can_fork and count > 1:  # what each would otherwise load for itself
+        real_world("small-grid")
+        import_module("rl_agents.diagnosis")
     waiting, running = list(reversed(range(count))), dict[int, _Running]()
     try:
         while waiting or running:
@@ -61,10 +67,8 @@ def run_jobs(folder: Path, count: int, workers: int, time_limit: float) -> None:
                 if wait([sentinel], 0) or not each.process.is_alive() or time.monotonic() > each.deadline:
                     is_late = time.monotonic() > each.deadline
                     _stop(running.pop(sentinel).process)
-                    results = _results(
-                        folder / f"{each.number}.events", is_late, each.process.exitcode, time_limit
-                    )
-                    print(json.dumps([each.number, list(map(vars, results))]), flush=True)
+                    events = folder / f"{each.number}.events"
+                    yield each.number, _results(events, is_late, each.process.exitcode, time_limit)
     finally:
         for each in running.values():
             _stop(each.process)
@@ -72,8 +76,9 @@ def run_jobs(folder: Path, count: int, workers: int, time_limit: float) -> None:
 
 def _stop(process: BaseProcess) -> None:
     """With any processes that it started."""
-    with suppress(AttributeError, OSError):
-        os.killpg(process.pid or 0, signal.SIGKILL) if process.pid else None
+    if process.pid and sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
     process.kill()
     process.join()
 
@@ -145,6 +150,7 @@ def _silence() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
+    sys.stdout = sys.stderr = os.fdopen(nowhere, "w", encoding="utf-8", errors="replace")
     warnings.simplefilter("ignore")
 
 
@@ -153,7 +159,7 @@ def _set_limits(seconds: float, gigabytes: float) -> None:
         return
     import resource
 
-    os.setsid()  # so that its own children can be stopped with it
+    os.setpgid(0, 0)  # so that its own children can be stopped with it
     limits = {
         resource.RLIMIT_CPU: math.ceil(seconds + 0.5),  # for code that never lets another thread run
         resource.RLIMIT_DATA: int(gigabytes * 2**30),
@@ -169,5 +175,6 @@ if __name__ == "__main__":
     setup = json.loads(sys.argv[1])
     sys.path += setup.pop("path")
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(1))
-    run_jobs(Path(setup.pop("folder")), **setup)
+    for finished, results in run_jobs(Path(setup.pop("folder")), **setup):
+        print(json.dumps([finished, list(map(vars, results))]), flush=True)
     os._exit(0)

@@ -136,7 +136,7 @@ class Loader:
                 for part in parts if wanted else ():
                     module = getattr(module, part)
                 return module
-            if not level and (top in sys.modules or find_spec(top)):
+            if not level and _is_installed(top, source.path.parent):
                 try:
                     return builtins.__import__(name, globals, locals, wanted)
                 except ImportError:
@@ -176,3 +176,12 @@ class Loader:
                     module = SimpleNamespace(**{part: module})  # type: ignore[assignment]
                 return module
         return None
+
+
+def _is_installed(name: str, folder: Path) -> bool:
+    """The student's own folder may be on the path too, if the checker was started there."""
+    try:
+        spec = find_spec(name)
+    except ValueError:  # it was put into sys.modules by hand
+        return True
+    return spec is not None and spec.origin is not None and Path(spec.origin).parent != folder

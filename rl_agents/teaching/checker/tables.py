@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.teaching.checker.worlds import N_FEATURES, N_STATES, GridLike, Table
+from rl_agents.teaching.checker.worlds import N_FEATURES, N_STATES, GridLike, Values
 
 _OUR_FOLDER = str(Path(__file__).parent)
 TABLE_NAME = re.compile(r"(?i:^_*(q|v|w|theta)(_|$|[a-z]*(tab|val|func))|value|table|weights)|^Q")
 
 
-def as_table(value: Any, width: int, has_cells: bool = False) -> Table | None:
+def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
     """An array, list, data frame or dict by state or by (state, action), as a table with `width` columns.
 
     With `has_cells`, a state is (row, column).
@@ -67,7 +67,7 @@ def _is_zero(make_default: Any) -> bool:
     )
 
 
-def from_weights(value: Any, features: Table) -> Table | None:
+def from_weights(value: Any, features: Values) -> Values | None:
     """The Q-values that a vector of weights stands for."""
     is_vector = isinstance(value, list | np.ndarray) and len(value) == N_FEATURES
     return features @ value if is_vector and all(isinstance(each, Real) for each in value) else None

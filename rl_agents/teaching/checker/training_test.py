@@ -6,13 +6,14 @@ import numpy as np
 
 from rl_agents.teaching.arithmetic import numeral
 from rl_agents.teaching.checker.learners import StudentLearner
+from rl_agents.teaching.checker.recording import Recorder
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.worlds import (
     ACTIONS,
     N_ACTIONS,
     N_STATES,
     STEPS_TO_CORNER,
-    Table,
+    Values,
     real_world,
     small_grid,
 )
@@ -32,7 +33,6 @@ def learns_the_small_grid(learner: StudentLearner, own_gamma: float | None, is_r
     is_td, gamma = learner.method == "td", own_gamma or _GAMMA
     if not is_td and not learner.can_act:
         raise Untestable("It has no method that chooses an action, so it cannot be trained.")
-    failures = []
     for episodes, alpha, epsilon in (_TD_ATTEMPTS if is_td else _ATTEMPTS)[: None if is_right_so_far else 2]:
         settings = {"gamma": gamma, "alpha": alpha, "epsilon": epsilon}
         run = learner.train(small_grid(is_random_walk=is_td), episodes, episodes, True, **settings)
@@ -40,17 +40,15 @@ def learns_the_small_grid(learner: StudentLearner, own_gamma: float | None, is_r
         expected, actual, is_close = _prediction(table, gamma) if is_td else _control(table)
         if is_close:
             return
-        failures.append((run, expected, actual))
-    run, expected, actual = failures[0]
-    case = f"{len(run.steps):,} steps on small-grid, with γ = {gamma:g}. A longer run fails too."
-    wrong = Wrong(case, expected, actual)
+    case = f"{len(run.steps):,} steps on small-grid, with γ = {gamma:g}."
+    wrong = Wrong(case, expected, actual if is_td else actual + _diagnosis(learner, run, gamma))
     can_be_set = learner.candidate.takes("alpha") and (is_td or learner.candidate.takes("epsilon"))
-    if is_right_so_far and not (can_be_set and len(failures[-1][0].steps) > _ENOUGH_STEPS):
+    if is_right_so_far and not (can_be_set and len(run.steps) > _ENOUGH_STEPS):
         raise Untestable(f"It fell short, but perhaps only as α, ε or the length cannot be set.\n{wrong}")
     raise wrong
 
 
-def _values(policy: Table, gamma: float) -> Table:
+def _values(policy: Values, gamma: float) -> Values:
     """Exact, for a policy of probabilities [state, action]."""
     moves = np.zeros((N_STATES, N_STATES))
     for state, row in real_world("small-grid").P.items():
@@ -59,15 +57,34 @@ def _values(policy: Table, gamma: float) -> Table:
     return np.linalg.solve(np.eye(N_STATES) - gamma * moves, -np.ones(N_STATES))[_LIVE].astype(float)
 
 
-def _prediction(table: Table, gamma: float) -> tuple[str, str, bool]:
+def _prediction(table: Values, gamma: float) -> tuple[str, str, bool]:
     true = _values(np.full((N_STATES, N_ACTIONS), 1 / len(ACTIONS)), gamma)
     error = np.abs(table[_LIVE, 0] - true).mean()
     expected = f"Values near those of the random policy, which average {numeral(round(true.mean(), 2))}."
     return expected, f"They are {error:.3g} off on average.", error < _MOST_ERROR * -true.mean()
 
 
-def _control(table: Table) -> tuple[str, str, bool]:
+def _control(table: Values) -> tuple[str, str, bool]:
     best = -((1 - _GAMMA**STEPS_TO_CORNER) / (1 - _GAMMA))[_LIVE].mean()
     value = _values(np.eye(N_ACTIONS)[table.argmax(axis=1)], _GAMMA).mean()
     expected = f"A greedy policy that is worth about {numeral(round(best, 2))}, the optimum."
     return expected, f"It is worth {numeral(round(value, 2))}.", value > best * (1 + _MOST_LOSS)
+
+
+def _diagnosis(learner: StudentLearner, run: Recorder, gamma: float) -> str:
+    """What `diagnose` makes of the run. Its advice is left out, as the checker chose the settings."""
+    from rl_agents.diagnosis import RunFacts, diagnose
+
+    table, visits = np.nan_to_num(run.table), np.zeros((N_STATES, N_ACTIONS), int)
+    for step in run.steps:
+        visits[step.state, step.action] += 1
+    facts = RunFacts(
+        real_world("small-grid").mdp,
+        gamma,
+        table.argmax(axis=1),
+        time_limit=run.world.time_limit,
+        q_values=table,
+        visits=visits,
+        on_policy=learner.method == "sarsa",
+    )
+    return "".join(f"\nWhy:      {each.evidence}" for each in diagnose(facts).findings)

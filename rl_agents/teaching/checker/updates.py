@@ -13,7 +13,7 @@ from rl_agents.teaching.checker.learners import ALPHA, GAMMA
 from rl_agents.teaching.checker.matching import Slips
 from rl_agents.teaching.checker.recording import Step
 from rl_agents.teaching.checker.report import Wrong
-from rl_agents.teaching.checker.worlds import ACTIONS, FEATURES, N_ACTIONS, N_FEATURES, TERMINALS, Table
+from rl_agents.teaching.checker.worlds import ACTIONS, FEATURES, N_ACTIONS, N_FEATURES, TERMINALS, Values
 from rl_agents.teaching.slips import Sample, Slip, updated_value, updated_weights
 
 _TARGET_TOLERANCE = 0.02  # wide enough for single precision, and far narrower than any mistake
@@ -149,7 +149,7 @@ _READ_STATES = [0, 1, 2]
 _TO_WEIGHTS = np.linalg.pinv(FEATURES[_READ_STATES].reshape(-1, N_FEATURES))
 
 
-def weights_behind(table: Table) -> list[float]:
+def weights_behind(table: Values) -> list[float]:
     """The weights that give these Q-values."""
     return (_TO_WEIGHTS @ table[_READ_STATES].ravel()).tolist()
 

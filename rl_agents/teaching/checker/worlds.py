@@ -23,7 +23,7 @@ from rl_agents.teaching.slips import Outcome
 N_STATES, N_ACTIONS, N_FEATURES = 16, 4, 5
 ACTIONS = list(range(N_ACTIONS))
 TERMINALS = (5, 7, 11, 12, 15)
-Table = NDArray[np.float64]  # [state, action], with one column for state values and NaN where unknown
+Values = NDArray[np.float64]  # [state, action], with one column for state values and NaN where unknown
 
 # FEATURES[state, action] is a vector. It is short, so that approximate Q-learning is stable.
 FEATURES = np.reshape(
@@ -107,7 +107,7 @@ class World:
     starts: list[int]
     move: Callable[[int, int, random.Random], tuple[int, float, bool, bool]]
     legal: Callable[[int], list[int]] = lambda state: list(ACTIONS)
-    features: Table = field(default_factory=lambda: FEATURES)
+    features: Values = field(default_factory=lambda: FEATURES)
     time_limit: int = 50
 
 

@@ -83,3 +83,16 @@ def test_a_starter_asks_to_be_filled_in(examine, starter):
     report = examine(starter.read_text("utf-8"))
     assert "NotImplementedError" in str(report)
     assert (report.method, report.score()) == (starter.stem.replace("_", "-"), 0)
+
+
+def test_a_failure_to_learn_is_diagnosed(examine):
+    class Frozen(solutions.Decaying):
+        def size(self, visits):
+            return self.alpha / visits**4
+
+        def table(self, n_states, n_actions, rng):
+            return rng.normal(-30, 5, (n_states, n_actions))
+
+    (failure,) = [result for result in examine(Frozen, "q-learning").results if result.status != "passed"]
+    assert (failure.name, failure.status) == ("It learns the small grid", "failed")
+    assert "\nWhy:" in failure.detail
