@@ -17,7 +17,7 @@ from rl_agents.teaching.checker.updates import with_known_values
 from rl_agents.teaching.checker.worlds import ACTIONS, Values
 
 _NEARLY_ZERO = 1e-9  # for ε, which code may divide by
-_MOSTLY = 0.85  # which leaves room for a floor under ε
+_MOSTLY = 0.84  # which leaves room for a floor under ε
 _MOST_DEVIATIONS = 5  # that right code strays so far has a chance of under one in a million
 
 
@@ -112,7 +112,7 @@ class ActingTests:
     @cached_property
     def greedy(self) -> list[Choice]:
         """Its choices when it is given ε = 0."""
-        return self._choices(_NEARLY_ZERO, 60)
+        return self._choices(_NEARLY_ZERO, 100)
 
     @cached_property
     def random(self) -> list[Choice]:
@@ -122,7 +122,7 @@ class ActingTests:
     @cached_property
     def early(self) -> list[Choice]:
         """Its choices in the first few episodes with ε = 1, before any decay has gone far."""
-        return [choice for seed in range(2, 22) for choice in self._choices(1.0, 4, seed)]
+        return [choice for seed in range(2, 42) for choice in self._choices(1.0, 5, seed)]
 
     @cached_property
     def has_epsilon(self) -> bool:
@@ -143,15 +143,14 @@ class ActingTests:
             raise illegal_action(run)
         misses = [choice for choice in choices if choice.explores]
         right = 1 - len(misses) / max(1, len(choices))
-        # Where only some actions are legal, a wrong way has too many forms to list.
-        plain = [choice for choice in choices if len(choice.legal) == len(ACTIONS)]
-        least = 0.98 if self.has_epsilon else _MOSTLY
-        fitting = (name for name, could in _WRONG_CHOICES if _share(map(could, plain)) >= least)
-        mistake = (
-            next(fitting, None)
-            if _share(c.explores for c in plain) > (0.05 if self.has_epsilon else 0.3)
-            else None
-        )
+        mistake = None
+        if right < (_MOSTLY if self.has_epsilon else 0.7):
+            # Where only some actions are legal, a wrong way has too many forms to list.
+            plain = [choice for choice in choices if len(choice.legal) == len(ACTIONS)]
+            least = 0.95 if self.has_epsilon else _MOSTLY
+            mistake = next(
+                (name for name, could in _WRONG_CHOICES if _share(map(could, plain)) >= least), None
+            )
         if self.has_epsilon and _epsilon(choices) > _epsilon(self.random) + 0.5 and not mistake:
             mistake = "epsilon-reversed"
         if mistake or (self.has_epsilon and right < _MOSTLY):

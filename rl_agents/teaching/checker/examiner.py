@@ -43,6 +43,7 @@ from rl_envs.support.names import unknown_name
 _PACKAGE = str(Path(rl_agents.__file__).parent)
 _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 _LONGEST_MESSAGE = 2000
+_MISMATCHES = (AttributeError, TypeError, ValueError, LookupError, AssertionError, FileNotFoundError)
 _LEARNERS = ("q-learning", "sarsa", "td")
 # What passes unless the instructor says otherwise is what is valid where each form is used.
 _FORBIDDEN = {PLAIN: {"zero-terminal-row"}, BERKELEY: {"in-place-sweep"}}
@@ -225,7 +226,7 @@ def _may_be_a_mismatch(candidate: Candidate, error: BaseException) -> bool:
         return True
     if candidate.form in (PLAIN, BERKELEY) or candidate.suits_our_worlds:
         return False
-    return isinstance(error, AttributeError | TypeError | ValueError | LookupError | AssertionError | OSError)
+    return isinstance(error, _MISMATCHES)
 
 
 def students_lines(stack: traceback.StackSummary) -> str:

@@ -6,7 +6,7 @@ import ast
 import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -103,55 +103,71 @@ class Candidate:
     def call(self, offers: Mapping[str, Any]) -> Any:
         """Call the function, or make an instance of the class and call its loop if it has one."""
         code = self.loaded(offers)
-        unknown = {name: value for name, value in self.options.items() if name not in self.parameters}
-        if not any(each.kind is each.VAR_KEYWORD for each in inspect.signature(code).parameters.values()):
-            if self.form == PLAIN and unknown:
-                raise Untestable(f"{self.name} has no option {next(iter(unknown))!r}.")
-            unknown = {}
-        elif self.form == PLAIN:
-            unknown = {
-                role: offers[role]
-                for role in offers.keys() - set(map(role_of, self.parameters))
-                if role in SUPPLIED
-            } | unknown
-        result = code(**arguments_for(code, offers, self.options), **unknown)
+        result = code(**arguments_for(code, offers, self.options), **self._for_keywords(code, offers))
         if self.attribute:
             loop = getattr(result, self.attribute)
             result = loop(**arguments_for(loop, offers, self.options))
         return list(result)[-1] if inspect.isgenerator(result) else result
 
+    def _for_keywords(self, code: Any, offers: Mapping[str, Any]) -> dict[str, Any]:
+        """For its **kwargs: the other options and, as in `train`, all that our own classes may name."""
+        others = {name: value for name, value in self.options.items() if name not in self.parameters}
+        if not inspect.getfullargspec(code).varkw:
+            if self.form == PLAIN and others:
+                raise Untestable(f"{self.name} has no option {next(iter(others))!r}.")
+            return {}
+        taken = set(map(role_of, self.parameters))
+        supplied = [role for role in SUPPLIED if self.form == PLAIN and role in offers and role not in taken]
+        return {role: offers[role] for role in supplied} | others
+
 
 def candidates_in(source: Source, only: str = "") -> Iterator[Candidate]:
     """Those in a file, or else the one that is named by `only`."""
-    wanted = [s for s in source.statements if only in s.writes][-1:] if only else source.definitions.values()
-    parents = {base.id for s in wanted for base in getattr(s.node, "bases", ()) if isinstance(base, ast.Name)}
-    for statement in wanted:
-        name, missing = only or next(iter(statement.writes)), dict[str, None]()
-        load = partial(_load, source, statement, name, missing)
-        named = method_named(name)
-        if isinstance(statement.node, ast.FunctionDef):
-            trains = source.trains(statement)
-            if named is None and not trains and _is_a_whole_planner(source, statement):
-                named = "policy-iteration" if "polic" in name.casefold() else "value-iteration"
-            is_helper = (
-                re.search(_HELPER_NAMES, _words(name)) and named != "td"
-            )  # TD is also called evaluation
-            if only or ((trains or named in PLANNERS) and not is_helper):
-                yield Candidate(name, LOOP, named, load, missing=missing)
-        elif (code := load({}, {})) is not None:
-            for candidate in candidates_of(code, name, _loops_in(source, statement)):
-                candidate.missing = missing
-                if candidate.form != PLAIN:
-                    candidate.load = load
-                elif source.path.suffix.casefold() == ".py":
-                    candidate.load = _whole_file(source, statement, name)
-                if only or candidate.method or name not in parents:  # a base that others build on
-                    yield candidate
-    for statement in () if only else source.statements:
+    if only:
+        yield from _defined_by(
+            source, [s for s in source.statements if only in s.writes][-1], only, is_chosen=True
+        )
+        return
+    for name, statement in source.definitions.items():
+        if not _is_only_a_base(source, name):
+            yield from _defined_by(source, statement, name, is_chosen=False)
+    for statement in source.statements:
         if isinstance(statement.node, ast.For | ast.While) and steps_an_env(statement.node):
-            missing = {}
+            missing: dict[str, None] = {}
             script = partial(_script, source, statement, missing)
             yield Candidate(f"the loop at line {statement.node.lineno}", LOOP, None, script, missing=missing)
+
+
+def _is_only_a_base(source: Source, name: str) -> bool:
+    """Whether another class builds on it, and is not a different method."""
+    heirs = [
+        heir
+        for heir, statement in source.definitions.items()
+        if heir != name and name in [getattr(base, "id", "") for base in getattr(statement.node, "bases", ())]
+    ]
+    return any(
+        method_named(name) is None or method_named(heir) in (None, method_named(name)) for heir in heirs
+    )
+
+
+def _defined_by(source: Source, statement: Statement, name: str, is_chosen: bool) -> Iterator[Candidate]:
+    missing: dict[str, None] = {}
+    load, named = partial(_load, source, statement, name, missing), method_named(name)
+    if isinstance(statement.node, ast.FunctionDef):
+        trains = source.trains(statement)
+        if named is None and not trains and _is_a_whole_planner(source, statement):
+            named = "policy-iteration" if "polic" in name.casefold() else "value-iteration"
+        # TD's own name may say "evaluate".
+        is_helper = re.search(_HELPER_NAMES, _words(name)) and named != "td"
+        if is_chosen or ((trains or named in PLANNERS) and not is_helper):
+            yield Candidate(name, LOOP, named, load, missing=missing)
+    elif (code := load({}, {})) is not None:
+        for candidate in candidates_of(code, name, _loops_in(source, statement)):
+            if candidate.form != PLAIN:
+                candidate.load = load
+            elif source.path.suffix.casefold() == ".py":
+                candidate.load = _whole_file(source, statement, name)
+            yield replace(candidate, missing=missing)
 
 
 def candidates_of(code: Any, name: str, loops: list[str] | None = None) -> Iterator[Candidate]:
@@ -159,13 +175,16 @@ def candidates_of(code: Any, name: str, loops: list[str] | None = None) -> Itera
     named = method_named(name)
     found = partial(Candidate, name, load=lambda outer, inner: code)
     methods = [each for each in dir(code) if inspect.isfunction(getattr(code, each, None))]
+    # Our own classes are never given the world. Other people's may use the same names for their methods.
+    has_a_world = loops or ("__init__" in methods and {"env", "P"} & set(map(role_of, parameters_of(code))))
+    ours = [] if has_a_world else methods
     if inspect.isfunction(code):
         yield found(LOOP, named)
-    elif "sweep" in methods and len(parameters_of(code.sweep)) == 3:
+    elif "sweep" in ours and len(parameters_of(code.sweep)) == 3:
         yield found(PLAIN, "value-iteration")
-    elif {"evaluate", "improve"} <= set(methods) and len(parameters_of(code.improve)) == 3:
+    elif {"evaluate", "improve"} <= set(ours) and len(parameters_of(code.improve)) == 3:
         yield found(PLAIN, "policy-iteration")
-    elif "update" in methods and len(parameters_of(code.update)) == 2:
+    elif "update" in ours and len(parameters_of(code.update)) == 2:
         is_linear = "features" in parameters_of(code)
         is_td = "value" in methods and "q_value" not in methods and named is None
         yield found(PLAIN, "approximate-q" if is_linear and named != OTHER else "td" if is_td else named)

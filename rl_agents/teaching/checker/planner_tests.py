@@ -27,7 +27,7 @@ from rl_agents.teaching.checker.backups import (
 from rl_agents.teaching.checker.finding import BERKELEY, LOOP, PLAIN
 from rl_agents.teaching.checker.learners import GAMMA
 from rl_agents.teaching.checker.matching import Slips, simplest_explanation
-from rl_agents.teaching.checker.planners import LIVE, StudentPlanner
+from rl_agents.teaching.checker.planners import LIVE, Plan, StudentPlanner
 from rl_agents.teaching.checker.report import NotRun, Untestable, Wrong
 from rl_agents.teaching.checker.worlds import N_STATES, random_model, real_world
 from rl_agents.teaching.slips import SLIPS, Model, Slip, action_values, backed_up
@@ -63,6 +63,7 @@ class PlannerTests:
         self.topics += ["terminal"] * ("zero-terminal-row" in forbidden and self.form != BERKELEY)
         self.topics += ["legal"] * (self.form != LOOP) + ["whole"]
         self.gamma = GAMMA
+        self.plans: dict[str, Plan] = {}  # by topic
 
     def foundation(self) -> tuple[str, Callable[[], None]]:
         """The test that the code runs, and that its answer can be read."""
@@ -83,7 +84,7 @@ class PlannerTests:
         }
         if self.forbids_in_place:
             tests["A sweep reads only the old values"] = self._reads_old_values
-        if "plans" in vars(self) and self.plans["whole"].policy:
+        if self.plans and self.plans["whole"].policy:
             tests["The policy is greedy for the values"] = self._is_greedy
         return tests | {"It solves FrozenLake": self._solves_frozen_lake}
 

@@ -11,6 +11,7 @@ import math
 import multiprocessing
 import os
 import pickle
+import shutil
 import signal
 import sys
 import threading
@@ -31,8 +32,10 @@ from rl_agents.teaching.checker.examiner import Examiner, students_lines
 from rl_agents.teaching.checker.report import FAILED, LOADING, Result
 from rl_agents.teaching.checker.worlds import real_world
 
-# The limit is on the processor's time, so that a busy machine fails nobody. This is for code that only waits.
+# The child keeps the limit itself, in the processor's time, so that a busy machine fails nobody.
+# It is stopped from outside only long after that.
 _WAITING_FACTOR, _START_SECONDS = 4, 10
+_TICK = 0.1
 _LARGEST_FILE = 100 * 2**20
 
 
@@ -67,6 +70,7 @@ def run_jobs(folder: Path, count: int, workers: int, time_limit: float) -> Itera
                 if wait([sentinel], 0) or not each.process.is_alive() or time.monotonic() > each.deadline:
                     is_late = time.monotonic() > each.deadline
                     _stop(running.pop(sentinel).process)
+                    shutil.rmtree(folder / f"{each.number}.files", ignore_errors=True)
                     events = folder / f"{each.number}.events"
                     yield each.number, _results(events, is_late, each.process.exitcode, time_limit)
     finally:
@@ -121,8 +125,11 @@ def _examine(job_file: Path) -> None:
         os._exit(0)
 
     def watch() -> None:
-        while time.process_time() < deadline:
-            real_sleep(0.05)
+        """Time that is spent waiting, as on a lock, counts too."""
+        nonlocal deadline
+        while (used := time.process_time()) < deadline:
+            real_sleep(_TICK)
+            deadline -= _TICK * (time.process_time() - used < _TICK / 20)
         give_up()
 
     def sleep(seconds: float) -> None:

@@ -21,7 +21,7 @@ from rl_agents.teaching.checker.worlds import (
 NAME = "It learns the small grid"
 _GAMMA = 0.9
 # Episodes, α and ε. Most need only the first. The others are for a low start, or an α that falls fast.
-_ATTEMPTS = ((150, 0.25, 0.2), (500, 0.9, 0.3), (1000, 0.25, 0.6))
+_ATTEMPTS = ((200, 0.25, 0.2), (500, 0.9, 0.3), (1000, 0.25, 0.6))
 _TD_ATTEMPTS = ((100, 0.1, 1), (300, 0.9, 1))
 _ENOUGH_STEPS = 2000
 _LIVE = slice(1, N_STATES - 1)

@@ -122,7 +122,7 @@ class UpdateTests:
             raise Untestable(f"It made only {len(run.steps)} steps that could be read.")
         if self.method == "approximate-q":
             return self._is_linear()
-        if all(not np.nansum(step.after % 1) for step in run.steps):
+        if all(not np.nansum(step.after % 1) and np.nanmax(abs(step.after)) < 1e6 for step in run.steps):
             raise self.updates[0].wrong(self.alpha or ALPHA, GAMMA, "whole-numbers")
         for step in (step for step in run.steps if step.next_action is None):
             self._changes_only_its_own(step)

@@ -2,31 +2,28 @@
 
 import csv
 import json
+import subprocess
 import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
 import rl_agents
-from rl_agents.cli import main
 from rl_agents.teaching.checker.grading import grade
 
 TIME_LIMIT_AS_END = "step.terminated |= step.truncated\n        UPDATE"
-
-
-def run(*arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main(["check", *map(str, arguments)])
-    return stopped.value.code
 
 
 def rows_of(path):
     return list(csv.DictReader(path.read_text("utf-8").splitlines()))
 
 
-def test_a_noisy_file_gives_gradescopes_format_without_torch(homework, capfd):
+def test_a_noisy_file_gives_gradescopes_format_without_torch(homework, run):
     body = f"print('{{'); assert not {{'torch', 'numba'}} & set(sys.modules)\n        {TIME_LIMIT_AS_END}"
-    assert run(homework(body, "import sys\nprint('hello')\n"), "--json", "--points", 20) == 0
-    results = json.loads(capfd.readouterr().out)
+    status, output, _ = run("check", homework(body, "import sys\nprint('hello')\n"), "--json", "--points", 20)
+    results = json.loads(output)
+    assert status == 0
     assert results["score"] == 18 == sum(test["score"] for test in results["tests"])
     (failed,) = [test for test in results["tests"] if test["status"] == "failed"]
     assert (failed["max_score"], failed["extra_data"]) == (2, {"misconception": "time-limit-as-terminal"})
@@ -62,6 +59,7 @@ def test_each_hostile_file_costs_only_its_own_marks(tmp_path, homework):
         "prints": ("while True: print('x' * 1000)", "too-slow", "print('x'"),
         "sleeps": ("import time; time.sleep(100)", "too-slow", "sleep(100)"),
         "holds the lock": ("9 ** 9 ** 9", "too-slow", "had not finished"),
+        "waits": ("import threading; threading.Event().wait()", "too-slow", "wait()"),
         "dies": ("import os; os._exit(3)", "crash", "status 3"),
         "exits": ("raise SystemExit(0)", "crash", "SystemExit"),
         "asks": ("input()", "crash", "EOFError"),
@@ -73,7 +71,7 @@ def test_each_hostile_file_costs_only_its_own_marks(tmp_path, homework):
     for name, (body, _, _) in bodies.items():
         homework(body, name=f"{name}.py")
     homework(before="raise OSError('at the top')\n", name="top.py")
-    reports = grade(tmp_path, time_limit=0.5).reports
+    reports = grade(tmp_path, time_limit=0.4, workers=3).reports
     for name, (_, misconception, shown) in bodies.items():
         report = reports[f"{name}.py"]
         assert (report.score(), report.misconceptions) == (0, [misconception]), report
@@ -81,7 +79,7 @@ def test_each_hostile_file_costs_only_its_own_marks(tmp_path, homework):
     assert "at the top" in str(reports["top.py"])
 
 
-def test_a_class_is_graded_into_a_folder(tmp_path, homework, capsys):
+def test_a_class_is_graded_into_a_folder(tmp_path, homework, run):
     names = ["=1+1.py", 'Zoë, "Z".py', "a?.py", "A_.py", "random.py"] if sys.platform == "linux" else ["a.py"]
     for name in names:
         homework("open('litter', 'w').close()\n        UPDATE", name=f"class/{name}")
@@ -90,8 +88,9 @@ def test_a_class_is_graded_into_a_folder(tmp_path, homework, capsys):
     homework(name="class/.ipynb_checkpoints/old.py")
     (tmp_path / "class" / "di.py").write_text("x = 1")
     (tmp_path / "class" / "ed.zip").write_text("")
-    assert run(tmp_path / "class", "--method", "q-learning", "--points", 10) == 0
-    assert "ed.zip" in capsys.readouterr().out
+    status, output, _ = run("check", tmp_path / "class", "--method", "q-learning", "--points", 10)
+    assert status == 0
+    assert "ed.zip" in output
 
     out = tmp_path / "class-grades"
     rows = {row["submission"]: row for row in rows_of(out / "scores.csv")}
@@ -103,5 +102,13 @@ def test_a_class_is_graded_into_a_folder(tmp_path, homework, capsys):
     counts = {row["misconception"]: row["students"] for row in rows_of(out / "misconceptions.csv")}
     assert counts == {"time-limit-as-terminal": "1", "crash": "1"}
     assert not list(tmp_path.rglob("litter"))
-    assert run(tmp_path / "class") == 1
-    assert "exists already" in capsys.readouterr().err
+    assert "exists already" in run("check", tmp_path / "class")[2]
+
+
+def test_the_installed_command_shows_a_failure_and_none_of_the_codes_prints(homework):
+    command = Path(sysconfig.get_path("scripts"), "course-rl")
+    path = homework(f"print('noise')\n        {TIME_LIMIT_AS_END}")
+    finished = subprocess.run([command, "check", path], capture_output=True, encoding="utf-8")
+    assert finished.returncode == 1
+    assert "noise" not in finished.stdout + finished.stderr
+    assert "FAILED    A time limit is not the end" in finished.stdout

@@ -85,6 +85,14 @@ def test_a_starter_asks_to_be_filled_in(examine, starter):
     assert (report.method, report.score()) == (starter.stem.replace("_", "-"), 0)
 
 
+def test_the_class_that_fills_in_a_starter_is_the_one_checked(examine, homework):
+    starter = (STARTERS / "q_learning.py").read_text("utf-8")
+    update = homework().read_text("utf-8").partition("    def update")[2]
+    assert (
+        examine(f"{starter}\nclass MyFinishedQLearning(MyQLearning):\n    def update{update}").score() == 100
+    )
+
+
 def test_a_failure_to_learn_is_diagnosed(examine):
     class Frozen(solutions.Decaying):
         def size(self, visits):
