@@ -1,0 +1,52 @@
+"""Blackjack and a discretised CartPole, each by value iteration, policy iteration, SARSA and Q-learning.
+
+`python assignment.py` prints the results, and writes its figures into the current folder.
+"""
+
+import gymnasium as gym
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
+
+import rl_agents
+import rl_envs
+
+LEARNERS = ["sarsa", "q-learning"]
+
+
+def blackjack():
+    return gym.make("Blackjack-v1")
+
+
+def cartpole():
+    return rl_envs.discretize(gym.make("CartPole-v1"))
+
+
+def study(world, model, gamma, steps, seeds):
+    name = world.__name__
+
+    planned = [rl_agents.value_iteration(model, gamma), rl_agents.policy_iteration(model, gamma)]
+    rl_agents.plot_convergence(planned, f"{name}-convergence.png")
+    for solution in planned:
+        mean, _ = evaluate_policy(solution, Monitor(world()), n_eval_episodes=steps // 100 if model.exact else 10)
+        print(f"\n{name}: {solution.summary()}\nMean return in the real env: {mean:.3f}")
+        solution.plot(f"{name}-{solution.method}.png")
+
+    settings = {"seeds": seeds, "steps": steps, "gamma": gamma}
+    results = rl_agents.compare(LEARNERS, world, model=model, **settings)
+    print(results)
+    results.plot("overview", f"{name}-learning.png")
+    results.plot("maps", f"{name}-maps.png")
+
+    swept = rl_agents.compare(LEARNERS, world, grid={"learning_rate": [0.01, 0.1, 0.5]}, **settings)
+    print(swept)
+    swept.plot("sweep", f"{name}-sweep.png")
+
+
+def main(steps=500_000, seeds=5, samples=100):
+    study(blackjack, rl_envs.tabulate(blackjack()), 1.0, steps, seeds)
+    # CartPole's state is continuous, so the model of its bins can only be estimated.
+    study(cartpole, rl_envs.tabulate(cartpole(), samples=samples), 0.99, steps, seeds)
+
+
+if __name__ == "__main__":
+    main()
