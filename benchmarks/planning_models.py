@@ -262,6 +262,7 @@ TUNED_ON = {
     "forest of 100,000 ages": partial(forest, 100_000, 0.96),
     "savings, 200 assets × 7 incomes": partial(savings, 200, 7, 0.96),
     "random, 50,000 states × 4 × 5": partial(garnet, 50_000, 4, 5, 0.99),
+    "random, 2,000 states × 200 × 5": partial(garnet, 2000, 200, 5, 0.99),
     "dense, 400 states × 10": partial(garnet, 400, 10, 400, 0.95),
     "200×200 slippery grid": partial(slippery_grid, 200, 0.99),
     "120×120 grid with walls and pits": partial(walled_grid, 120, 0.95),

@@ -21,14 +21,16 @@ def cartpole():
     return rl_envs.discretize(gym.make("CartPole-v1"))
 
 
-def study(world, model, gamma, steps, seeds):
+def study(world, model, gamma, episodes, steps, seeds):
     name = world.__name__
 
     planned = [rl_agents.value_iteration(model, gamma), rl_agents.policy_iteration(model, gamma)]
     rl_agents.plot_convergence(planned, f"{name}-convergence.png")
     for solution in planned:
-        mean, _ = evaluate_policy(solution, Monitor(world()), n_eval_episodes=steps // 100 if model.exact else 10)
-        print(f"\n{name}: {solution.summary()}\nMean return in the real env: {mean:.3f}")
+        mean, spread = evaluate_policy(solution, Monitor(world()), episodes)
+        print(
+            f"\n{name}: {solution.summary()}\nReturn in play: {mean:.3f} ± {2 * spread / episodes**0.5:.3f}"
+        )
         solution.plot(f"{name}-{solution.method}.png")
 
     settings = {"seeds": seeds, "steps": steps, "gamma": gamma}
@@ -43,9 +45,9 @@ def study(world, model, gamma, steps, seeds):
 
 
 def main(steps=500_000, seeds=5, samples=100):
-    study(blackjack, rl_envs.tabulate(blackjack()), 1.0, steps, seeds)
+    study(blackjack, rl_envs.tabulate(blackjack()), 1.0, 20_000, steps, seeds)
     # CartPole's state is continuous, so the model of its bins can only be estimated.
-    study(cartpole, rl_envs.tabulate(cartpole(), samples=samples), 0.99, steps, seeds)
+    study(cartpole, rl_envs.tabulate(cartpole(), samples=samples), 0.99, 20, steps, seeds)
 
 
 if __name__ == "__main__":

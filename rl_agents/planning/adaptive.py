@@ -15,7 +15,8 @@ from rl_agents.planning.loops import ending_policy
 from rl_agents.planning.model import Model
 from rl_agents.planning.sweeper import Sweeper, settled_change
 
-_MOST_ROUNDS = 500
+_MOST_ROUNDS, _MOST_CLIMBS = 500, 30
+_MANY_ACTIONS = 64
 # In a small model, sweeps over this many outcomes cost no more than setting up one evaluation.
 _OUTCOMES_PER_ROUND, _MOST_SWEEPS_PER_ROUND = 100_000, 32
 
@@ -69,6 +70,8 @@ def iterate_adaptively(
             chain = model.following(sweeper.policy)
         residual = max(progress.residual_to_reach(model, chain), enough / 2)
         sweeper.values[:] = chain_values(chain, gamma, sweeper.values, residual)
+        if sweeper.switched and not model.is_small and model.n_actions > _MANY_ACTIONS:
+            chain = _climb(sweeper, chain, enough)
     return sweeper
 
 
@@ -79,6 +82,21 @@ def far_sighted(model: Model, recorder: Recorder) -> Sweeper:
         ending = ending_policy(model, model.legal, np.zeros_like(model.ends))
         start = np.where(ending < 0, model.reward.argmax(axis=1), ending)
     return iterate_adaptively(model, 1 - 2.0**-20, 1e-7 * largest(best(model.reward)), recorder, start)
+
+
+def _climb(sweeper: Sweeper, chain: Model, enough: float) -> Model:
+    """Policy iteration that tries only the actions next to the present one. Returns the new policy's chain.
+
+    Where actions are amounts, such as what to save or to order, this finds the best at little cost.
+    """
+    model, gamma = sweeper.model, sweeper.gamma
+    for _ in range(_MOST_CLIMBS):
+        change, switched = model.runner(kernels.climb)(gamma, sweeper.values, sweeper.policy)
+        if not switched:
+            break
+        chain = model.following(sweeper.policy)
+        sweeper.values[:] = chain_values(chain, gamma, sweeper.values, max(change / 20, enough / 2))
+    return chain
 
 
 def _sweep_in_place(sweeper: Sweeper) -> None:

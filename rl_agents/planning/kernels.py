@@ -17,6 +17,8 @@ from rl_envs.support.jit import Kernel, vectorised
 
 ONE, TWO, THREE, FOUR = (np.uint64(n) for n in (1, 2, 3, 4))
 FEW = 8  # Numba unrolls loops over ranges up to this long
+LONG_ROW = 100  # outcomes. From here BLAS is worth calling
+_LONGEST_ROW_ON_ONE_THREAD = 10_000  # past this, BLAS's own threads would change its rounding
 ROW_SUM_ERROR = 1e-12  # an MDP's probabilities sum to 1 within this
 
 
@@ -32,6 +34,7 @@ class Problem(NamedTuple):
     outcomes: Sized  # a range over the longest list of outcomes, if that is short
     rounding: float  # the most that floating point adds to a backup, relative to the largest value
     can_end: bool
+    ascending: bool  # each pair's next states are known to be in increasing order
 
 
 def expected_value(problem: Problem, values: Floats, pair: int | np.uint64) -> float:
@@ -45,7 +48,11 @@ def expected_value(problem: Problem, values: Floats, pair: int | np.uint64) -> f
             at += ONE
         return total
     if len(problem.outcomes) == 0 and len(problem.pair) == 0:
-        # Four sums at a time are faster. They round differently from NumPy, so only large models use them.
+        # These two ways are faster, but round differently from NumPy, so only large models use them.
+        if problem.ascending and LONG_ROW <= end - at <= _LONGEST_ROW_ON_ONE_THREAD:
+            low, high = next_state[at], next_state[end - ONE] + ONE
+            if high - low == end - at:  # the next states are consecutive, as in a dense matrix
+                return np.dot(weight[at:end], values[low:high])
         second = third = fourth = 0.0
         while at + FOUR <= end:
             total += weight[at] * values[next_state[at]]
@@ -110,6 +117,7 @@ def improve(
     top: Floats,
     policy: Indices,
     ceilings: Floats,
+    rivals: NDArray[np.uint64],
     drift: float,
     first: int,
     last: int,
@@ -117,30 +125,30 @@ def improve(
     """`top` ← max_a Q(s,a), and make `policy` greedy. A tie keeps its action. Returns how many switched.
 
     No Q-value is above its `ceilings` entry plus `drift`, so most need not be worked out at all
-    (action elimination: Hastings and van Nunen, 1977).
+    (action elimination: Hastings and van Nunen, 1977). `rivals` is space to list the others.
     """
     n_actions, switched = np.uint64(len(problem.actions)), 0
     for state in range(np.uint64(first), np.uint64(last)):
         row = state * n_actions
         kept = choice = row + np.uint64(policy[state])
         own = best = -np.inf
-        if (
-            0 < len(problem.actions) * len(problem.outcomes) <= FEW * FEW
-        ):  # too little work to be worth skipping
+        if 0 < len(problem.actions) * len(problem.outcomes) <= FEW * FEW:  # too few to be worth skipping
             for action in range(n_actions):
                 pair = row + action
                 q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
                 own, choice, best = q if pair == kept else own, pair if q > best else choice, max(best, q)
         else:
             own = best = problem.reward[kept] + gamma * expected_value(problem, values, kept)
+            ceilings[kept], count = -np.inf, np.uint64(0)
+            for action in range(n_actions):  # listing them first has no branch to mispredict
+                rivals[count] = action
+                count += np.uint64(ceilings[row + action] >= own - drift)
             ceilings[kept] = own - drift
-            for action in range(n_actions):
-                pair = row + action
-                if ceilings[pair] >= best - drift and pair != kept:
-                    q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
-                    ceilings[pair] = q - drift
-                    if q > best:
-                        choice, best = pair, q
+            for rival in range(count):
+                pair = row + rivals[rival]
+                q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
+                ceilings[pair] = q - drift
+                choice, best = pair if q > best else choice, max(best, q)
         is_beaten = own < best - problem.rounding * abs(best)
         top[state], policy[state] = best, (choice if is_beaten else kept) - row
         switched += is_beaten
@@ -160,6 +168,7 @@ def improve_repeatedly(
     turns: Floats,
     policy: Indices,
     ceilings: Floats,
+    rivals: NDArray[np.uint64],
     log: Floats,
     policies: NDArray[np.int32],
     turn: int,
@@ -175,7 +184,7 @@ def improve_repeatedly(
     """
     for count in range(len(log)):
         values, top = turns[(turn + count) & 1], turns[(turn + count + 1) & 1]
-        switched = improve(problem, gamma, values, top, policy, ceilings, drift, first, last)
+        switched = improve(problem, gamma, values, top, policy, ceilings, rivals, drift, first, last)
         low, high, size = compare(problem, values, top, first, last)
         row = log[count]
         row[0], row[1], row[2], row[3], row[4] = low, high, size, switched, drift
@@ -185,6 +194,28 @@ def improve_repeatedly(
             return count + 1
         drift = drifted(problem, gamma, drift, high, size)
     return len(log)
+
+
+@Kernel
+def climb(problem: Problem, gamma: float, values: Floats, policy: Indices) -> tuple[float, int]:
+    """Move each state's action up or down, one at a time, for as long as that raises its Q-value.
+
+    Returns the largest gain over `values`, and how many actions switched.
+    """
+    n_actions, change, switched = len(problem.reward) // len(values), 0.0, 0
+    for state in range(len(values)):
+        row, choice = state * n_actions, policy[state]
+        best = problem.reward[row + choice] + gamma * expected_value(problem, values, np.uint64(row + choice))
+        for step in (1, -1):
+            while 0 <= choice + step < n_actions:
+                pair = np.uint64(row + choice + step)
+                q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
+                if q <= best + problem.rounding * abs(best):
+                    break
+                best, choice = q, choice + step
+        change, switched = max(change, best - values[state]), switched + (choice != policy[state])
+        policy[state] = choice
+    return change, switched
 
 
 @Kernel

@@ -34,6 +34,7 @@ class Model:
     weight: Floats  # by outcome: its probability, or 0 if it ends the episode
     name_of: Callable[[int], str]
     is_small: bool  # it starts in NumPy. So do its chains
+    ascending: bool  # see `kernels.Problem`
     _runners: dict[Kernel, Runner] = field(default_factory=dict, init=False)
 
     def q_values(self, values: Floats, gamma: float) -> Floats:
@@ -73,7 +74,8 @@ class Model:
         if policy.ndim == 2:
             weight *= policy.take(pairs).repeat(counts)
             offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
-        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, self.name_of, self.is_small)
+        facts = self.name_of, self.is_small, self.ascending and policy.ndim == 1
+        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, *facts)
 
     def stopped_at(self, pairs: Flags) -> Model:
         """The same model, except that the episode ends after each of `pairs` [s, a]."""
@@ -108,6 +110,7 @@ class Model:
                 outcomes=range(self.most_outcomes if is_unrolled else 0),
                 rounding=self.relative_rounding,
                 can_end=self.can_end,
+                ascending=self.ascending,
             )
             runner = self._runners[kernel] = Runner(kernel, problem, work or self.weight.size, self.is_small)
         return runner
@@ -175,7 +178,14 @@ def model_of(mdp: MDP) -> Model:
     moves = mdp.offsets.astype(np.uint32), mdp.next_state, weight
     given = mdp.pair_reward
     reward = np.empty(ends.shape) if given is None else np.where(mdp.legal, given, -np.inf)
-    model = Model(reward, ends, *moves, lambda state: labels.names[state], is_small)
+    model = Model(
+        reward,
+        ends,
+        *moves,
+        lambda state: labels.names[state],
+        is_small,
+        not is_small and _has_ordered_rows(mdp),
+    )
     if given is None:
         size = max(model.runner(kernels.average).over(ends.size, mdp.probability, mdp.reward))
     else:
@@ -185,3 +195,13 @@ def model_of(mdp: MDP) -> Model:
     if is_small:
         _small_models[mdp] = model
     return model
+
+
+def _has_ordered_rows(mdp: MDP) -> bool:
+    """Whether each pair's next states are in increasing order, in a model whose pairs have many."""
+    there = mdp.next_state
+    if there.size < kernels.LONG_ROW * np.count_nonzero(mdp.legal):
+        return False
+    falls = np.append(there[1:] <= there[:-1], False)
+    falls[mdp.offsets[1:] - 1] = False  # from one pair to the next
+    return not falls.any()

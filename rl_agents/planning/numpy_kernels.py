@@ -35,6 +35,7 @@ def improve(
     top: Floats,
     policy: Indices,
     ceilings: Floats,
+    rivals: Any,
     drift: float,
     first: int,
     last: int,

@@ -57,7 +57,10 @@ class Sweeper:
         logs = np.empty((runner.threads, most if runner.threads == 1 else 1, 5))
         policies = np.empty((0 if stages is None else len(logs[0]), model.n_states), np.int32)
         shared = self.gamma, self._turns, self.policy, self._ceilings
-        arguments = [(*shared, log, policies, self._turn, drift, enough) for log in logs]
+        arguments = [
+            (*shared, np.empty(model.n_actions, np.uint64), log, policies, self._turn, drift, enough)
+            for log in logs
+        ]
         count = runner.in_parts(model.n_states, arguments)[0]
         if runner.threads > 1:
             logs[0, 0, :4] = logs[:, 0, 0].min(), *logs[:, 0, 1:3].max(axis=0), logs[:, 0, 3].sum()

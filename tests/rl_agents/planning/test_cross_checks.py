@@ -124,6 +124,15 @@ def test_the_routes_for_large_models(reach, gamma, ending, monkeypatch):
     assert_solved(mdp, gamma, linear_program(mdp, gamma), METHODS)
 
 
+def test_a_dense_model_with_many_actions():
+    rng = np.random.default_rng(0)
+    P, R = rng.dirichlet(np.full(100, 0.3), (100, 70)), rng.normal(size=(100, 70)).cumsum(axis=1) / 9
+    solution, values = solve(MDP.from_arrays(P, R, 0.5, layout="state-first")), np.zeros(100)
+    for _ in range(50):
+        values = (R + 0.5 * P @ values).max(axis=1)
+    assert abs(solution.values - values).max() <= solution.error_bound <= 1e-9
+
+
 def test_threads_do_not_change_the_result(monkeypatch):
     mdp = random_mdp(np.random.default_rng(0), 30_000, 4, 4, 0, [0, 1, 2.5])
     results = []
