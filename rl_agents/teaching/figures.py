@@ -15,7 +15,7 @@ import rl_envs
 from rl_agents import planning
 from rl_agents.planning.inputs import Policy, World, checked_policy, checked_values
 from rl_agents.tasks.task import Task
-from rl_agents.teaching.coordinates import shown_names
+from rl_agents.teaching.coordinates import cell_finder, shown_names, with_cells_found
 from rl_agents.teaching.documents.pictures import (
     DIRECTIONS,
     Cell,
@@ -122,6 +122,7 @@ def figure(
 
     v = None if values is None else checked_values(mdp, values)
     q = None if q_values is None else checked_values(mdp, q_values, by_action=True)
+    policy = with_cells_found(policy, cell_finder(mdp.state_names, layout.coordinates))
     probabilities = None if policy is None else _probabilities(mdp, policy)
     if (v is not None or q is not None) and sweep is not None:
         raise ValueError("Give your own values or a sweep, not both.")
@@ -203,9 +204,10 @@ def world_picture(
             says_nothing = 1 < len(best) == len(legal) and (values is not None or q_values is not None)
             cell.actions = () if says_nothing else best
         cells.append(cell)
-    if layout.is_a_grid_within(MOST_CELLS):
-        return layout.grid_picture(cells, numbered, coloured=True)
-    return _graph(layout, cells)
+    is_a_grid = layout.is_a_grid_within(MOST_CELLS)
+    picture = layout.grid_picture(cells, numbered, coloured=True) if is_a_grid else _graph(layout, cells)
+    picture.footnote = "" if mdp.exact else f"The model is {mdp.caveat}."
+    return picture
 
 
 def _graph(layout: Layout, cells: list[Cell]) -> GraphPicture:

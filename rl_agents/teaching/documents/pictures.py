@@ -40,8 +40,16 @@ _LONGEST_NAME = 24
 class Picture:
     """A picture for a handout or a slide. A notebook shows it."""
 
+    footnote = ""  # a line of small print
+
     def drawing(self) -> Drawing:
-        """Its shapes."""
+        """All its shapes."""
+        drawing = self._without_footnote()
+        if not self.footnote:
+            return drawing
+        return _framed([*drawing.shapes, Label(drawing.width / 2, drawing.height + 6, self.footnote, 8)])
+
+    def _without_footnote(self) -> Drawing:
         raise NotImplementedError
 
     def tables(self) -> list[DataTable]:
@@ -97,7 +105,7 @@ class GridPicture(Picture):
         q = {cell.name or cell_name(*at): cell.q_values for at, cell in self.cells.items() if cell.q_values}
         return [grid, q_table(q)] if q else [grid]
 
-    def drawing(self) -> Drawing:
+    def _without_footnote(self) -> Drawing:
         cells = self.cells.values()
         is_busy = any(cell.name and cell.note and cell.value is not None for cell in cells)
         size = 72 if any(cell.q_values for cell in cells) else 50 if is_busy else 42
@@ -131,12 +139,12 @@ class GraphPicture(Picture):
     nodes: Sequence[Sequence[str]]  # each state's name, and any further lines of text
     edges: Sequence[Edge]
     facts: list[DataTable]  # what the picture says
-    legend: str = ""  # how to read an arrow's label
+    footnote: str = ""
 
     def tables(self) -> list[DataTable]:
         return self.facts
 
-    def drawing(self) -> Drawing:
+    def _without_footnote(self) -> Drawing:
         labels: dict[tuple[int, int | None], list[str]] = defaultdict(list)
         for source, target, label in self.edges:
             labels[source, target] += [_clipped(label, 2 * _LONGEST_NAME)] if label else []
@@ -171,11 +179,7 @@ class GraphPicture(Picture):
             start, end = (x + reach[0], side * edge), (target * spacing + reach[1], side * edge)
             shapes += arrow(Curve(start, (middle, side * (2 * apex - edge)), end))
             captions += _lines_of_text(texts, middle, side * (apex + 2 + tall / 2), 9, backed=True)
-        drawing = _framed(shapes + captions)
-        if not self.legend:
-            return drawing
-        legend = Label(drawing.width / 2, drawing.height + 5, f"Arrows are labelled “{self.legend}”.", 8)
-        return _framed([*drawing.shapes, legend])
+        return _framed(shapes + captions)
 
 
 def short_numeral(value: float) -> str:

@@ -13,16 +13,14 @@ from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.keys import answer_text
 from rl_agents.teaching.exercises.sheets import Exercise
 from rl_agents.teaching.exercises.variants import Variant
-from rl_agents.teaching.exercises.working import Answer
+from rl_agents.teaching.exercises.working import Answer, Work
 from rl_agents.teaching.slips import Slip
 from rl_envs.support.cells import folded, read_number, trimmed
 
 Typed = str | float | None
 Verdict = Literal["right", "follows", "slip", "wrong", "blank", "unreadable"]
-_FEEDBACK = {
-    "follows": "This follows rightly from the earlier answers.",
-    "wrong": "No usual slip gives this. Check the arithmetic.",
-}
+_FOLLOWS = "This follows rightly from the earlier answers."
+_NO_SLIP = "No usual slip gives this. Check the arithmetic."
 _LARGEST_FOLLOWED = 1e9
 
 
@@ -130,60 +128,56 @@ def mark(exercise: Exercise, answers: Sequence[Typed] | Mapping[int, Typed]) -> 
 
 
 def _marked(variant: Variant, texts: Sequence[str], first_box: int) -> Iterator[BoxMark]:
-    problem, answers = variant.problem, variant.answers
-    given = {
-        place: _read(text, answer) for place, (text, answer) in enumerate(zip(texts, answers, strict=True))
-    }
-    values = {place: value for place, value in given.items() if value is not None}
-
-    def matching(expected: Sequence[Answer]) -> set[int]:
-        near = (
-            abs(values.get(place, 2 * _LARGEST_FOLLOWED) - each.value) for place, each in enumerate(expected)
-        )
-        return {place for place, distance in enumerate(near) if distance <= problem.tolerance + 1e-9}
-
-    right = matching(answers)
-    numbers = [value for place, value in values.items() if not answers[place].choices]
-    is_a_guess = len(numbers) > 2 and len(set(numbers)) == 1  # one number in every box earns nothing more
-    # A student may have gone on from a right answer as it was typed, or from its unrounded value.
-    as_typed = {} if is_a_guess else values
-    followed = {place: answers[place].value if place in right else value for place, value in as_typed.items()}
-    follows = matching(problem.worked(follow=followed).answers) | matching(
-        problem.worked(follow=as_typed).answers
-    )
-    follows -= right
-    wrong = {place for place in values.keys() - right - follows if not answers[place].reasons}
-
-    explained: dict[Slip, set[int]] = {}
-    for tried in dict.fromkeys([*problem.usual, *problem.rare] if wrong else ()):
-        fits = matching(problem.worked(tried, followed).answers)
-        # There are so many rare slips that one often fits a single box by chance. It must fit all the work.
-        if tried in problem.usual or all(place in fits for place in values if not answers[place].choices):
-            explained[tried] = fits
-    likeliest = sorted(explained, key=lambda slip: -len(explained[slip]))
-
+    answers = variant.answers
+    read = enumerate(map(_read, texts, answers))
+    values = {place: value for place, value in read if value is not None}
+    right, follows, slips = _judged(variant, values)
     for place, (text, answer) in enumerate(zip(texts, answers, strict=True)):
         box = BoxMark(first_box + place, answer.label, text, answer_text(answer), "right", 0, answer.points)
-        slip = next((slip for slip in likeliest if place in explained[slip]), None)
         if place in right:
             yield replace(box, points=answer.points)
         elif place in follows:
-            yield replace(box, verdict="follows", points=answer.points, feedback=_FEEDBACK["follows"])
+            yield replace(box, verdict="follows", points=answer.points, feedback=_FOLLOWS)
+        elif place in slips:
+            yield replace(box, verdict="slip", slip=slips[place].name, feedback=slips[place].feedback)
         elif not text:
             yield replace(box, verdict="blank")
         elif place not in values:
             wanted = "one of the choices" if answer.choices else "a number"
             yield replace(box, verdict="unreadable", feedback=f"This is not {wanted}, and needs a reader.")
-        elif answer.reasons:
-            yield replace(box, verdict="wrong", feedback=answer.reasons[int(values[place])])
-        elif slip and (not answer.choices or values.keys() - explained[slip] <= _lettered(answers)):
-            yield replace(box, verdict="slip", slip=slip.name, feedback=slip.feedback)
         else:
-            yield replace(box, verdict="wrong", feedback=_FEEDBACK["wrong"])
+            reason = answer.reasons[int(values[place])] if answer.reasons else _NO_SLIP
+            yield replace(box, verdict="wrong", feedback=reason)
 
 
-def _lettered(answers: Sequence[Answer]) -> set[int]:
-    return {place for place, answer in enumerate(answers) if answer.reasons}
+def _judged(variant: Variant, values: Mapping[int, float]) -> tuple[set[int], set[int], dict[int, Slip]]:
+    """The places of the answers that are right, of those that follow, and of those that a slip explains."""
+    problem, answers = variant.problem, variant.answers
+
+    def matching(work: Work) -> set[int]:
+        expected = enumerate([*work.answers, *answers[len(work.answers) :]])
+        return {
+            place for place, each in expected if place in values and work.is_near(values[place], each.value)
+        }
+
+    right = matching(variant.key)
+    worked_out = {place for place in values if not answers[place].reasons}
+    numbers = {place for place in values if not answers[place].choices}
+    is_a_guess = len(numbers) > 2 and len({values[place] for place in numbers}) == 1
+    own = {} if is_a_guess else values
+    # A student may have gone on from an answer as it was typed, or from its unrounded value.
+    follows = matching(problem.worked(None, own)) | matching(problem.worked(None, own, unrounds=True))
+    wrong = worked_out - right - follows
+
+    tried = dict.fromkeys([*problem.usual, *problem.rare] if wrong else ())
+    fits = {slip: matching(problem.worked(slip, own, unrounds=True)) & worked_out for slip in tried}
+    slips: dict[int, Slip] = {}
+    for slip in sorted(fits, key=lambda slip: -len(fits[slip])):
+        # One box can fit by chance, if it is a choice, or since the rare slips are many. Then all must fit.
+        if slip in problem.usual or numbers <= fits[slip]:
+            for place in wrong & fits[slip] if worked_out <= fits[slip] else wrong & fits[slip] & numbers:
+                slips.setdefault(place, slip)
+    return right, follows, slips
 
 
 def _read(text: str, answer: Answer) -> float | None:

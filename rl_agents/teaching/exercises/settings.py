@@ -200,7 +200,7 @@ class Setting:
                     label = f"{action}: {_probability(p)}, {signed(reward)}" if with_numbers else action
                     edges.append(Edge(node[state], None if ends else node[there], label))
         nodes = [[self.names[state]] for state in self.states]
-        legend = "action: probability, reward" * with_numbers
+        legend = "Arrows are labelled “action: probability, reward”." * with_numbers
         return (
             GraphPicture(nodes, list(dict.fromkeys(edges)), facts, legend)
             if len(edges) <= _MOST_EDGES

@@ -62,10 +62,14 @@ class Problem:
     ends_apart: bool = False  # whether each slip must also change the final values, and not only some box
 
     def worked(
-        self, slip: Slip | None = None, follow: Mapping[int, float] | None = None, written: bool = False
+        self,
+        slip: Slip | None = None,
+        follow: Mapping[int, float] | None = None,
+        written: bool = False,
+        unrounds: bool = False,
     ) -> Work:
         """One pass. `follow` has a student's answers, by their place in this problem from 0."""
-        work = Work(() if slip is None else (slip,), follow, written, self.tolerance)
+        work = Work(() if slip is None else (slip,), follow, written, self.tolerance, unrounds)
         work.result = self.solve(work)
         return work
 
@@ -78,12 +82,16 @@ class Work:
     follow: Mapping[int, float] | None
     written: bool  # whether the working is kept, for the key
     tolerance: float
+    unrounds: bool = False  # whether a student's answer that is near enough is carried on in full
     parts: list[WorkedPart] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     result: Mapping[str, object] = field(default_factory=dict)
 
     def slipped(self, name: str) -> bool:
         return bool(self.slips) and self.slips[0].name == name
+
+    def is_near(self, typed: float, value: float) -> bool:
+        return abs(typed - value) <= self.tolerance + 1e-9
 
     def term(self, value: float) -> float:
         """The number, as one that records its arithmetic if the working is kept."""
@@ -151,4 +159,4 @@ class Work:
         carried = (self.follow or {}).get(len(self.answers), answer.value)
         self.answers.append(answer)
         self.parts[-1].answers.append(answer)
-        return carried
+        return answer.value if self.unrounds and self.is_near(carried, answer.value) else carried

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -12,8 +11,9 @@ import gymnasium as gym
 import rl_envs
 from rl_agents.planning.inputs import Policy, World
 from rl_agents.tasks.task import Task
-from rl_agents.teaching.coordinates import cell_name
-from rl_agents.teaching.explain.samples import CELL, Actions, Steps, read_log
+from rl_agents.teaching.coordinates import cell_finder, with_cells_found
+from rl_agents.teaching.explain.legal_actions import Actions
+from rl_agents.teaching.explain.samples import Steps, read_log
 from rl_agents.teaching.explain.starting_values import FeatureTable, Initial
 from rl_agents.teaching.explain.worked_planning import work_policy_iteration, work_value_iteration
 from rl_agents.teaching.worked import TITLES, Explanation, Working, method_named
@@ -96,10 +96,14 @@ def explain(
 
     env = world if world is None or isinstance(world, gym.Env) else rl_envs.make(world)
     task = None if env is None else Task.of(env)
-    state_named = _cell_finder(task)
+    state_named = cell_finder(task.state_names, task.coordinates) if task else str
     for name in {"initial", "policy", "features"} & settings.keys():
-        settings[name] = _with_cells_found(settings[name], state_named)
-    log = None if episodes is None else read_log(episodes, state_named, task.state_names if task else ())
+        settings[name] = with_cells_found(settings[name], state_named)
+    log = (
+        None
+        if episodes is None
+        else read_log(episodes, method, state_named, task.state_names if task else ())
+    )
 
     working = Working()
     if method.endswith("iteration"):
@@ -119,32 +123,3 @@ def explain(
 
         work_learning(working, method, log, env, gamma, **settings)
     return Explanation(TITLES[method], working.blocks, method, working.values, working.lines)
-
-
-def _cell_finder(task: Task | None) -> Callable[[str], str]:
-    """A function that puts the state's own name for each "(row,column)" in a text."""
-    if task is None or task.coordinates is None:
-        return str
-    names = {cell_name(*cell): task.state_name(state) for state, cell in enumerate(task.coordinates.tolist())}
-
-    def state_at(cell: re.Match[str]) -> str:
-        if (name := names.get(cell_name(*map(int, cell.groups())))) is None:
-            raise ValueError(
-                f"There is no state at {cell[0]}. Rows and columns count from 0, from the top left."
-            )
-        return name
-
-    return lambda text: text if text in task.state_names else CELL.sub(state_at, text)
-
-
-def _with_cells_found(table: object, state_named: Callable[[str], str]) -> object:
-    def found(key: object) -> object:
-        return (
-            state_named(key)
-            if isinstance(key, str)
-            else tuple(map(found, key))
-            if isinstance(key, tuple)
-            else key
-        )
-
-    return {found(key): value for key, value in table.items()} if isinstance(table, Mapping) else table

@@ -20,8 +20,9 @@ from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Heading
 from rl_agents.teaching.documents.tables import DataTable, q_table
 from rl_agents.teaching.explain import starting_values
+from rl_agents.teaching.explain.legal_actions import Actions, in_words, legal_actions, stand_in_world
 from rl_agents.teaching.explain.narration import updates
-from rl_agents.teaching.explain.samples import Actions, Log, assumed_world
+from rl_agents.teaching.explain.samples import Log
 from rl_agents.teaching.explain.starting_values import Initial
 from rl_agents.teaching.explain.steps import Taken, learn, listing, new_learner, state_name
 from rl_agents.teaching.worked import NamedValues, Working
@@ -64,12 +65,10 @@ def work_learning(
     notes = ["Nothing follows the end of an episode."]
     if env is None and log is not None and not is_passive:
         has_table = isinstance(features, Mapping)
-        pairs = (
-            [*features] if has_table else [(s, a) for s, a, _ in entries if s is not None and a is not None]
-        )
-        world, sentence = assumed_world(log, actions, pairs, only_mentioned=has_table)
-        env = MDPEnv(world)
-        notes.append(sentence)
+        valued = [(state, action) for state, action, _ in entries if state is not None and action is not None]
+        legal = legal_actions(log, actions, features if has_table else valued, only_mentioned=has_table)
+        env = MDPEnv(stand_in_world(legal))
+        notes.append(in_words(legal, is_assumed=actions is None))
 
     settings: dict[str, object] = {"gamma": gamma, "seed": seed}
     explores = 0.1 if epsilon is None else epsilon
@@ -97,14 +96,10 @@ def work_learning(
         constants.append(f"ε = {numeral(explores)}")
     if method == "sarsa" and not all(lines for _, lines in taken):
         notes.append("Where the steps stop short there is no a′, so the last of them updates nothing.")
-    if any(
-        state_name(learner, int(step.state)) != learner.task.state_name(step.state)
-        for step, _ in taken
-        if learner.task.coordinates is not None
-    ):
-        notes.append(CELLS)
 
     after = _values(learner, method)
+    if not is_linear and _by_shown_name(learner, after).keys() != after.keys():
+        notes.append(CELLS)
     if method == "direct-evaluation":  # its running means are left out, in favour of one mean at the end
         taken = [Taken(step, [line for line in lines if line.symbol == "G"]) for step, lines in taken]
     working.lines += [line for _, lines in taken for line in lines]

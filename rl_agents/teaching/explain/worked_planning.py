@@ -136,7 +136,8 @@ def _prepared(env: gym.Env | None, model: MDP | None, gamma: float | None) -> tu
 
 def _facts(layout: Layout, gamma: float) -> str:
     cells = f" {CELLS}" * (layout.names != list(layout.mdp.state_names))
-    return f"Here γ = {numeral(gamma)}. Nothing follows the end of an episode.{cells}"
+    estimate = "" if layout.mdp.exact else f" The model is {layout.mdp.caveat}."
+    return f"Here γ = {numeral(gamma)}. Nothing follows the end of an episode.{cells}{estimate}"
 
 
 def _without_zeros(lines: list[Line]) -> list[Line]:

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from rl_agents.teaching.figures import figure
-from rl_envs import MDP
+from rl_agents import explain, figure
+from rl_envs import MDP, tabulate
 
 
 def grid(picture):
@@ -51,6 +51,12 @@ def test_a_graph_is_saved_in_each_format_with_its_names_as_text(tmp_path):
     assert (tmp_path / "graph.pdf").read_bytes().startswith(b"%PDF")
     with pytest.raises(ValueError, match="ends in"):
         figure(world).save(tmp_path / "graph.gif")
+
+
+def test_an_estimated_model_says_so():
+    estimate = tabulate("chain", samples=5)
+    assert "estimated from 5 samples" in figure(estimate).svg()
+    assert "estimated from 5 samples" in explain("value-iteration", world=estimate).text()
 
 
 def test_the_command(tmp_path, run):

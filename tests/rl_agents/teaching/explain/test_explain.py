@@ -89,6 +89,7 @@ def test_policy_iteration_ends_at_the_optimum():
         ("td", {"world": "chain", "initial": {"S1,left": 1}}, "one value for each state"),
         ("td", {"episodes": LECTURE, "steps": 3}, "played already"),
         ("sarsa", {"world": "chain", "initial": {"S1,up": 1}}, "Unknown action 'up'"),
+        ("q-learning", {"episodes": [("B", "left", -4)]}, "has 3 parts"),
         ("sarsa", {"world": "chain", "actions": ["up"]}, "A world has its own"),
         ("sarsa", {"episodes": PITFALL, "actions": ["left"]}, "'right' is named in state 'A'"),
         ("sarsa", {"world": "chain", "steps": 10**6}, "10,000"),
