@@ -27,7 +27,11 @@ if TYPE_CHECKING:
 
 DEFAULT_AGENTS = (
     "q-learning",
-    {"agent": "q-learning(exploration=CountBonus(10))", "label": "q-learning + exploration function"},
+    {
+        "label": "q-learning + exploration function",
+        # The bonus is stored in Q, and a step size that fell faster would keep it there for too long.
+        "agent": "q-learning(exploration=CountBonus(10), learning_rate=VisitDecay(0.5))",
+    },
     *("model-based", "linear-q", "dqn"),
 )
 DEFAULT_WORLD = "Course/IcySpider-v0"
