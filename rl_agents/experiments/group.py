@@ -145,11 +145,12 @@ class Group:
             # With no model the limits come from the rewards seen in scoring, and training may see others.
             low, high = np.fmin.reduce(samples, axis=None), np.fmax.reduce(samples, axis=None)
             return np.fmin(by_run.min(), low), np.fmax(by_run.max(), high)
-        if measure == "discounted_return":  # a single episode can be luckier than V*, but their mean cannot
+        if measure == ("reward" if self.setup.criterion == "average" else "discounted_return"):
+            # A single run can be luckier than the optimum, but the true mean cannot.
             return self.limits("value", self.finals["value"])
         if measure == "episode_length":
             return 1, self.setup.time_limit or math.inf
-        if measure == "reward":
+        if measure in ("reward", "discounted_return"):
             low, high = self.limits("episode_return", samples)
             return 0 if low >= 0 else -math.inf, 0 if high <= 0 else math.inf
         return {"optimal_share": (0, 1), "optimum": NO_LIMITS}.get(measure, (0, math.inf))

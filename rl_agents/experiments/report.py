@@ -121,7 +121,7 @@ def _row(group: Group, is_prediction: bool, share: float | None) -> dict[str, st
             best: marked(of_model, number(optimum)),
             f"of {best}": f"{ratio:z.1%}" if ratio >= 0 and share is None else "",
             **({} if share is None else _success_columns(group, share, best, estimate)),
-            "loops": f"{loops:.0%}" if math.isfinite(loops := group.final("loops").mean) else "",
+            "loops": f"{loops:.0%}" if (loops := group.final("loops").mean) > 0 else "",
             "regret": marked(of_model, with_interval(group.final("regret"))),
             "greedy return": with_interval(group.final("eval_return")),
             "RMS error": error,
@@ -141,5 +141,5 @@ def _success_columns(group: Group, share: float, best: str, mark: str) -> dict[s
         columns[f"seeds at {share:.0%} of {best}"] = (
             f"{group.reaches(share)[:, -1].sum()} of {len(group.records)}"
         )
-        columns["median steps to it"] = f"{steps:,.0f}" if math.isfinite(steps) else "not reached"
+        columns["median steps to first reach it"] = f"{steps:,.0f}" if math.isfinite(steps) else "not reached"
     return columns
