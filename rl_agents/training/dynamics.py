@@ -103,7 +103,7 @@ class RunningDynamics(Shortcut):
             return (Borrowed if isinstance(states, Passing) else Hashed.of)(self.engine, steps)
         # Where the observations are whole numbers, each is a bin of its own.
         digits = zip(states.starts, states.counts, strict=True)
-        edges = _bin_edges(self.envs[0]) or [np.arange(start + 1, start + n) for start, n in digits]
+        edges: Any = _bin_edges(self.envs[0]) or [np.arange(start + 1, start + n) for start, n in digits]
         return Binned(self.engine, steps, edges)
 
 

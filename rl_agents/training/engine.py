@@ -157,8 +157,8 @@ class Engine:
     def free_rows(self, count: int) -> list[int]:
         """That many rows of passing states, which a compiled loop may use and then `hold`."""
         assert isinstance(self.states, Passing)
-        if len(self.states.free) < count:
-            self.states.free = [self.states.row(None) for _ in range(count)]
+        free, self.states.free = self.states.free, []
+        self.states.free = [self.states.row(None) for _ in range(count - len(free))] + free
         return self.states.free[-count:]
 
     def hold(self, lane: int, rows: list[int], observation: Any) -> None:

@@ -16,7 +16,6 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from types import CodeType
 from typing import Any
 
 from rl_envs.support.jit.builds import Build
@@ -105,9 +104,3 @@ class Kernel:
 def is_compiled(bound: Callable[..., Any]) -> bool:
     """Whether what `Kernel.bind` returned is machine code."""
     return getattr(getattr(bound, "func", None), "__func__", None) is not Kernel._interpret
-
-
-def names_in(code: CodeType) -> list[str]:
-    from rl_envs.support.jit.reach import names_in
-
-    return names_in(code)

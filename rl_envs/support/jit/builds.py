@@ -62,7 +62,11 @@ class Build:
         if machine_code.is_disabled():
             pass
         elif self._digest:
-            self.entry = interruptibly(partial(compiling.ours, self.function, arguments, self._digest))
+            # Another process may have stored it since this one looked.
+            stored = interruptibly(partial(machine_code.load, self._digest))
+            self.entry = stored or interruptibly(
+                partial(compiling.ours, self.function, arguments, self._digest)
+            )
         else:
             program = compiling.UsersProgram()
             self.entry = interruptibly(partial(program.compile_or_none, self.function, arguments))

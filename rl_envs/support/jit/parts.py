@@ -14,7 +14,6 @@ import numpy as np
 
 LONGEST_UNROLLED = 8  # a range up to this long has its length in its type, so loops over it are unrolled
 _OUR_PACKAGES = "rl_envs", "rl_agents"
-_LAYOUT_FLAGS = 0x403  # NumPy's C_CONTIGUOUS, F_CONTIGUOUS and WRITEABLE
 _SCALARS = frozenset((bool, int, float))
 
 
@@ -93,8 +92,10 @@ class _Freezer:
             kinds.append(kind)
             if kind in _SCALARS:
                 pass
-            elif kind is np.ndarray:
-                kinds += value.dtype, value.ndim, value.flags.num & _LAYOUT_FLAGS
+            elif isinstance(value, np.ndarray):
+                flags = value.flags
+                layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "strided"
+                kinds += value.dtype, value.ndim, layout, flags.writeable
             elif kind is range:
                 self.is_compilable &= value == range(len(value))
                 value = len(value)

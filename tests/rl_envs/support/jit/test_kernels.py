@@ -83,3 +83,9 @@ def test_ctrl_c_is_heard_while_waiting():
         jit.interruptibly(lambda: finish.wait(0.05) or interrupt_main() or finish.wait(20) or finish.set())
     assert not finish.is_set()
     finish.set()
+
+
+def test_an_array_that_grows_is_not_compiled_for_again():
+    kernel = jit.Kernel(lambda table: len(table))
+    assert kernel.bind(np.zeros((1, 3)), seconds=1e9)() == 1
+    assert jit.is_compiled(kernel.bind(np.zeros((2, 3))))
