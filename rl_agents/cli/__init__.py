@@ -6,6 +6,7 @@ import sys
 import typer
 
 from rl_agents.cli import checking, comparing, listing, reproducing, solving, teaching, training, viewing
+from rl_envs.drawing.words import printable
 
 app = typer.Typer(
     help="Classical reinforcement learning: solve, train, compare, watch and teach.",
@@ -38,5 +39,6 @@ def main(arguments: list[str] | None = None) -> None:
         about_a_file = (
             isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
         )
-        print(f"Error: {about_a_file or error}", file=sys.stderr)
+        lines = f"Error: {about_a_file or error}".split("\n")
+        print("\n".join(map(printable, lines)), file=sys.stderr)  # it may quote a name from the user's file
         sys.exit(1)

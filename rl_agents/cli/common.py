@@ -11,10 +11,11 @@ import numpy as np
 import typer
 
 from rl_agents.training.settings_text import parse_settings
+from rl_envs.drawing.words import printable
 from rl_envs.support.validation import typed_number
 
 _MOST_STATES_SHOWN = 100
-WORLD_HELP = "An id such as Course/IcySpider-v0, a short name such as icy-spider, or a .toml or .csv file."
+WORLD_HELP = "A Gymnasium id, a short name such as icy-spider, a .toml or .csv file, or file.py:Name."
 
 
 def number_option(*names: str, help: str) -> Any:
@@ -40,6 +41,7 @@ AgentSettings = Annotated[
 
 
 def make_world(world: str, options: Sequence[str] | None, **fixed: Any) -> Any:
+    """The env for a command's WORLD and its --option values."""
     import rl_envs
 
     return rl_envs.make(world, **parse_settings(options or ()), **fixed)
@@ -58,10 +60,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
     from rich.text import Text
 
     rows = list(rows)
-    table = Table(title=title and Text(title), box=box.SIMPLE_HEAD, title_justify="left", pad_edge=False)
+    table = Table(
+        title=title and Text(printable(title)), box=box.SIMPLE_HEAD, title_justify="left", pad_edge=False
+    )
     for column, name in enumerate(header):
         is_numeric = any(isinstance(row[column], int | float) for row in rows)
-        table.add_column(Text(name), justify="right" if is_numeric else "left", overflow="fold")
+        table.add_column(Text(printable(name)), justify="right" if is_numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
     console = Console()
@@ -69,28 +73,28 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
     (console if console.is_terminal else Console(width=10_000)).print(table)
 
 
-def print_states(names: Sequence[str], values: Any, actions: Any, heading: str, env: Any) -> None:
-    """`values` and `actions` may be None. `env`, if there is one, tells where states lie and which end it."""
+def print_states(names: Sequence[str], values: Any, actions: Any, visits: Any, env: Any) -> None:
+    """A row for each state that was acted in. Any but `names` may be None. `env` tells where states lie."""
     from rl_agents.tasks.task import Task
-    from rl_envs import MDP
 
-    shown, mdp = range(min(len(names), _MOST_STATES_SHOWN)), getattr(env and env.unwrapped, "mdp", None)
-    columns: dict[str, Any] = {"State": names[: len(shown)]}
+    states = np.arange(len(names)) if visits is None else np.flatnonzero(visits)
+    shown = states[:_MOST_STATES_SHOWN].tolist()
+    columns: dict[str, Any] = {"State": [names[state] for state in shown]}
     if env and (cells := Task.of(env).coordinates) is not None:
         columns["Row, column"] = [f"{row}, {column}" for row, column in cells[shown].tolist()]
     if values is not None:
-        columns[heading] = values[shown].tolist()
+        columns["Estimate"] = values[shown].tolist()
     if actions is not None:
-        columns["Action"] = [None if isinstance(mdp, MDP) and mdp.terminal[s] else actions[s] for s in shown]
+        columns["Action"] = [actions[state] for state in shown]
     print_table(list(columns), zip(*columns.values(), strict=True))
-    if len(names) > len(shown):
-        print(f"… and {len(names) - len(shown):,} more states. --json gives them all.")
+    if len(states) > len(shown):
+        print(f"… and {len(states) - len(shown):,} more states. --json gives them all.")
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value + 0:.6g}" if math.isfinite(value) else ""
-    return "" if value is None else str(value)
+    return "" if value is None else printable(str(value))
 
 
 def _plain(data: Any) -> Any:

@@ -22,7 +22,7 @@ def list_installed(as_json: AsJson = False) -> None:
         return print_json({"worlds": worlds, "agents": agents})
     print_table(["World", "Time limit"], [list(world.values()) for world in worlds])
     print_table(["Agent", "What it is"], [list(agent.values()) for agent in agents])
-    print("Any Gymnasium id, and any .toml or .csv world file, also serves as a world.")
+    print("Any Gymnasium id, any .toml or .csv world file, and file.py:Name also serve as worlds.")
 
 
 def _is_gymnasiums(entry_point: object) -> bool:

@@ -7,7 +7,7 @@ import sys
 import time
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,7 +24,11 @@ from rl_agents.cli.common import (
 )
 from rl_agents.training.settings_text import parse_settings
 
-_DEFAULT_WORLD, _DEFAULT_STEPS = "Course/IcySpider-v0", 50_000
+if TYPE_CHECKING:
+    from rl_agents.diagnosis import Diagnosis
+    from rl_agents.experiments.scoring import Score
+
+_DEFAULT_WORLD = "Course/IcySpider-v0"
 _MOST_WEIGHTS_SHOWN = 40
 
 
@@ -34,7 +38,7 @@ def train(
         str, typer.Option("--agent", "-a", help="A name from `course-rl list`, or a .py file.")
     ] = "q-learning",
     steps: Annotated[
-        int | None, typer.Option(help=f"Steps to train for. [default: {_DEFAULT_STEPS}]")
+        int | None, typer.Option(help="Steps to train for. By default, what suits the agent and the world.")
     ] = None,
     episodes: Annotated[
         str | None, typer.Option(metavar="N|FILE", help="Episodes to train for, or a CSV log to learn from.")
@@ -44,12 +48,16 @@ def train(
     gamma: Gamma = None,
     option: WorldOptions = None,
     setting: AgentSettings = None,
+    eval_episodes: Annotated[
+        int | None, typer.Option(help="Episodes to score it by, where the world has no model.")
+    ] = None,
     save: Annotated[Path | None, typer.Option(help="Save the trained agent to this new file.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Train one agent, live or from logged episodes, and show what it learned."""
     import rl_agents
+    from rl_agents.experiments.scoring import score_agent
 
     if steps is not None and episodes is not None:
         raise ValueError("Give --steps or --episodes, not both.")
@@ -59,11 +67,11 @@ def train(
     world = world or (_DEFAULT_WORLD if log is None else None)
     env = make_world(world, option) if world else None
     settings: dict[str, Any] = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
-    learner = rl_agents.make(agent, env, **{"seed": seed, **settings})
+    learner: Any = rl_agents.make_learner(agent, env, **{"seed": seed, **settings})
 
     began = time.perf_counter()
     if log is None:
-        _learn_live(learner, steps, None if episodes is None else int(episodes))
+        _learn_live(learner, env, steps, None if episodes is None else int(episodes))
     elif hasattr(learner, "learn_from"):
         learner.learn_from(log, passes)
     else:
@@ -73,18 +81,26 @@ def train(
     if save:
         learner.save(save)
         report["saved"] = str(save)
+
+    score = diagnosis = None
     if world:
-        report |= _score(learner, make_world(world, option), seed, is_live=log is None)
+        score = score_agent(learner, make_world(world, option), episodes=eval_episodes, seed=seed)
+        diagnosis = _diagnosis(learner, env, score) if log is None else None
+        report |= score.to_dict() | ({"followed_value": score.value} if score.follows_policy else {})
+        report["findings"] = [finding._asdict() for finding in diagnosis.findings] if diagnosis else []
     report |= _learned(learner, env)
-    print_json(report) if as_json else _print(report, env)
+    print_json(report) if as_json else _print(report, env, score, diagnosis)
 
 
-def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
-    from rl_agents import Agent
+def _learn_live(learner: Any, env: Any, steps: int | None, episodes: int | None) -> None:
+    from rl_agents import Learner
 
-    steps = _DEFAULT_STEPS if steps is None and episodes is None else steps
+    if steps is None and episodes is None:
+        from rl_agents.experiments.lengths import default_steps
+
+        steps = default_steps([learner], [env])
     with redirect_stdout(sys.stderr):  # SB3's bar and tables would spoil --json
-        if isinstance(learner, Agent):
+        if isinstance(learner, Learner):
             learner.learn(steps, episodes=episodes, progress_bar=sys.stderr.isatty())
         elif episodes is None:
             learner.learn(steps, progress_bar=sys.stderr.isatty())
@@ -92,24 +108,18 @@ def _learn_live(learner: Any, steps: int | None, episodes: int | None) -> None:
             raise ValueError(f"{type(learner).__name__} plans its schedules by steps, so give it --steps.")
 
 
-def _score(learner: Any, env: Any, seed: int, is_live: bool) -> dict[str, Any]:
-    """The greedy policy's exact value where there is a model, and otherwise its mean return."""
-    from rl_agents.experiments.scoring import score_agent
+def _diagnosis(learner: Any, env: Any, score: Score) -> Diagnosis | None:
+    """Why it fell short, if it sought the best discounted return in a world with a model, and did."""
+    if score.follows_policy or score.criterion != "discounted" or not math.isfinite(score.optimum):
+        return None
+    from rl_agents.diagnosis import diagnose
 
-    score = score_agent(learner, env, seed=seed)
-    followed = {"followed_value": score.value} if score.follows_policy and is_live else {}
-    if score.episodes:
-        return {"mean_return": score.eval_return, "episodes": score.episodes, "cut_at": score.cut_at or None}
-    bounded = not any("unbounded" in note for note in score.notes)
-    return followed | {
-        "value": score.value,
-        "optimum": score.optimum,
-        "horizon": score.horizon,
-        "bounded": bounded,
-    }
+    found = diagnose(learner, env)
+    return found if found.falls_short else None
 
 
 def _learned(learner: Any, env: Any) -> dict[str, Any]:
+    """Its weights and, where the states can be listed, its policy and values."""
     import rl_agents
     from rl_agents.evaluation.queries import NoValuesError
     from rl_agents.tasks.states import Enumerated, can_enumerate
@@ -117,42 +127,36 @@ def _learned(learner: Any, env: Any) -> dict[str, Any]:
 
     task = learner.task if env is None else Task.of(env)
     learned: dict[str, Any] = {"weights": learner.weights} if hasattr(learner, "weights") else {}
-    if task.observation_space == learner.observation_space and can_enumerate(
-        task.observation_space, task.n_actions
-    ):
-        states = Enumerated(task.observation_space)
+    space = task.observation_space
+    if space == learner.observation_space and can_enumerate(space, task.n_actions):
+        states = Enumerated(space)
         observations = [states.observation(row) for row in range(states.count)]
         learned["states"] = [task.state_name(observation) for observation in observations]
         learned["actions"] = task.all_action_names
         learned["policy"] = list(map(task.action_name, observations, rl_agents.greedy_policy(learner)))
+        if isinstance(learner, rl_agents.Learner):
+            learned["visits"] = learner.rule.visits[: states.count].sum(axis=1)
         with suppress(NoValuesError):
             learned["values"] = rl_agents.state_values(learner)
             learned["q_values"] = rl_agents.q_values(learner)
     return learned
 
 
-def _print(report: dict[str, Any], env: Any) -> None:
+def _print(report: dict[str, Any], env: Any, score: Score | None, diagnosis: Diagnosis | None) -> None:
+    from rl_envs.drawing.words import printable
+
     print(
-        f"{report['agent']} learned from {report['steps']:,} steps "
+        f"{printable(report['agent'])} learned from {report['steps']:,} steps "
         f"in {report['seconds']:.2f} s, at γ = {report['gamma']:g}."
     )
-    if math.isfinite(report.get("optimum", math.nan)):
-        whose = "the policy that it follows" if "followed_value" in report else "its greedy policy"
-        exact = report.get("followed_value", report["value"])
-        value = "not finite, since it loops" if math.isnan(exact) else f"{exact:z.6f}"
-        print(f"The exact value of {whose} is {value}. The optimum is {report['optimum']:z.6f}.")
-    if report.get("horizon"):
-        print(f"At γ = 1, both count the first {report['horizon']:,} steps, which is the time limit.")
-    if not report.get("bounded", True):
-        print("With no limit this world's values are unbounded, so the estimates diverge. Use a γ below 1.")
-    if "mean_return" in report:
-        print(f"Its mean return over {report['episodes']:,} greedy episodes is {report['mean_return']:z.2f}.")
-    if report.get("cut_at"):
-        print(f"Some had not ended after {report['cut_at']:,} steps, and were cut short there.")
+    for sentence in score.sentences() if score else ():
+        print(printable(sentence))
     if "states" in report:
         actions = None if "followed_value" in report else report["policy"]
-        print_states(report["states"], report.get("values"), actions, "Estimate", env)
+        print_states(report["states"], report.get("values"), actions, report.get("visits"), env)
     if 0 < len(report.get("weights", ())) <= _MOST_WEIGHTS_SHOWN:
         print_table(["Feature", "Weight"], report["weights"].items())
+    if diagnosis:
+        print(diagnosis.explanation())
     if "saved" in report:
         print(f"Saved to {report['saved']}.")

@@ -112,7 +112,7 @@ class Analysis:
         """For a sentence, in which a bare number would be taken for a count."""
         name = self.mdp.state_names[state]
         if self.facts.cells is not None and name.isdigit():
-            return "({}, {})".format(*self.facts.cells[state])
+            return "({},{})".format(*self.facts.cells[state])
         return f"state {name}" if name.isdigit() else name
 
     def action_name(self, state: int, action: int) -> str:
@@ -121,7 +121,7 @@ class Analysis:
         return f"action {name}" if name.lstrip("-").isdigit() else name
 
     def pair_name(self, state: int, action: int) -> str:
-        """Such as "east in (3, 2)"."""
+        """Such as "east in (3,2)"."""
         return f"{self.action_name(state, action)} in {self.state_name(state)}"
 
     @cached_property

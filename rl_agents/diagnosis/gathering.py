@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from copy import copy, deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.diagnosis.facts import RunFacts
 from rl_agents.evaluation.own_env import single_env
-from rl_agents.evaluation.queries import NoValuesError, followed_policy, q_values
+from rl_agents.evaluation.queries import NoValuesError, q_values
+from rl_agents.experiments.policies import PolicyReader, follows_a_policy
 from rl_agents.exploration import EpsilonGreedy
+from rl_agents.planning import UnboundedValuesError
 from rl_agents.rules.base import ValueRule
 from rl_agents.tasks.envs import World, usable_env
 from rl_agents.tasks.spaces import unbatch
@@ -26,36 +28,47 @@ _POINTS = 21  # at which a schedule is read
 _MOST_WEIGHTS, _MOST_ENTRIES = 1000, 10_000_000  # of a feature matrix that is fitted to Q*
 
 
-def facts_of(agent: Any, world: World | None) -> RunFacts:
-    """All that the agent can tell of its last run. `world` is None for the agent's own env."""
-    env = single_env(agent) if world is None else usable_env(world)
-    model = finite_world(env)
-    mdp, translation = model.mdp, Translation(model.mdp, env)
-    if followed_policy(agent, mdp.mask) is not None:
-        raise ValueError(f"{type(agent).__name__} follows a fixed policy, so it cannot fall short of V*.")
-    states = np.flatnonzero([observation is not None for observation in translation.observations])
-    observations = [translation.observations[state] for state in states]
-    columns = np.array(translation.actions) - agent.action_space.start
+class AgentReader(PolicyReader):
+    """Reads an agent's tables too, by the states and actions of a model."""
 
-    def by_state(table: Array) -> Array:
-        """From the agent's [observation, action] to the model's [state, action]."""
-        spread = np.zeros((*mdp.legal.shape, *table.shape[2:]))
-        spread[states] = table[:, columns]
+    @cached_property
+    def _shown(self) -> Array:
+        """Where an agent numbers the states as the model does, it can be asked about them all."""
+        return np.arange(self.mdp.n_states) if self.is_numbered_alike else super()._shown
+
+    def q_values(self, agent: Any) -> Array | None:
+        """[state, action]: the agent's own estimates, if it has any."""
+        try:
+            return self.by_state(q_values(agent, self._observations(self._shown)))
+        except (NoValuesError, UnboundedValuesError):
+            return None
+
+    def rows(self, agent: Learner) -> Array:
+        """The agent's row for each state in which the env asks for an action."""
+        return np.array([agent.engine.find(observation) for observation in self._observations(self._shown)])
+
+    def by_state(self, table: Array) -> Array:
+        """From a table by `rows` and the env's actions, to one by the model's states and actions."""
+        spread = np.zeros((*self.mdp.legal.shape, *table.shape[2:]))
+        spread[self._shown[:, None], self._actions] = table
         return spread
 
-    policy = mdp.legal.argmax(axis=1)
-    policy[states] = [translation.action_of(agent.predict(o, deterministic=True)[0]) for o in observations]
-    tables: dict[str, Array] = {}
-    with suppress(NoValuesError):
-        tables["q_values"] = q_values(agent, observations)
+
+def facts_of(agent: Any, world: World | None) -> RunFacts:
+    """All that the agent can tell of its last run. `world` is None for the agent's own env."""
+    if follows_a_policy(agent):
+        raise ValueError(f"{type(agent).__name__} follows a fixed policy, so it cannot fall short of V*.")
+    env = single_env(agent) if world is None else usable_env(world)
+    model = finite_world(env)
+    reader = AgentReader(model.mdp, env)
+    known: dict[str, Any]
     if isinstance(agent, Learner):
-        rows = np.array([agent.engine.find(observation) for observation in observations])
-        tables |= _tables_of_ours(agent, rows)
-        settings = _settings_of_ours(agent)
+        tables = _tables_of_ours(agent, reader.rows(agent))
+        known = _settings_of_ours(agent) | {name: reader.by_state(table) for name, table in tables.items()}
     else:
-        settings = _settings_of_sb3s(agent, translation, mdp.legal.shape)
-    settings |= {name: by_state(table) for name, table in tables.items()}
-    return RunFacts(mdp, agent.gamma, policy, model.time_limit, cells=Task.of(env).coordinates, **settings)
+        known = _settings_of_sb3s(agent, reader.translation, model.mdp.legal.shape)
+    known |= {"q_values": reader.q_values(agent), "cells": Task.of(env).coordinates}
+    return RunFacts(model.mdp, agent.gamma, reader.greedy(agent), model.time_limit, **known)
 
 
 def _tables_of_ours(agent: Learner, rows: Array) -> dict[str, Array]:

@@ -102,8 +102,9 @@ class Replaying(Activity):
 
 class Planning(Activity):
     def __init__(self, world: World, method: str, gamma: float) -> None:
-        assert world.scene
-        self.mdp, self.method, self.gamma = world.scene.mdp, method, gamma
+        assert world.scene and world.model
+        self.mdp, self.method, self.gamma = world.model.mdp, method, gamma
+        self._cells = world.scene.grid.coordinates if world.scene.grid else None
         self._sweeps, self._last, self.count = sweeps(self.mdp, method, gamma), None, 0
         self.beliefs = replace(beliefs.of_planner(self.mdp, np.zeros(self.mdp.n_states), 0.0), policy=None)
         self.state: int | None = None  # the one whose backup is written out
@@ -130,7 +131,10 @@ class Planning(Activity):
     def point_at(self, state: int) -> None:
         if self._backup:
             self.state = state
-            self.notes = [self.notes[0], *narrate_backup(self.mdp, state, *self._backup, self.gamma)]
+            self.notes = [
+                self.notes[0],
+                *narrate_backup(self.mdp, state, *self._backup, self.gamma, self._cells),
+            ]
 
     @property
     def progress(self) -> str:

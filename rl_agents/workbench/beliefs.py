@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.evaluation.queries import NoValuesError, followed_policy, greedy_policy, q_values, state_values
-from rl_agents.planning import Solution, UnboundedValuesError, start_value
+from rl_agents.planning import Solution, start_value
 from rl_agents.training.learner import Learner
 from rl_agents.workbench.world import World
 from rl_envs.drawing import Overlay, greedy, words
@@ -61,6 +60,7 @@ class Beliefs:
 
 
 def of_planner(mdp: MDP, values: Any, q: Any, worth: float | None = None) -> Beliefs:
+    """What a sweep of planning believes."""
     q = np.where(mdp.legal, q, -np.inf)
     return Beliefs(values, q, greedy(q), worth=worth)
 
@@ -72,20 +72,19 @@ def of_solution(exact: Solution) -> Beliefs:
 
 def of_agent(agent: Any, world: World, visits: Any = None) -> Beliefs:
     """`visits` is for agents that keep no count of their own."""
-    if not world.scene:
+    if not (reader := world.reader):
         return Beliefs()
-    mdp, q, values, worth = world.scene.mdp, None, None, None
-    with suppress(NoValuesError, UnboundedValuesError):
-        values = state_values(agent)
-        q = q_values(agent)
-    followed = followed_policy(agent, mdp.mask)
-    preferences, actions = q, greedy_policy(agent, mdp.mask) if followed is None else followed
+    mdp, worth = reader.mdp, None
+    if isinstance(agent, Solution):
+        return of_solution(agent)
+    q, values, followed = reader.q_values(agent), reader.values(agent), reader.followed(agent)
+    preferences, actions = q, reader.greedy(agent) if followed is None else followed
     if isinstance(agent, Learner):
-        rule, rows = agent.engine.settled(), np.arange(mdp.n_states)
-        visits = agent.rule.visits[rows]
-        if q is None:
-            preferences = np.where(rule.legal[rows], rule.preferences(rows), -np.inf)
-    if world.is_exact and mdp.n_states <= _MOST_STATES_SCORED:
+        rule, rows = agent.engine.settled(), reader.rows(agent)
+        visits = reader.by_state(agent.rule.visits[rows])
+        if q is None and followed is None:
+            preferences = reader.by_state(np.where(rule.legal[rows], rule.preferences(rows), -np.inf))
+    if world.model and mdp.n_states <= _MOST_STATES_SCORED and reader.knows_outcomes(actions):
         with suppress(ValueError):  # the policy loops at γ = 1
             worth = start_value(mdp, actions, agent.gamma)
     policy = actions if preferences is None or followed is not None else greedy(preferences)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import rl_envs
+from rl_agents.diagnosis import diagnose
 from rl_agents.planning import Solution
 from rl_agents.training.learner import Learner
 from rl_agents.workbench import beliefs
@@ -15,7 +16,7 @@ from rl_agents.workbench.activities import PLANNERS, Activity, Learning, Plannin
 from rl_agents.workbench.beliefs import Beliefs
 from rl_agents.workbench.playback import Playback
 from rl_agents.workbench.snapshot import History, Snapshot, available_controls, overlays
-from rl_agents.workbench.trainers import OwnTrainer, Trainer
+from rl_agents.workbench.trainers import OwnTrainer, SolutionTrainer, Trainer
 from rl_agents.workbench.world import World, painted
 from rl_envs.drawing import Moment
 from rl_envs.grid import Grid, Tile
@@ -124,6 +125,12 @@ class Bench:
     def toggle_arrows(self) -> None:
         self.arrows = not self.arrows
 
+    def diagnose(self) -> None:
+        """Pause, and say in the notes why the agent is short of the optimum."""
+        self._need_exact()
+        self.playback.playing, found = None, diagnose(self.trainer.agent, self.world.env)
+        self.message = " ".join(found.findings[0][1:]) if found.findings else str(found).partition("\n")[0]
+
     def compare(self) -> None:
         if not self.compares:
             self._need_exact()
@@ -177,8 +184,9 @@ class Bench:
             self.playback.playing = None
 
     def snapshot(self) -> Snapshot:
+        self.world.follow_changes()
         world, exact, believed = self.world, self.exact, self._beliefs()
-        notes = self.activity.notes if exact or not world.is_exact else [str(world.solution(self.gamma))]
+        notes = self.activity.notes if exact or not world.model else [str(world.solution(self.gamma))]
         if self.message:
             notes = [self.message, *notes] if self.playback.playing else [self.message]
         settings, is_planning = self._settings(), self.mode in PLANNERS
@@ -194,7 +202,7 @@ class Bench:
             progress=self.activity.progress,
             notes=notes,
             history=None if is_planning else self._history.up_to(self.trainer.totals),
-            has_regret=exact is not None,
+            has_regret=self.trainer.gap is not None,
             weights={} if world.scene else getattr(self.trainer.agent, "weights", {}),
             settings=settings,
             readings={name: self.trainer.reading(name) for name, value in settings.items() if value is None},
@@ -237,7 +245,12 @@ class Bench:
         return self.world.grid
 
     def _gap(self) -> Any:
-        return self.exact.gaps if self.exact else None
+        agent, reader = self.trainer.agent, self.world.reader
+        if not (self.exact and reader):
+            return None
+        if not isinstance(agent, Learner):
+            return self.exact.gaps
+        return reader.gaps_by_row(self.exact.gaps[None], 0, agent)
 
     def _edit(self, grid: Grid) -> None:
         world = self.world.edited(grid)
@@ -277,6 +290,8 @@ def trainer_for(agent: Any, world: World, steps: int) -> Trainer:
     """The trainer that can take this kind of agent a step at a time."""
     if isinstance(agent, Learner):
         trainer: Trainer = OwnTrainer(agent, world, steps)
+    elif isinstance(agent, Solution):
+        trainer = SolutionTrainer(agent, world, steps)
     else:
         from rl_agents.workbench.sb3_trainer import SB3Trainer  # it imports torch
 

@@ -50,6 +50,7 @@ SECTIONS = {
         Button("W", "world alone", ("show", "world")),
         Button("A", "policy arrows", ("toggle_arrows",)),
         Button("X", "exact solution", ("compare",)),
+        Button("Y", "why is it short?", ("diagnose",)),
     ],
 }
 FILES = [

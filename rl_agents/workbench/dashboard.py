@@ -22,17 +22,16 @@ _WIDEST_BESIDE_CURVES = 1.45  # a world's width over its height
 class Dashboard:
     def __init__(self, notes: bool = True, curves: bool = True) -> None:
         self.has_notes, self.has_curves = notes, curves
-        self._world: Any = None
+        self._drawn: Any = None
         self._views: list[Any] = []
         self._panels = 0
 
     def draw(
         self, surface: Surface, area: Rect, shot: Snapshot, progress: float = 1.0, busy: str = ""
     ) -> None:
-        if shot.world is not self._world:
-            drawn = shot.world.scene or shot.world.is_maze
-            self._world = shot.world
-            self._views = [view_for(shot.world.unwrapped) for _ in range(2)] if drawn else []
+        drawn = shot.world.unwrapped if shot.world.is_maze else shot.world.scene
+        if drawn is not self._drawn:
+            self._drawn, self._views = drawn, [view_for(drawn) for _ in range(2)] if drawn else []
         surface.fill(paint.PAPER, area)
         line = min(area.height / 22, area.width / 26)
         area = area.inflate(-line * 0.6, -line * 0.3)

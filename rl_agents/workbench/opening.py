@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 from PIL import Image
@@ -14,6 +14,7 @@ from PIL import Image
 import rl_envs
 from rl_agents import registry
 from rl_agents.evaluation.own_env import single_env, training_env
+from rl_agents.planning import Solution
 from rl_agents.tasks.spaces import is_finite
 from rl_agents.training.learner import Learner
 from rl_agents.workbench import beliefs
@@ -24,14 +25,18 @@ from rl_envs.env import DrawnEnv
 from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import whole_number
 
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
 DEFAULT_STEPS = 50_000
 _SIDES = 200, 2560
 File = str | os.PathLike[str]
+AnyWorld = gym.Env | rl_envs.MDP | File
 
 
 def view(
-    world: Any,
-    agent: Any = None,
+    world: AnyWorld,
+    agent: object = None,
     *,
     load: File | None = None,
     mode: str | None = None,
@@ -42,16 +47,34 @@ def view(
     overwrite: bool = False,
     size: tuple[int, int] | None = None,
     seed: int | None = 0,
-    **settings: Any,
-) -> Any:
-    """Open the workbench or, with `save`, write a PNG or a GIF. Returns the agent as it then is.
+    **settings: object,
+) -> Learner | BaseAlgorithm | Solution:
+    """Open the workbench or, with `save`, write a PNG or a GIF.
 
-    `agent` is a name, a class or an agent, and `load` is a saved agent's file. `settings` are the agent's.
-    Schedules run their course over `steps`, and a file shows that much training: by default 50,000 steps
-    for a new agent, and none for one that is loaded or handed over.
+    Args:
+        world: An env, an id, a short name, a file or an MDP.
+        agent: A name, a class, an agent that is already made, or a `Solution`. By default one that suits.
+        load: The file of a saved agent.
+        mode: "learn", "replay", "value-iteration" or "policy-iteration".
+        show: "values", "q", "visits", "error" or "world".
+        exact: Whether to show the exact solution beside the agent.
+        steps: Schedules run their course over this many steps, and a file shows that much training.
+            By default it is 50,000 for a new agent, and none for one that is loaded or handed over.
+        save: A file whose name ends in .png or .gif. No window is opened.
+        overwrite: Whether `save` may replace a file.
+        size: The width and height, in pixels.
+        seed: Seeds a new agent and its env.
+        settings: These go to a new agent.
+
+    Returns:
+        The agent as it then is. One of ours that was made here is a `Learner`.
+
+    Example:
+        >>> view("chain", "sarsa", steps=100, save="chain.png").num_timesteps
+        100
     """
-    is_ready_made = hasattr(agent, "num_timesteps") and not isinstance(agent, type)
-    mode = mode or ("replay" if load else "learn")
+    is_ready_made = hasattr(agent, "predict") and not isinstance(agent, type)
+    mode = mode or ("replay" if load or isinstance(agent, Solution) else "learn")
     if mode not in MODES:
         raise ValueError(unknown_name("mode", mode, MODES))
     if is_ready_made and (load or settings):
@@ -87,9 +110,27 @@ def view(
 
 
 def picture(
-    agent: Any, world: Any = None, show: str = "values", size: tuple[int, int] | None = None
+    agent: Learner | BaseAlgorithm | Solution,
+    world: AnyWorld | None = None,
+    show: str = "values",
+    size: tuple[int, int] | None = None,
 ) -> Image.Image:
-    """What any agent, SB3's included, has learned of a finite world, which by default is its own env."""
+    """Draw what any agent has learned of a finite world.
+
+    Args:
+        agent: One of ours, one of SB3's, or a `Solution`.
+        world: The world to draw. By default the agent's own env.
+        show: "values", "q", "visits", "error" or "world".
+        size: The width and height, in pixels.
+
+    Returns:
+        A Pillow image, which a notebook shows by itself.
+    """
+    if isinstance(agent, Solution):
+        believed = beliefs.of_solution(agent)
+        believed.check_shows(show, agent)
+        overlay = believed.overlay(show, True, agent, "Solution" if agent.exact else "An estimate")
+        return Image.fromarray(drawing.picture(agent.world.drawn, overlay, size))
     if world is None:
         world = single_env(agent)
     place = World(world if isinstance(world, gym.Env) else rl_envs.make(world))
@@ -97,10 +138,10 @@ def picture(
         raise ValueError(
             f"{place.name} has no table of this agent's states. Use view(world, agent, save=...)."
         )
-    believed, exact = beliefs.of_agent(agent, place), place.exact(agent.gamma)
+    believed, exact = beliefs.of_agent(agent, place), place.exact(agent.gamma)  # type: ignore[union-attr]
     believed.check_shows(show, exact)
     overlay = believed.overlay(show, True, exact, type(agent).__name__)
-    return Image.fromarray(drawing.picture(place.unwrapped, overlay, size))
+    return Image.fromarray(drawing.picture(place.scene, overlay, size))
 
 
 def _check_output(save: File | None, overwrite: bool) -> None:

@@ -102,16 +102,16 @@ class SB3Trainer(Trainer):
         self._thread = None
         self._callers_turn.release()
 
-    def _after_step(self, state: Any) -> bool:
+    def _after_step(self, observations: Any) -> bool:
         move, (steps, episodes, returns, regret) = self.world.move, self.totals
         assert move
         self._earned += float(move.reward)
         if move.ends:
             episodes, returns, self._earned = episodes + 1, returns + self._earned, 0.0
-        if self.visits is not None:
-            self.visits[state[0], move.action] += 1
-        if self.gap is not None:
-            regret += self.gap[state[0], move.action]
+        if self.visits is not None and (reader := self.world.reader):
+            pair = reader.translation.state_of(observations[0]), reader.translation.action_of(move.action)
+            self.visits[pair] += 1
+            regret += 0 if self.gap is None else self.gap[pair]
         self.totals = Totals(steps + 1, episodes, returns, regret)
         last_step, last_episode, deadline = self._limits
         goes_on = steps + 1 < last_step and episodes < last_episode and time.monotonic() < deadline

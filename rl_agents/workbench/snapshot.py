@@ -74,7 +74,7 @@ def available_controls(
     if can_undo:
         available.add("undo")
     if exact:
-        available |= {"compare", *PLANNERS}
+        available |= {"compare", "diagnose", *PLANNERS}
     if trainer.learns_by_hand and world.n_actions:
         available.add("drive")
     return available

@@ -44,8 +44,8 @@ class Trainer(ABC):
 
     def __init__(self, agent: Any, world: World, steps: int) -> None:
         self.agent, self.world, self.totals = agent, world, Totals()
-        self.gap: Any = None  # [s, a]: V* − Q*
-        self._end = agent.num_timesteps + steps
+        self.gap: Any = None  # V* − Q*: by [s, a] for SB3's agents, and as `Run.track` takes it for ours
+        self._end = getattr(agent, "num_timesteps", 0) + steps
         self.knobs = self._knobs()
         self._own = {name: getattr(*knob[:2]) for name, knob in self.knobs.items()}
 
@@ -95,7 +95,34 @@ class Trainer(ABC):
         return max(self._end - self.agent.num_timesteps, 0)
 
 
+class SolutionTrainer(Trainer):
+    """A solution can be shown and replayed, but has nothing to learn."""
+
+    learns_by_hand = False
+
+    def advance(self, steps: int, episodes: int = NEVER, seconds: float = math.inf) -> None:
+        if steps:
+            raise ValueError("A solution has nothing to learn. Replay it instead.")
+
+    def drive(self, action: int) -> None:
+        self.advance(1)
+
+    def begin(self) -> None:
+        self.world.reset()
+
+    def release(self) -> None:
+        self.world.move = None
+
+    def enter(self, world: World) -> None:
+        self.world = world
+
+    def _knobs(self) -> dict[str, Knob]:
+        return {}
+
+
 class OwnTrainer(Trainer):
+    """Trains a Learner: one of our agents, or a plain-Python one."""
+
     def __init__(self, agent: Learner, world: World, steps: int) -> None:
         super().__init__(agent, world, steps)
         self._held: tuple[int, Move] | None = None
@@ -150,7 +177,7 @@ class OwnTrainer(Trainer):
             watched = Run(self.agent.engine, self.world)
             watched.end = unseen.end = NEVER
             watched.stride = unseen.stride = 1  # it grows to fit a frame, however slow the steps are
-            unseen.track(gap=self.gap)
+            unseen.track(None, *self.gap or ())
             self._runs = watched, unseen
         return self._runs
 

@@ -11,13 +11,17 @@ import gymnasium as gym
 import numpy as np
 
 import rl_envs
+from rl_agents.diagnosis.gathering import AgentReader
+from rl_agents.experiments.scoring import SECONDS_TO_TABULATE
 from rl_agents.planning import Solution, solve
 from rl_agents.tasks.task import Task
-from rl_envs.building.inspection import finite_world, time_limit, why_no_model
+from rl_envs.building.inspection import FiniteWorld, NoModelError, finite_world, gymnasium_world, time_limit
 from rl_envs.drawing import Moment
 from rl_envs.drawing.scene import Scene
+from rl_envs.env import MDPEnv
 from rl_envs.grid import MOVES, Grid, Tile
 from rl_envs.maze.env import GhostMaze
+from rl_envs.worlds.changing import ChangingEnv
 
 _HEADINGS = {**MOVES, "up": (-1, 0), "down": (1, 0)}
 _MOST_BRUSHES = 8
@@ -43,21 +47,50 @@ class World(gym.Wrapper):
         super().__init__(env)
         core = env.unwrapped
         self.name = name or (core.spec.name if core.spec else type(core).__name__)
-        self.is_maze, self.is_exact = isinstance(core, GhostMaze), why_no_model(env) is None
-        self.scene: Scene | None = None  # if its states can be drawn, by the numbers that the agent sees
-        if env.observation_space == core.observation_space:
-            with suppress(ValueError):
-                self.scene = Scene.of(core)
-        self.grid = finite_world(env).grid if self.is_exact else None
+        self.is_maze = isinstance(core, GhostMaze)
+        self.model: FiniteWorld | None = None
+        try:
+            self.model = finite_world(env, seconds=SECONDS_TO_TABULATE)
+        except NoModelError as reason:
+            self._why_no_model = str(reason)
+        self.scene = self._scene()  # None if its states cannot be drawn
+        self.reader = self.scene and AgentReader(self.model.mdp if self.model else self.scene.mdp, env)
+        self.grid = self.model.grid if self.model else None
+        self._observation: Any = None
         self.move: Move | None = None
         self.forced: int | None = None  # takes the place of the next action
         self.shows_endings = False
         self.ending: Any = None  # the last pose of an episode, until the next step
         self._solved: dict[float, Solution | str] = {}
 
+    def _scene(self) -> Scene | None:
+        """A world with a map keeps it under wrappers that leave its states and actions as they are."""
+        core = self.unwrapped
+        has_its_spaces = (self.observation_space, self.action_space) == (
+            core.observation_space,
+            core.action_space,
+        )
+        if has_its_spaces and (isinstance(core, MDPEnv) or gymnasium_world(core)):
+            return Scene.of(core)
+        return Scene(self.model.mdp, name=self.name) if self.model and self.n_actions else None
+
+    def follow_changes(self) -> None:
+        """Draw a world that changes as it stands now."""
+        if (
+            isinstance(core := self.unwrapped, ChangingEnv)
+            and self.scene
+            and core.present() is not self.scene.mdp
+        ):
+            self.scene = self._scene()
+
+    def reset(self, **keywords: Any) -> Any:
+        self._observation, info = self.env.reset(**keywords)
+        return self._observation, info
+
     def step(self, action: Any) -> Any:
         action, self.forced = action if self.forced is None else self.forced, None
         self.move, self.ending = Move(action, *self.env.step(action)), None
+        self._observation = self.move.observation
         if self.shows_endings and self.move.ends:
             self.ending = self.pose()
         return self.move[1:]
@@ -66,6 +99,10 @@ class World(gym.Wrapper):
         """A `Moment`, a copy of the maze game, the env's own frame, or None if there is nothing to draw."""
         if self.ending is not None:
             return self.ending
+        if self.scene and self.reader and not self.scene.env:
+            with suppress(NoModelError):  # as after an episode's last step, which need not show a state
+                return Moment(self.reader.translation.state_of(self._observation)) if self.move else None
+            return None
         if self.scene:
             moment = self.scene.moment()
             return moment if self.move or not moment else Moment(moment.state)
@@ -75,9 +112,11 @@ class World(gym.Wrapper):
 
     def solution(self, gamma: float) -> Solution | str:
         """The exact solution, or why there is none."""
+        if self.model is None:
+            return self._why_no_model
         if gamma not in self._solved:
             try:
-                self._solved = {gamma: solve(self.env, gamma)}
+                self._solved = {gamma: solve(self.model.mdp, gamma)}
             except ValueError as error:
                 self._solved = {gamma: str(error)}
         return self._solved[gamma]
@@ -102,7 +141,7 @@ class World(gym.Wrapper):
         core: Any = self.unwrapped
         if self.is_maze:
             return action if core.action_masks()[action] else None
-        return int(self.scene.mdp.acts_as[core.s, action]) if self.scene else action
+        return int(self.scene.mdp.acts_as[core.s, action]) if self.scene and self.scene.env else action
 
     def edited(self, grid: Grid) -> World:
         return World(rl_envs.make(grid, max_episode_steps=time_limit(self.env) or -1), self.name)

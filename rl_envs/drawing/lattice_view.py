@@ -10,11 +10,26 @@ from numpy.typing import NDArray
 from pygame import Rect, Surface
 
 from rl_envs.drawing import paint
+from rl_envs.drawing.board import folded
 from rl_envs.drawing.card_views import MosaicView
 from rl_envs.drawing.overlay import Overlay
 from rl_envs.drawing.scene import Scene
+from rl_envs.mdp import MDP
 
 _MOST_CELLS = 250_000
+
+
+def _points(mdp: MDP) -> dict[int, tuple[int, ...]]:
+    """By index, the states that are as many whole numbers as the first, if that is two or three."""
+    if not (isinstance(first := mdp.states[0], tuple) and len(first) in (2, 3)):
+        return {}
+    return {
+        index: state
+        for index, state in enumerate(mdp.states)
+        if isinstance(state, tuple)
+        and len(state) == len(first)
+        and all(isinstance(n, Integral) for n in state)
+    }
 
 
 class LatticeView(MosaicView):
@@ -22,15 +37,16 @@ class LatticeView(MosaicView):
 
     @classmethod
     def suits(cls, scene: Scene) -> bool:
-        states = scene.mdp.states
-        if not all(isinstance(state, tuple) and len(state) == len(states[0]) in (2, 3) for state in states):
-            return False
-        parts = [set(part) for part in zip(*states, strict=True)]
-        is_whole = all(isinstance(value, Integral) for part in parts for value in part)
-        return is_whole and math.prod(map(len, parts)) <= _MOST_CELLS
+        points = _points(scene.mdp)
+        is_most = len(points) >= 0.9 * scene.mdp.n_states
+        return (
+            is_most
+            and math.prod(len(set(part)) for part in zip(*points.values(), strict=True)) <= _MOST_CELLS
+        )
 
     def _arrange(self) -> NDArray[np.int64]:
-        parts = [np.unique(part, return_inverse=True) for part in np.array(self.mdp.states, int).T]
+        points = _points(self.mdp)
+        parts = [np.unique(part, return_inverse=True) for part in np.array([*points.values()], int).T]
         (rows, row), (columns, column), *third = parts
         panels, panel = third[0] if third else ([0], 0)
         names = [name.replace("_", " ") for name in getattr(self.mdp.states[0], "_fields", ())]
@@ -41,11 +57,15 @@ class LatticeView(MosaicView):
         # An empty column sets the panels apart.
         self._row_labels, self._column_labels = list(rows), ([*columns, ""] * len(panels))[:-1]
         states = np.full((len(rows), len(self._column_labels)), -1)
-        states[row, panel * (len(columns) + 1) + column] = np.arange(self.mdp.n_states)
+        states[row, panel * (len(columns) + 1) + column] = [*points]
+        if others := [state for state in range(self.mdp.n_states) if state not in points]:
+            states = np.vstack(
+                [states, folded(np.array(others), states.shape[1])]
+            )  # such as Blackjack's naturals
         return states
 
     def _card_name(self, state: int) -> str:
-        return ""  # the axes name it
+        return "" if self._places[state, 0] < len(self._row_labels) else super()._card_name(state)
 
     def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
         line = max(area.height // 26, 12)

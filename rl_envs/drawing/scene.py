@@ -33,24 +33,28 @@ class Moment(NamedTuple):
 class Scene:
     mdp: MDP
     grid: Grid | None = None
-    env: Any = None  # unwrapped
+    env: Any = None  # unwrapped, if it keeps its state in `s` as toy-text envs do
+    name: str | None = None
 
     @classmethod
     def of(cls, world: Any) -> Scene:
+        """The scene of an env, an MDP or a `FiniteWorld`. An env that has no table is tabulated."""
+        if isinstance(world, Scene):
+            return world
         core: Any = world.unwrapped if isinstance(world, gym.Env) else None
         if isinstance(core, MDPEnv):
             return cls(core.present() if isinstance(core, ChangingEnv) else core.mdp, core.grid, core)
-        if hasattr(core, "P"):
+        if core is not None and gymnasium_world(core):
             mdp = read_toy_text(core)
             return cls(mdp, _gymnasium_grid(core, mdp), core)
         mdp, _, grid = world if isinstance(world, FiniteWorld) else finite_world(world)
-        return cls(mdp, grid)
+        return cls(mdp, grid, name=None if core is None else type(core).__name__)
 
     @property
     def title(self) -> str:
         spec = getattr(self.env, "spec", None)
         kind = "{} × {} grid".format(*self.grid.shape) if self.grid else f"{self.mdp.n_states:,}-state MDP"
-        return spec.name if spec else kind
+        return spec.name if spec else self.name or kind
 
     def moment(self) -> Moment | None:
         """The env's present, or None before its first reset."""
@@ -85,7 +89,7 @@ class Scene:
     def state_name(self, state: int) -> str:
         name = self.mdp.state_names[state]
         if self.grid and name.isdigit():
-            return "({}, {})".format(*self.grid.coordinates[state])
+            return "({},{})".format(*self.grid.coordinates[state])
         return f"state {name}" if name.isdigit() else name
 
     def action_name(self, state: int, action: int) -> str:

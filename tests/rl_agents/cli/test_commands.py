@@ -84,7 +84,7 @@ def test_train_from_a_log(command, world):
 
 def test_train_says_when_values_are_unbounded(command):
     printed = command("train", "racing-car", "--gamma", 1, "--steps", 100)
-    assert "first 100 steps" in printed
+    assert "time limit of 100 steps" in printed
     assert "unbounded" in printed
 
 
@@ -153,3 +153,17 @@ def test_output_is_utf8_wherever_it_goes():
     environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
     done = subprocess.run([sys.executable, "-m", "rl_agents", "solve"], env=environment, capture_output=True)
     assert "γ = 0.95" in done.stdout.decode()
+
+
+def test_train_says_why_it_fell_short_and_only_then(command):
+    assert "no-reward-seen" in command("train", "dyna-maze", "--steps", 10)
+    assert "fell short" not in command("train", "chain", "--steps", 1000)
+
+
+@pytest.mark.parametrize("name", ["solve", "train"])
+def test_a_name_cannot_steer_the_terminal(command, tmp_path, name):
+    world = tmp_path / "world.csv"
+    world.write_text("state,action,next_state,probability,reward\nred\x1b[31m,go\x1b[2J,,1,1\n")
+    printed = command(name, world)
+    assert "red" in printed
+    assert "\x1b" not in printed

@@ -244,3 +244,10 @@ def test_one_episode_goes_on_through_driving_stepping_and_turning_a_knob(bench_f
     bench.step()
     bench.activity.rush(1, 1)
     assert bench.world.get_wrapper_attr("_elapsed_steps") == 4
+
+
+def test_the_bench_says_why_an_agent_is_short(bench_for):
+    bench = bench_for("dyna-maze")
+    bench.step()
+    bench.diagnose()
+    assert "had any chance of bringing a positive reward" in bench.snapshot().notes[0]

@@ -65,7 +65,7 @@ def test_the_users_env_and_agent_are_handed_back_as_they_were():
         ({"show": "q", "agent": "td"}, "no 'q' overlay"),
         ({"size": (10, 10)}, "size"),
         ({"steps": -1}, "steps"),
-        ({"world": "ghost-maze", "exact": True}, "no transition table"),
+        ({"world": "ghost-maze", "exact": True}, "too many states"),
     ],
 )
 def test_bad_input_names_its_cause_and_writes_nothing(monkeypatch, options, message):
@@ -91,3 +91,25 @@ def test_sb3s_agents_can_be_pictured():
     assert rl_agents.picture(dqn, show="q") != rl_agents.picture(dqn)
     with pytest.raises(ValueError, match="this agent's states"):
         rl_agents.picture(dqn, "icy-spider")
+
+
+INVENTORY = f"{Path(__file__).parents[3] / 'examples' / 'inventory.py'}:Inventory"
+
+
+@pytest.mark.parametrize("world", [INVENTORY, "Blackjack-v1", "racetrack"])
+def test_a_world_with_no_map_is_shown_beside_its_exact_solution(world):
+    agent = rl_agents.view(world, steps=50, exact=True, save="a.png", size=SMALL)
+    assert len(np.unique(rl_agents.picture(agent, show="error"))) > 100
+
+
+def test_a_solution_is_replayed_and_drawn():
+    solution = rl_agents.solve("chain")
+    assert rl_agents.view("chain", solution, show="world", save="a.gif") is solution
+    with Image.open("a.gif") as gif:
+        assert gif.n_frames == 5  # the start, three moves and the exit
+    assert len(np.unique(rl_agents.picture(solution, show="q"))) > 100
+
+
+def test_a_world_that_changes_is_drawn_as_it_stands():
+    doors = rl_envs.make("dyna-maze", map="S o +1", tiles={"o": {"opens_at": 50}})
+    assert rl_agents.view(doors, steps=200, save="a.png", size=SMALL).episodes > 0

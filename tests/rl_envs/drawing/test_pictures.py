@@ -227,7 +227,7 @@ def test_a_wrong_overlay_is_refused(fields, cause):
 
 
 def test_what_cannot_be_drawn_is_refused():
-    with pytest.raises(ValueError, match="no transition table"):
+    with pytest.raises(ValueError, match="no exact model"):
         picture(gym.make("CartPole-v1"))
     with pytest.raises(ValueError, match="too many states"):
         picture(gym.make("Course/GhostMaze-v0"), Overlay(values=[1]))
