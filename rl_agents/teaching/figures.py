@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import rl_envs
 from rl_agents import planning
-from rl_agents.planning.inputs import Policy, World, checked_policy, checked_values
+from rl_agents.planning.inputs import Opened, Policy, World, checked_policy, checked_values
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.coordinates import cell_finder, shown_names, with_cells_found
 from rl_agents.teaching.documents.pictures import (
@@ -69,9 +69,16 @@ class Layout(NamedTuple):
         return GridPicture((rows, columns), dict(zip(places, cells, strict=True)), numbered, coloured)
 
 
+def as_env(world: World) -> gym.Env:
+    """The env that an id, a file, a grid or an MDP stands for."""
+    if isinstance(world, gym.Env):
+        return world
+    return rl_envs.make(world.grid or world.mdp if isinstance(world, Opened) else world)
+
+
 def laid_out(world: World) -> Layout:
     """A world's model, and where its states lie."""
-    env = world if isinstance(world, gym.Env) else rl_envs.make(world)
+    env = as_env(world)
     found, coordinates = finite_world(env), Task.of(env).coordinates
     fits = coordinates is not None and len(coordinates) == found.mdp.n_states
     return Layout(found.mdp, found.grid, coordinates if fits else None)

@@ -58,7 +58,7 @@ FORMS = {**dict.fromkeys(IN_A_WORLD, WORLD_FORMS), **{topic: tuple(f) for topic,
 
 _DRAWS_IN_ONE_WORLD = 20  # making a world costs about as much as this many draws in it
 _SURVEYED_DRAWS = 300  # to find out which slips an instructor's world can show
-_MOST_DRAWS = 200_000  # for one variant
+_MOST_DRAWS = 50_000  # for one variant
 _MOST_DRAWS_IN_OWN_WORLD = 10_000
 
 

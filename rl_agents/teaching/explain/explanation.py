@@ -6,9 +6,6 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import gymnasium as gym
-
-import rl_envs
 from rl_agents.planning.inputs import Policy, World
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.coordinates import cell_finder, with_cells_found
@@ -16,6 +13,7 @@ from rl_agents.teaching.explain.legal_actions import Actions
 from rl_agents.teaching.explain.samples import Steps, read_log
 from rl_agents.teaching.explain.starting_values import FeatureTable, Initial
 from rl_agents.teaching.explain.worked_planning import work_policy_iteration, work_value_iteration
+from rl_agents.teaching.figures import as_env
 from rl_agents.teaching.worked import TITLES, Explanation, Working, method_named
 
 if TYPE_CHECKING:
@@ -94,7 +92,7 @@ def explain(
     if world is not None and actions is not None:
         raise ValueError("actions is for episodes with no world. A world has its own.")
 
-    env = world if world is None or isinstance(world, gym.Env) else rl_envs.make(world)
+    env = None if world is None else as_env(world)
     task = None if env is None else Task.of(env)
     state_named = cell_finder(task.state_names, task.coordinates) if task else str
     for name in {"initial", "policy", "features"} & settings.keys():

@@ -11,11 +11,12 @@ from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.paper_slips import usual_slips
 from rl_agents.teaching.exercises.settings import Setting, side_by_side
 from rl_agents.teaching.exercises.topics.direct_evaluation import mean_of
-from rl_agents.teaching.exercises.topics.logs import STARTING_VALUES, by_name, listing
+from rl_agents.teaching.exercises.topics.logs import by_name, listing
 from rl_agents.teaching.exercises.working import Problem, Work, require
 from rl_agents.teaching.slips import SLIPS, action_values
 
 _LENGTHS = {1: (4, 3, 3), 2: (4, 4, 3, 3), 3: (5, 4, 4, 3)}  # of the episodes, by level
+_VALUES = [value for value in range(-20, 31) if value]
 _USUAL = usual_slips(
     "divides-by-state divides-by-all equal-outcomes sum-for-mean missing-gamma wrong-gamma "
     "unweighted-outcomes",
@@ -33,8 +34,9 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
     state, action = pair = max(pairs, key=lambda pair: (len(counts[pair]), tries[pair]))
     seen, names = dict(counts[pair].most_common()), setting.names
     rewards = {there: [step.reward for step in steps if step[:3] == (*pair, there)] for there in seen}
-    values = {there: dice.pick(STARTING_VALUES) for there in seen if there is not None}
-    gamma, usual_next = setting.mdp.gamma, next(iter(seen))
+    values = {there: dice.pick(_VALUES) for there in seen if there is not None}
+    gamma = setting.mdp.gamma if setting.form == "own" else dice.pick((0.5, 0.6, 0.8, 0.9))
+    usual_next = next(iter(seen))
     more = dice.pick(range(1, 17))  # the answer to the inverse part
     aim = (seen[usual_next] + more) / (tries[pair] + more)
     require(level == 1 or len(seen) == 1 or abs(aim - round(aim, 2)) < 1e-9)
