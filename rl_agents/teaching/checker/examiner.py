@@ -89,6 +89,8 @@ class Examiner:
             place, only = split_name(subject)
             loadings = [outcome(LOADING, partial(self._read, path, only)) for path in code_files(place)]
             self.unreadable = [result for result in loadings if result.status != PASSED]
+        elif hasattr(subject, "predict"):
+            self.unreadable = [Result(LOADING, UNTESTED, f"{subject.__name__} is not a plain-Python agent.")]
         else:
             self.found = list(candidates_of(subject, subject.__name__))
         for candidate in self.found:

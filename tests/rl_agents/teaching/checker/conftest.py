@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from rl_agents.teaching.checker import training_test
 from rl_agents.teaching.checker.examiner import Examiner
 from rl_agents.teaching.checker.jobs import Job
 from rl_agents.teaching.checker.report import Report
@@ -40,3 +41,9 @@ def homework(tmp_path):
         return path
 
     return written
+
+
+@pytest.fixture
+def no_training(monkeypatch):
+    """Leaves out the last test, which is the slowest, so that a slip has to be caught by the others."""
+    monkeypatch.setattr(training_test, "learns_the_small_grid", lambda *arguments: None)

@@ -90,7 +90,7 @@ def test_right_solutions_get_full_marks(examine):
         ("value-iteration", "return max(", "return min(", "min-for-max"),
     ],
 )
-def test_a_slip_is_named(examine, method, right, wrong, misconception):
+def test_a_slip_is_named(examine, no_training, method, right, wrong, misconception):
     source = PLANNER if method == "value-iteration" else LEARNERS
     assert right in source
     report = examine(source.replace(right, wrong), method)

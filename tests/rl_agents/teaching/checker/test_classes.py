@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from rl_agents.custom.loading import run_file
+from rl_agents.registry import agent_named
 
 solutions = run_file(Path(__file__).with_name("solutions.py"))
 STARTERS = Path(__file__).parents[4] / "examples" / "student"
@@ -23,7 +24,7 @@ def test_what_cannot_be_tested_is_not_failed_and_earns_nothing(examine, name):
 
 
 @pytest.mark.parametrize("name", solutions.WRONG)
-def test_each_mistake_gets_its_own_name_and_no_other(examine, name):
+def test_each_mistake_gets_its_own_name_and_no_other(examine, no_training, name):
     kind, method, misconception = solutions.WRONG[name]
     report = examine(kind, method)
     assert not report
@@ -63,7 +64,7 @@ def test_a_zero_row_can_be_allowed(examine):
 
 
 @pytest.mark.parametrize("name", ["QNeverEnds", "SarsaNoGamma", "TDDone", "SweepNoGamma"])
-def test_the_arithmetic_that_a_failure_shows_adds_up(examine, adds_up, name):
+def test_the_arithmetic_that_a_failure_shows_adds_up(examine, no_training, adds_up, name):
     failure = next(result for result in examine(*solutions.WRONG[name][:2]).results if result.misconception)
     expected, actual = failure.detail.split("Expected: ")[1].split("\nActual:")
     results = [adds_up(line) for line in expected.split("; ")]
@@ -91,6 +92,10 @@ def test_the_class_that_fills_in_a_starter_is_the_one_checked(examine, homework)
     assert (
         examine(f"{starter}\nclass MyFinishedQLearning(MyQLearning):\n    def update{update}").score() == 100
     )
+
+
+def test_a_built_in_agent_is_not_a_students(examine):
+    assert "not a plain-Python agent" in str(examine(agent_named("q-learning")))
 
 
 def test_a_failure_to_learn_is_diagnosed(examine):

@@ -256,7 +256,7 @@ def test_right_code_gets_full_marks_as_the_method_that_it_is(examine, method, ed
 
 
 @pytest.mark.parametrize(("method", "edits"), [(m, e) for m in WRONG for e in WRONG[m]], ids=str)
-def test_a_slip_fails_with_its_real_cause_or_none(examine, method, edits):
+def test_a_slip_fails_with_its_real_cause_or_none(examine, no_training, method, edits):
     report = examine(edited(method, edits))
     assert not report
     assert " ".join(report.misconceptions) == edits[-1], report

@@ -127,7 +127,7 @@ def test_the_originals_pass(examine, method):
 
 
 @pytest.mark.parametrize(("method", "slip"), [(m, slip) for m in SLIPS for slip in SLIPS[m]], ids=str)
-def test_a_slip_fails_with_its_real_cause_or_none(examine, method, slip):
+def test_a_slip_fails_with_its_real_cause_or_none(examine, no_training, method, slip):
     assert slip[0] in SOURCES[method]
     report = examine(f"import numpy as np{SOURCES[method].replace(*slip[:2])}", method)
     assert not report
