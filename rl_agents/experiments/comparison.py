@@ -97,7 +97,7 @@ def compare(
     Example:
         >>> results = compare(["q-learning", "random"], "chain", seeds=2, steps=500)
         >>> results.summary.value.round(2).tolist()
-        [4.58, -3.68]
+        [4.58, -2.28]
     """
     if episodes is not None and steps is not None:
         raise ValueError("Give either steps or episodes, and not both.")

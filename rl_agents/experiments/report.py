@@ -119,7 +119,7 @@ def _row(group: Group, is_prediction: bool, share: float | None) -> dict[str, st
         row |= {
             f"final {worth}": marked(estimate, with_interval(value)),
             best: marked(of_model, number(optimum)),
-            f"of {best}": f"{ratio:z.1%}" if ratio >= 0 and share is None else "",
+            f"of {best}": f"{estimate}{ratio:z.1%}" if ratio >= 0 and share is None else "",
             **({} if share is None else _success_columns(group, share, best, estimate)),
             "loops": f"{loops:.0%}" if (loops := group.final("loops").mean) > 0 else "",
             "regret": marked(of_model, with_interval(group.final("regret"))),

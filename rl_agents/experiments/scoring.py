@@ -191,7 +191,8 @@ class Scorer:
         if self.objective is None:
             return [*notes, f"{self.why_no_model} With no model there is no V* and no regret."]
         if not (mdp := self.objective.mdp).exact:
-            notes.append(f"The model is {mdp.caveat}, so value, V* and regret are estimates.")
+            which = "V* and regret" if mdp.samples else "value, V* and regret"
+            notes.append(f"The model is {mdp.caveat}, so {which} are estimates.")
         if self.objective.horizon:
             notes.append(
                 f"γ = 1, so value, V* and regret are over the time limit of {self.time_limit:,} steps."
@@ -226,10 +227,11 @@ class Scorer:
             "values": values,
             "policy": policy if followed is None else followed.argmax(axis=1),
         }
-        if evaluation.is_final:
+        if evaluation.is_final and not objective.mdp.samples:
             known["value_limits"] = objective.value_limits
             known["return_limits"] = return_limits(objective.reward_limits, 1.0, self.time_limit)
-        if isinstance(agent, Solution) and agent.horizon and agent.horizon == objective.horizon:
+        is_timed = isinstance(agent, Solution) and agent.horizon and agent.horizon == objective.horizon
+        if is_timed and not objective.mdp.samples:
             by_step = [self.reader.greedy(agent, step) for step in range(agent.horizon)]
             return Score(objective.value_by_step(by_step), objective.mdp.exact, **known)
         if (followed is None and follows_a_policy(agent)) or not self._is_in_the_model(agent, policy):
@@ -244,13 +246,15 @@ class Scorer:
         )
         if objective.mdp.exact or not evaluation.is_final:
             return score
-        # An estimated model has errors of unknown size, so the real env has its say too.
+        # The model has only been tested against the env, so the env has its say too.
         played = self._played(agent, evaluation)
         names = ("eval_return", "return_interval", "return_limits", "episodes", "cut_at")
         return score._replace(**{name: getattr(played, name) for name in names})
 
     def _is_in_the_model(self, agent: Any, policy: Array) -> bool:
         """Whether the agent always does what `policy` says, and the model knows what comes of that."""
+        if self.world.mdp.samples:  # a policy may owe its worth in a sampled model to that model's errors
+            return False
         return not has_memory(agent) and self.reader.knows_outcomes(policy) and not acts_at_random(agent)
 
     def _played(self, agent: Any, evaluation: Evaluation, known: dict[str, Any] | None = None) -> Score:

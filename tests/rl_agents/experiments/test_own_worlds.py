@@ -70,6 +70,19 @@ def test_a_model_can_be_given_and_a_wrong_one_is_refused(inventory):
         compare(Refills, gym.wrappers.TransformReward(env, abs), seeds=1, steps=50, model=model)
 
 
+def test_a_sampled_model_gives_an_estimated_optimum_and_the_real_env_the_value(inventory):
+    env = unreadable(inventory)(capacity=3)
+    model = rl_envs.tabulate(env, samples=2, gamma=0.5)
+    options = {"seeds": 1, "steps": 5, "evaluations": 1, "eval_episodes": 2}
+    with_it, without = (
+        compare(Refills, env, model=model, **options),
+        compare(Refills, env, gamma=0.5, **options),
+    )
+    assert with_it.runs.value[0] == without.runs.value[0] and not with_it.runs.exact[0]
+    assert with_it.runs.optimum[0] == pytest.approx(rl_agents.solve(model).start_value)
+    assert "V* and regret are estimates" in repr(with_it)
+
+
 def test_blackjack_has_an_optimum_and_both_ways_of_counting_regret_agree():
     def wrapped(env, seed):
         return make_learner("q-learning", gym.Wrapper(env), seed, gamma=1)

@@ -34,6 +34,14 @@ def test_threads_give_the_same_results(monkeypatch):
     same(compare(**experiment, workers=2), compare(**experiment, workers=1))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks")
+def test_forks_give_the_same_results(monkeypatch):
+    experiment = {"agents": ["sarsa", "random"], "envs": "ten-armed-bandit", "seeds": 6, "steps": 20}
+    monkeypatch.setattr(workers, "RUNS_WORTH_FORKING", 0)
+    monkeypatch.setattr(workers, "_RUNS_BEFORE_FORKING", 5)
+    same(compare(**experiment, workers=2), compare(**experiment, workers=1))
+
+
 MINE = """
 import os, pathlib
 EPSILON = 0.0
