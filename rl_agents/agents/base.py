@@ -256,6 +256,10 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
         record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
         self.logger.dump(step=self.num_timesteps)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy that a callback makes of the agent leaves the callback out."""
+        return {name: value for name, value in vars(self).items() if name != "_listener"}
+
     def _training_env(self) -> Any:
         """As in SB3, an env that has no Monitor gets one."""
         env = self.given_env

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import gymnasium as gym
 import numpy as np
@@ -15,8 +14,6 @@ from rl_agents.training.engine import Engine
 from rl_envs.building.inspection import mask_reader
 from rl_envs.building.interface import checked_reset
 from rl_envs.support.tripwire import Tripwire
-
-UNCHANGING_WORLDS: Any = WeakKeyDictionary()  # TEMPORARY
 
 
 class Listener:

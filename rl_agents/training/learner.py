@@ -462,8 +462,10 @@ class Learner:
         self, path: File, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None
     ) -> None:
         """Write everything but the env and the episodes under way. A path with no suffix gets ".zip"."""
-        if exclude or include:
-            raise ValueError("These agents are saved whole, so save() takes no exclude or include.")
+        if include or not self.settings().keys().isdisjoint(exclude or ()):
+            raise ValueError(
+                "These agents are saved whole, so save() cannot exclude a setting or include more."
+            )
         saving.save(self, path)
 
     @classmethod
@@ -603,8 +605,6 @@ class Learner:
                 RuntimeWarning,
                 stacklevel=3,
             )
-
-    seconds_binding = property(lambda self: self.engine.seconds_binding)  # TEMPORARY
 
 
 _SIGNATURE = inspect.signature(Learner.__init__)

@@ -1,5 +1,6 @@
 """What SB3's users rely on, checked on DQN and on Q-learning alike."""
 
+import copy
 import io
 
 import gymnasium as gym
@@ -165,3 +166,16 @@ def test_the_schedules_can_be_read(make):
     agent = make(LAKE, learning_rate=lambda remaining: remaining / 2).learn(40)
     assert (agent.lr_schedule(0.5), agent._current_progress_remaining) == pytest.approx((0.25, 0))
     assert 0 <= agent.exploration_rate < 0.2
+
+
+def test_a_callback_may_copy_the_agent_and_save_it_without_its_env(make):
+    copies = []
+
+    def keep(local, _):
+        if local["self"].num_timesteps == 6:
+            copies.append(copy.deepcopy(local["self"]))
+            local["self"].save(io.BytesIO(), exclude=["env", "replay_buffer"])
+        return True
+
+    make(LAKE, seed=0).learn(8, keep)
+    assert copies[0].learn(4, reset_num_timesteps=False).num_timesteps == 10
