@@ -52,7 +52,8 @@ class Following(Learner):
         """Whether it learns the value of a policy, rather than seeking the best one."""
         return True
 
-    def _has_own_policy(self) -> bool:
+    @property
+    def has_own_policy(self) -> bool:
         return self._evaluates() or self.behaviour_policy is not None
 
     def _build(self, task: Task) -> None:

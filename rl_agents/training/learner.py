@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -19,28 +19,36 @@ from rl_agents.component import Array
 from rl_agents.episodes import Episodes, as_episodes
 from rl_agents.exploration import EpsilonGreedy, Exploration
 from rl_agents.features import default_features
-from rl_agents.options import options_of
-from rl_agents.rules.base import UNDECIDED, Rule
-from rl_agents.schedules import EPISODES, STEPS, Constant, LinearDecay, Schedule, VisitDecay, as_schedule
+from rl_agents.rules.base import Rule
+from rl_agents.schedules import EPISODES, STEPS, LinearDecay, VisitDecay
 from rl_agents.tasks.envs import Env, World, is_translated, known_mdp, never_ends, usable_env
 from rl_agents.tasks.keys import states_for
-from rl_agents.tasks.states import Enumerated, Passing, States
+from rl_agents.tasks.states import Enumerated, States
 from rl_agents.tasks.task import Task
 from rl_agents.training import saving
 from rl_agents.training.drivers import Listener
 from rl_agents.training.engine import Engine
 from rl_agents.training.logged import Replay, task_of_log
+from rl_agents.training.observing import observe
 from rl_agents.training.policy import Policy
 from rl_agents.training.run import Run
-from rl_agents.training.settings import FixedOption, RuleOption, declared_options, with_keywords
+from rl_agents.training.settings import (
+    ExplorationSetting,
+    FixedOption,
+    GammaSetting,
+    RuleOption,
+    StepSize,
+    StepSizeSetting,
+    add_options,
+    with_keywords,
+)
 from rl_agents.training.statistics import Statistics
 from rl_agents.training.weights import assign_weights, named_weights
 from rl_agents.values.choice import LINEAR, TABLE, Chosen, value_function
-from rl_envs.mdp import MDP, checked_gamma
+from rl_envs.mdp import MDP
 from rl_envs.support.names import unknown_name
-from rl_envs.support.validation import number, whole_number
+from rl_envs.support.validation import whole_number
 
-StepSize = float | Schedule | Callable[[float], float]
 _COMMON = (
     *("learning_rate", "gamma", "exploration", "policy_kwargs"),
     *("seed", "verbose", "tensorboard_log", "device"),
@@ -86,6 +94,9 @@ class Learner:
 
     __signature__: ClassVar[inspect.Signature | None] = None  # for help(), with the options in it
 
+    gamma = GammaSetting()
+    learning_rate = StepSizeSetting()
+    exploration = ExplorationSetting()
     given_env: Env | None = None  # the env or VecEnv that training steps
     seed: int | None
     _env_seed: int | None  # for the env's next reset
@@ -95,16 +106,9 @@ class Learner:
         if declared := vars(cls).get("rule_class", vars(cls).get("rule")):  # a class may use either name
             cls.rule_class = cls.rule = declared
         if hasattr(cls, "rule_class"):
-            of_the_rule = options_of(cls.rule_class)  # type: ignore[arg-type]
-            for name, option in of_the_rule.items():
-                if hasattr(Learner, name) or name in _SIGNATURE.parameters:
-                    raise ValueError(f"Every agent has {name!r} already, so give the option another name.")
-                setattr(cls, name, RuleOption(name, option))
-            cls.options = {
-                name: option
-                for name, option in declared_options(cls).items()
-                if name in of_the_rule or isinstance(option, FixedOption)
-            }
+            cls.options = add_options(
+                cls, lambda name: hasattr(Learner, name) or name in _SIGNATURE.parameters
+            )
         defaults = {name: option.default for name, option in cls.options.items()}
         is_ours = cls.__init__.__module__.startswith("rl_agents.")  # a user's constructor speaks for itself
         cls.__signature__ = with_keywords(_SIGNATURE, defaults) if is_ours else None
@@ -147,47 +151,12 @@ class Learner:
         if env is not None:
             self.set_env(env)
 
-    # Settings. A change takes effect at once, and one that is refused leaves the old value.
+    # Settings
 
     @property
-    def gamma(self) -> float:
-        """The discount γ."""
-        return self.rule.gamma
-
-    @gamma.setter
-    def gamma(self, gamma: Any) -> None:
-        if gamma is not None or self.knows_its_world:
-            self.rule.gamma = checked_gamma(gamma)
-            self.refresh()
-
-    @property
-    def learning_rate(self) -> Any:
-        """The step size α: a number, a schedule, or a function of the progress remaining."""
-        schedule = self.rule.learning_rate
-        return schedule.value if type(schedule) is Constant else getattr(schedule, "function", schedule)
-
-    @learning_rate.setter
-    def learning_rate(self, learning_rate: Any) -> None:
-        if learning_rate is not None or self.knows_its_world:
-            largest = self.largest_table_step if self.policy_name == TABLE else np.inf
-            self._set_on_rule("learning_rate", as_schedule("learning_rate", learning_rate, 0, largest))
-
-    @property
-    def exploration(self) -> Exploration:
-        """How the agent picks actions while it learns."""
-        return self.rule.exploration
-
-    @exploration.setter
-    def exploration(self, strategy: Any) -> None:
-        if strategy is None and not self.knows_its_world:
-            return
-        if self._has_own_policy():
-            raise ValueError(
-                f"{type(self).__name__} follows its own policy, so it takes no exploration strategy."
-            )
-        if not isinstance(strategy, Exploration):
-            raise ValueError(f"exploration must be a strategy such as EpsilonGreedy(0.1), not {strategy!r}.")
-        self._set_on_rule("exploration", strategy)
+    def has_own_policy(self) -> bool:
+        """Whether it acts by a policy of its own, and so takes no exploration strategy."""
+        return not self.takes_exploration
 
     @property
     def policy_kwargs(self) -> dict[str, Any]:
@@ -205,7 +174,7 @@ class Learner:
         names = ["learning_rate", "gamma", "policy_kwargs", "seed", "verbose", "stats_window_size"]
         return {name: getattr(self, name) for name in [*names, *self.options]} | {
             "policy": self.policy_name,
-            "exploration": None if self._has_own_policy() else self.exploration,
+            "exploration": None if self.has_own_policy else self.exploration,
             "tensorboard_log": self.tensorboard_log and str(self.tensorboard_log),
         }
 
@@ -256,7 +225,7 @@ class Learner:
         lanes, task = getattr(given, "num_envs", 1), Task.of(given)
         if self._engine is None:
             self._build(task)
-        elif task.is_another_layout_of(self.task) and self._has_only_weights():
+        elif task.is_another_layout_of(self.task) and self.policy_name == LINEAR and self.engine.lends_rows:
             learned, self._engine = self.engine.snapshot(), None
             self._build(task)
             self.engine.restore(learned)
@@ -396,20 +365,9 @@ class Learner:
         States and actions may be given by name. A `next_observation` of None ends the episode.
         `next_action` is a′, for methods such as SARSA. The masks say which actions are legal.
         """
-        task = self.task
-        here = task.observation_named(observation)
-        there = here if next_observation is None else task.observation_named(next_observation)
-        taken = task.action_named(here, action)
-        if mdp := self._mdp:
-            state, next_state = self.states.find(here), self.states.find(there)
-            taken = int(mdp.acts_as[state, taken])
-            terminated = terminated or mdp.terminal[next_state]
-            action_mask = mdp.mask[state] if action_mask is None else action_mask
-            next_action_mask = mdp.mask[next_state] if next_action_mask is None else next_action_mask
-        following = UNDECIDED if next_action is None else task.action_named(there, next_action)
-        ended = bool(terminated or next_observation is None), bool(truncated)
-        reward = number("reward", int(reward) if isinstance(reward, bool) else reward)
-        self.engine.observe(here, taken, reward, there, ended, following, (action_mask, next_action_mask))
+        step = observation, action, reward, next_observation
+        masks = action_mask, next_action_mask
+        observe(self.engine, self._mdp, *step, (terminated, truncated), next_action, masks)
         return self
 
     # What it has learned
@@ -518,10 +476,6 @@ class Learner:
         """The rule to use, where that depends on a fixed option."""
         return self.rule_class
 
-    def _has_own_policy(self) -> bool:
-        """Whether it acts by a policy of its own, and so takes no exploration strategy."""
-        return not self.takes_exploration
-
     def _why_finite(self) -> str | None:
         """What makes a "TablePolicy" need a lasting row for each state. None if it has no such need."""
         return "A table"
@@ -574,18 +528,6 @@ class Learner:
     def _known_mdp(self) -> MDP | None:
         """For the masks and endings that the env would show, where the agent's rows are its states."""
         return known_mdp(self.given_env) if isinstance(self.states, Enumerated) else None
-
-    def _has_only_weights(self) -> bool:
-        return self.policy_name == LINEAR and isinstance(self.states, Passing)
-
-    def _set_on_rule(self, name: str, setting: Schedule | Exploration) -> None:
-        if self._engine and isinstance(self.states, Passing) and setting.needs_counts:
-            raise ValueError(
-                "Counting visits needs a finite observation space, "
-                "and must be asked for when the agent is made."
-            )
-        setattr(self.rule, name, setting)
-        self.refresh()
 
     def _reseed(self, seed: int | None) -> None:
         self.seed = None if seed is None else whole_number("seed", seed, 0, 2**128)
