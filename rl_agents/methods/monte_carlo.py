@@ -78,7 +78,7 @@ class OffPolicyMonteCarlo(Following, Tuned):
     default_learning_rate = VisitDecay(1.0)
 
     def _build(self, task: Task) -> None:
-        if self.learning_rate is None and not (self._has_own_policy() or task.from_log):
+        if self.learning_rate is None and not (self.has_own_policy or task.from_log):
             self.learning_rate = VisitDecay(0.8)
             self._take_tuned_options({"target_epsilon": 0.3, "largest_weight": 10.0})
         super()._build(task)

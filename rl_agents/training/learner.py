@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
@@ -399,12 +399,20 @@ class Learner:
 
     @property
     def weights(self) -> dict[str, float]:
-        """A linear agent's weights, by feature name. Assign a dict to set some of them."""
+        """A linear agent's weights, by feature name. Assign a dict to set some, or an array for all."""
         return named_weights(self.engine)
 
     @weights.setter
-    def weights(self, weights: Mapping[str, float]) -> None:
+    def weights(self, weights: Mapping[str, float] | ArrayLike) -> None:
         assign_weights(self.engine, weights)
+
+    if TYPE_CHECKING:  # only some agents have these, but `make` cannot tell a type checker which
+
+        @property
+        def model(self) -> Any: ...
+
+        @property
+        def plain(self) -> Any: ...
 
     def get_parameters(self) -> saving.Parameters:
         """Copies of all that has been learned: values, counts, masks and models."""

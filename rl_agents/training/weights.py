@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from numpy.typing import ArrayLike
+
 from rl_agents.training.engine import Engine
 from rl_agents.values.linear import Linear
 
@@ -12,7 +14,7 @@ def named_weights(engine: Engine) -> dict[str, float]:
     return {name: sum(table[name] for table in tables) / len(tables) for name in tables[0]}
 
 
-def assign_weights(engine: Engine, weights: Mapping[str, float]) -> None:
+def assign_weights(engine: Engine, weights: Mapping[str, float] | ArrayLike) -> None:
     """Set the weights that are named, in each of the rule's estimates."""
     kind = type(_linear_functions(engine)[0])
     for _, function in engine.rule.children():
