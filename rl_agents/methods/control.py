@@ -20,7 +20,7 @@ from rl_agents.schedules import QuadraticDecay, VisitDecay
 from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.training.settings import fixed_option
-from rl_agents.values.choice import LINEAR, MLP, TABLE
+from rl_agents.values.choice import LINEAR, MLP, TABLE, Chosen
 
 
 class QLearning(Learner):
@@ -115,6 +115,12 @@ class Sarsa(_OnPolicy):
 
     name = "sarsa"
     rule_class = SarsaRule
+    trace_decay: float
+
+    def _fill_in_defaults(self, chosen: Chosen) -> None:
+        if self.trace_decay > 0 and chosen.learning_rate is None:  # traces add up, so steps must be shorter
+            chosen = chosen._replace(learning_rate=VisitDecay(0.75, 0.5, slowdown=10, shrink_to=0.2))
+        super()._fill_in_defaults(chosen)
 
 
 class LinearSarsa(Sarsa):

@@ -33,13 +33,14 @@ class _PolicyGradient(_PolicySearch, Tuned):
 
     default_exploration = Softmax(1.0)
     default_learning_rate = 0.1
+    default_pull: ClassVar[float] = 1.0
     share_of_critics_step: ClassVar[float]  # with features, the actor's step size as a share of the critic's
     critic_learning_rate: float | None
     normalize_advantage: bool
 
     def _fill_in_defaults(self, chosen: Chosen) -> None:
         if self.learning_rate is None and chosen.learning_rate is None:
-            self._take_tuned_options({"normalize_advantage": True, "uniform_pull": 1.0})
+            self._take_tuned_options({"normalize_advantage": True, "uniform_pull": self.default_pull})
         # Features suggest the step size that suits a value. A table's is 0.1.
         for_values = max(as_schedule("learning_rate", chosen.learning_rate or 0.1).extremes())
         if self.critic_learning_rate is None and not isinstance(self.rule, GradientBanditRule):
@@ -81,7 +82,7 @@ class ActorCritic(_PolicyGradient):
         critic_learning_rate: The step size of V. By default 0.1, or the features' own.
         normalize_advantage: Divide each TD error by its recent root mean square in that state, and drop γᵗ.
         uniform_pull: How hard the policy is held near uniform, early in the run. If a table is given no
-            `learning_rate`, this is 1 and errors are normalised.
+            `learning_rate`, this is 8 and errors are normalised.
 
     Example:
         >>> from rl_agents import greedy_policy, make
@@ -92,6 +93,7 @@ class ActorCritic(_PolicyGradient):
     name = "actor-critic"
     rule_class = ActorCriticRule
     share_of_critics_step = 0.5
+    default_pull = 8.0  # TD errors are less noisy than returns, so they settle the policy sooner
 
 
 class GradientBandit(_PolicyGradient):

@@ -497,7 +497,7 @@ class Learner:
             # An exploration function never retries an action that a few bad samples have made look poor,
             # so its step size has to fall more slowly.
             is_optimistic = self.exploration is not None and self.exploration.values_untried()
-            for_a_table = VisitDecay(0.7) if is_optimistic else self.default_learning_rate
+            for_a_table = VisitDecay(0.5) if is_optimistic else self.default_learning_rate
             self.learning_rate = chosen.learning_rate or for_a_table
         if self.exploration is None:
             suggested = chosen.exploration if self.takes_exploration else None
