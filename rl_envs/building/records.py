@@ -22,7 +22,7 @@ from rl_envs.outcomes.function import in_order
 from rl_envs.support.labels import as_key
 
 DEFAULT_SECONDS = 120.0
-MAX_STATES = 200_000
+MAX_STATES = 100_000
 MOST_NUMBERED_PAIRS = 10_000_000  # a Discrete space up to this size keeps its numbers as the states' indices
 
 Outcome = tuple[Hashable, float, bool]  # the next state, the reward, and whether the episode ends

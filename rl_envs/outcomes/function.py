@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import reprlib
+import sys
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from rl_envs.support.validation import whole_number
 MAX_STATES = 2_000_000
 MAX_OUTCOMES = 50_000_000
 MAX_PER_STATE = 5_000_000  # actions of one state, and outcomes of one action
+BYTES_PER_STATE = 500  # on average at the limit, which stops a state that holds its whole history
+DIVE_AFTER = 300_000  # outcomes
 _END = -1  # the number of the next state None
 
 Transitions = Callable[[Any, Any], Iterable[Sequence[Any]]]
@@ -40,16 +43,66 @@ def search(
     max_states = whole_number("max_states", max_states, 1)
     listed = None if callable(actions) else _action_list(actions)
     found = OutcomeList(start if isinstance(start, Mapping) else {_hashable(start): 1.0}, listed or ())
+
+    def legal(state: Hashable) -> list[Hashable]:
+        return _action_list(actions(state), state) if callable(actions) else listed or []
+
+    has_dived = False
     with search_progress("Finding states") as report:
         for done, number in enumerate(found.live, 1):  # the list grows as states are found
             state = found.states[number]
-            for action in _action_list(actions(state), state) if callable(actions) else listed or ():
+            for action in legal(state):
                 found.add(number, action, transitions(state, action))
                 found.check_limits(max_states)
             report(done, len(found.live))
+            if not has_dived and len(found) > DIVE_AFTER:
+                has_dived = True
+                _dive(transitions, legal, found.states[found.live[-1]], set(found.states), max_states)
     if not found.actions:
         raise ValueError("No start state has an action, so there is nothing to decide.")
     return found.in_order(sort_actions=listed is None)
+
+
+def _dive(
+    transitions: Transitions,
+    legal: Callable[[Any], list[Hashable]],
+    state: Hashable,
+    seen: set[Hashable],
+    max_states: int,
+) -> None:
+    """Keep going to a state that is new. If states never end, this passes the limit long before the search.
+
+    The search tries every action in every state, where this mostly needs only the one that worked last.
+    """
+    worked: Hashable = None
+    while True:
+        actions = legal(state)
+        for action in chain([worked] if worked in actions else [], reversed(actions)):
+            try:
+                outcomes = islice(transitions(state, action), MAX_PER_STATE)
+                new = [row[1] for row in outcomes if row[0] > 0 and row[1] not in seen and not any(row[3:])]
+            except (TypeError, LookupError):
+                return  # the search will come to this fault, and name it
+            if new := [there for there in new if there is not None]:
+                break
+        else:
+            return
+        seen.update(new)
+        state, worked = new[-1], action
+        _check_states(len(seen), state, max_states)
+
+
+def _check_states(count: int, latest: Hashable, max_states: int) -> None:
+    if count > max_states:
+        raise ValueError(
+            f"More than {max_states:,} states can be reached, such as {reprlib.repr(latest)}. "
+            "If they never end, put a bound on whatever grows. If they do, raise max_states."
+        )
+    if count * sys.getsizeof(latest) > max(MAX_STATES, max_states) * BYTES_PER_STATE:
+        raise ValueError(
+            f"After {count:,} states, they have grown as large as {reprlib.repr(latest)}, which takes "
+            f"{sys.getsizeof(latest):,} bytes. Put a bound on whatever grows, or else raise max_states."
+        )
 
 
 class OutcomeList:
@@ -68,6 +121,9 @@ class OutcomeList:
         self._ending = array("q")  # the outcomes that said that they end the episode
         self.live = list(range(len(self.states)))  # the states in which an episode can go on
         self._only_ended_in: set[int] = set()
+
+    def __len__(self) -> int:
+        return len(self._next_state)
 
     def add(self, state: int, action: Hashable, outcomes: Iterable[Sequence[Any]]) -> None:
         """Record the (probability, next state, reward) or (..., terminated) of each outcome of one pair."""
@@ -106,11 +162,7 @@ class OutcomeList:
 
     def check_limits(self, max_states: int) -> None:
         """Stop a search that is not going to end."""
-        if len(self.states) > max_states:
-            raise ValueError(
-                f"More than {max_states:,} states can be reached, such as {reprlib.repr(self.states[-1])}. "
-                "If they never end, put a bound on whatever grows. If they do, raise max_states."
-            )
+        _check_states(len(self.states), self.states[-1], max_states)
         if len(self._next_state) > MAX_OUTCOMES or len(self.states) * len(self.actions) > MAX_PAIRS:
             raise ValueError(
                 f"The search has found {len(self.states):,} states, {len(self.actions):,} actions and "

@@ -90,6 +90,26 @@ def test_states_that_never_end_meet_the_limit():
         MDP.from_function(bet, 50, [1], max_states=1000)
 
 
+def test_endless_states_with_many_actions_are_refused_without_trying_them_all(monkeypatch):
+    monkeypatch.setattr(function, "DIVE_AFTER", 1000)
+    calls = itertools.count()
+
+    def order(stock, amount):
+        next(calls)
+        return [(0.5, stock + amount, 0), (0.5, max(stock + amount - 1, 0), 0)]
+
+    with pytest.raises(ValueError, match="More than 10,000 states"):
+        MDP.from_function(order, 0, range(100), max_states=10_000)
+    assert next(calls) < 10_000
+    assert MDP.from_function(order, 0, lambda stock: range(60 - stock)).n_states == 60
+
+
+def test_states_that_hold_their_history_are_refused_before_they_fill_the_memory(monkeypatch):
+    monkeypatch.setattr(function, "BYTES_PER_STATE", 1)
+    with pytest.raises(ValueError, match="grown as large as"):
+        MDP.from_function(lambda path, action: [(1, (*path, action), 0)], (), [0])
+
+
 def test_an_error_in_the_function_itself_is_not_disguised():
     def step(state, action):
         yield 1, state + "1", 0
