@@ -130,7 +130,7 @@ def figure(
     v = None if values is None else checked_values(mdp, values)
     q = None if q_values is None else checked_values(mdp, q_values, by_action=True)
     policy = with_cells_found(policy, cell_finder(mdp.state_names, layout.coordinates))
-    probabilities = None if policy is None else _probabilities(mdp, policy)
+    probabilities = None if policy is None else as_probabilities(mdp, policy)
     if (v is not None or q is not None) and sweep is not None:
         raise ValueError("Give your own values or a sweep, not both.")
     if q is not None:
@@ -149,7 +149,8 @@ def figure(
     )
 
 
-def _probabilities(mdp: MDP, policy: Policy) -> Floats:
+def as_probabilities(mdp: MDP, policy: Policy) -> Floats:
+    """[s, a], from a policy in any form."""
     checked = checked_policy(mdp, policy)
     return np.eye(mdp.n_actions)[checked.astype(int)] if checked.ndim == 1 else checked.astype(float)
 

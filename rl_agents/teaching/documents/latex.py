@@ -5,6 +5,7 @@ It needs only the packages and fonts that every TeX has, so pictures use LaTeX's
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from rl_agents.teaching.arithmetic import Line, arguments, bare
 from rl_agents.teaching.documents.blocks import Beside, Block, Heading, NameLine, Part
@@ -44,7 +45,11 @@ def whole(bodies: list[str]) -> str:
 
 def body(title: str, blocks: Sequence[Block]) -> str:
     """One handout, for `whole`."""
-    return "\n\n".join([rf"\section*{{{text(title)}}}", *map(_block, blocks)]) + "\n"
+    pieces = [rf"\section*{{{text(title)}}}"]
+    for before, block in pairwise(["", *blocks]):
+        is_next_problem = isinstance(before, Part) and isinstance(block, Heading)
+        pieces.append("\\newpage" * is_next_problem + _block(block))
+    return "\n\n".join(pieces) + "\n"
 
 
 def _equation(line: Line) -> str:

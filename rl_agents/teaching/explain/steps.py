@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 
@@ -27,10 +27,9 @@ class Taken(NamedTuple):
     lines: list[Line]  # what was learned from it
 
 
-def new_learner(name: str, env: gym.Env | None, log: Log | None, **settings: object) -> Learner:
+def new_learner(name: str, env: gym.Env | None, log: Log | None, **settings: Any) -> Learner:
     """With no env, the log is its world."""
-    learner = make_learner(name, env, **settings)  # type: ignore[arg-type]
-    assert isinstance(learner, Learner)
+    learner = make_learner(name, env, **settings)
     if env is None and log is not None:
         learner.set_task(task_of_log(log.episodes))
     return learner

@@ -6,10 +6,11 @@ from itertools import islice
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
 from rl_agents import planning
-from rl_agents.planning.inputs import Policy, checked_policy, mdp_and_gamma
+from rl_agents.planning.inputs import Policy, mdp_and_gamma
+from rl_agents.planning.methods import starting_policy
+from rl_agents.planning.model import model_of
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.arithmetic import Line, greatest, numeral
 from rl_agents.teaching.backups import backup, policy_equation
@@ -18,7 +19,7 @@ from rl_agents.teaching.documents.blocks import Beside, Heading
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.explain import starting_values
 from rl_agents.teaching.explain.starting_values import Initial
-from rl_agents.teaching.figures import Floats, Layout, best_actions, laid_out, world_picture
+from rl_agents.teaching.figures import Floats, Layout, as_probabilities, best_actions, laid_out, world_picture
 from rl_agents.teaching.worked import Working
 from rl_envs import MDP, MDPEnv
 from rl_envs.support.validation import whole_number
@@ -82,46 +83,51 @@ def work_policy_iteration(
     layout, gamma, states = _prepared(env, model, gamma)
     mdp, names, is_a_grid = layout.mdp, layout.names, layout.is_a_grid_within(_MOST_CELLS)
     _check_size(mdp, 1)
-    actions = _starting_policy(mdp, gamma, initial, policy)
+    old = _starting_policy(mdp, gamma, initial, policy)
+    is_random = bool(((old > 0).sum(axis=1) > 1).any())
     working.blocks += [
         f"{BACKUP}. Each round solves the equations V(s) = Q(s, π(s)), and then makes π greedy for Q. "
         "An action that ties for the best is kept.",
-        f"{_facts(layout, gamma)} Zeros are left out.",
+        f"{_facts(layout, gamma)} Zeros are left out."
+        + " The first π picks at random in some states, and V there is the mean of Q under π." * is_random,
     ]
-    for count, sweep in enumerate(planning.sweeps(mdp, "policy-iteration", gamma, policy=actions), 1):
+    iterates = planning.sweeps(
+        mdp, "policy-iteration", gamma, policy=old if is_random else old.argmax(axis=1)
+    )
+    for count, sweep in enumerate(iterates, 1):
         _check_size(mdp, count)
-        values, everywhere = sweep.values, range(mdp.n_states)
-        equations = [
-            policy_equation(s, mdp.outcomes(s, actions[s]), gamma, values, names, everywhere) for s in states
-        ]
+        values, new = sweep.values, as_probabilities(mdp, sweep.policy)
+        equations = [_equation(mdp, gamma, state, old, values, names) for state in states]
         q = [line for s in states for line in backup(mdp, gamma, s, names[s], values, sweep)]
         working.lines += [*equations, *q]
-        rows = [
-            (names[s], mdp.action_name(s, actions[s]), values[s], mdp.action_name(s, sweep.policy[s]))
-            for s in states
-        ]
-        working.blocks += [
-            Heading(f"Round {count}"),
-            "Evaluate π:",
-            equations,
-            "Improve π:",
-            _without_zeros(q),
-        ]
+        working.blocks += [Heading(f"Round {count}"), "Evaluate π:", equations]
+        working.blocks += ["Improve π:", _without_zeros(q) or "Every Q is 0."]
+        rows = [(names[s], _actions(mdp, s, old), values[s], _actions(mdp, s, new)) for s in states]
         if is_a_grid:
-            old, new = (np.eye(mdp.n_actions)[each] for each in (actions, sweep.policy))
             pictures = Beside(
                 world_picture(layout, values, None, old), world_picture(layout, None, None, new)
             )
             working.blocks += ["π with its values, and the improved π:", pictures]
         else:
             working.blocks.append(DataTable(("state", "π", "V", "improved π"), rows))
-        actions = sweep.policy
+        old = new
     working.blocks += [Heading("Result"), "No action changed, so π is optimal."]
     if not is_a_grid:
-        working.blocks.append(
-            DataTable(("state", "V", "π"), [(name, v, action) for name, _, v, action in rows])
-        )
+        working.blocks.append(DataTable(("state", "V", "π"), [(name, v, a) for name, _, v, a in rows]))
     working.values = {mdp.state_names[state]: float(values[state]) for state in states}
+
+
+def _equation(mdp: MDP, gamma: float, state: int, policy: Floats, values: Floats, names: list[str]) -> Line:
+    outcomes = [
+        (policy[state, action] * probability, there, reward, ends)
+        for action in np.flatnonzero(policy[state]).tolist()
+        for probability, there, reward, ends in mdp.outcomes(state, action)
+    ]
+    return policy_equation(state, outcomes, gamma, values, names, unknown=range(mdp.n_states))
+
+
+def _actions(mdp: MDP, state: int, policy: Floats) -> str:
+    return " or ".join(mdp.action_name(state, action) for action in np.flatnonzero(policy[state]).tolist())
 
 
 def _prepared(env: gym.Env | None, model: MDP | None, gamma: float | None) -> tuple[Layout, float, list[int]]:
@@ -150,24 +156,18 @@ def _starting_values(mdp: MDP, initial: Initial | None) -> Floats:
     return values
 
 
-def _starting_policy(
-    mdp: MDP, gamma: float, initial: Initial | None, policy: Policy | None
-) -> NDArray[np.int64]:
-    """States that a policy given by names leaves out take the planner's own first choice."""
-    from rl_agents.methods.target_policy import probabilities_of
-    from rl_agents.planning.methods import first_policy
-    from rl_agents.planning.model import model_of
-
+def _starting_policy(mdp: MDP, gamma: float, initial: Initial | None, policy: Policy | None) -> Floats:
+    """[s, a]: probabilities. States that a policy given by names leaves out take the planner's own start."""
     if policy is not None and initial is not None:
         raise ValueError("Policy iteration starts from values or from a policy, not from both.")
-    if initial is not None:
-        return planning.extract_policy(mdp, _starting_values(mdp, initial), gamma)
+    own = as_probabilities(mdp, starting_policy(model_of(mdp), gamma, _starting_values(mdp, initial)))
+    if policy is None:
+        return own
+    from rl_agents.methods.target_policy import probabilities_of  # slow to import, with the learners
+
     states = range(mdp.n_states)
-    given = probabilities_of({} if policy is None else policy, Task.of(MDPEnv(mdp)))(states, states)
-    if ((given > 0).sum(axis=1) > 1).any():
-        raise ValueError("Policy iteration is explained from a policy with one action in each state.")
-    chosen = np.where(given.any(axis=1), given.argmax(axis=1), first_policy(model_of(mdp), gamma))
-    return np.asarray(checked_policy(mdp, chosen), np.int64)
+    given = probabilities_of(policy, Task.of(MDPEnv(mdp)))(states, states)
+    return as_probabilities(mdp, np.where(given.any(axis=1, keepdims=True), given, own))
 
 
 def _check_size(mdp: MDP, sweeps: int) -> None:

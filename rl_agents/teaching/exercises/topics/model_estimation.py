@@ -26,7 +26,8 @@ _USUAL = usual_slips(
 
 def draw(dice: Dice, setting: Setting, level: int) -> Problem:
     """Estimate one action's model, and use it. Level 2 adds an inverse part, and level 3 smoothing."""
-    episodes = [setting.episode(dice, length) for length in _LENGTHS[level]]
+    more_steps = setting.coordinates is not None  # with four moves, it takes longer to repeat one
+    episodes = [setting.episode(dice, length + more_steps) for length in _LENGTHS[level]]
     steps = [step for episode in episodes for step in episode]
     tries = Counter(step[:2] for step in steps)
     counts = {pair: Counter(step.next_state for step in steps if step[:2] == pair) for pair in tries}

@@ -79,6 +79,11 @@ def test_policy_iteration_ends_at_the_optimum():
     assert str(worked.lines[0]) == "V(S1) = −1 + 0.9·V(S1) = −10"
 
 
+def test_policy_iteration_on_the_small_grid_starts_from_the_textbooks_random_policy():
+    first_round = explain("policy-iteration", world="small-grid").lines[:3]
+    assert [line.value for line in first_round] == pytest.approx([-14, -20, -22])
+
+
 @pytest.mark.parametrize(
     ("method", "settings", "message"),
     [
