@@ -11,7 +11,6 @@ import rl_envs
 from rl_agents import (
     CountBonus,
     EpsilonGreedy,
-    LinearDecay,
     OneHot,
     greedy_policy,
     make,
@@ -19,6 +18,7 @@ from rl_agents import (
     solve,
     state_values,
 )
+from rl_agents.registry import agent_named
 
 SPIDER = "Course/IcySpider-v0"
 BOOTSTRAPPING = [
@@ -26,6 +26,16 @@ BOOTSTRAPPING = [
     "direct-evaluation", "model-based", "dyna-q", "prioritized-sweeping", "psrl", "mcts",
     "actor-critic", "reinforce",
 ]  # fmt: skip
+
+
+def always_random(name):
+    """ε = 1, in the same kind of schedule as the agent's default, so that the same compiled code serves."""
+    return EpsilonGreedy(type(agent_named(name).default_exploration.epsilon)(1, 1))
+
+
+def _taken_by(name, settings):
+    known = {"learning_rate", "exploration", *agent_named(name).options}
+    return {key: value for key, value in settings.items() if key in known}
 
 
 def value(agent, env):
@@ -65,7 +75,7 @@ def test_linear_q_generalises_and_finds_the_fly():
 def test_off_policy_agents_reach_q_star_under_random_behaviour(name, random_world):
     for seed in range(3):
         env = random_world(seed)
-        agent = make(name, env, seed=seed, exploration=EpsilonGreedy(LinearDecay(1, 1))).learn(150_000)
+        agent = make(name, env, seed=seed, exploration=always_random(name)).learn(150_000)
         assert q_values(agent) == approx(solve(env).q_values, abs=0.08)
 
 
@@ -73,7 +83,7 @@ def test_off_policy_agents_reach_q_star_under_random_behaviour(name, random_worl
 def test_on_policy_agents_reach_the_values_of_their_behaviour(name, random_world):
     for seed in range(3):
         env = random_world(seed)
-        agent = make(name, env, seed=seed, exploration=EpsilonGreedy(LinearDecay(1, 1))).learn(500_000)
+        agent = make(name, env, seed=seed, exploration=always_random(name)).learn(500_000)
         assert q_values(agent).mean(axis=1) == approx(
             rl_agents.policy_values(env, np.full((5, 4), 0.25)), abs=0.05
         )
@@ -195,23 +205,16 @@ def test_blackjack_learns_to_stick_on_twenty():
         ("dyna-q", {"planning_steps": 0}, "q-learning"),
         ("linear-q", {"policy_kwargs": {"features": OneHot()}}, "q-learning"),
         ("linear-sarsa", {"policy_kwargs": {"features": OneHot()}}, "sarsa"),
-        (
-            "linear-q",
-            {
-                "policy_kwargs": {"features": lambda s, a: {f"{s} {a}": 1}},
-                "learning_rate": rl_agents.QLearning.default_learning_rate,
-            },
-            "q-learning",
-        ),
+        ("linear-q", {"policy_kwargs": {"features": lambda s, a: {f"{s} {a}": 1}}}, "q-learning"),
         ("actor-critic", {"policy": "LinearPolicy", "policy_kwargs": {"features": OneHot()}}, "actor-critic"),
     ],
 )
 def test_a_general_method_reduces_exactly_to_its_special_case(general, settings, special, running):
+    other = make(special, SPIDER, seed=3)
+    same = {name: other.settings()[name] for name in ("learning_rate", "exploration", *other.options)}
     with running("interpreted"):
-        one, other = (
-            make(general, SPIDER, seed=3, **settings).learn(1500),
-            make(special, SPIDER, seed=3).learn(1500),
-        )
+        one = make(general, SPIDER, seed=3, **{**_taken_by(general, same), **settings}).learn(1500)
+        other.learn(1500)
     assert state_values(one).any()
     np.testing.assert_array_equal(state_values(one), state_values(other))
     np.testing.assert_array_equal(greedy_policy(one), greedy_policy(other))
@@ -219,7 +222,7 @@ def test_a_general_method_reduces_exactly_to_its_special_case(general, settings,
 
 def test_greedy_expected_sarsa_is_q_learning():
     one, other = (
-        make(name, "Course/Chain-v0", seed=0, exploration=EpsilonGreedy(0)).learn(300)
+        make(name, "Course/Chain-v0", seed=0, learning_rate=0.5, exploration=EpsilonGreedy(0)).learn(300)
         for name in ("expected-sarsa", "q-learning")
     )
     assert q_values(one) == approx(q_values(other))
