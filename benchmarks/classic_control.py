@@ -11,6 +11,7 @@ from benchmarks.harness import Comparison, best_seconds
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.features import TileCoding
 from rl_agents.registry import make_learner
+from rl_envs.support import jit
 
 TILINGS, ALPHA, EPSILON, GAMMA = 8, 0.05, 0.1, 0.99
 
@@ -79,6 +80,7 @@ def training(name, world, steps, **settings):
 
 
 def measure():
+    jit.PATIENCE = 0  # the round that warms up also compiles
     steps, jax_steps = 1_000_000, 200_000
     same = {"learning_rate": ALPHA, "exploration": EpsilonGreedy(EPSILON), "gamma": GAMMA}
     for name, tiles, peer_name, peer, target in (

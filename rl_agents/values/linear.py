@@ -16,6 +16,8 @@ from rl_agents.values.base import ValueFunction, refuse_divergence
 from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import number
 
+_TERMS_AT_ONCE = 1 << 16
+
 
 @dataclass(init=False)
 class ActiveFeatures(Component):
@@ -90,8 +92,12 @@ class Linear(ValueFunction):
 
     def of_rows(self, rows: Array) -> Array:
         f, total = self.features, np.zeros((len(rows), self.features.variants, self.columns))
-        for slot in range(f.index.shape[2]):  # in the order of `dot`, so that both see the same ties
-            total += self.weights[f.index[rows, :, slot]] * f.amount[rows, :, slot, None]
+        at_once = max(1, _TERMS_AT_ONCE // max(total.size, 1))
+        for first in range(0, f.index.shape[2], at_once):
+            slots = slice(first, first + at_once)
+            terms = self.weights[f.index[rows, :, slots]] * f.amount[rows, :, slots, None]
+            terms[:, :, 0] += total
+            total = terms.cumsum(axis=2)[:, :, -1]  # in the order of `dot`, so that both see the same ties
         return total.reshape(len(rows), -1)
 
     def twin(self) -> Linear:
