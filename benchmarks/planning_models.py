@@ -1,7 +1,7 @@
 """Kinds of model from operations research, economics and reinforcement learning, as arrays.
 
 Each is in the form that QuantEcon takes: a row of P and a reward for each legal (state, action) pair.
-The solver's constants were chosen on `TUNED_ON`, and `HELD_OUT` was only ever measured.
+The solver's methods and constants were chosen on `TUNED_ON`. Nothing was chosen for the sake of `HELD_OUT`.
 """
 
 import importlib.metadata

@@ -44,7 +44,7 @@ def study(world, model, gamma, episodes, steps, seeds):
     swept.plot("sweep", f"{name}-sweep.png")
 
 
-def main(steps=500_000, seeds=5, samples=100):
+def main(steps=200_000, seeds=5, samples=100):
     study(blackjack, rl_envs.tabulate(blackjack()), 1.0, 20_000, steps, seeds)
     # CartPole's state is continuous, so the model of its bins can only be estimated.
     study(cartpole, rl_envs.tabulate(cartpole(), samples=samples), 0.99, 20, steps, seeds)

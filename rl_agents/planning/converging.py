@@ -51,7 +51,11 @@ def converge(model: Model, gamma: float, method: str, tolerance: float, recorder
     policy = last.policy
     if gamma == 1 and (method != "auto" or not surely_ends(model.following(policy))):
         policy = finite_policy(model, model.q_values(last.values, last.gamma), 2 * rounding)
-    return _iterate_policies(model, gamma, allowed, policy, last.values, recorder)
+    # Policy iteration's rounds count as sweeps of the method only if the method had not settled by itself.
+    has_settled = method != "auto" and gamma == 1 and last.change <= allowed + 4 * rounding
+    return _iterate_policies(
+        model, gamma, allowed, policy, last.values, Recorder() if has_settled else recorder
+    )
 
 
 def plan_backwards(

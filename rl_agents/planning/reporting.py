@@ -16,12 +16,13 @@ _MOST_PRINTED = 40
 
 def headline(solution: Solution) -> str:
     """The value or the gain from the start."""
-    equals = "=" if solution.exact else "≈"
+    result = solution.start_value if solution.gains is None else solution.gain
+    shown = f"= {_number(result)}" if solution.exact else f"≈ {result:.4g}"
     if solution.gains is not None:
-        return f"Gain {equals} {_number(solution.gain)} a step, from the start"
+        return f"Gain {shown} a step, from the start"
     name = "V" if solution.method == "policy-evaluation" else "V*"
     steps = "" if solution.horizon is None else f", over {solution.horizon} steps"
-    return f"{name}(start) {equals} {_number(solution.start_value)} at γ = {solution.gamma:.12g}{steps}"
+    return f"{name}(start) {shown} at γ = {solution.gamma:.12g}{steps}"
 
 
 def summary(solution: Solution) -> str:
