@@ -14,8 +14,9 @@ import numpy as np
 
 from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.errors import NoModelError, TooLargeError
+from rl_envs.building.toy_text import ACTION_NAMES
 from rl_envs.building.translation import every_action
-from rl_envs.building.wrappers import mask_reader
+from rl_envs.building.wrappers import full_name, layers, mask_reader, only_watches
 from rl_envs.env import MDPEnv
 from rl_envs.mdp import MDP, Source
 from rl_envs.outcomes.function import in_order
@@ -24,6 +25,12 @@ from rl_envs.support.labels import as_key
 DEFAULT_SECONDS = 120.0
 MAX_STATES = 100_000
 MOST_NUMBERED_PAIRS = 10_000_000  # a Discrete space up to this size keeps its numbers as the states' indices
+
+_ACTION_NAMES = ACTION_NAMES | {
+    "CartPoleEnv": ("left", "right"),
+    "MountainCarEnv": ("left", "coast", "right"),
+    "BlackjackEnv": ("stick", "hit"),
+}
 
 Outcome = tuple[Hashable, float, bool]  # the next state, the reward, and whether the episode ends
 StateFunction = Callable[[gym.Env, Any], Hashable]  # of the env, and the observation that it has just given
@@ -134,10 +141,13 @@ class Records:
             start=start / start.sum(),
             states=states,
             actions=actions,
+            action_names=_action_names(self.env),
         )
         shown = None if self._has_several_views else observations
         source = Source(self.env.observation_space, self.env.action_space, shown, self.state)
         caveat = f"estimated from {samples:,} samples of each action" if samples else None
+        if caveat and discretizer_of(self.env):
+            caveat += ", and the bins blur the real values"
         return mdp.marked(caveat, samples, source)
 
     def _allowed(self, mask: Any) -> tuple[int, ...]:
@@ -158,3 +168,13 @@ class Records:
                 return names, {state: numbers.index(state) for state in self.views}  # type: ignore[arg-type]
         states, _ = in_order(list(self.views))
         return states, {state: index for index, state in enumerate(states)}
+
+
+def _action_names(env: gym.Env) -> tuple[str, ...] | None:
+    """Those of one of Gymnasium's worlds or ours, unless a wrapper may have changed what they mean."""
+    core, passive = env.unwrapped, (gym.RewardWrapper, gym.ObservationWrapper)
+    if not all(only_watches(wrapper) or isinstance(wrapper, passive) for wrapper in layers(env)):
+        return None
+    if isinstance(core, MDPEnv):
+        return core.mdp.action_names
+    return _ACTION_NAMES.get(type(core).__name__) if full_name(type(core)).startswith("gymnasium.") else None

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from rl_envs.building.errors import NoModelError, Refusal, TooLargeError
 
-MAX_PATHS = 300_000  # of one step or one reset
+MAX_PATHS = 300_000  # of one step or one reset, and fewer in proportion if each has over three draws
 MAX_DRAWS = 300  # along one path
 NEGLIGIBLE = 1e-17  # a path that is less likely than this is left out
 MOST_LEFT_OUT = 1e-10  # the probability of all such paths together
@@ -45,14 +45,14 @@ class Paths:
         self.is_walking = False
         self._path: list[int] = []  # the options to take, which grows when the code goes beyond them
         self._choices: list[_Choice] = []  # those that have been met along it
-        self._depth = self._runs = 0
+        self._depth = self._work = 0
         self._again: _Again | None = None
         self._not_loops: set[Hashable] = set()  # sites that repeat, but carry something over when they do
         self._refusal: NoModelError | None = None
 
     def distribution(self, run: Callable[[], Hashable]) -> dict[Any, float]:
         """The probability of each result of `run`."""
-        self._run, self._runs, self._choices = run, 0, []
+        self._run, self._work, self._choices = run, 0, []
         results: dict[Any, float] = defaultdict(float)
         for leaf in self._leaves((), 1.0):
             results[leaf.result] += leaf.probability
@@ -140,8 +140,8 @@ class Paths:
 
     def _follow(self, path: Path, known: int | None = None) -> tuple[Path, Any]:
         """Run the code along a path and on to a leaf. The first `known` choices must be as before."""
-        self._runs += 1
-        if self._runs > MAX_PATHS:
+        self._work += max(3, len(path))
+        if self._work > 3 * MAX_PATHS:
             raise _too_many()
         del self._choices[len(path) if known is None else known :]
         self._path, self._depth, self.is_walking, result = list(path), 0, True, None
@@ -183,7 +183,7 @@ class Paths:
 
 
 def _too_many() -> TooLargeError:
-    return TooLargeError(f"the draws of one step or reset can go more than {MAX_PATHS:,} ways")
+    return TooLargeError("the draws of one step or reset can go too many ways")
 
 
 def _unrepeatable() -> NoModelError:

@@ -139,8 +139,15 @@ class Snapshots:
     def _children(self, keys: Any, values: Any, place: Place) -> tuple[Tree, ...]:
         if _ATOMS.issuperset(map(type, values)):
             return tuple(values)
-        pairs = zip(keys, values, strict=True)
-        return tuple([v if type(v) in _ATOMS else self._freeze(v, (*place, key)) for key, v in pairs])
+        shared = self.shared
+        return tuple(
+            [
+                value
+                if type(value) in _ATOMS
+                else shared.get(id(value)) or self._freeze(value, (*place, key))
+                for key, value in zip(keys, values, strict=True)
+            ]
+        )
 
     def _thaw(self, tree: Tree, place: Place) -> Any:
         if type(tree) is not tuple:
@@ -148,6 +155,8 @@ class Snapshots:
         kind, shape, children, aliases = tree
         if aliases is not _NO_ALIAS and len(aliases) == 1 and (first := min(aliases)) in self._made:
             return self._made[first]
+        if kind is tuple and _ATOMS.issuperset(map(type, children)):
+            return children
         made: Any
         if kind is dict:
             made = self._made[place] = {}
@@ -185,6 +194,11 @@ def merged(old: Tree, new: Tree, novelties: list[Any]) -> Tree:
     An `Unknown` cannot mimic `x is None` or `isinstance(x, list)`. So each new kind of value that a `Varying`
     takes in is added to `novelties`, and the caller then tries `new` as it is.
     """
+    try:
+        if type(old) is tuple and old == new:
+            return old
+    except ValueError:  # a NumPy number has been compared with a tuple
+        pass
     if type(old) is tuple and type(new) is tuple and old[0] is new[0] and old[1] != new[1]:
         old, new = _with_attributes_of(old, new)
     if type(old) is tuple and type(new) is tuple and old[:2] == new[:2] and len(old[2]) == len(new[2]):
