@@ -25,6 +25,7 @@ from rl_envs.mdp import MDP
 Criterion = Literal["discounted", "average"]
 Limits = tuple[float, float]
 _REMEMBERED_ACTIONS = 1_000_000
+_MOST_OUTCOMES_SOLVED_TWICE = 100_000
 
 
 class Objective:
@@ -112,11 +113,15 @@ class Objective:
 
     @cached_property
     def value_limits(self) -> Limits:
-        """The values of the worst policy and of the best, or ∓∞."""
+        """The values of the worst policy and of the best. In a large world, the first is a bound."""
         best = math.inf if math.isnan(self.optimum) else self.optimum
         if self._rewards is not None:
             return self.mdp.start @ self._rewards.min(axis=1, where=self.mdp.legal, initial=math.inf), best
-        floor = 0.0 if self.mdp.reward.min() >= 0 else -math.inf
+        floor = return_limits(self.reward_limits, self.gamma, self.horizon)[0]
+        if self.criterion == "average":
+            floor = min(0.0, self.mdp.reward.min())
+        if len(self.mdp.reward) > _MOST_OUTCOMES_SOLVED_TWICE:
+            return floor, best
         try:
             return max(floor, -self._from_start(self._solved(_with_rewards_negated(self.mdp)))), best
         except ValueError:

@@ -70,7 +70,7 @@ def robust_statistics(groups: list[Group], measure: str, share: float) -> pd.Dat
         row |= _columns("mean", group.final(_checked(measure)))
         row |= _columns("iqm", statistics.interquartile_mean(group.finals[measure]))
         success = steps = Estimate(np.nan, np.nan, np.nan)
-        if np.isfinite(group.records["optimum"]).all():
+        if group.has_optimum:
             success = statistics.share_interval(group.reaches(share)[:, -1])
             steps = statistics.median_interval(group.steps_to_reach(share))
         rows.append(row | _columns("success", success) | _columns("steps_to_reach", steps) | _details(group))

@@ -73,6 +73,12 @@ class Group:
         has_values = np.isfinite(self.finals["value_error"]).any()
         return bool(has_values and self.records["follows_policy"].all())
 
+    @property
+    def has_optimum(self) -> bool:
+        """Whether its values can be set against V*. Played ones cannot, if V* is a rough model's."""
+        is_mixed = self.setup.model_is_estimated and np.isfinite(self.records["value_interval"]).any()
+        return bool(np.isfinite(self.records["optimum"]).all() and not is_mixed)
+
     def total(self, name: str) -> Array:
         """[seed, point]: one of the running totals."""
         return self.records["totals"][..., TOTALS.index(name)]

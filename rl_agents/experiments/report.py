@@ -86,7 +86,7 @@ def number(value: float, like: float | None = None) -> str:
     """Four digits or all the whole ones, or else as many decimals as `like` would get."""
     if not math.isfinite(value):
         return ""
-    size = abs(value if like is None else like)
+    size = float(f"{abs(value if like is None else like):.4g}")  # 9.99999 is shown as 10 is
     if size >= 1e12 or abs(value) >= 1e12 or 1e-12 < size < 1e-4:
         return f"{value:.3e}"
     return f"{value:z,.{max(3 - math.floor(math.log10(size)), 0) if size > 1e-12 else 0}f}"
@@ -115,7 +115,7 @@ def _row(group: Group, is_prediction: bool, share: float | None) -> dict[str, st
     if is_prediction:
         row |= {"RMS error": error, f"policy's {worth}": marked(estimate, with_interval(value))}
     else:
-        ratio = value.mean / optimum if optimum > 0 else math.nan
+        ratio = value.mean / optimum if group.has_optimum and optimum > 0 else math.nan
         row |= {
             f"final {worth}": marked(estimate, with_interval(value)),
             best: marked(of_model, number(optimum)),
@@ -136,7 +136,7 @@ def _row(group: Group, is_prediction: bool, share: float | None) -> dict[str, st
 def _success_columns(group: Group, share: float, best: str, mark: str) -> dict[str, str]:
     middle = with_interval(statistics.interquartile_mean(group.finals["value"]))
     columns = {"interquartile mean": middle and mark + middle}
-    if np.isfinite(group.records["optimum"]).all():
+    if group.has_optimum:
         steps = np.median(group.steps_to_reach(share))
         columns[f"seeds at {share:.0%} of {best}"] = (
             f"{group.reaches(share)[:, -1].sum()} of {len(group.records)}"

@@ -133,7 +133,9 @@ class _Run:
                 if not self.cell.is_self_contained:
                     stack.enter_context(seeded_globals(self.seed))
                     stack.enter_context(one_thread())
-                self.env = stack.enter_context(closing(self.world.make(self.seed)))
+                self.env = stack.enter_context(
+                    closing(self.world.make(self.seed, self.cell.is_self_contained))
+                )
                 self.scorer = self.world.scorer_for(self.env)
                 self.recorder = Recorder(self.env, self.budget, self.scorer) if is_recorded else None
                 began = time.perf_counter()

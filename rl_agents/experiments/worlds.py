@@ -6,7 +6,7 @@ import copy
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 import gymnasium as gym
@@ -68,8 +68,12 @@ class World:
         self.mapped_states = mdp.n_states if mdp and is_mapped else 0
         env.close()
 
-    def make(self, seed: int) -> gym.Env:
-        """A fresh env for the run with this seed."""
+    def make(self, seed: int, shares_table: bool = False) -> gym.Env:
+        """A fresh env for the run with this seed. It may share a toy-text table `P` that nobody will edit."""
+        if shares_table and self.is_fixed:
+            [template] = cast(partial, self._make).args
+            table = vars(template.unwrapped).get("P")
+            return copy.deepcopy(template, {id(table): table})
         env = self._make(world_seed=seed) if self.is_random else self._make()
         if isinstance(env, rl_envs.MDP | rl_envs.Grid):
             return rl_envs.make(env)

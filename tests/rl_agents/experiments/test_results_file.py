@@ -86,6 +86,15 @@ def test_any_numbers_give_results_or_a_clear_error(tmp_path, number):
     use(tmp_path / "r.zip", repacked(change))
 
 
+@pytest.mark.parametrize("cut", [0, 30, 0.5, -5])
+def test_a_cut_file_of_format_2_gives_a_clear_error(tmp_path, cut):
+    load_results(FIXTURE).save(tmp_path)
+    data = (path := tmp_path / "results.zip").read_bytes()
+    path.write_bytes(data[: int(cut * len(data)) if 0 < cut < 1 else cut])
+    with pytest.raises(ValueError, match=r"results\.zip is not a results file"):
+        load_results(path)
+
+
 def test_format_2_holds_all_that_format_1_did(tmp_path):
     (old := load_results(FIXTURE)).save(tmp_path)
     new = load_results(tmp_path)
