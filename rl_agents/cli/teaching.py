@@ -217,7 +217,7 @@ def mark(
         ),
     ] = None,
     variant: Annotated[int | None, typer.Option(help="The variant that one student worked.")] = None,
-    seed: Annotated[int | None, typer.Option(help="The sheet's seed. [default: 0]")] = None,
+    seed: Annotated[int | None, typer.Option(help="The sheet's seed, if you give its topics.")] = None,
     level: Level = None,
     form: Form = None,
     world: OwnWorld = None,
@@ -238,6 +238,8 @@ def mark(
         raise ValueError(
             f"{sheet[0]} records how its sheet was made, so it takes no topics and none of their options."
         )
+    if not is_folder and seed is None:  # with the wrong seed, every mark would be wrong
+        raise ValueError("Give a folder that `exercise --out` wrote, or the sheet's topics with its --seed.")
     variants = files.read_exercises(Path(sheet[0])) if is_folder else recipe.make()
     if variant is not None and not 1 <= variant <= len(variants):
         raise ValueError(f"There is no variant {variant}. They are numbered from 1 to {len(variants)}.")

@@ -48,7 +48,7 @@ def fill(
             table[find(task.observation_named(state))] = value
         elif table.ndim == 1:
             task.observation_named(state)
-            raise ValueError(f"This method keeps one value for each state, and none for ({state}, {action}).")
+            raise ValueError(f"This method keeps one value for each state, and none for {(state, action)}.")
         else:
             observation = task.observation_named(state)
             table[find(observation), task.action_named(observation, action)] = value
@@ -63,7 +63,7 @@ def read_features(path: str | os.PathLike[str]) -> FeatureTable:
     features: dict[tuple[str, str], dict[str, float]] = {}
     for row, (state, action, name, value) in enumerate(zip(*names, table.numbers("value")[0], strict=True)):
         if name in features.setdefault((state, action), {}):
-            raise table.error(row, f"the feature {name!r} of ({state}, {action}) is given twice")
+            raise table.error(row, f"the feature {name!r} of {(state, action)} is given twice")
         features[state, action][name] = float(value)
     return features
 

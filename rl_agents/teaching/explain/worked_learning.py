@@ -18,6 +18,7 @@ from rl_agents.tasks.task import Task
 from rl_agents.teaching.arithmetic import Line, mean, numeral
 from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Heading
+from rl_agents.teaching.documents.escaping import visible
 from rl_agents.teaching.documents.tables import DataTable, q_table
 from rl_agents.teaching.explain import starting_values
 from rl_agents.teaching.explain.legal_actions import Actions, in_words, legal_actions, stand_in_world
@@ -175,7 +176,9 @@ def _check_described(learner: Learner, taken: Sequence[Taken], described: set[tu
         for state, action in [(step.state, step.action), *((step.next_state, action) for action in onward)]:
             if (state, action) not in described:
                 names = learner.task.state_name(state), learner.task.action_name(state, action)
-                raise ValueError(f"The features of ({', '.join(names)}) are needed, and were not given.")
+                raise ValueError(
+                    f"The features of ({visible(', '.join(names))}) are needed, and were not given."
+                )
 
 
 def _without_zeros(reward: float, lines: list[Line]) -> list[Line]:

@@ -98,6 +98,7 @@ def test_a_class_is_marked_from_its_folder(tmp_path, run):
     assert [str(each["score"]) for each in json.loads(by_topic)["students"]] == [
         row["score"] for row in written
     ]
+    assert "with its --seed" in run("mark", "td:table", "--answers", answers)[2]
     assert "--variant" in run("mark", quiz, "--answers", "1;2")[2]
     answers.write_text(answers.read_text().replace("=cmd();2", "Al;3"))
     assert "'Al' has variant 3, but the last is 2" in run("mark", quiz, "--answers", answers)[2]
