@@ -1,5 +1,7 @@
 """The `course-rl` command. Each command imports what it needs when it runs, so that all start quickly."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -33,6 +35,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Faults of the input end in one line and status 1. Anything else is a bug, and keeps its traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows would otherwise refuse γ
         sys.stdout.reconfigure(encoding="utf-8")
+    atexit.register(gc.freeze)  # spares a last collection of garbage, which takes a quarter of a second
     try:
         app(arguments, prog_name="course-rl")
     except (ValueError, OSError, ImportError) as error:
