@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import io
 import os
 from collections.abc import Callable
 from functools import partial
@@ -144,8 +145,18 @@ def _is_stock(env_id: str | None) -> bool:
     return bool(spec and is_named and not spec.additional_wrappers and is_plain_data(spec.kwargs))
 
 
+class _StatePickler(cloudpickle.Pickler):
+    """Writes a module's class as its name, since its code would be pickled differently in each process."""
+
+    def persistent_id(self, value: object) -> str | None:
+        is_named = isinstance(value, type) and "<locals>" not in value.__qualname__
+        return repr(value) if is_named else None
+
+
 def _pickled(env: gym.Env) -> bytes | None:
+    """Equal for two envs only if they are in the same state. None if that cannot be told."""
     try:
-        return cloudpickle.dumps(env)
+        _StatePickler(file := io.BytesIO()).dump(env)
     except Exception:
         return None
+    return file.getvalue()
