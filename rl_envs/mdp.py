@@ -292,7 +292,7 @@ class MDP:
         """Each action as its author gave it: a value, a name, or else its index."""
         return self.action_labels.values
 
-    @cached_property
+    @property
     def state_names(self) -> tuple[str, ...]:
         """Each state as text."""
         return self.state_labels.names
@@ -412,8 +412,6 @@ class MDP:
             samples=None,
             source=None,
         )
-        if details.get("state_names") is not None:
-            self._set(state_names=self.state_labels.names)
         outcomes.check(lambda s, a: f"state {self.state_names[s]!r}, action {self.action_name(s, a)!r}")
         if loops_end:
             outcomes.end_at_free_loops()

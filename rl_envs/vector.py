@@ -36,6 +36,7 @@ class Copies(NamedTuple):
 
 
 def restart(dynamics: Dynamics, copies: Copies, rng: np.random.Generator, index: int) -> None:
+    """Begin a new episode in one copy."""
     copies.state[index] = draw_start(dynamics, rng)
     copies.elapsed[index] = 0
     copies.outcome[index] = _RESTARTED
@@ -45,6 +46,7 @@ def restart(dynamics: Dynamics, copies: Copies, rng: np.random.Generator, index:
 
 @Kernel
 def restart_copies(dynamics: Dynamics, copies: Copies, rng: np.random.Generator, chosen: Any) -> None:
+    """Begin a new episode in each chosen copy."""
     for index in range(len(chosen)):
         if chosen[index]:
             restart(dynamics, copies, rng, index)
@@ -54,6 +56,7 @@ def restart_copies(dynamics: Dynamics, copies: Copies, rng: np.random.Generator,
 def step_copies(
     dynamics: Dynamics, copies: Copies, rng: np.random.Generator, limit: int, actions: Any
 ) -> None:
+    """Step each copy, or restart it if its episode has ended."""
     for index in range(len(actions)):
         if copies.terminated[index] | copies.truncated[index]:
             restart(dynamics, copies, rng, index)
@@ -100,6 +103,7 @@ class MDPVectorEnv(gym.vector.VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.int64], dict[str, Any]]:
+        """Start every copy, or those in `options["reset_mask"]`, in `options["state"]` if that is given."""
         options = known_keys(options or {}, ("state", "reset_mask"), "reset option")
         state = self.mdp.state_index(options["state"]) if "state" in options else None
         chosen = np.array(options.get("reset_mask", np.ones(self.num_envs, bool)))
@@ -116,6 +120,7 @@ class MDPVectorEnv(gym.vector.VectorEnv):
         return copies.state.copy(), self._info(chosen)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Take one action in each copy. Returns arrays of states, rewards and endings, and the info."""
         copies, actions = self._started(), self._checked(actions)
         if self.autoreset_mode is AutoresetMode.DISABLED and (copies.terminated | copies.truncated).any():
             raise gym.error.ResetNeeded(
@@ -127,6 +132,7 @@ class MDPVectorEnv(gym.vector.VectorEnv):
         return copies.state.copy(), *results, self._info() | final
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """[copy, action]: which actions are legal now."""
         return self.mdp.mask.take(self._started().state, axis=0)
 
     def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
@@ -155,6 +161,7 @@ class MDPVectorEnv(gym.vector.VectorEnv):
         return self.call("render")
 
     def close_extras(self, **options: Any) -> None:
+        """Close what draws the copies."""
         self._single.close()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -26,6 +26,8 @@ Bounds = Sequence[tuple[float, float] | None] | tuple[float, float] | ArrayLike
 
 
 class CartPoleCell(NamedTuple):
+    """The centre of a cell, with names for a plot's axes."""
+
     position: float
     velocity: float
     angle: float
@@ -33,6 +35,8 @@ class CartPoleCell(NamedTuple):
 
 
 class MountainCarCell(NamedTuple):
+    """The centre of a cell, with names for a plot's axes."""
+
     position: float
     velocity: float
 

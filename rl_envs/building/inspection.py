@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -105,6 +106,7 @@ def known_world(env: Any) -> FiniteWorld | None:
             return FiniteWorld(core.mdp, time_limit(env), core.grid)
         return FiniteWorld(read_toy_text(core), time_limit(env))
     is_blackjack = full_name(type(core)) == _BLACKJACK and not has_own_dynamics(core, type(core))
+    is_blackjack = is_blackjack and sys.modules[type(core).__module__].deck == [*range(1, 11), 10, 10, 10]
     if is_blackjack and all(map(only_watches, layers(env))):
         from rl_envs.building.blackjack import blackjack_mdp
 

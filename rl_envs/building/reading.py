@@ -11,6 +11,7 @@ from itertools import takewhile
 import gymnasium as gym
 import numpy as np
 
+from rl_envs.building.branching.outside import Variable, kept, noting_changes
 from rl_envs.building.branching.randomness import global_generators_kept
 from rl_envs.building.branching.search import exact_model
 from rl_envs.building.checking import END, next_states
@@ -35,12 +36,31 @@ def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None,
     with _explained(env, "exact model", state), global_generators_kept():
         mdp = exact_model(env, state, gamma, limits)
     try:
-        return mdp, check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))[1]
+        with noting_changes(env) as changed:
+            _, limit = check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))
     except NoModelError as error:
         raise HiddenStateError(
             f"{_name(env)} has no exact model, because real episodes differ from what its steps did before. "
             f"{error} It may keep state outside itself, such as in a global variable. {_SAMPLES}."
         ) from None
+    if changed and not _is_same_without(changed, mdp, env, state, limits):
+        raise HiddenStateError(
+            f"{_name(env)} has no exact model, because what it does depends on the global variable or class "
+            f"attribute {' or '.join(repr(each.name) for each in changed)}, which it changes. {_SAMPLES}."
+        )
+    return mdp, limit
+
+
+def _is_same_without(
+    variables: list[Variable], mdp: MDP, env: gym.Env, state: StateFunction | None, limits: Limits
+) -> bool:
+    """Whether the model stays as it is when these variables are unknown."""
+    try:
+        with kept(variables), global_generators_kept():
+            other = exact_model(env, state, mdp.gamma, limits, variables)
+    except NoModelError:
+        return False
+    return other.states == mdp.states and _difference(other, mdp, env, with_start=True) is None
 
 
 def estimate(
@@ -54,16 +74,17 @@ def estimate(
 def read_foreign(env: gym.Env, limits: Limits) -> Model:
     """The model of an env that may have a table `P`, which is believed only as far as it can be shown."""
     claimed, fault = None, ""
-    holders = list(takewhile(lambda layer: "P" not in vars(layer), layers(env)))
+    holders = list(takewhile(lambda layer: not hasattr(layer, "P"), layers(env)))
     if env.has_wrapper_attr("P") and all(map(only_watches, holders)):
         try:
             claimed = read_toy_text(env)
         except ValueError as error:
             fault = f" Nor can its table be read. {error}"
     try:
-        mdp, limit = read_exactly(env, None, None, limits.part(0.7) if claimed else limits)
+        mdp, limit = read_exactly(env, None, None, limits.first_part() if claimed else limits)
     except NoModelError as error:
-        if claimed is None or isinstance(error, HiddenStateError):
+        # Gymnasium's tables are right for their own classes, so hidden state there is what P leaves out.
+        if claimed is None or (isinstance(error, HiddenStateError) and gymnasium_world(env.unwrapped)):
             raise type(error)(f"{error}{fault}") from error.__cause__
         return _tested(claimed, env, limits, "P", has_start=declared_start(env) is not None)
     if claimed is None:
@@ -83,7 +104,9 @@ def checked_model(model: MDP, env: gym.Env, limits: Limits, known: MDP | None) -
         return model, time_limit(env)
     try:
         state = model.source.state if model.source else None
-        mdp, limit = (known, time_limit(env)) if known else read_exactly(env, state, None, limits.part(0.7))
+        mdp, limit = (
+            (known, time_limit(env)) if known else read_exactly(env, state, None, limits.first_part())
+        )
     except NoModelError:
         return _tested(model, env, limits, "The model", has_start=True)
     difference = _difference(model, mdp, env, with_start=True)

@@ -50,9 +50,9 @@ class Limits:
             time.thread_time() - self._began[0], (time.monotonic() - self._began[1]) / 3
         )
 
-    def part(self, share: float) -> Limits:
-        """Limits for the first part of a job, which leave time for the rest."""
-        return Limits(self.seconds_left * share, self.max_states)
+    def first_part(self) -> Limits:
+        """Limits for a first attempt, which leave time for a second way."""
+        return Limits(min(0.7 * self.seconds_left, 20), self.max_states)
 
     def check(self, found: int, share_done: float = 1.0) -> None:
         """Stop a search that is past a limit, or so far from done that it is bound to be."""

@@ -22,9 +22,11 @@ class Column(NamedTuple):
     codes: NDArray[np.int32]  # by row: an index into `cells`
 
     def blank(self) -> NDArray[np.bool_]:
+        """By row: whether the cell is empty."""
         return np.array([not (cell[-1:].isalnum() or trimmed(cell)) for cell in self.cells], bool)[self.codes]
 
     def only(self, rows: NDArray[np.bool_]) -> "Column":
+        """The column with only these rows."""
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.cells)) > 0
         cells = [cell for cell, keep in zip(self.cells, used.tolist(), strict=True) if keep]
@@ -38,23 +40,28 @@ class CsvColumns:
         self.source, self.separator, self.rows, self.columns = source, separator, rows, columns
 
     def only(self, rows: NDArray[np.bool_]) -> "CsvColumns":
+        """The table with only these rows."""
         if rows.all():
             return self
         columns = {heading: column.only(rows) for heading, column in self.columns.items()}
         return CsvColumns(self.source, self.separator, self.rows[rows], columns)
 
     def cell(self, heading: str, index: int) -> str:
+        """The text of one cell."""
         cells, codes = self.columns[heading]
         return read_name(cells[codes[index]])
 
     def error(self, index: int | np.integer, cause: str) -> ValueError:
+        """An error that names the file and the row."""
         return row_error(self.source, int(self.rows[index]), cause)
 
     def refuse(self, wrong: NDArray[np.bool_], cause: str) -> None:
+        """Raise an error for the first row that is wrong, if any is."""
         if wrong.any():
             raise self.error(wrong.argmax(), cause)
 
     def require(self, *headings: str) -> None:
+        """Refuse an empty cell in any of these columns."""
         for heading in headings:
             self.refuse(self.columns[heading].blank(), f"the {heading} is empty")
 
@@ -72,6 +79,7 @@ class CsvColumns:
         return all(folded(trimmed(cell)) in _FLAGS for cell in cells)
 
     def flags(self, heading: str) -> NDArray[np.bool_]:
+        """A column of true and false. An empty cell is false."""
         cells, codes = self.columns[heading]
         flags = [_FLAGS.get(folded(trimmed(cell))) for cell in cells]
         self.refuse(np.array([flag is None for flag in flags])[codes], f"{heading} must be true or false")
@@ -134,9 +142,11 @@ def _merge_spellings(uses: dict[str, int], exact: set[str], usual: Collection[st
 
 
 def quoted(cell: str) -> str:
+    """A cell as an error shows it."""
     text = trimmed(cell)
     return repr(text if len(text) <= 60 else text[:60] + "…")
 
 
 def row_error(source: str, row: int, cause: str) -> ValueError:
+    """An error that names a file and a row in it."""
     return ValueError(f"In row {row} of {source}, {cause}{'' if cause.endswith(('.', '?', '…')) else '.'}")

@@ -21,6 +21,7 @@ _ROW = re.compile(r"^[^\S\n]*\S", re.M)
 
 
 def parse_toml(text: str) -> dict[str, Any]:
+    """The keys of a TOML text, which may also hold numbers such as 1/3 and 0,5."""
     text = _outside_strings(_BARE_NUMBER, r'= "\g<number>"', _outside_strings(_PASTED, " ", text))
     try:
         return tomli.loads(text)

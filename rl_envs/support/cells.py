@@ -17,6 +17,7 @@ _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 def trimmed(cell: str) -> str:
+    """The cell without the spaces and invisible characters round it."""
     return cell.strip().strip(_PADDING).strip()
 
 
@@ -65,10 +66,12 @@ def _decimal(text: str, doubtful_marks: str) -> float:
 
 
 def is_verbatim(cell: str) -> bool:
+    """Whether the cell begins with an apostrophe, and so is meant exactly as it stands."""
     return cell.lstrip().startswith(VERBATIM)
 
 
 def read_name(cell: str) -> str:
+    """The name in a cell."""
     return cell.lstrip()[1:] if is_verbatim(cell) else unicodedata.normalize("NFC", trimmed(cell))
 
 
@@ -93,6 +96,7 @@ def name_cells(names: Sequence[str], usual: Collection[str] = ()) -> list[str]:
 
 
 def same_or_different(one: str, other: str) -> str:
+    """The message for two spellings that may be one state or two."""
     return (
         f"{other!r} could be the state {one!r} or another one. If they are the same, spell them alike. "
         f"If not, put an apostrophe before each: '{other} and '{one}"

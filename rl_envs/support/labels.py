@@ -32,6 +32,7 @@ class Labels:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """Each value as text. No two are the same."""
         for spell in (_name, repr):  # repr tells 1 from "1"
             if len(set(names := tuple(map(spell, self.values)))) == self.count:
                 return names

@@ -15,6 +15,7 @@ BUILT_IN = "rl_envs.catalogue:register"
 
 
 def register_worlds() -> None:
+    """Register our worlds and every plugin's. A plugin that fails is skipped with a warning."""
     # Ours comes first, and is there even in a checkout that was never installed.
     names = {BUILT_IN: "course"} | {target: name for name, target in _entry_points()}
     for target, name in names.items():

@@ -73,12 +73,14 @@ def _limits(low: float, high: float) -> str:
 
 
 def one_of(key: str, value: Any, choices: Collection[str]) -> str:
+    """The choice that `value` names, in any letter case."""
     if not isinstance(value, str) or value.strip().casefold() not in choices:
         raise FieldError(unknown_name(f"{key} value", value, choices), key)
     return value.strip().casefold()
 
 
 def of_type(key: str, value: Any, kind: Any, description: str) -> Any:
+    """`value`, once it is clear that it is of this kind."""
     if not isinstance(value, kind):
         raise FieldError(f"{key} must be {description}, not {value!r:.80}.", key)
     return value

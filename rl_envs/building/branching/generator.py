@@ -18,7 +18,10 @@ _ONE_NUMBER = (int, float, np.number)
 
 
 class BranchingGenerator(np.random.Generator):
-    """Takes its draws from `paths`. Arguments are tried on a `real` Generator, which checks them."""
+    """Takes its draws from `paths`. Arguments are tried on a `real` Generator, which checks them.
+
+    Each public method has the arguments and the results of NumPy's method of the same name.
+    """
 
     def __init__(self, paths: Paths) -> None:
         super().__init__(np.random.PCG64(0))

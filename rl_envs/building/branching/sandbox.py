@@ -130,10 +130,16 @@ class Sandbox:
 
     def _copy_attributes(self) -> None:
         core, self._snapshots = self.layers[-1], self._new_snapshots()
-        self._snapshots.on_generator = lambda rng: self._generator if rng is core._np_random else _copied(rng)
+        own = core._np_random
+        is_replaced = own is None or isinstance(
+            own, np.random.Generator
+        )  # an old RandomState has other methods
+        self._snapshots.on_generator = lambda rng: (
+            self._generator if is_replaced and rng is own else _copied(rng)
+        )
         self.restore(self._snapshots.freeze(self._attributes()))
         self._lost = self._snapshots.uncopied
-        vars(core).update(_np_random=self._generator, render_mode=None)
+        vars(core).update({"_np_random": self._generator} if is_replaced else {}, render_mode=None)
         for layer in self.layers:
             for wire in [value for value in vars(layer).values() if type(value) is Tripwire]:
                 wire.lift()  # the copy's, so training does not take the experiment for a use of its env

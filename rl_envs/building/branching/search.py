@@ -10,13 +10,14 @@ from __future__ import annotations
 import math
 import reprlib
 from collections import Counter, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
 import gymnasium as gym
 
 from rl_envs.building.branching.generator import BranchingGenerator
+from rl_envs.building.branching.outside import Variable
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import GeneratorWatch
 from rl_envs.building.branching.sandbox import ConstantChangedError, Sandbox
@@ -34,8 +35,17 @@ LONGEST_COUNT = 2000  # of the steps in an episode, where each count has to be t
 Node = tuple[Hashable, tuple[Tree, ...]]  # a state, and the values at the places that are tried as they are
 
 
-def exact_model(env: gym.Env, state: StateFunction | None, gamma: float | None, limits: Limits) -> MDP:
-    """The model of `env`. The text of a `NoModelError` completes "The env has no exact model, because"."""
+def exact_model(
+    env: gym.Env,
+    state: StateFunction | None,
+    gamma: float | None,
+    limits: Limits,
+    unknown: Sequence[Variable] = (),
+) -> MDP:
+    """The model of `env`. The text of a `NoModelError` completes "The env has no exact model, because".
+
+    The `unknown` variables are given unknown values, and left with them.
+    """
     changing: set[Place] = set()
     concrete: list[Place] = []
     while True:
@@ -44,7 +54,7 @@ def exact_model(env: gym.Env, state: StateFunction | None, gamma: float | None, 
         sandbox = Sandbox(env, generator, paths, changing, keep_time_limit=state is not None)
         with sandbox, GeneratorWatch(ignored=[generator.real]) as watch:
             sandbox.on_new_generator(watch.add)
-            search = Search(sandbox, paths, watch, Records(sandbox.env, state), limits, concrete)
+            search = Search(sandbox, paths, watch, Records(sandbox.env, state), limits, concrete, unknown)
             try:
                 try:
                     search.run()
@@ -75,9 +85,10 @@ class Search:
         records: Records,
         limits: Limits,
         concrete: list[Place],
+        unknown: Sequence[Variable],
     ) -> None:
         self.sandbox, self.paths, self.watch, self.records = sandbox, paths, watch, records
-        self.limits, self.concrete = limits, concrete
+        self.limits, self.concrete, self.unknown = limits, concrete, unknown
         self.snapshots: dict[Node, Tree] = {}  # each stands for all the visits so far
         self.visits: dict[Hashable, Tree] = {}  # the first visit to each state, even if it ended the episode
         # A tree to step from, or None for the node's snapshot as it is when its turn comes.
@@ -207,6 +218,8 @@ class Search:
                 self.watch.check()
             self.limits.check(len(self.visits))
             self.sandbox.restore(tree)
+            for variable in self.unknown:
+                variable.set(Unknown((0, variable.name), uses))
             uses.converted.clear()
             return act()
 

@@ -61,6 +61,11 @@ def test_a_wrong_table_gives_way_to_what_step_does(options, cause):
     assert mdp.exact and solve(mdp).values == TRUE_VALUES
 
 
+def test_a_table_that_leaves_out_the_fickle_passenger_is_refused():
+    with pytest.raises(NoModelError, match="fickle_step"):
+        finite_world(gym.make("Taxi-v4", fickle_passenger=True))
+
+
 def test_a_wrong_declared_start_gives_way_too():
     env = Ring(table())
     env.initial_state_distrib = np.eye(10)[0]
