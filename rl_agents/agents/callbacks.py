@@ -59,6 +59,9 @@ class StepLocals(UserDict[str, Any]):
     def __getitem__(self, name: str) -> Any:
         return self.data[name]
 
+    def __or__(self, other: Any) -> dict[str, Any]:  # type: ignore[override]
+        return self.data | other
+
     def copy(self) -> dict[str, Any]:  # type: ignore[override]
         return dict(self.data)
 

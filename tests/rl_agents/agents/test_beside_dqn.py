@@ -53,7 +53,7 @@ class Diary(BaseCallback):
 
     def _on_step(self):
         self.events.append(".")
-        self.steps.append(self.locals.copy() | {"last_obs": self.model._last_obs})
+        self.steps.append(self.locals | {"last_obs": self.model._last_obs})
         return self.n_calls != self.last_step
 
     def _on_rollout_end(self):

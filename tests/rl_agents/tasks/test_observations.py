@@ -192,6 +192,7 @@ class Old(Corridor):
         ({"reset": lambda **_: np.zeros(2)}, "reset returned.*old gym"),
         ({"step": lambda action: (0, 0.0, False, {})}, "four values.*old gym"),
         ({"step": lambda action: (0, None, False, False, {})}, "None as the reward"),
+        ({"step": lambda action: (0, np.ones(2), False, False, {})}, "an array as the reward"),
     ],
 )
 def test_an_env_that_breaks_the_interface_gets_the_cause(methods, message, maker, wrap):
