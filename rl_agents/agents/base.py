@@ -19,6 +19,7 @@ from stable_baselines3.common.utils import configure_logger
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
 
 from rl_agents.agents.callbacks import CallbackListener
+from rl_agents.agents.monitor import LazyMonitor
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.schedules import EPISODES, STEPS
 from rl_agents.tasks.envs import World
@@ -30,9 +31,6 @@ from rl_envs.building.inspection import layers
 from rl_envs.support.validation import whole_number
 
 _DUMPS_PER_RUN = 50
-_MOST_MONITORED = (
-    1_000_000  # episodes that a Monitor of our making is sure to keep, so that memory is bounded
-)
 
 
 class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
@@ -266,8 +264,7 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
         if self._monitored is None:
             self._monitored = env
             if isinstance(env, gym.Env) and not any(isinstance(layer, Monitor) for layer in layers(env)):
-                self._monitored = Monitor(env)
-                self._monitored.most_episodes = _MOST_MONITORED
+                self._monitored = LazyMonitor(env)
         return self._monitored
 
     def _seed_env(self) -> None:

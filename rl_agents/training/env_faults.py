@@ -15,7 +15,7 @@ _CAUSES = {
     "(expected 5, got 4)": f"The env's step returns four values. {OLD_GYM}",
     "real number, not NoneType": _NO_REWARD,
     "real number, not 'NoneType'": _NO_REWARD,
-    "arrays can be converted to Python scalars": "The env's step gave an array as the reward. Return a float.",
+    "arrays can be converted to Python scalars": "The env gave an array as the reward. Return a float.",
     "+=: 'float' and 'NoneType'": _NO_REWARD,
 }
 _CALLERS = ("gymnasium.", "stable_baselines3.", "rl_agents.training.drivers")

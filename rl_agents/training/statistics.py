@@ -133,4 +133,6 @@ class Statistics(Part):
 
     def ended_since(self, clock: Clock, episodes: int) -> Array:
         """(return, length, lane) of each episode since the clock showed `episodes`, oldest first."""
-        return self.recent.take(np.arange(episodes, clock.counts[EPISODES]) & (len(self.recent) - 1), axis=0)
+        first, count = episodes % len(self.recent), int(clock.counts[EPISODES]) - episodes
+        rows = self.recent[first : first + count]
+        return np.concatenate([rows, self.recent[: count - len(rows)]])  # round the end of the ring

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -16,6 +16,7 @@ from rl_envs.building.inspection import layers
 from rl_envs.support.tripwire import is_patched
 
 _INVISIBLE = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+_MONITORS = ("stable_baselines3.common.monitor.Monitor", "rl_agents.agents.monitor.LazyMonitor")
 _TICK = 1e-6  # a Monitor's file has times in microseconds, and SB3 sorts its rows by them
 
 
@@ -49,58 +50,64 @@ class Watchers:
     def fill_in(self) -> None:
         """Tell each wrapper of the episodes since `note_start`, as if it had seen their steps."""
         engine, statistics = self.engine, self.engine.statistics
-        returns, lengths, lanes = statistics.ended_since(engine.rule.clock, self._episodes).T
-        span = max(time.time() - self._began, _TICK * len(returns))
-        ends = span * np.arange(1, len(returns) + 1) / max(len(returns), 1)  # evenly spread, in seconds
+        ended = statistics.ended_since(engine.rule.clock, self._episodes)
         for lane, record in self.records:
-            own = slice(None) if engine.lanes == 1 else lanes == lane
-            episodes = returns[own].tolist(), lengths[own].astype(int).tolist()
-            running = float(statistics.running_return[lane]), int(statistics.running_length[lane])
+            returns, lengths, _ = (ended if engine.lanes == 1 else ended[ended[:, 2] == lane]).T
+            earned, steps = float(statistics.running_return[lane]), int(statistics.running_length[lane])
             if _is_monitor(record):
                 record.total_steps += (engine.steps - self._steps) // engine.lanes
-                _fill_in_monitor(record, *episodes, ends[own] + (self._began - record.t_start), *running)
+                # Of the episode under way, a Monitor uses only the rewards' sum and their number.
+                record.rewards = [earned] + [0.0] * (steps - 1) if steps else []
             else:
-                _fill_in_statistics(record, *episodes, np.diff(ends[own], prepend=0), *running)
-        window = slice(-(engine.episode_infos.maxlen or 0), None)
-        for earned, length, lane, end in zip(
-            *(a[window].tolist() for a in (returns, lengths, lanes, ends)), strict=True
-        ):
-            if _is_monitor(record := self.outermost.get(lane)):
-                seconds = round(end + (self._began - record.t_start), 6)  # type: ignore[union-attr]
-                engine.episode_infos.append({"r": round(earned, 6), "l": int(length), "t": seconds})
-            elif record:
-                engine.episode_infos.append({"r": earned, "l": int(length), "t": span / len(returns)})
+                record.episode_returns, record.episode_lengths = earned, steps
+            if len(returns):
+                (_add_to_monitor if _is_monitor(record) else _add_to_statistics)(
+                    record, returns, lengths, self._began
+                )
+        now = time.time()
+        makers = {
+            lane: _info_maker(record, now, (now - self._began) / max(len(ended), 1))
+            for lane, record in self.outermost.items()
+        }
+        latest = ended[-(engine.episode_infos.maxlen or 0) :].tolist()
+        engine.episode_infos += [
+            makers[lane](earned, int(length)) for earned, length, lane in latest if lane in makers
+        ]
 
 
-def _fill_in_monitor(
-    monitor: Any, returns: list[float], lengths: list[int], times: Array, earned: float, steps: int
-) -> None:
-    monitor.episode_returns += returns
-    monitor.episode_lengths += lengths
-    # Unless they go in a file, a stretch's episodes share the time of its end, which saves making floats.
-    monitor.episode_times += times.tolist() if monitor.results_writer else times[-1:].tolist() * len(times)
-    # Of the episode under way, a Monitor uses only the rewards' sum and their number.
-    monitor.rewards = [earned] + [0.0] * (steps - 1) if steps else []
+def _add_to_monitor(monitor: Any, returns: Array, lengths: Array, began: float) -> None:
+    first, last = began - monitor.t_start, time.time() - monitor.t_start
+    if hasattr(type(monitor), "add_later"):
+        return monitor.add_later(returns, lengths, last)
+    earned, steps, times = returns.tolist(), lengths.astype(int).tolist(), [last] * len(returns)
     if writer := monitor.results_writer:
-        rounded = {value: str(round(value, 6)) for value in set(returns)}
-        rows = zip(map(rounded.get, returns), lengths, times.round(6).tolist(), strict=True)
-        writer.logger.writer.writerows(rows)
+        times = (
+            (first + max((last - first) / len(earned), _TICK) * np.arange(1, len(earned) + 1))
+            .round(6)
+            .tolist()
+        )
+        rounded = {value: str(round(value, 6)) for value in set(earned)}
+        writer.logger.writer.writerows(zip(map(rounded.get, earned), steps, times, strict=True))
         writer.file_handler.flush()
-    if len(monitor.episode_returns) > 2 * (most := vars(monitor).get("most_episodes", np.inf)):
-        for record in (monitor.episode_returns, monitor.episode_lengths, monitor.episode_times):
-            del record[:-most]
+    monitor.episode_returns += earned
+    monitor.episode_lengths += steps
+    monitor.episode_times += times
 
 
-def _fill_in_statistics(
-    wrapper: Any, returns: list[float], lengths: list[int], durations: Array, earned: float, steps: int
-) -> None:
-    wrapper.return_queue += returns
-    wrapper.length_queue += lengths
-    wrapper.time_queue += durations.tolist()
+def _add_to_statistics(wrapper: Any, returns: Array, lengths: Array, began: float) -> None:
+    wrapper.return_queue += returns.tolist()
+    wrapper.length_queue += lengths.astype(int).tolist()
+    wrapper.time_queue += [(time.time() - began) / len(returns)] * len(returns)
     wrapper.episode_count += len(returns)
-    wrapper.episode_returns, wrapper.episode_lengths = earned, steps
-    if returns:
-        wrapper.episode_start_time = time.perf_counter()
+    wrapper.episode_start_time = time.perf_counter()
+
+
+def _info_maker(record: Any, now: float, duration: float) -> Callable[[float, int], dict[str, Any]]:
+    """From an episode's return and length to the `info["episode"]` that this wrapper would give."""
+    if not _is_monitor(record):
+        return lambda earned, length: {"r": earned, "l": length, "t": duration}
+    seconds = round(now - record.t_start, 6)
+    return lambda earned, length: {"r": round(earned, 6), "l": length, "t": seconds}
 
 
 def _records(env: gym.Env) -> Iterator[Any]:
@@ -115,7 +122,4 @@ def _is_a_record(wrapper: Any) -> bool:
 
 def _is_monitor(wrapper: object) -> bool:
     """Known by its name, since importing SB3 would bring in torch."""
-    return (type(wrapper).__module__, type(wrapper).__name__) == (
-        "stable_baselines3.common.monitor",
-        "Monitor",
-    )
+    return f"{type(wrapper).__module__}.{type(wrapper).__name__}" in _MONITORS

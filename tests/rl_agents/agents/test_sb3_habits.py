@@ -165,8 +165,9 @@ def test_the_progress_bar_callback_counts_every_step(capsys):
 
 
 def test_a_monitor_of_our_making_does_not_grow_for_ever(monkeypatch):
-    monkeypatch.setattr("rl_agents.agents.base._MOST_MONITORED", 20)
-    agent = make("q-learning", SPIDER, seed=0).learn(episodes=100)
+    monkeypatch.setattr("rl_agents.agents.monitor.MOST_EPISODES", 20)
+    agent = make("q-learning", SPIDER, seed=0)
+    for _ in range(7):
+        agent.learn(episodes=15, reset_num_timesteps=False)
     kept = agent.get_env().envs[0].get_episode_lengths()
-    assert 20 <= len(kept) <= 40
-    assert kept == [episode["l"] for episode in agent.ep_info_buffer][-len(kept) :]
+    assert kept == [episode["l"] for episode in agent.ep_info_buffer][-30:]
