@@ -39,9 +39,12 @@ def time_limit(env: gym.Env) -> int | None:
 
 def only_watches(wrapper: gym.Wrapper) -> bool:
     """Whether it passes on actions, observations, rewards and endings as they are. It may truncate."""
-    kind = type(wrapper)
-    is_known = kind in INVISIBLE_WRAPPERS or full_name(kind) in _WATCHING_WRAPPERS
-    return not has_own_dynamics(wrapper, kind if is_known else gym.Wrapper)
+    known = (
+        kind
+        for kind in type(wrapper).__mro__
+        if kind in INVISIBLE_WRAPPERS or full_name(kind) in _WATCHING_WRAPPERS
+    )
+    return not has_own_dynamics(wrapper, next(known, gym.Wrapper))
 
 
 def keeps_observations(wrapper: gym.Wrapper) -> bool:

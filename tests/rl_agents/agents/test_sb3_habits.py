@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 import rl_agents
 from rl_agents import make
 from rl_agents.training.drivers import Shortcut, Stepping
+from rl_envs.building.inspection import why_no_model
 
 SPIDER = "Course/IcySpider-v0"
 
@@ -171,3 +172,7 @@ def test_a_monitor_of_our_making_does_not_grow_for_ever(monkeypatch):
         agent.learn(episodes=15, reset_num_timesteps=False)
     kept = agent.get_env().envs[0].get_episode_lengths()
     assert kept == [episode["l"] for episode in agent.ep_info_buffer][-30:]
+
+
+def test_the_env_inside_an_agents_own_monitor_still_has_its_model():
+    assert why_no_model(make("q-learning", SPIDER).learn(5).get_env().envs[0]) is None
