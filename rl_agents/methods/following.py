@@ -98,6 +98,8 @@ class Following(Learner):
         logged = LoggedPolicy(replay, self._target, self._behaviour)
         if self.target_policy is not None:
             logged.check_coverage(logged.impossible(), self.gamma)
+            if self.rule.waits_for_the_end:
+                logged.check_weights()
         replay.probability = logged.by_step() * logged.is_given[replay.episodes.state]
 
 

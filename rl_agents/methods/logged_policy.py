@@ -47,6 +47,25 @@ class LoggedPolicy:
             raise ValueError(f"In {where}, the log takes an action that behaviour_policy never would.")
         return taken
 
+    def episode_weights(self) -> Array:
+        """W = Π π(a | s) / b(a | s), for each episode."""
+        firsts = np.flatnonzero(np.roll(self.episodes.last, 1))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.nan_to_num(np.multiply.reduceat(self.target[self.steps] / self.by_step(), firsts))
+
+    def check_weights(self) -> None:
+        """Refuse to average whole returns if nearly all the weight lies on a few episodes of many."""
+        weights = self.episode_weights()
+        shares = weights / weights.max() if weights.any() else weights
+        effective = shares.sum() ** 2 / max(shares @ shares, 1)  # Kish's effective sample size
+        effective *= min(1, weights.sum() / max(len(weights), 1))  # W averages 1 if no heavy one is missing
+        if effective < min(100, len(weights) // 50):
+            raise ValueError(
+                f"target_policy is so unlike the log's that its {len(weights):,} episodes count as only "
+                f"{effective:.0f} for importance sampling of whole returns. Use td, model-based or "
+                "rl_agents.off_policy_value, which learn from single steps."
+            )
+
     def impossible(self) -> Array:
         """[state, action]: what the behaviour never does, in the states where the log shows it acting."""
         unseen = (self.counts == 0) & self.counts.any(axis=1, keepdims=True)

@@ -160,9 +160,8 @@ def _by_importance_sampling(
     """The mean of the returns, each weighted by W = Π π(a | s) / b(a | s), its margin, and the returns."""
     episodes = logged.episodes
     uncovered = logged.check_coverage(logged.impossible(), gamma)
-    ratios = logged.target[logged.steps] / logged.by_step()
     firsts = np.flatnonzero(np.roll(episodes.last, 1))
-    weights, returns = np.multiply.reduceat(ratios, firsts), episodes.returns(gamma)
+    weights, returns = logged.episode_weights(), episodes.returns(gamma)
     if not 0 < weights.sum() < math.inf:
         raise ValueError(
             'The log does not cover target_policy, which could make none of its episodes. Try method="model".'

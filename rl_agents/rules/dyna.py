@@ -93,14 +93,15 @@ class DynaQPlusRule(DynaQRule):
             best = -math.inf
             for following in self.actions:
                 value = self.plain_q.get(step.next_state, following)
-                best = max(best, where(self.legal[step.next_state, following], value, -math.inf))
+                best = where(self.legal[step.next_state, following] & (value > best), value, best)
             target = step.reward if step.terminated else step.reward + self.gamma * best
             self.plain_q.update(state, action, step_size, target - self.plain_q.get(state, action))
 
     def remember(self, step: Step) -> None:
         """Count the step in the model. At time t it weighs t⁸, so the latest tenth outweighs the rest."""
         self.now += 1
-        outcome, weight = self.model.record(step), float(self.now) ** 8.0
+        square = float(self.now) * self.now
+        outcome, weight = self.model.record(step), (square * square) * (square * square)
         self.weight[outcome] += weight
         self.pair_weight[step.state, step.action] += weight
         self.recent_reward[outcome] += (
@@ -112,11 +113,15 @@ class DynaQPlusRule(DynaQRule):
     def imagine(self, lane: int) -> Step:
         """Any legal action in a known state. One never tried is taken to stay put and pay nothing."""
         model = self.model
-        state = model.known[int(self.rng.random() * model.n_known)]
-        action = random_action(self, state)
+        place = self.rng.random() * model.n_known * len(self.actions)  # its fraction then draws the outcome
+        state, action = model.known[int(place) // len(self.actions)], int(place) % len(self.actions)
+        if not self.legal[state, action]:
+            action = random_action(self, state)
         if self.visits[state, action] == 0:
             return Step(lane, state, action, 0.0, state, False, False)
-        outcome = model.draw(state, action, self.weight, self.rng.random() * self.pair_weight[state, action])
+        outcome = model.draw(
+            state, action, self.weight, (place - int(place)) * self.pair_weight[state, action]
+        )
         reward, ends = self.recent_reward[outcome], model.terminated[outcome]
         return Step(lane, state, action, reward, model.next_state[outcome], ends, False)
 

@@ -151,3 +151,9 @@ def test_taxis_mask_is_only_advice():
     assert agent.get_parameters()["policy"]["visits"][:, 5].sum() == 20
     uniform = make("random", env).rule.followed_policy(np.arange(500), rl_envs.MDP.from_env(env).mask)
     assert rl_agents.start_value(env, uniform) == approx(-384.8, abs=0.05)
+
+
+def test_whole_returns_are_refused_where_a_few_episodes_hold_all_the_weight():
+    log = [[("A", "left", None, 0)]] * 499 + [[("A", "right", None, 1)]]
+    with pytest.raises(ValueError, match="500 episodes count as only 1 "):
+        make("direct-evaluation", target_policy={"A": "right"}).learn_from(log)
