@@ -65,7 +65,8 @@ def _variables(env: gym.Env) -> list[Variable]:
     for function in [value for each in (*objects, *classes) for value in vars(each).values()]:
         if isinstance(function, FunctionType):
             for name in function.__code__.co_names:
-                for holder in (function.__globals__, *classes):
+                holders: list[dict[str, Any] | type] = [function.__globals__, *classes]
+                for holder in holders:
                     own = holder if isinstance(holder, dict) else vars(holder)
                     if name in own and isinstance(own[name], _DATA):
                         found[id(holder), name] = Variable(holder, name)
