@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -27,13 +27,13 @@ def reproduce(
     if only_list:
         listed = {name: summary_of(name) for name in chosen}
         return print_json(listed) if as_json else print_table(["name", "what it shows"], listed.items())
-    from rl_agents.plots.style import checked_format
+    from rl_agents.plots.style import Picture, checked_format
 
     plot_format, reports = checked_format(f"figure.{plot_format}"), []
     for index, name in enumerate(chosen, 1):
         print(f"[{index}/{len(chosen)}] {name}: {summary_of(name)}", file=sys.stderr)
         checks, figure = run(name)
-        figure.save(path := free_path(out / f"{name}.{plot_format}"))
+        cast(Picture, figure).save(path := free_path(out / f"{name}.{plot_format}"))
         passed = all(check.passed for check in checks)
         reports.append(
             {"name": name, "passed": passed, "checks": [c._asdict() for c in checks], "figure": str(path)}

@@ -1,10 +1,8 @@
 """Sutton and Barto, figures 2.2 and 2.4: ε-greedy and UCB on the ten-armed testbed."""
 
-from typing import Any
-
 import rl_agents
 from rl_agents import UCB, EpsilonGreedy, VisitDecay
-from rl_agents.reproduce.checks import Check, mean_is
+from rl_agents.reproduce.checks import Reproduction, mean_is
 
 # The mean reward over steps 901 to 1,000 of 2,000 runs, whose standard deviation is 0.6.
 STRATEGIES = {
@@ -15,7 +13,7 @@ STRATEGIES = {
 }
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     results = rl_agents.compare(
         {label: ("q-learning", {"exploration": strategy}) for label, (strategy, _) in STRATEGIES.items()},
         "Course/TenArmedBandit-v0",  # each seed draws its own arms

@@ -1,17 +1,16 @@
 """UC Berkeley CS188 (Klein, Abbeel, DeNero): the grids and the racing car, solved."""
 
 from itertools import islice
-from typing import Any
 
 import rl_agents
 import rl_envs
-from rl_agents.reproduce.checks import Check, exactly
+from rl_agents.reproduce.checks import Reproduction, exactly
 from rl_agents.reproduce.figures import side_by_side
 
 START_VALUES = {"Book": "0.4907", "Bridge": "-17.28", "Discount": "2.9289"}
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     worlds = {name: rl_envs.make(f"Course/{name}-v0") for name in (*START_VALUES, "RacingCar")}
     solved = {name: rl_agents.solve(env) for name, env in worlds.items()}
     *_, fifth = islice(rl_agents.sweeps(worlds["Book"], "value-iteration"), 5)

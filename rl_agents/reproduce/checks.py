@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Right code then misses a check on many runs about once in 15,000 tries.
 STANDARD_ERRORS = 4
 
 
 class Check(NamedTuple):
+    """One of our results beside its reference, both as they are printed."""
+
     what: str
     ours: str
     reference: str
     passed: bool
 
 
+Reproduction: TypeAlias = "tuple[list[Check], Figure]"
+
+
 def exactly(what: str, ours: Any, reference: str) -> Check:
     """Each number equals its reference to the decimals printed, and to two at least."""
-    ours, texts = np.ravel(ours), reference.split()
+    ours, texts = np.ravel(ours).astype(float), reference.split()
     decimals = [max(_decimals(text), 2) for text in texts]
     passed = len(ours) == len(texts) and all(
         abs(value - float(text)) <= 0.5 * 10**-places + 1e-9
@@ -31,6 +39,7 @@ def exactly(what: str, ours: Any, reference: str) -> Check:
 
 
 def same(what: str, ours: str, reference: str) -> Check:
+    """Two texts are equal."""
     return Check(what, ours, reference, ours == reference)
 
 

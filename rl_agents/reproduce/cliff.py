@@ -1,16 +1,14 @@
 """Sutton and Barto, example 6.6: Q-learning walks the cliff's edge, and falls more often than SARSA."""
 
-from typing import Any
-
 import rl_agents
 from rl_agents import EpsilonGreedy
-from rl_agents.reproduce.checks import Check, less, mean_is
+from rl_agents.reproduce.checks import Reproduction, less, mean_is
 
 # The mean return over episodes 401 to 500, and its standard deviation across runs.
 REFERENCES = {"sarsa": ("-27.6", 6.7), "q-learning": ("-50.9", 8.5), "expected-sarsa": ("-20.5", 2.0)}
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     results = rl_agents.compare(
         list(REFERENCES),
         "Course/Cliff-v0",

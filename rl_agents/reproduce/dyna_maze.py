@@ -1,16 +1,15 @@
 """Sutton and Barto, figure 8.2: in the Dyna maze, planning makes each real step go further."""
 
 import math
-from typing import Any
 
 import rl_agents
 from rl_agents import EpsilonGreedy
-from rl_agents.reproduce.checks import Check, about, exactly
+from rl_agents.reproduce.checks import Reproduction, about, exactly
 
 EPISODES_NEEDED = {0: 25, 5: 5, 50: 3}  # by planning steps, to bring the mean length under 25
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     results = rl_agents.compare(
         "dyna-q",
         "Course/DynaMaze-v0",
@@ -19,6 +18,7 @@ def reproduce() -> tuple[list[Check], Any]:
         params={"learning_rate": 0.1, "exploration": EpsilonGreedy(0.1)},
         grid={"planning_steps": list(EPISODES_NEEDED)},
         evaluations=1,
+        best_by=None,
     )
     # The goal's 1 is discounted once for each step but the last.
     checks = [exactly("the shortest path", 1 + math.log(results.runs.optimum[0], 0.95), "14")]

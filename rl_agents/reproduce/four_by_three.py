@@ -1,16 +1,14 @@
 """Russell and Norvig: the 4×3 world, in the 3rd and 4th editions."""
 
-from typing import Any
-
 import numpy as np
 
 import rl_agents
 import rl_envs
-from rl_agents.reproduce.checks import Check, exactly, same
+from rl_agents.reproduce.checks import Reproduction, exactly, same
 from rl_agents.reproduce.figures import side_by_side
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     old, new = (rl_envs.make("Course/FourByThree-v0", rewards=when) for when in ("exit", "entry"))
     third, fourth = rl_agents.solve(old), rl_agents.solve(new)
     free = np.flatnonzero(~third.mdp.exits)

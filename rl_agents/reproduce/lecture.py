@@ -4,7 +4,7 @@ from typing import Any
 
 import rl_agents
 import rl_envs
-from rl_agents.reproduce.checks import Check, exactly
+from rl_agents.reproduce.checks import Reproduction, exactly
 from rl_agents.reproduce.figures import side_by_side
 
 FROM_B = [("B", "east", "C", -1), ("C", "east", "D", -1), ("D", "exit", None, 10)]
@@ -13,19 +13,19 @@ SLIPPED = [("E", "north", "C", -1), ("C", "east", "A", -1), ("A", "exit", None, 
 EPISODES = [FROM_B, FROM_B, FROM_E, SLIPPED]
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     chain, grid = rl_envs.make("Course/Chain-v0"), rl_envs.make("Course/GridAE-v0")
     spider, icier = (rl_envs.make("Course/IcySpider-v0", slip=slip) for slip in (0.2, 0.3))
     worlds = {"Chain": chain, "A–E grid": grid, "Icy spider, slip 0.2": spider, "Icy spider, slip 0.3": icier}
     solutions = {title: rl_agents.solve(env) for title, env in worlds.items()}
     on_chain, on_grid, across, round_about = solutions.values()
 
-    q_learning = rl_agents.make("q-learning", chain, learning_rate=0.5)
+    q_learning = rl_agents.make_learner("q-learning", chain, learning_rate=0.5)
     q_learning.observe("S3", "right", -1, "S4").observe("S2", "right", -1, "S3")
-    td = rl_agents.make("td", grid, learning_rate=0.5)
+    td = rl_agents.make_learner("td", grid, learning_rate=0.5)
     td.observe("B", "east", -2, "C").observe("C", "east", -2, "D")
-    direct = rl_agents.make("direct-evaluation", grid).learn_from(EPISODES)
-    model_based = rl_agents.make("model-based", grid).learn_from(EPISODES)
+    direct = rl_agents.make_learner("direct-evaluation", grid).learn_from(EPISODES)
+    model_based: Any = rl_agents.make_learner("model-based", grid).learn_from(EPISODES)
     chance = model_based.model.probability
 
     checks = [

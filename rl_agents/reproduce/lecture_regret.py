@@ -1,16 +1,10 @@
-"""The lecture's regret comparison: ε-greedy and an exploration function, on the icy spider.
-
-The course quotes regrets of about 580,000, 150,000 and 8,000 without the step size or the length of the
-decay, and the figures move several-fold with those. So it is their order that is checked, and not their size.
-"""
-
-from typing import Any
+"""The lecture's regret comparison: ε-greedy and an exploration function, on the icy spider."""
 
 import numpy as np
 
 import rl_agents
 from rl_agents import CountBonus, EpsilonGreedy, LinearDecay, VisitDecay
-from rl_agents.reproduce.checks import Check, exactly, less
+from rl_agents.reproduce.checks import Reproduction, exactly, less
 
 FIXED, DECAYING, BONUS = "fixed ε = 0.1", "ε from 1 to 0.1 by half-way", "bonus 10/(n+1)"
 AGENTS = {
@@ -20,15 +14,15 @@ AGENTS = {
 }
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     params = {"learning_rate": VisitDecay(0.8)}
     results = rl_agents.compare(AGENTS, "Course/IcySpider-v0", 100, 500_000, params=params, evaluations=50)
     regret = {label: results.values("regret", label)[:, -1] for label in AGENTS}
     value = {label: np.median(results.values("value", label), axis=0) for label in AGENTS}
     reached = [value[label][-1] / results.runs.optimum[0] for label in (DECAYING, BONUS)]
     checks = [
-        less("order of regret: bonus, decaying ε", regret[BONUS], regret[DECAYING], "8,000 < 150,000"),
-        less("order of regret: decaying ε, fixed ε", regret[DECAYING], regret[FIXED], "150,000 < 580,000"),
+        less("order of regret: bonus, decaying ε", regret[BONUS], regret[DECAYING]),
+        less("order of regret: decaying ε, fixed ε", regret[DECAYING], regret[FIXED]),
         exactly("fixed ε at 50,000 steps: median value (the crumb)", value[FIXED][4], "0.71"),
         exactly("decaying ε, bonus: median final value over V*", reached, "1 1"),
     ]

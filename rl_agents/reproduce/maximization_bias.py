@@ -1,13 +1,11 @@
 """Sutton and Barto, example 6.7: Q-learning is lured by noisy rewards, and Double Q-learning is not."""
 
-from typing import Any
-
 import rl_agents
 from rl_agents import EpsilonGreedy
-from rl_agents.reproduce.checks import Check, mean_is
+from rl_agents.reproduce.checks import Reproduction, mean_is
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     results = rl_agents.compare(
         ["q-learning", "double-q"],
         "Course/MaximizationBias-v0",

@@ -1,13 +1,11 @@
 """Sutton and Barto, figure 10.2: SARSA with tile coding drives the mountain car."""
 
-from typing import Any
-
 import rl_agents
 from rl_agents import EpsilonGreedy, TileCoding
-from rl_agents.reproduce.checks import Check, mean_is
+from rl_agents.reproduce.checks import Reproduction, mean_is
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     params = {
         "policy_kwargs": {"features": TileCoding(tilings=8, tiles=8)},
         "learning_rate": 0.5 / 8,

@@ -1,12 +1,10 @@
 """Sutton and Barto, example 6.2: on the random walk, TD's error falls faster than Monte Carlo's."""
 
-from typing import Any
-
 import numpy as np
 
 import rl_agents
 import rl_envs
-from rl_agents.reproduce.checks import Check, exactly, less
+from rl_agents.reproduce.checks import Reproduction, exactly, less
 
 AGENTS = {
     "TD": {"agent": "td", "grid": {"learning_rate": [0.05, 0.1, 0.15]}},
@@ -14,10 +12,12 @@ AGENTS = {
 }
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     env = rl_envs.make("Course/RandomWalk-v0")
     start_at_half = {"policy_kwargs": {"initial_value": 0.5}}
-    results = rl_agents.compare(AGENTS, env, seeds=100, episodes=100, params=start_at_half, evaluations=50)
+    results = rl_agents.compare(
+        AGENTS, env, seeds=100, episodes=100, params=start_at_half, evaluations=50, best_by=None
+    )
     errors = {label: results.values("value_error", label).mean(axis=1) for label in results.summary.agent}
     worst_td = max((runs for label, runs in errors.items() if label.startswith("TD")), key=np.mean)
     best_other = min((runs for label, runs in errors.items() if not label.startswith("TD")), key=np.mean)

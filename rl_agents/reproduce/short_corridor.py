@@ -7,7 +7,7 @@ import numpy as np
 
 import rl_agents
 import rl_envs
-from rl_agents.reproduce.checks import Check, exactly, mean_is
+from rl_agents.reproduce.checks import Reproduction, exactly, mean_is
 
 
 def which_action(state: int, action: int) -> dict[str, float]:
@@ -17,14 +17,20 @@ def which_action(state: int, action: int) -> dict[str, float]:
 
 def reinforce(env: Any, seed: int) -> Any:
     features = {"features": which_action}
-    agent = rl_agents.Reinforce(
-        "LinearPolicy", env, 2**-13, policy_kwargs=features, baseline=False, seed=seed
+    agent = rl_agents.make_learner(
+        "reinforce",
+        env,
+        seed,
+        policy="LinearPolicy",
+        learning_rate=2**-13,
+        policy_kwargs=features,
+        baseline=False,
     )
     agent.weights = {"left": math.log(0.95), "right": math.log(0.05)}  # the book's poor first policy
     return agent
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     from rl_agents.plots.style import reference_line
 
     env = rl_envs.make("Course/ShortCorridor-v0")

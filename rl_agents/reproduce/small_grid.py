@@ -1,17 +1,15 @@
 """Sutton and Barto, figure 4.1: the value of the random policy on a 4×4 grid."""
 
-from typing import Any
-
 import numpy as np
 
 import rl_agents
 import rl_envs
-from rl_agents.reproduce.checks import Check, exactly
+from rl_agents.reproduce.checks import Reproduction, exactly
 from rl_agents.reproduce.figures import side_by_side
 from rl_envs.drawing import greedy
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     env = rl_envs.make("Course/SmallGrid-v0")
     at_random = rl_agents.policy_evaluation(env, np.full((16, 4), 0.25))
     policy = greedy(at_random.q_values)

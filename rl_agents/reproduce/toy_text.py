@@ -1,17 +1,15 @@
 """Gymnasium's FrozenLake 8×8 and CliffWalking, solved at γ = 0.99."""
 
-from typing import Any
-
 import gymnasium as gym
 
 import rl_agents
-from rl_agents.reproduce.checks import Check, exactly
+from rl_agents.reproduce.checks import Reproduction, exactly
 from rl_agents.reproduce.figures import side_by_side
 
 START_VALUES = {"FrozenLake8x8-v1": "0.414640", "CliffWalking-v1": "-12.247898"}
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     checks, maps = [], {}
     for name, reference in START_VALUES.items():
         env = gym.make(name)

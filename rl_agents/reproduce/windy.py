@@ -1,15 +1,13 @@
 """Sutton and Barto, example 6.5: SARSA in the windy gridworld, whose shortest path has 15 steps."""
 
-from typing import Any
-
 import numpy as np
 
 import rl_agents
 from rl_agents import EpsilonGreedy
-from rl_agents.reproduce.checks import Check, exactly
+from rl_agents.reproduce.checks import Reproduction, exactly
 
 
-def reproduce() -> tuple[list[Check], Any]:
+def reproduce() -> Reproduction:
     params = {"learning_rate": 0.5, "exploration": EpsilonGreedy(0.1)}
     results = rl_agents.compare(
         ["sarsa", "q-learning"], "Course/Windy-v0", seeds=100, episodes=500, params=params, points=500
