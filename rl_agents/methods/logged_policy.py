@@ -98,7 +98,7 @@ class LoggedPolicy:
                 f"The log does not cover target_policy, which has a {min(reached.sum(), 1):.0%} chance of "
                 f"doing something that the log never does, such as {name!r} in state "
                 f"{self.episodes.state_names[state]!r}. Log more episodes, by a policy that tries "
-                "those actions, or leave target_policy out to value the policy that made the log."
+                "those actions."
             )
         return float(reached.sum())
 

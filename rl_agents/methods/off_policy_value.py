@@ -122,7 +122,10 @@ def _by_model(logged: LoggedPolicy, gamma: float, z: float, starts_seen: int) ->
     replay, counts = logged.replay, logged.counts
     # A state that the log never leaves has no row of its own, yet the policy must do something there.
     logged.target = np.where(logged.target.any(axis=1, keepdims=True), logged.target, 1 / counts.shape[1])
-    uncovered = logged.check_coverage(counts == 0, gamma)
+    try:
+        uncovered = logged.check_coverage(counts == 0, gamma)
+    except ValueError as error:
+        raise ValueError(f'{error} Where states seldom recur, try method="weighted".') from None
     policy = logged.target * (counts > 0)
     known = policy.any(axis=1)
     policy[known] /= policy[known].sum(axis=1, keepdims=True)

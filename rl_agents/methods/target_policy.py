@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from numbers import Real
 from typing import Any
 
@@ -66,9 +67,14 @@ def _greedy_choice(agent: Any, task: Task, keyword: str) -> Callable[[Any], Any]
     def action_in(observation: Any) -> int:
         return int(np.asarray(agent.predict(observation, deterministic=True)[0]).item())
 
+    def as_probabilities(observation: Any) -> Array | None:
+        # A space can hold observations that never occur, such as Blackjack's, and a Solution refuses those.
+        with suppress(ValueError) if isinstance(agent, Solution) else nullcontext():
+            return np.arange(task.n_actions) == action_in(observation) - int(task.action_space.start)
+        return None
+
     if not task.from_log:
-        first, actions = int(task.action_space.start), np.arange(task.n_actions)
-        return lambda observation: actions == action_in(observation) - first
+        return as_probabilities
     # A log numbers its states and actions in its own way, so they are matched by name.
     if isinstance(agent, Solution):
         mdp = agent.mdp

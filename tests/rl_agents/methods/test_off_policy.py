@@ -157,3 +157,12 @@ def test_whole_returns_are_refused_where_a_few_episodes_hold_all_the_weight():
     log = [[("A", "left", None, 0)]] * 499 + [[("A", "right", None, 1)]]
     with pytest.raises(ValueError, match="500 episodes count as only 1 "):
         make("direct-evaluation", target_policy={"A": "right"}).learn_from(log)
+
+
+def test_blackjacks_solution_is_valued_from_random_play():
+    log = rl_agents.record_episodes(make("random", "Blackjack-v1", seed=0), "Blackjack-v1", 3000, seed=0)
+    best = rl_agents.solve("Blackjack-v1", gamma=1)
+    estimate = off_policy_value(
+        log, best, "Blackjack-v1", 1, method="weighted", behaviour_policy="uniform", confidence=0.999
+    )
+    assert -0.3 < estimate.low < -0.043113 < estimate.high  # random play earns about −0.4
