@@ -17,6 +17,7 @@ _DIFFERENCES = ["env", "agent", "other", "measure", "seeds", "difference", "low"
 
 
 def runs(groups: list[Group]) -> pd.DataFrame:
+    """A row for each run."""
     frames = [
         pd.DataFrame({**_labels(group), "seed": group.records["seed"], **group.finals, **_details(group)})
         for group in groups
@@ -28,6 +29,7 @@ def runs(groups: list[Group]) -> pd.DataFrame:
 
 
 def summary(groups: list[Group]) -> pd.DataFrame:
+    """A row for each group, of means and their intervals."""
     rows = []
     for group in groups:
         row: dict[str, object] = {**_labels(group), "seeds": len(group.records), "failed": len(group.errors)}
@@ -39,6 +41,7 @@ def summary(groups: list[Group]) -> pd.DataFrame:
 
 
 def curves(groups: list[Group]) -> pd.DataFrame:
+    """A row for each point of each run."""
     frames = []
     for group in groups:
         budget = group.budget
@@ -54,6 +57,7 @@ def curves(groups: list[Group]) -> pd.DataFrame:
 
 
 def bands(groups: list[Group]) -> pd.DataFrame:
+    """A row for each measure and point of each group."""
     frames = []
     for group in groups:
         for measure in CURVES:
@@ -64,6 +68,7 @@ def bands(groups: list[Group]) -> pd.DataFrame:
 
 
 def robust_statistics(groups: list[Group], measure: str, share: float) -> pd.DataFrame:
+    """A row for each group: see `Results.statistics`."""
     rows = []
     for group in groups:
         row: dict[str, object] = {**_labels(group), "seeds": len(group.records), "measure": measure}
@@ -78,6 +83,7 @@ def robust_statistics(groups: list[Group], measure: str, share: float) -> pd.Dat
 
 
 def differences(groups: list[Group], measure: str, baseline: str | None) -> pd.DataFrame:
+    """A row for each pair of groups in one world: see `Results.differences`."""
     agents = [group.setup.agent for group in groups]
     if baseline is not None and baseline not in agents:
         raise ValueError(unknown_name("agent", baseline, dict.fromkeys(agents)))

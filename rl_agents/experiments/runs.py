@@ -21,7 +21,8 @@ from rl_agents.experiments.agents import AgentMaker
 from rl_agents.experiments.budget import Budget
 from rl_agents.experiments.recorder import Recorder
 from rl_agents.experiments.records import SCORES, TOTALS, record_type
-from rl_agents.experiments.scoring import Evaluation, Score, Scorer
+from rl_agents.experiments.score import Score
+from rl_agents.experiments.scoring import Evaluation, Scorer
 from rl_agents.experiments.seeding import one_thread, seeded_globals
 from rl_agents.experiments.worlds import World
 from rl_agents.planning import Solution

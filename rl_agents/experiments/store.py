@@ -107,6 +107,7 @@ class Store:
         return np.frombuffer(b"".join(whole), record_type)
 
     def add(self, cell: str, records: Array) -> None:
+        """Keep finished runs."""
         rows = [(cell, int(record["seed"]), record.tobytes()) for record in records]
         with self._naming_the_file(), self._database:
             self._database.executemany("INSERT OR IGNORE INTO runs_v1 VALUES (?, ?, ?)", rows)

@@ -95,7 +95,7 @@ def _on_the_world(world: Opened, every: list[_Map]) -> Picture:
 def _on_axes(mdp: MDP, every: list[_Map]) -> Picture:
     """For states that are numbers, or tuples of them: a row for each agent, of its values and its policy."""
     figure = Picture(figsize=(2 * (2.8 * panel_count(mdp) + 1.6), 3.1 * len(every)), layout="constrained")
-    for row, each in zip(np.ravel(figure.subfigures(len(every), 1)), every, strict=True):
+    for row, each in zip(figure.subfigures(len(every), 1, squeeze=False)[:, 0], every, strict=True):
         row.suptitle(as_text(f"{each.title}. {each.caption}", 90), fontsize=11)
         left, right = row.subfigures(1, 2)
         if each.values is not None:

@@ -85,7 +85,7 @@ def test_an_env_in_a_file_gets_an_optimum_regret_and_a_picture_of_the_policy(com
         0.95,
         *QUICK,
     )
-    assert status == 0 and "119.3" in out and "regret" in out and "maps.png" in out
+    assert status == 0 and "119.3" in out and "regret" in out and "maps.png" in out, out
 
 
 def test_a_table_for_a_paper_is_all_that_is_printed(command):
