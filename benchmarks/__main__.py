@@ -22,7 +22,7 @@ def table_row(row: Comparison) -> str:
     if row.peer is None:
         return f"| {row.job} | {duration(row.ours)} | | | |"
     ratio = row.peer / row.ours
-    aim = "" if row.target is None else f"{row.target:g}×" + ("" if ratio >= row.target else ", **missed**")
+    aim = "" if row.target is None else f"{row.target:.3g}×" + ("" if ratio >= row.target else ", **missed**")
     shown = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.2g}" if ratio < 1 else f"{ratio:.1f}"
     if row.target and ratio < row.target <= round(ratio, 1):
         shown = f"just under {row.target:g}"

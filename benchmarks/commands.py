@@ -1,4 +1,4 @@
-"""Whole commands, from the shell: with an empty Numba cache, and again with a full one."""
+"""Whole commands, from the shell, against starting Python and against a student's own script."""
 
 import os
 import subprocess
@@ -7,53 +7,58 @@ import tempfile
 import time
 from pathlib import Path
 
-import rl_agents
-from benchmarks.harness import Comparison
+from benchmarks.harness import Comparison, best_seconds
 
-STUDENT = Path(__file__).parents[1] / "examples" / "plugin" / "lily_pond" / "optimist.py"
-COMMANDS = [
-    "list",
+ROOT = Path(__file__).parents[1]
+SMALL = [
     "solve icy-spider",
-    "solve grid.toml",
-    "train chain --steps 1000",
-    "train icy-spider --steps 10000000",
-    "train --episodes million.csv",
     "explain value-iteration --world chain",
     "explain q-learning --world chain",
     "exercise sarsa --seed 1",
-    "check student.py",
-    "view icy-spider --save picture.png --overwrite",
-    "compare",
+    "check q_learning.py",
 ]
-
-
-def seconds_of(arguments, folder, cache):
-    began = time.perf_counter()
-    environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-    subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, check=True)
-    return time.perf_counter() - began
+OTHERS = ["list", "solve inventory.py:Inventory", "solve grid.toml", "train icy-spider", "compare"]
+TRAIN = "train FrozenLake-v1 --steps 50000"
+NUMPY_SCRIPT = """
+import gymnasium as gym
+from plain_loops import q_learning
+q_learning(gym.make("FrozenLake-v1"), 50_000)
+"""
 
 
 def measure():
     with tempfile.TemporaryDirectory() as folder:
+        for name in ("examples/student/q_learning.py", "examples/inventory.py", "benchmarks/plain_loops.py"):
+            Path(folder, Path(name).name).write_bytes((ROOT / name).read_bytes())
         rows = ["S" + " ." * 299, *["." + " ." * 299] * 298, ". " * 299 + "+1"]
         Path(folder, "grid.toml").write_text('slip = 0.2\nmap = """\n' + "\n".join(rows) + '\n"""\n')
-        Path(folder, "student.py").write_text(STUDENT.read_text("utf-8"), "utf-8")
-        walks = list(
-            rl_agents.record_episodes(
-                rl_agents.make("random", "icy-spider", seed=0), "icy-spider", 1000, seed=0
+
+        def python(*arguments, cache=folder):
+            began, environment = time.perf_counter(), {**os.environ, "NUMBA_CACHE_DIR": cache}
+            subprocess.run(
+                [sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, check=True
             )
-        )
-        rl_agents.Episodes.from_steps(walks * (1 + 10**6 // sum(map(len, walks)))).write(
-            Path(folder, "million.csv")
-        )
-        yield Comparison(
-            "Starting Python and importing SB3",
-            seconds_of(["-c", "import stable_baselines3"], folder, folder),
-        )
-        for command in COMMANDS:
+            return time.perf_counter() - began
+
+        def command(line, cache=folder):
+            return python("-m", "rl_agents", *line.split(), cache=cache)
+
+        def cold(line):
             with tempfile.TemporaryDirectory() as cache:
-                for state in ("cold", "warm"):
-                    fresh_results = ["--out", state] if command == "compare" else []
-                    seconds = seconds_of(["-m", "rl_agents", *command.split(), *fresh_results], folder, cache)
-                    yield Comparison(f"`{command}`, {state}", seconds)
+                return command(line, cache)
+
+        for line in SMALL:
+            ours, peer = best_seconds(
+                lambda line=line: command(line), lambda: python("-c", "import gymnasium")
+            )
+            yield Comparison(f"`{line}`", ours, "`import gymnasium`", peer, 1 / 4)
+        command(TRAIN)
+        second = command(TRAIN)  # a short job is compiled when it is met again
+        *ours, peer = best_seconds(
+            lambda: cold(TRAIN), lambda: command(TRAIN), lambda: python("-c", NUMPY_SCRIPT)
+        )
+        yield Comparison(f"`{TRAIN}`, cold", ours[0], "a NumPy script", peer, 1 / 3)
+        yield Comparison(f"`{TRAIN}`, the second run, which compiles", second, "a NumPy script", peer)
+        yield Comparison(f"`{TRAIN}`, warm", ours[1], "a NumPy script", peer, 1 / 1.5)
+        for line in OTHERS:
+            yield Comparison(f"`{line}`, the first time", cold(line))
