@@ -88,6 +88,7 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
 
     @property
     def n_envs(self) -> int:  # type: ignore[override]
+        """How many envs it trains on side by side."""
         return self.engine.lanes
 
     @property

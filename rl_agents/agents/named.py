@@ -84,7 +84,7 @@ class RandomAgent(control.RandomAgent, Agent): ...
 
 @cache
 def as_algorithm(agent_class: type) -> type[Agent]:
-    """The SB3 algorithm for a Learner class or a plain-Python agent class."""
+    """The SB3 algorithm for `agent_class`, which is a Learner class or a plain-Python agent class."""
     kind = as_learner(agent_class)
     if issubclass(kind, Agent):
         return kind

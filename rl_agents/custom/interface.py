@@ -24,17 +24,29 @@ SUPPLIED = ("n_states", "n_actions", "gamma", "rng", "observation_space", "actio
 
 @dataclass
 class Transition:
-    """One step. States are indices where they can be listed, and actions count from 0."""
+    """One step. States are indices where they can be listed, and actions count from 0.
+
+    Attributes:
+        state: Where the step began.
+        action: The action taken.
+        reward: What it paid.
+        next_state: Where it led.
+        terminated: The episode reached its end, so there is no future.
+        truncated: A time limit stopped it, and the future still counts.
+        next_actions: The actions that are legal in `next_state`.
+        choose_next: Chooses a′. Read `next_action`, which calls it just once.
+        env_index: Which env of a VecEnv, for agents that remember their episodes.
+    """
 
     state: Any
     action: int
     reward: float
     next_state: Any
-    terminated: bool  # the episode reached its end, so there is no future
-    truncated: bool  # a time limit stopped it, and the future still counts
-    next_actions: list[int]  # those that are legal in `next_state`
+    terminated: bool
+    truncated: bool
+    next_actions: list[int]
     choose_next: Callable[[], int] = field(repr=False)
-    env_index: int = 0  # which env of a VecEnv, for agents that remember their episodes
+    env_index: int = 0
 
     @cached_property
     def next_action(self) -> int:

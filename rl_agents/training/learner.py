@@ -74,6 +74,7 @@ class Learner:
         verbose: With 1, an `Agent` prints reports as it learns.
         seed: Seeds the agent and its env.
         device: Where a network runs. "auto" is the CPU, on which networks this small are faster.
+        options: The agent's own options, such as `planning_steps`.
 
     Example:
         >>> from rl_agents.registry import make_learner
@@ -220,7 +221,12 @@ class Learner:
         return self.engine.states
 
     def set_env(self, env: World, force_reset: bool = True) -> None:
-        """Train on this env from now on. `force_reset=False` lets the episode under way go on."""
+        """Train on another env from now on.
+
+        Args:
+            env: An env, an SB3 VecEnv, an MDP, or a world's id or file.
+            force_reset: With False, and the same env, the episode under way goes on.
+        """
         given = usable_env(env)
         lanes, task = getattr(given, "num_envs", 1), Task.of(given)
         if self._engine is None:
@@ -304,7 +310,11 @@ class Learner:
     ) -> Run:
         """Begin what `learn` does, and return a `Run` that the caller advances a stretch at a time.
 
-        A `listener` hears of each step, and can stop the run.
+        Args:
+            steps: How many steps the run lasts.
+            episodes: How many episodes it lasts, in place of a number of steps.
+            reset_num_timesteps: Whether to restart the counts, the schedules and the episode.
+            listener: Hears of each step, and can stop the run.
         """
         if (steps is None) == (episodes is None):
             raise ValueError("Give either a number of steps or episodes=, and not both.")
@@ -362,8 +372,16 @@ class Learner:
     ) -> Self:
         """Learn from one step that was taken elsewhere, and return the agent itself.
 
-        States and actions may be given by name. A `next_observation` of None ends the episode.
-        `next_action` is a′, for methods such as SARSA. The masks say which actions are legal.
+        Args:
+            observation: The state, as an observation or by name.
+            action: The action taken, as a number or by name.
+            reward: What the step paid.
+            next_observation: Where it led. None ends the episode.
+            terminated: Whether the episode reached its end.
+            truncated: Whether a time limit stopped it.
+            next_action: a′, for methods such as SARSA.
+            action_mask: Which actions were legal in the state.
+            next_action_mask: Which are legal in the next one.
         """
         step = observation, action, reward, next_observation
         masks = action_mask, next_action_mask
@@ -388,6 +406,8 @@ class Learner:
         """The action for an observation, or the actions for a batch of them, and then `state`, as in SB3.
 
         Args:
+            observation: One observation, or a VecEnv's batch.
+            state: Handed back as it is. It and `episode_start` are here for SB3's callers.
             deterministic: Take the first best legal action, and not one drawn as in training.
             action_masks: Which actions are legal, in place of the masks that the agent remembers.
         """
@@ -419,15 +439,27 @@ class Learner:
         return saving.get_parameters(self.engine)
 
     def set_parameters(
-        self, load_path_or_dict: Any, exact_match: bool = True, device: object = "auto"
+        self, load_path_or_dict: saving.Parameters | File, exact_match: bool = True, device: object = "auto"
     ) -> None:
-        """Take what `get_parameters` gave, or a saved agent's. If they do not fit, nothing changes."""
+        """Take what another agent has learned. If it does not fit, nothing changes.
+
+        Args:
+            load_path_or_dict: What `get_parameters` gave, or a saved agent's file.
+            exact_match: With False, the arrays that are not given stay as they are.
+            device: Ignored. It is here for SB3's callers.
+        """
         saving.set_parameters(self.engine, load_path_or_dict, exact_match)
 
     def save(
         self, path: File, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None
     ) -> None:
-        """Write everything but the env and the episodes under way. A path with no suffix gets ".zip"."""
+        """Write everything but the env and the episodes under way.
+
+        Args:
+            path: The file. With no suffix, it gets ".zip".
+            exclude: For SB3's callers. An agent is saved whole, so naming a setting is an error.
+            include: For SB3's callers. Naming anything is an error.
+        """
         if include or not self.settings().keys().isdisjoint(exclude or ()):
             raise ValueError(
                 "These agents are saved whole, so save() cannot exclude a setting or include more."
