@@ -96,7 +96,7 @@ class Episodes:
         self._check()
 
     @classmethod
-    def from_steps(cls, episodes: Iterable[Iterable[Sequence[Any]]]) -> Episodes:
+    def from_steps(cls, episodes: Iterable[Iterable[Sequence[object]]]) -> Episodes:
         """From a list of episodes, each a list of (state, action, next state or None, reward).
 
         A fifth entry in every step is the probability with which its action was chosen.
@@ -109,7 +109,7 @@ class Episodes:
         actions: dict[str, int] = defaultdict(count().__next__)
         state, action, next_state, reward, last, probability = [], [], [], [], [], []
         for number, episode in enumerate(episodes, 1):
-            steps = list(episode)
+            steps: list[Any] = list(episode)
             if not steps:
                 raise ValueError(f"Episode {number} has no steps.")
             for place, step in enumerate(steps, 1):

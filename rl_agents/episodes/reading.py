@@ -1,8 +1,7 @@
 """Episodes from a CSV file with one row per step."""
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +11,8 @@ from rl_envs.files.columns import CsvColumns
 from rl_envs.files.tables import read_table
 from rl_envs.support.cells import is_word, read_name, read_number, same_or_different, trimmed
 
+LogSource = Episodes | Iterable[Iterable[Sequence[object]]] | str | os.PathLike[str]
+
 
 def read_episodes(path: str | os.PathLike[str]) -> Episodes:
     """Read a CSV file with the columns episode, state, action, next_state and reward.
@@ -19,6 +20,9 @@ def read_episodes(path: str | os.PathLike[str]) -> Episodes:
     An empty next_state ends the episode. An episode whose last row has a next_state was cut short.
     With no episode column, the rows are separate transitions. An optional probability column says how
     likely each action was to be taken.
+
+    Args:
+        path: The file.
 
     Raises:
         ValueError: With the row and the cause of any fault.
@@ -57,7 +61,7 @@ def read_episodes(path: str | os.PathLike[str]) -> Episodes:
     return episodes
 
 
-def as_episodes(source: Episodes | Iterable[Any] | str | os.PathLike[str]) -> Episodes:
+def as_episodes(source: LogSource) -> Episodes:
     """A log from `Episodes`, a CSV file, or lists of (state, action, next state, reward)."""
     if isinstance(source, str | os.PathLike):
         return read_episodes(source)

@@ -97,7 +97,7 @@ class _OnPolicy(Learner):
     """These learn the values of their own exploring, so ε has to end near 0 and Q has to keep up with it."""
 
     default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.01))
-    default_learning_rate = VisitDecay(0.85, slowdown=150, shrink_to=0.05)
+    default_learning_rate = VisitDecay(0.7, slowdown=50, shrink_to=0.05)
 
 
 class Sarsa(_OnPolicy):
@@ -167,7 +167,7 @@ class NStepSarsa(Learner):
 
     name = "n-step-sarsa"
     rule_class = NStepSarsaRule
-    default_exploration = EpsilonGreedy(QuadraticDecay(0.7, 0.08))
+    default_exploration = EpsilonGreedy(QuadraticDecay(1, 0.08))
     default_learning_rate = VisitDecay(0.75, slowdown=10, shrink_to=0.2)
 
 

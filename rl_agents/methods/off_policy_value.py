@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.episodes import Episodes, as_episodes
+from rl_agents.episodes import LogSource, as_episodes
 from rl_agents.methods.following import Following
 from rl_agents.methods.logged_policy import MOST_UNCOVERED, LoggedPolicy
 from rl_agents.planning import policy_values
@@ -41,7 +38,7 @@ class ValueEstimate:
 
 
 def off_policy_value(
-    episodes: Episodes | Iterable[Any] | str | os.PathLike[str],
+    episodes: LogSource,
     target_policy: object,
     env: World | None = None,
     gamma: float | None = None,

@@ -68,7 +68,10 @@ class SarsaRule(TracingRule, ValueRule):
 
 @dataclass
 class DoubleQRule(ValueRule):
-    """Two estimates. A coin picks one to update: it chooses a′, and the other says what a′ is worth."""
+    """Q₁(s, a) moves towards r + γ Q₂(s′, argmax_a′ Q₁(s′, a′)), or the reverse, by a coin.
+
+    The estimate that is updated chooses a′, and the other says what a′ is worth.
+    """
 
     other_q: ValueFunction = part()
 

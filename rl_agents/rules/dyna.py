@@ -21,7 +21,10 @@ MOST_PLANNING_STEPS = 1_000_000
 
 @dataclass
 class DynaQRule(ModelRule, QLearningRule):
-    """Q-learning on the real step, and then on steps drawn from the model for pairs already tried."""
+    """Q(s, a) ← Q(s, a) + α [r + γ max_a′ Q(s′, a′) − Q(s, a)]
+
+    First on the real step, and then on steps drawn from the model for pairs already tried.
+    """
 
     planning_steps: int = option(10, 0, MOST_PLANNING_STEPS)
 

@@ -90,8 +90,9 @@ class PlanningRule(ModelRule):
 
 @dataclass
 class ValueIterationRule(PlanningRule):
-    """Replans from its last solution as the model changes, at up to `planning_budget` backups a step.
+    """Q(s, a) = Σ_s′ T̂(s, a, s′) [R̂(s, a, s′) + γ max_a′ Q(s′, a′)]
 
+    It replans from its last solution as the model changes, at up to `planning_budget` backups a step.
     That plan is good enough to explore by. Questions are answered by solving the model exactly.
     """
 

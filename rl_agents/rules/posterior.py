@@ -19,8 +19,9 @@ _PAIRS_PER_STEP = 100  # a large model is drawn again only after enough steps to
 
 @dataclass
 class PosteriorSamplingRule(ValueIterationRule):
-    """A pair's transitions are Dirichlet in its counts, and its mean reward is normal.
+    """Acts optimally in a world drawn from the posterior, and draws a new one for each episode.
 
+    A pair's transitions are Dirichlet in its counts, and its mean reward is normal.
     The prior is one imaginary visit, which keeps the model sparse. It pays `prior_mean`, give or take
     `prior_std`: by default the best mean reward seen so far, and the range of rewards. It ends the
     episode as often as known outcomes do. Otherwise it leads to a state never seen, whose value is drawn

@@ -54,7 +54,10 @@ class Priorities(Component):
 
 @dataclass
 class PrioritizedSweepingRule(PlanningRule):
-    """Plans backwards from the states whose values have moved most (Moore and Atkeson, 1993)."""
+    """Q(s, a) ← Σ_s′ T̂(s, a, s′) [R̂(s, a, s′) + γ max_a′ Q(s′, a′)]
+
+    It backs up the pairs that lead into the states whose values have moved most (Moore and Atkeson, 1993).
+    """
 
     planning_steps: int = option(10, 0, MOST_PLANNING_STEPS)
     threshold: float = option(1e-4, 0)
