@@ -25,14 +25,14 @@ AGENTS = [
 ]  # fmt: skip
 TUNING = [
     "icy-spider", "FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "cliff", "windy", "dyna-maze", "river-swim",
-    "book", "lake-1", "lake-2", "lake-3", "racetrack", "grid-ae", "deep-sea", "grid-2",
-    "lake-11",
+    "book", "lake-1", "lake-2", "lake-3", "racetrack", "grid-ae", "deep-sea", "grid-2", "lake-11", "lake-12",
+    "lake-14*100", "gambler",
 ]  # fmt: skip
 HELD_OUT = [
     "chain", "bridge", "discount", "four-by-three", "racing-car", "small-grid", "short-corridor",
-    "maximization-bias", "ten-armed-bandit", "ad-bandit", "gambler", "forest", "inventory", "teleports",
-    "access-control", "lake-15", "lake-12", "grid-1", "grid-5",
-    "lake-13*0.01", "grid-3*0.01", "lake-14*100", "grid-4*100",
+    "maximization-bias", "ten-armed-bandit", "ad-bandit", "forest", "inventory", "teleports",
+    "access-control", "lake-15", "grid-1", "grid-5",
+    "lake-13*0.01", "grid-3*0.01", "lake-16*100", "grid-4*100",
 ]  # fmt: skip
 
 

@@ -114,7 +114,7 @@ class Episodes:
                 raise ValueError(f"Episode {number} has no steps.")
             for place, step in enumerate(steps, 1):
                 try:
-                    here, move, there, paid, *rest = () if isinstance(step, str) else step
+                    here, move, there, paid, *rest = [] if isinstance(step, str) else list(step)
                     reward.append(float(paid))
                     if rest:
                         (chosen_with,) = rest
