@@ -20,12 +20,16 @@ from nbclient import NotebookClient
 from rl_agents.cli import app, main
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+WRITTEN = [page for page in PAGES if ROOT / "docs" / "reference" not in page.parents]  # not generated
 
 
-@each_page
+def each_of(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.relative_to(ROOT).as_posix())
+
+
+@each_of(WRITTEN)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -46,7 +50,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     assert set(gym.registry) == worlds
 
 
-@each_page
+@each_of(WRITTEN)
 def test_commands_that_are_not_run_still_parse(page):
     text, commands = page.read_text("utf-8"), typer.main.get_command(app).commands
     blocks = "".join(body for language, _, body in BLOCK.findall(text) if language == "console")
@@ -56,7 +60,7 @@ def test_commands_that_are_not_run_still_parse(page):
         assert commands[name].make_context(name, arguments).params
 
 
-@each_page
+@each_of(PAGES)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page
@@ -66,6 +70,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_links_to_code_name_what_the_file_defines():
+    for page in PAGES:
+        for name, file in re.findall(r"\[`(\w+)`\]\(([^)]*\.py)\)", page.read_text("utf-8")):
+            code = (page.parent / file).read_text("utf-8")
+            assert re.search(rf"^(def|class) {name}\b", code, re.MULTILINE), (page.name, name)
 
 
 def test_the_notebook_runs_and_draws_inline(tmp_path):
