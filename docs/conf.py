@@ -37,7 +37,7 @@ html_extra_path = ["site/index.html"]  # leads from the top of the site to the m
 def sidebar(page, text):
     """The pages in the lists of a page of contents, under its headings, as Sphinx wants them."""
     trees = ""
-    for heading, section in re.findall(r"^(?:## (.*)|# .*)\n((?:[^#].*\n|\n)*)", text, re.MULTILINE):
+    for heading, section in re.findall(r"^(?:## (.*)|# .*)\n((?:(?!#).*\n)*)", text, re.MULTILINE):
         if listed := linked(page, "".join(re.findall(r"^(?:-|\d\.) .*", section, re.MULTILINE))):
             names = "".join(f"/{file.relative_to(ROOT).as_posix()}\n" for file in listed)
             trees += f"\n```{{toctree}}\n:hidden:\n{heading and ':caption: ' + heading}\n\n{names}```\n"

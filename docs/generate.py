@@ -5,9 +5,11 @@ A world is drawn only if it has no picture yet, so delete a picture to have it d
 
 import inspect
 import re
+import textwrap
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
+from types import FunctionType
 
 import docstring_parser
 import gymnasium as gym
@@ -39,7 +41,7 @@ TOPICS = {
 RETURNED = {"Diagnosis", "Episodes", "Grades", "Report", "Results", "Solution", "Transition", "ValueEstimate"}
 OBSERVATIONS = {
     "TablePolicy": "Finite ones",
-    "LinearPolicy": "Finite ones, or a `Box`, through [features](../../features.md) f. Updates are w ← w + α · error · f",
+    "LinearPolicy": "Finite ones, or a `Box`. With [features](../../features.md) f, w ← w + α · error · f",
     "MlpPolicy": "Finite ones, or a `Box`. Each update is one Adam step on the squared error",
 }
 WORLDS = [*TIME_LIMITS, "GhostMaze"]
@@ -82,17 +84,15 @@ def call(name, thing):
     """How to call it, without the types, which editors show."""
     parameters = [p for p in inspect.signature(thing).parameters.values() if p.name != "self"]
     bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-    return f"```text\n{name}{bare}\n```"
+    return "\n".join(["```text", *textwrap.wrap(f"{name}{bare}", 88, subsequent_indent="    "), "```"])
 
 
 def members(owner):
     """The public methods and properties that a class itself defines and documents."""
-    for name in vars(owner):
-        if not name.startswith("_") and hasattr(vars(owner)[name], "__get__"):
-            member = getattr(owner, name)
-            if isinstance(member, property | cached_property) or inspect.isroutine(member):
-                if member.__doc__ and not inspect.ismemberdescriptor(member):
-                    yield name, member
+    for name, member in vars(owner).items():
+        is_code = isinstance(member, FunctionType | classmethod | property | cached_property)
+        if is_code and member.__doc__ and not name.startswith("_"):
+            yield name, getattr(owner, name)
 
 
 def is_constructed(name, thing):
@@ -102,9 +102,7 @@ def is_constructed(name, thing):
 def entry(name, thing, level):
     parts = [f"{level} {name}", call(name, thing) if is_constructed(name, thing) else "", *described(thing)]
     found = dict(members(thing)) if inspect.isclass(thing) else {}
-    methods = {
-        key: member for key, member in found.items() if inspect.isfunction(member) or inspect.ismethod(member)
-    }
+    methods = {key: member for key, member in found.items() if callable(member)}
     parts.append(
         "\n".join(item(f"`.{key}`", parse(found[key]).description) for key in found if key not in methods)
     )
@@ -150,10 +148,12 @@ def agent_page(kind):
         usual = rl_agents.make_learner(kind.name, "chain", policy="TablePolicy")
         shared = {"learning_rate": rule.uses_step_size, "exploration": kind.takes_exploration}
         options += [f"- `{key}={getattr(usual, key)!r}`, with a table" for key in shared if shared[key]]
-    if kind.policies != ("TablePolicy",) and kind.name != "hill-climb":
+    if kind.policies == ("MlpPolicy",):
         options.append(
-            "- Features and the network [bring their own α and ε](../../details/features.md#defaults)"
+            "- The network brings [default settings of its own](../../features.md#use-a-neural-network)"
         )
+    elif "LinearPolicy" in kind.policies and kind.takes_exploration:
+        options.append("- Features bring [default settings of their own](../../details/features.md#defaults)")
     return [
         f"# {kind.name}",
         prose(doc.description).strip(),
@@ -208,7 +208,7 @@ def commands_page():
 def gallery_page():
     parts = [
         "# Gallery of worlds",
-        "[Worlds](../worlds.md) shows how to use them. Those that have no map are drawn with their optimal values.",
+        "[Worlds](../worlds.md) shows how to use them. Some that have no map are drawn with their V\\*.",
     ]
     for name in WORLDS:
         env = gym.make(f"Course/{name}-v0")
