@@ -44,7 +44,7 @@ def train(
         str | None, typer.Option(metavar="N|FILE", help="Episodes to train for, or a CSV log to learn from.")
     ] = None,
     passes: Annotated[int, typer.Option(help="Times to go through a log.")] = 1,
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="Seeds the agent and its env.")] = 0,
     gamma: Gamma = None,
     option: WorldOptions = None,
     setting: AgentSettings = None,

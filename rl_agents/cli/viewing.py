@@ -31,7 +31,7 @@ def view(
         int | None,
         typer.Option(help="Steps that schedules span, and that --save trains for. [default: 50000]"),
     ] = None,
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="Seeds the agent and its env.")] = 0,
     gamma: Gamma = None,
     option: WorldOptions = None,
     setting: AgentSettings = None,

@@ -13,7 +13,7 @@ _PRIORITIES = (1, 2, 4, 8)
 
 
 def gambler(*, goal: int = 100, heads: float = 0.4, gamma: float = 1.0) -> MDP:
-    """Example 4.3. Stake some of your capital on a coin. Reaching the goal pays 1."""
+    """Sutton and Barto, example 4.3. Stake some of your capital on a coin. Reaching the goal pays 1."""
     goal, heads = whole_number("goal", goal, 2, 2000), number("heads", heads, 0, 1)
 
     def stakes(capital: int) -> range:
@@ -34,7 +34,7 @@ class Queue(NamedTuple):
 
 
 def access_control(*, servers: int = 10, free_probability: float = 0.06, gamma: float = 0.99) -> MDP:
-    """Example 10.2. Accepting a customer pays their priority, and keeps a server busy for a while."""
+    """Sutton and Barto, example 10.2. A customer pays their priority, and keeps a server busy a while."""
     servers, p = whole_number("servers", servers, 1, 500), number("free_probability", free_probability, 0, 1)
 
     def choices(queue: Queue) -> list[str]:
@@ -54,7 +54,7 @@ def access_control(*, servers: int = 10, free_probability: float = 0.06, gamma: 
 
 
 def baird(*, gamma: float = 0.99) -> MDP:
-    """Figure 11.1. Dashed leads to one of the six upper states, and solid to the seventh. Nothing pays."""
+    """Sutton and Barto, figure 11.1. Dashed leads to one of six states, and solid to the seventh."""
 
     def transitions(state: str, action: str) -> Iterator[tuple[float, str, float]]:
         targets = states[:6] if action == "dashed" else states[6:]
