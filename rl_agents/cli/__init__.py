@@ -8,7 +8,7 @@ import sys
 import typer
 
 from rl_agents.cli import checking, comparing, listing, reproducing, solving, teaching, training, viewing
-from rl_envs.drawing.words import printable
+from rl_envs.support.text import printable
 
 app = typer.Typer(
     help="Classical reinforcement learning: solve, train, compare, watch and teach.",

@@ -11,7 +11,7 @@ import numpy as np
 import typer
 
 from rl_agents.training.settings_text import parse_settings
-from rl_envs.drawing.words import printable
+from rl_envs.support.text import printable
 from rl_envs.support.validation import typed_number
 
 _MOST_STATES_SHOWN = 100

@@ -227,8 +227,8 @@ def mark(
     as_json: AsJson = False,
 ) -> None:
     """Mark answers to an exercise, name the slip behind each wrong one, and credit what follows from it."""
-    from rl_agents.teaching.documents.escaping import visible
     from rl_agents.teaching.exercises import classes, files, marking
+    from rl_envs.support.text import printable
 
     recipe = files.Recipe(
         sheet, seed or 0, variant or 1, 2 if level is None else level, form, world, option or []
@@ -259,7 +259,7 @@ def mark(
         if answers is None:
             prompts = [f"[{box.number}] {box.prompt()}" for box in worked.boxes]
             typed = [
-                typer.prompt(visible(each), "", show_default=False, prompt_suffix=" ", err=True)
+                typer.prompt(printable(each), "", show_default=False, prompt_suffix=" ", err=True)
                 for each in prompts
             ]
         else:

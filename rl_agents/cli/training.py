@@ -143,7 +143,7 @@ def _learned(learner: Any, env: Any) -> dict[str, Any]:
 
 
 def _print(report: dict[str, Any], env: Any, score: Score | None, diagnosis: Diagnosis | None) -> None:
-    from rl_envs.drawing.words import printable
+    from rl_envs.support.text import printable
 
     print(
         f"{printable(report['agent'])} learned from {report['steps']:,} steps "

@@ -13,7 +13,7 @@ from rl_agents.diagnosis.causes import Finding, findings_of
 from rl_agents.diagnosis.facts import RunFacts
 from rl_agents.diagnosis.gathering import facts_of
 from rl_agents.tasks.envs import World
-from rl_envs.drawing.words import printable
+from rl_envs.support.text import printable
 
 _MOST_LOSSES = 5
 _WIDTH = 100

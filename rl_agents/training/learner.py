@@ -191,11 +191,6 @@ class Learner:
         if self._engine:
             self._engine.refresh()
 
-    @property
-    def learner(self) -> Self:
-        """The agent itself, since an `Agent` is a Learner too."""
-        return self
-
     # The world
 
     @property
@@ -334,7 +329,9 @@ class Learner:
         return run
 
     def learn_from(
-        self, episodes: Episodes | Iterable[Any] | str | os.PathLike[str], passes: int = 1
+        self,
+        episodes: Episodes | Iterable[Iterable[tuple[object, ...]]] | str | os.PathLike[str],
+        passes: int = 1,
     ) -> Self:
         """Learn from a log, and return the agent itself. With no env, the log is the world.
 
@@ -398,11 +395,11 @@ class Learner:
     def predict(
         self,
         observation: object,
-        state: Any = None,
+        state: tuple[Array, ...] | None = None,
         episode_start: object = None,
         deterministic: bool = False,
         action_masks: ArrayLike | None = None,
-    ) -> tuple[Any, Any]:
+    ) -> tuple[Array, tuple[Array, ...] | None]:
         """The action for an observation, or the actions for a batch of them, and then `state`, as in SB3.
 
         Args:

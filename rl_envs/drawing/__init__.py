@@ -7,23 +7,27 @@ from __future__ import annotations
 
 import io
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from rl_envs.building.inspection import FiniteWorld
 from rl_envs.drawing.overlay import Overlay, greedy
-from rl_envs.drawing.scene import Moment
+from rl_envs.drawing.scene import Moment, Scene
+from rl_envs.mdp import MDP
 
 if TYPE_CHECKING:
     from rl_envs.drawing.view import View
 
 __all__ = ["Moment", "Overlay", "greedy", "picture", "png", "view_for"]
+Drawable = gym.Env | MDP | FiniteWorld | Scene
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # its banner would land in a command's output
 
 
-def view_for(world: Any) -> View:
+def view_for(world: Drawable) -> View:
     """What draws an env, wrapped or not, an MDP or a `FiniteWorld`. It follows an env as it moves."""
     from rl_envs.drawing.choice import choose_view
 
@@ -31,13 +35,19 @@ def view_for(world: Any) -> View:
 
 
 def picture(
-    world: Any, overlay: Overlay | None = None, size: tuple[int, int] | None = None
+    world: Drawable, overlay: Overlay | None = None, size: tuple[int, int] | None = None
 ) -> NDArray[np.uint8]:
-    """[y, x, RGB], of `size` = (width, height) or else of a size that suits the world."""
+    """Draw a world, and give the picture as an array [y, x, RGB].
+
+    Args:
+        world: An env, wrapped or not, or an MDP.
+        overlay: Values, a policy or visits to lay over it.
+        size: The width and height, in pixels. By default, what suits the world.
+    """
     return view_for(world).picture(overlay, size)
 
 
-def png(world: Any, overlay: Overlay | None = None, size: tuple[int, int] | None = None) -> bytes:
+def png(world: Drawable, overlay: Overlay | None = None, size: tuple[int, int] | None = None) -> bytes:
     """`picture` as the contents of a PNG file."""
     from PIL import Image
 

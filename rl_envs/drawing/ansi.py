@@ -9,6 +9,7 @@ from rl_envs.drawing.scene import Moment, Scene
 from rl_envs.grid import Grid
 from rl_envs.maze.env import GhostMaze
 from rl_envs.maze.layout import DOT, GHOST, PLAYER, WALL
+from rl_envs.support.text import printable
 
 _MOST_CELLS_ACROSS = 40
 _MOST_LISTED = 12
@@ -23,7 +24,7 @@ def as_text(env: Any) -> str:
         shown = moment or Moment(int(scene.mdp.start.argmax()))
         lines = _grid_lines(scene.grid, shown.state) if scene.grid else _choice_lines(scene, shown.state)
         lines.append(scene.caption(shown))
-    return "".join(words.printable(line).rstrip() + "\n" for line in lines)
+    return "".join(printable(line).rstrip() + "\n" for line in lines)
 
 
 def _grid_lines(grid: Grid, state: int) -> list[str]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from pygame import Rect, Surface, Vector2
 
 from rl_envs.drawing import words
+from rl_envs.support.text import printable
 
 if not getattr(pygame, "IS_CE", False):
     raise ImportError(
@@ -113,7 +114,7 @@ def _wrapped(
     text: str, room: tuple[int, int], largest: int, colour: Colour, bold: bool, flush_left: bool
 ) -> Surface | None:
     """The whole text in the largest type that fits, or None if it needs only one line or cannot fit."""
-    text = words.printable(text[:_MOST_LETTERS])
+    text = printable(text[:_MOST_LETTERS])
     if len(words.wrapped(text, 1)) < 2:
         return None
     ways = dict.fromkeys(tuple(words.wrapped(text, letters)) for letters in range(len(text), 0, -1))
@@ -136,7 +137,7 @@ def _wrapped(
 def _fitted(text: str, width: int, size: int, colour: Colour, bold: bool) -> Surface | None:
     if size < SMALLEST_TEXT:
         return None
-    text = words.printable(text[:_MOST_LETTERS])
+    text = printable(text[:_MOST_LETTERS])
     while (needed := _font(size, bold).size(text)[0]) > width and size > SMALLEST_TEXT:
         size = max(SMALLEST_TEXT, min(size - 1, size * width // needed + 1))
     font = _font(size, bold)

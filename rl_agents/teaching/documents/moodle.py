@@ -11,9 +11,10 @@ from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element
 
 from rl_agents.teaching.documents.blocks import LETTERS, Block, Box, BoxKey
-from rl_agents.teaching.documents.escaping import html_text, visible
+from rl_agents.teaching.documents.escaping import html_text
 from rl_agents.teaching.documents.lms import PictureFiles, decimal, element, problems, xml_file
 from rl_agents.teaching.documents.web import Quiz
+from rl_envs.support.text import printable
 
 
 def moodle_xml(quizzes: Sequence[Quiz], category: str) -> bytes:
@@ -22,7 +23,7 @@ def moodle_xml(quizzes: Sequence[Quiz], category: str) -> bytes:
     for variants in zip(*(problems(quiz.blocks) for quiz in quizzes), strict=True):
         # In a category's path, a slash is written twice.
         path = "/".join(
-            visible(name).replace("/", "//") for name in ("$course$", "top", category, variants[0][0])
+            printable(name).replace("/", "//") for name in ("$course$", "top", category, variants[0][0])
         )
         questions.append(element("question", element("category", element("text", path)), type="category"))
         for quiz, (heading, blocks) in zip(quizzes, variants, strict=True):
@@ -39,7 +40,7 @@ def _question(name: str, blocks: Sequence[Block], keys: Mapping[int, BoxKey]) ->
     ]
     return element(
         "question",
-        element("name", element("text", visible(name))),
+        element("name", element("text", printable(name))),
         element("questiontext", text, *files, format="html"),
         element("generalfeedback", element("text"), format="html"),
         element("penalty", "0.3333333"),

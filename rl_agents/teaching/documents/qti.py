@@ -12,10 +12,11 @@ from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
 from rl_agents.teaching.documents.blocks import Box, BoxKey, Part
-from rl_agents.teaching.documents.escaping import html_text, visible
+from rl_agents.teaching.documents.escaping import html_text
 from rl_agents.teaching.documents.lms import PictureFiles, decimal, element, problems, xml_file
 from rl_agents.teaching.documents.text import for_terminal
 from rl_agents.teaching.documents.web import Quiz
+from rl_envs.support.text import printable
 
 _QTI = "http://www.imsglobal.org/xsd/ims_qtiasiv1p2"
 _PACKAGE = "http://www.imsglobal.org/xsd/imsccv1p1/imscp_v1p1"
@@ -33,7 +34,7 @@ def qti_package(quizzes: Sequence[Quiz]) -> bytes:
         name = "quiz" + hashlib.sha256("".join(for_terminal(*quiz[:2])).encode()).hexdigest()[:16]
         writer = PictureFiles("%24IMS-CC-FILEBASE%24/pictures", prefix=f"{name}-")
         section = element("section", *_items(quiz, name, writer), ident="root_section")
-        assessment = element("assessment", section, ident=name, title=visible(quiz.title))
+        assessment = element("assessment", section, ident=name, title=printable(quiz.title))
         questions, settings = f"{name}/{name}.xml", f"{name}/assessment_meta.xml"
         files[questions] = xml_file(element("questestinterop", assessment, xmlns=_QTI))
         files[settings] = xml_file(_settings(quiz, name))
@@ -62,7 +63,7 @@ def _settings(quiz: Quiz, name: str) -> Element:
     """Unpublished, with one attempt, and never showing the right answers, as Canvas otherwise would."""
     points = sum(block.points for block in quiz.blocks if isinstance(block, Part))
     settings = {
-        "title": visible(quiz.title),
+        "title": printable(quiz.title),
         "quiz_type": "assignment",
         "points_possible": str(points),
         "shuffle_answers": "false",
@@ -126,7 +127,7 @@ def _item(name: str, title: str, kind: str, points: int, shown: list[Element]) -
         for label, entry in (("question_type", kind), ("points_possible", str(points)))
     ]
     about = element("itemmetadata", element("qtimetadata", *fields))
-    return element("item", about, element("presentation", *shown), ident=name, title=visible(title))
+    return element("item", about, element("presentation", *shown), ident=name, title=printable(title))
 
 
 def _condition(test: Element, result: Element, goes_on: str) -> Element:

@@ -9,7 +9,8 @@ import io
 import math
 from typing import NamedTuple
 
-from rl_agents.teaching.documents.escaping import html_text, visible
+from rl_agents.teaching.documents.escaping import html_text
+from rl_envs.support.text import printable
 
 Point = tuple[float, float]
 INK, PALE_INK, PAPER = "#1a1a1a", "#8a8a8a", "#ffffff"
@@ -114,7 +115,7 @@ def painted(drawing: Drawing, format: str) -> bytes:
     for order, shape in enumerate(drawing.shapes):
         if isinstance(shape, Label):
             x, y, text, size, colour = shape
-            label = figure.text(x, y + 0.35 * size, visible(text), size=size, color=colour, ha="center")
+            label = figure.text(x, y + 0.35 * size, printable(text), size=size, color=colour, ha="center")
             label.set(transform=page, zorder=order, parse_math=False, usetex=False)
             continue
         if isinstance(shape, Curve):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.documents.escaping import visible
+from rl_envs.support.text import printable
 
 _MOST_COLUMNS = 8
 
@@ -36,4 +36,4 @@ def q_table(values: Mapping[str, Mapping[str, float]], symbol: str = "Q") -> Dat
 def _cell_text(cell: str | float | None) -> str:
     if cell is None:
         return ""
-    return visible(cell) if isinstance(cell, str) else numeral(cell)
+    return printable(cell) if isinstance(cell, str) else numeral(cell)

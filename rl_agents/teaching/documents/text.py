@@ -8,27 +8,27 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from rl_agents.teaching.documents.blocks import Block, Heading, NameLine, Part, one_after_another
-from rl_agents.teaching.documents.escaping import visible
 from rl_agents.teaching.documents.tables import DataTable
+from rl_envs.support.text import printable
 
 _BLANK = "_" * 8
 
 
 def for_terminal(title: str, blocks: Sequence[Block]) -> Iterator[str]:
     """The paragraphs of the handout."""
-    yield f"{visible(title)}\n{'=' * len(title)}"
+    yield f"{printable(title)}\n{'=' * len(title)}"
     for block in one_after_another(blocks):
         if isinstance(block, Heading):
-            yield f"{visible(block.text)}\n{'-' * len(block.text)}"
+            yield f"{printable(block.text)}\n{'-' * len(block.text)}"
         elif isinstance(block, DataTable):
             rows = _aligned(block.cells(), block.numeric())
             yield "\n".join("  ".join(["", *row]).rstrip() for row in rows)
         elif isinstance(block, Part):
-            yield "\n    ".join(map(visible, _part_lines(block)))
+            yield "\n    ".join(map(printable, _part_lines(block)))
         elif isinstance(block, list):
-            yield "\n".join(f"  {visible(str(line))}" for line in block)
+            yield "\n".join(f"  {printable(str(line))}" for line in block)
         else:
-            yield visible(_paragraph(block))
+            yield printable(_paragraph(block))
 
 
 def markdown(title: str, blocks: Sequence[Block]) -> Iterator[str]:
@@ -66,7 +66,7 @@ def _part_lines(part: Part) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", visible(text))
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", printable(text))
 
 
 def _aligned(cells: list[list[str]], numeric: list[bool], least: int = 0) -> list[list[str]]:

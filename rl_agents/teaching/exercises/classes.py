@@ -11,13 +11,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rl_agents.teaching.documents.blocks import Block, Heading
-from rl_agents.teaching.documents.escaping import visible
 from rl_agents.teaching.documents.model import Document
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.marking import Marks, mark
 from rl_agents.teaching.exercises.sheets import MOST_VARIANTS, Exercise
 from rl_envs.files.tables import read_table
 from rl_envs.support.cells import name_cells
+from rl_envs.support.text import printable
 
 MOST_STUDENTS = 20_000
 
@@ -112,7 +112,9 @@ def scores_csv(results: Sequence[Marks]) -> bytes:
     boxes = [f"box {box.box}" for box in results[0].boxes]
     writer.writerow(["student", "variant", "score", "out of", *boxes, "slips", "feedback"])
     for each in results:
-        (student,) = name_cells([visible(each.student)])  # so that a spreadsheet does not run it as a formula
+        (student,) = name_cells(
+            [printable(each.student)]
+        )  # so that a spreadsheet does not run it as a formula
         points = [box.points for box in each.boxes]
         notes = " ".join(each.slips), " ".join(each.feedback())
         writer.writerow([student, each.variant, each.score, each.out_of, *points, *notes])

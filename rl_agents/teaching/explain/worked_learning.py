@@ -18,7 +18,6 @@ from rl_agents.tasks.task import Task
 from rl_agents.teaching.arithmetic import Line, mean, numeral
 from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Heading
-from rl_agents.teaching.documents.escaping import visible
 from rl_agents.teaching.documents.tables import DataTable, q_table
 from rl_agents.teaching.explain import starting_values
 from rl_agents.teaching.explain.legal_actions import Actions, in_words, legal_actions, stand_in_world
@@ -30,6 +29,7 @@ from rl_agents.teaching.worked import NamedValues, Working
 from rl_agents.training.learner import Learner
 from rl_envs import MDPEnv
 from rl_envs.building.inspection import finite_world, why_no_model
+from rl_envs.support.text import printable
 from rl_envs.support.validation import typed_number
 
 RULES = {
@@ -177,7 +177,7 @@ def _check_described(learner: Learner, taken: Sequence[Taken], described: set[tu
             if (state, action) not in described:
                 names = learner.task.state_name(state), learner.task.action_name(state, action)
                 raise ValueError(
-                    f"The features of ({visible(', '.join(names))}) are needed, and were not given."
+                    f"The features of ({printable(', '.join(names))}) are needed, and were not given."
                 )
 
 
