@@ -31,6 +31,7 @@ myst_heading_anchors = 4
 smartquotes = False  # it would turn --option into a dash
 html_theme = "furo"
 html_copy_source = html_show_copyright = html_use_index = False
+html_static_path, html_css_files = ["site/wrap.css"], ["wrap.css"]
 html_extra_path = ["site/index.html"]  # leads from the top of the site to the manual
 
 
