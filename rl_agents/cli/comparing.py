@@ -287,7 +287,7 @@ def _show(results: Results, plot_format: str, table: Any, as_json: bool) -> None
 
 
 def _print_tables(results: Results) -> None:
-    from rl_envs.drawing.words import printable
+    from rl_envs.support.text import printable
 
     for title, header, rows in results.text_tables():
         print(printable(title))

@@ -119,10 +119,17 @@ class Group:
         }
 
     def final(self, measure: str) -> Estimate:
-        """The mean of a whole run's measure, and its interval. A lone run has that of its own episodes."""
-        estimate = self.band(measure, self.finals[measure])
+        """The mean of a whole run's measure, and its interval.
+
+        A lone run has that of its own episodes. So have runs that played the very same episodes, as they do
+        in an env that ignores its seed: they agree, but say no more than one run does.
+        """
+        samples = self.finals[measure]
+        estimate = self.band(measure, samples)
         own = {"value": "value_interval", "eval_return": "return_interval"}.get(measure)
-        return Estimate(estimate.mean, *self.records[own][0]) if own and len(self.records) == 1 else estimate
+        if own and len(samples) and (samples == samples[0]).all() and np.isfinite(self.records[own][0]).all():
+            return Estimate(estimate.mean, *self.records[own][0])
+        return estimate
 
     def band(self, measure: str, samples: Array) -> Estimate:
         """The mean across seeds of a measure's `samples`, with an interval of only possible values."""

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -26,11 +27,20 @@ FEWEST_STEPS = 100  # even of a slow env
 SHORT_EPISODE = 50
 
 
-def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> tuple[int, int | None]:
-    """Raise `NoModelError` if random play contradicts the model.
+class Played(NamedTuple):
+    """What random play has shown."""
 
-    Returns how many steps were played, and the env's time limit, which may be one that it counts for itself.
-    """
+    steps: int
+    longest: int  # of the episodes
+    truncated_at: set[int]  # the lengths of those that were cut short, where the model would go on
+
+    def fits(self, limit: int | None) -> bool:
+        """Whether episodes were truncated at this time limit, and nowhere else."""
+        return self.truncated_at <= {limit} and self.longest <= (limit or self.longest)
+
+
+def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> Played:
+    """Raise `NoModelError` if random play contradicts the model."""
     rng = np.random.default_rng(2)  # not the env's seed, or the actions would follow its draws
     deadline, limit = time.monotonic() + seconds, time_limit(env)
     ending = np.bincount(mdp.pair, mdp.probability * mdp.terminated, mdp.legal.size).reshape(mdp.legal.shape)
@@ -50,12 +60,12 @@ def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> tupl
                 observation, reward, terminated, truncated, _ = checked_step(real.step(copy.deepcopy(action)))
                 check.step(action, observation, reward, terminated)
                 played, longest = played + 1, max(longest, length)
-                if truncated:
+                if truncated and not terminated and not mdp.terminal[check.state]:
                     truncated_at.add(length)
                 if terminated or truncated or (played >= FEWEST_STEPS and time.monotonic() > deadline):
                     break
         check.finish()
-    return played, longest if truncated_at == {longest} else limit
+    return Played(played, longest, truncated_at)
 
 
 def count_starts(env: gym.Env, resets: int, seconds: float) -> Counter[Hashable]:

@@ -27,6 +27,7 @@ from rl_envs.mdp import MDP
 STEPS_AFTER_BRANCHING = 3000
 STEPS_IN_PLACE_OF_BRANCHING = 40_000
 _SAMPLES = "rl_envs.tabulate(env, samples=100), or solve --samples 100, gives an estimated model"
+_UNTRUNCATED = "one in which episodes go on where the env truncates them by state or by chance"
 
 Model = tuple[MDP, int | None]  # with the env's time limit
 
@@ -34,10 +35,10 @@ Model = tuple[MDP, int | None]  # with the env's time limit
 def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None, limits: Limits) -> Model:
     """The exact model by branching, once real episodes have borne it out."""
     with _explained(env, "exact model", state), global_generators_kept():
-        mdp = exact_model(env, state, gamma, limits)
+        mdp, truncation = exact_model(env, state, gamma, limits)
     try:
         with noting_changes(env) as changed:
-            _, limit = check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))
+            played = check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))
     except NoModelError as error:
         raise HiddenStateError(
             f"{_name(env)} has no exact model, because real episodes differ from what its steps did before. "
@@ -48,7 +49,10 @@ def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None,
             f"{_name(env)} has no exact model, because what it does depends on the global variable or class "
             f"attribute {' or '.join(repr(each.name) for each in changed)}, which it changes. {_SAMPLES}."
         )
-    return mdp, limit
+    limit = min(filter(None, (time_limit(env), truncation.limit)), default=None)
+    if truncation.is_regular and played.fits(limit):
+        return mdp, limit
+    return mdp.marked(_UNTRUNCATED), time_limit(env)
 
 
 def _is_same_without(
@@ -57,7 +61,7 @@ def _is_same_without(
     """Whether the model stays as it is when these variables are unknown."""
     try:
         with kept(variables), global_generators_kept():
-            other = exact_model(env, state, mdp.gamma, limits, variables)
+            other, _ = exact_model(env, state, mdp.gamma, limits, variables)
     except NoModelError:
         return False
     return other.states == mdp.states and _difference(other, mdp, env, with_start=True) is None
@@ -95,7 +99,7 @@ def read_foreign(env: gym.Env, limits: Limits) -> Model:
         return mdp, limit
     # P also covers the states that no episode reaches, but branching has not tried the masked actions.
     is_all_shown = np.array_equal(mdp.legal[~mdp.terminal], claimed.legal[~mdp.terminal])
-    return (claimed.replace(start=mdp.start) if is_all_shown else mdp), limit
+    return (claimed.replace(start=mdp.start).marked(mdp.caveat) if is_all_shown else mdp), limit
 
 
 def checked_model(model: MDP, env: gym.Env, limits: Limits, known: MDP | None) -> Model:
@@ -112,7 +116,7 @@ def checked_model(model: MDP, env: gym.Env, limits: Limits, known: MDP | None) -
     difference = _difference(model, mdp, env, with_start=True)
     if difference:
         raise NoModelError(f"The model does not describe {_name(env)}: {difference}.")
-    return model, limit
+    return (model if mdp.exact else model.marked(mdp.caveat)), limit
 
 
 def _tested(mdp: MDP, env: gym.Env, limits: Limits, what: str, has_start: bool) -> Model:
@@ -123,13 +127,12 @@ def _tested(mdp: MDP, env: gym.Env, limits: Limits, what: str, has_start: bool) 
             for observation, count in count_starts(env, STEPS_IN_PLACE_OF_BRANCHING // 2, seconds).items():
                 start[translation.state_of(observation)] = count
             mdp = mdp.replace(start=start / start.sum()).marked("its start is estimated")
-        steps, limit = check_by_playing(mdp, env, STEPS_IN_PLACE_OF_BRANCHING, seconds)
+        played = check_by_playing(mdp, env, STEPS_IN_PLACE_OF_BRANCHING, seconds)
     except NoModelError as error:
         raise NoModelError(f"{what} does not describe {_name(env)}. {error}") from None
     start_too = "" if has_start else ", and the start was estimated"
-    return mdp.marked(
-        f"an estimate: the model was only tested against {steps:,} real steps{start_too}"
-    ), limit
+    limit = played.longest if played.truncated_at == {played.longest} else time_limit(env)
+    return mdp.marked(f"unproved: it was only tested against {played.steps:,} real steps{start_too}"), limit
 
 
 def _difference(claimed: MDP, true: MDP, env: gym.Env, with_start: bool = False) -> str | None:

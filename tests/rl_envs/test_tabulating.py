@@ -351,3 +351,31 @@ def test_random_envs_give_back_the_arrays_that_they_follow(seed):
             found[there] += chance
             assert (reward, ends) == (env.pays[s, a, there], env.ends[s, a, there])
         assert found == pytest.approx(env.chances[s, a], abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("then", "limit"),
+    [
+        ("env.truncated = env.t == 2500", 2500),  # far longer than random play lasts
+        ("if env.t >= 400: env.truncated = True", 400),
+        ("env.truncated = True", 1),
+        ("env.truncated = env.x == 3", None),  # so 3 is simply an end
+    ],
+)
+def test_an_envs_own_time_limit_is_found_without_playing_that_long(then, limit):
+    world = finite_world(walk(then=then))
+    assert world.mdp.exact and world.time_limit == limit
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        "env.truncated = env.np_random.random() < 1e-6",
+        "env.truncated = env.x == 0",
+        "env.truncated = env.t >= 30 or env.np_random.random() < 0.1",
+        "env.truncated = env.t >= 3 and env.x == 1",
+    ],
+)
+def test_a_model_that_leaves_out_other_truncation_is_not_called_exact(then):
+    world = finite_world(walk(then=then))
+    assert "truncates" in world.mdp.caveat and world.time_limit is None

@@ -22,6 +22,7 @@ from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import GeneratorWatch
 from rl_envs.building.branching.sandbox import ConstantChangedError, Sandbox
 from rl_envs.building.branching.snapshots import Tree, Varying, merged, replaced, subtree, varying_places
+from rl_envs.building.branching.truncation import Truncation, TruncationWatch
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownUsedError
 from rl_envs.building.errors import HiddenStateError, NoModelError
 from rl_envs.building.interface import InterfaceError, checked_reset, checked_step
@@ -41,9 +42,10 @@ def exact_model(
     gamma: float | None,
     limits: Limits,
     unknown: Sequence[Variable] = (),
-) -> MDP:
-    """The model of `env`. The text of a `NoModelError` completes "The env has no exact model, because".
+) -> tuple[MDP, Truncation]:
+    """The model of `env`, and how it truncates.
 
+    The text of a `NoModelError` completes "The env has no exact model, because".
     The `unknown` variables are given unknown values, and left with them.
     """
     changing: set[Place] = set()
@@ -64,7 +66,7 @@ def exact_model(
                     raise
                 sandbox.check_constants()
                 watch.check()
-                return search.records.to_mdp(gamma)
+                return search.records.to_mdp(gamma), search.truncation()
             except ConstantChangedError as error:
                 changing.add(error.place)
             except UnknownUsedError as error:
@@ -96,6 +98,7 @@ class Search:
         self._queued: set[Node] = set()
         self._variants: Counter[Hashable] = Counter()
         self._counts: dict[Place, range] = {}
+        self._truncations = TruncationWatch(sandbox, paths)
         self._runs = self._runs_of_a_reset = self._done = 0
 
     def run(self) -> None:
@@ -114,6 +117,12 @@ class Search:
                 self._try_reset(self.snapshots[start])
                 if not self._queue:
                     break
+
+    def truncation(self) -> Truncation:
+        """How the env truncates, once the search has run."""
+        start = next(iter(self.records.start))
+        actions = map(self.records.action, self.records.legal(start))
+        return self._truncations.result(self.visits[start], actions, self.records.rows)
 
     def hidden(self, places: list[Place]) -> HiddenStateError:
         """The error for outcomes that depend on the values at these places."""
@@ -167,15 +176,22 @@ class Search:
                 place = error.places[0]
                 if type(subtree(tree, place)) is not Varying or not (counts := self._step_counts(place)):
                     raise
+                self._truncations.counters[place] = None
                 for count in counts:
                     self._try_action(node, replaced(tree, place, count), action, [place])
 
     def _try_action(self, node: Node, tree: Tree, action: int, suspects: list[Place]) -> None:
+        pair = (node, action) if tree is self.snapshots[node] else None
+        self._truncations.forget(pair)
+
         def step() -> Outcome:
             result = checked_step(self.sandbox.env.step(self.records.action(action)))
             observation, reward, terminated, truncated, info = result
             goes_on = not terminated and (type(truncated) is Unknown or not truncated)
-            return self._arrive(observation, info, goes_on), reward, terminated
+            there = self._arrive(observation, info, goes_on)
+            if not terminated:
+                self._truncations.see(pair, there, truncated)
+            return there, reward, terminated
 
         outcomes = self._outcomes(
             tree, step, lambda: f"action {self.records.actions[action]} in state {reprlib.repr(node[0])}"

@@ -56,6 +56,13 @@ def test_an_env_that_cannot_be_read_is_sampled_on_request(run, tmp_path):
     assert json.loads(run(world, "--samples", 50, "--json"))["exact"] is False
 
 
+def test_a_sampled_models_policy_is_played_in_the_real_env(run, tmp_path):
+    (tmp_path / "coin.py").write_text(HIDDEN + "NOISY = True")
+    assert "95% interval" in run(f"{tmp_path}/coin.py:Coin", "--samples", 5)
+    lake = json.loads(run("FrozenLake-v1", "--samples", 5, "--json"))["real_env"]
+    assert lake["exact"] and lake["value"] <= lake["optimum"] == pytest.approx(0.542026, abs=1e-6)
+
+
 def test_plots_are_written(run, tmp_path):
     run("forest", "--plot", tmp_path / "policy.svg", "--convergence", tmp_path / "sweeps.svg")
     assert "action" in (tmp_path / "policy.svg").read_text("utf-8")
