@@ -19,8 +19,8 @@ from rl_agents.plots.coordinates import Axis, Layout, layout_of
 from rl_agents.plots.style import Picture, as_text, checked_format, image_panels, line_style, styled
 from rl_envs.drawing import Overlay, picture
 from rl_envs.drawing.words import counted
-from rl_envs.support.text import printable
 from rl_envs.mdp import MDP
+from rl_envs.support.text import printable
 
 _MOST_NAMED_NUMBERS = 6  # more actions than this, if they are numbers, go on a scale
 _MOST_LABELLED_LEVELS = 25

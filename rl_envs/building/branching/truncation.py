@@ -1,4 +1,4 @@
-"""When an env truncates its episodes: after a fixed number of steps, or in a way that no time limit can say."""
+"""When an env truncates its episodes: after a fixed number of steps, or by state or by chance."""
 
 from __future__ import annotations
 
