@@ -3,7 +3,7 @@
 import rl_agents
 from rl_agents.reproduce.checks import Reproduction, about, exactly
 
-EPISODES = [
+EPISODES: list[list[tuple[object, ...]]] = [
     [("A", "go", "B", 0), ("B", "go", None, 0)],
     *[[("B", "go", None, 1)]] * 6,
     [("B", "go", None, 0)],
