@@ -8,20 +8,14 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rl_envs.outcomes.arrays import outcomes_from_arrays
-from rl_envs.outcomes.columns import (
-    MAX_PAIRS,
-    PROBABILITY_TOLERANCE,
-    ROUNDING,
-    Outcomes,
-    check_size,
-    checked_indices,
-)
+from rl_envs.outcomes.columns import MAX_PAIRS, PROBABILITY_TOLERANCE, Outcomes, check_size, checked_indices
+from rl_envs.outcomes.details import Details, checked_mask, checked_start
 from rl_envs.outcomes.function import MAX_STATES, Actions, Transitions, search
 from rl_envs.sampling import Dynamics, running_sums
 from rl_envs.support.labels import Labels
@@ -56,18 +50,6 @@ class Source(NamedTuple):
     observations: list[Any] | None  # by state. None if a state can be observed in more than one way
     state: Callable[[gym.Env, Any], Hashable] | None  # of the env and its observation, if that is not enough
     observation_suffices: bool = False  # whether states that look alike have the same best actions
-
-
-class Details(TypedDict, total=False):
-    """What an MDP may have beside its outcomes. `MDP` describes each."""
-
-    start: ArrayLike | Hashable | Mapping[Any, float]
-    states: Sequence[Hashable] | None
-    actions: Sequence[Hashable] | None
-    state_names: Sequence[str] | None
-    action_names: Sequence[str] | None
-    exits: ArrayLike
-    mask: ArrayLike | None
 
 
 def checked_gamma(gamma: float) -> float:
@@ -115,7 +97,6 @@ class MDP:
     offsets: NDArray[np.int64]
     probability: NDArray[np.float64]
     next_state: NDArray[np.uint32]
-    noise: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     pair_reward: NDArray[np.float64] | None  # [s, a], if rewards were given by pair and not by outcome
     legal: NDArray[np.bool_]  # [s, a]: the pair has outcomes of its own
@@ -260,7 +241,7 @@ class MDP:
         if gamma is not None:
             mdp._set(gamma=checked_gamma(gamma))
         if start is not None:
-            mdp._set(start=self._checked_start(start))
+            mdp._set(start=checked_start(start, self.state_labels))
             vars(mdp).pop("reachable", None)
         return mdp
 
@@ -281,6 +262,11 @@ class MDP:
         """By outcome: its mean reward."""
         assert self.pair_reward is not None  # otherwise the rewards by outcome were stored
         return _read_only(np.repeat(self.pair_reward.ravel(), np.diff(self.offsets)))
+
+    @cached_property
+    def noise(self) -> NDArray[np.float64]:
+        """By outcome: the standard deviation of its reward."""
+        return _read_only(np.zeros(len(self.probability)))  # any other noise was stored
 
     @property
     def states(self) -> Sequence[Any]:
@@ -417,29 +403,9 @@ class MDP:
             outcomes.end_at_free_loops()
         self._set(**outcomes.stored())
         with inside("start"):
-            self._set(start=self._checked_start(details.get("start", np.eye(1, n_states)[0])))
+            self._set(start=checked_start(details.get("start", np.eye(1, n_states)[0]), self.state_labels))
         with inside("masked"):
-            self._set(mask=self._checked_mask(details.get("mask")))
-
-    def _checked_start(self, start: Any) -> NDArray[np.float64]:
-        if isinstance(start, Mapping):
-            start = np.bincount([*map(self.state_index, start)], [*start.values()], self.n_states)
-        elif (isinstance(start, tuple) and start in self.states) or np.ndim(start) == 0:
-            start = np.arange(self.n_states) == self.state_index(start)
-        start = np.array(start, float)
-        if start.shape != (self.n_states,):
-            raise ValueError(f"start needs one probability for each of the {self.n_states} states.")
-        if not (start >= 0).all() or abs(start.sum() - 1) > PROBABILITY_TOLERANCE:
-            raise ValueError(f"start must be probabilities that sum to 1. These sum to {start.sum():g}.")
-        return start / start.sum() if abs(start.sum() - 1) > ROUNDING else start
-
-    def _checked_mask(self, mask: ArrayLike | None) -> NDArray[np.bool_]:
-        if mask is None:
-            return self.legal
-        advice = np.array(mask, bool)
-        if advice.shape != self.legal.shape or not (advice & self.legal).any(axis=1).all():
-            raise ValueError(f"mask must have shape {self.legal.shape} and allow an action in every state.")
-        return advice & self.legal
+            self._set(mask=checked_mask(details.get("mask"), self.legal))
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

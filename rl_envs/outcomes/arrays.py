@@ -97,7 +97,8 @@ def _listed_pairs(shape: tuple[int, ...], pairs: Any) -> _Rows:
     action = checked_indices("A pair's action", pairs[1], 2**32)
     n_actions = int(action.max()) + 1
     check_size(shape[1], n_actions)
-    pair = state.astype(np.int64) * n_actions + action
+    pair = np.multiply(state, n_actions, dtype=np.int64)
+    pair += action
     if (pair[1:] <= pair[:-1]).any() and (uses := np.bincount(pair)).max() > 1:
         raise ValueError(f"The pair {divmod(int(uses.argmax()), n_actions)} is listed twice.")
     return _Rows(shape[1], n_actions, pair, None)
@@ -107,19 +108,20 @@ def _outcomes(P: Any, R: Any, rows: _Rows) -> Outcomes:
     n_states, n_actions, pair, _ = rows
     P = P.reshape(-1, n_states) if P.ndim == 3 else P
     pair_reward = _reward_by_pair(R, rows)
-    row = np.arange(len(pair))
+    row = None
     if (pair[1:] < pair[:-1]).any():
         row = np.argsort(pair, kind="stable")
         P, pair = P[row], pair[row]
     lengths, next_state, probability = _nonzero_entries(P)
     check_size(n_states, n_actions, len(probability))
     counts = np.zeros((n_states, n_actions), np.int64)
-    counts.ravel()[pair] = lengths
+    counts.ravel()[pair if len(pair) < counts.size else slice(None)] = lengths  # the pairs are now in order
     outcomes = Outcomes(counts, {"next_state": next_state, "probability": probability})
     if pair_reward is not None:
-        outcomes.pair_reward, infeasible = pair_reward, np.isneginf(pair_reward)
+        outcomes.pair_reward, infeasible = pair_reward, pair_reward == -np.inf
     else:
         by_row = R.reshape(-1, n_states) if R.ndim == 3 else R
+        row = np.arange(len(pair)) if row is None else row
         reward = np.asarray(by_row[np.repeat(row, lengths), next_state], float).ravel()
         outcomes.columns["reward"], infeasible = reward, outcomes.sums(np.isneginf(reward)) > 0
     if (infeasible := infeasible & (counts > 0)).any():

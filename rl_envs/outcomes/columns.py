@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ class Outcomes:
     def __init__(
         self, counts: NDArray[np.int64], columns: dict[str, NDArray[Any]], rows: NDArray[Any] | None = None
     ) -> None:
-        self.counts = counts  # [s, a]: how many outcomes the pair has
+        self.counts = counts  # [s, a]: how many outcomes the pair has. After a change, call `_recount`
         self.columns = columns  # its own copies
         self.rows = rows  # by outcome: its place in the input, if that was in another order
         self.pair_reward: NDArray[np.float64] | None = None  # [s, a], in place of a column of rewards
@@ -71,7 +72,7 @@ class Outcomes:
                 del columns[name]
         return cls(np.bincount(pair, minlength=n_states * n_actions).reshape(-1, n_actions), columns, rows)
 
-    @property
+    @cached_property
     def offsets(self) -> NDArray[np.int64]:
         """The outcomes of a pair are those from `offsets[pair]` up to `offsets[pair + 1]`."""
         offsets = np.zeros(self.counts.size + 1, np.int64)
@@ -86,8 +87,18 @@ class Outcomes:
         """[s, a]: the sum over each pair's outcomes."""
         used = self.counts > 0
         sums = np.zeros(used.shape, np.result_type(by_outcome, np.int64))
-        sums[used] = np.add.reduceat(by_outcome, self.offsets[:-1][used.ravel()], dtype=sums.dtype)
+        sums[used] = self._sums_of_used(by_outcome, sums.dtype)
         return sums
+
+    def _sums_of_used(self, by_outcome: NDArray[Any], dtype: Any = float) -> NDArray[Any]:
+        """The same for just the pairs that have outcomes, one after another."""
+        n_used = np.count_nonzero(self.counts)
+        if n_used == len(by_outcome):  # each has one
+            return by_outcome
+        starts = (
+            self.offsets[:-1] if n_used == self.counts.size else self.offsets[:-1][self.counts.ravel() > 0]
+        )
+        return np.add.reduceat(by_outcome, starts, dtype=dtype)
 
     def add_columns(self, **columns: NDArray[Any]) -> None:
         """Each is a scalar, or has an entry for each outcome."""
@@ -99,27 +110,39 @@ class Outcomes:
 
     def keep(self, kept: NDArray[np.bool_]) -> None:
         """Drop the other outcomes."""
-        self.counts, self.rows = self.sums(kept), None
+        self.counts = self.sums(kept)
+        self._recount()
         for name, column in self.columns.items():
             self.columns[name] = column[kept]
 
+    def _recount(self) -> None:
+        """Forget what followed from the old `counts`."""
+        self.rows = None
+        vars(self).pop("offsets", None)
+
     def end_at_free_loops(self) -> None:
         """Make a state terminal if every action stays there and pays nothing: it is a way to write an end."""
-        used = self.counts > 0
-        state = np.nonzero(used)[0]
-        moves_first = self.columns["next_state"][self.offsets[:-1][used.ravel()]] != state
-        is_loop = used.any(axis=1) & (np.bincount(state[moves_first], minlength=len(used)) == 0)
+        next_state, bounds = self.columns["next_state"], self.offsets[:: self.counts.shape[1]]
+        sizes = bounds[1:] - bounds[:-1]
+        # A state's first and last outcomes rule out nearly all.
+        loops = np.flatnonzero(sizes)
+        loops = loops[next_state[bounds[loops]] == loops]
+        loops = loops[next_state[bounds[loops + 1] - 1] == loops]
         if self.pair_reward is not None:
-            is_loop &= ~(used & (self.pair_reward != 0)).any(axis=1)
-        if not is_loop.any():
+            loops = loops[~((self.counts[loops] > 0) & (self.pair_reward[loops] != 0)).any(axis=1)]
+        if not loops.size:
             return
-        state = np.repeat(np.arange(len(used)), self.counts.sum(axis=1))
-        matters = self.columns["next_state"] != state
+        starts, state = sizes[loops].cumsum() - sizes[loops], loops.repeat(sizes[loops])
+        places = np.arange(len(state)) + (bounds[loops] - starts).repeat(sizes[loops])
+        matters = next_state[places] != state
         for name in self.columns.keys() & {"reward", "noise"}:
-            matters |= self.columns[name] != 0
-        is_loop[state[matters]] = False
-        if is_loop.any() and not is_loop.all():
-            self.keep(~is_loop[state])
+            matters |= self.columns[name][places] != 0
+        is_free = ~np.logical_or.reduceat(matters, starts)
+        if 0 < np.count_nonzero(is_free) < len(sizes):
+            for name, column in self.columns.items():
+                self.columns[name] = np.delete(column, places[is_free.repeat(sizes[loops])])
+            self.counts[loops[is_free]] = 0
+            self._recount()
 
     def check(self, describe: Callable[[int, int], str]) -> None:
         """Refuse impossible numbers, tidy rounded ones, and drop the outcomes that cannot happen.
@@ -138,34 +161,34 @@ class Outcomes:
                 message = f"In {where}, {what} {shown[first]:.10g}{rule}."
                 raise FieldError(message, "transitions", int(rows.min()))
 
-        probability, used = self.columns["probability"], self.counts > 0
+        probability = self.columns["probability"]
         are_all_possible = probability.min(initial=1) > 0
         if not are_all_possible:
             refuse(~(probability >= -ROUNDING), probability, "a probability is")
         reward = self.columns.get("reward")
-        if self.pair_reward is not None and not np.isfinite(self.pair_reward[used]).all():
+        if self.pair_reward is not None and not (np.isfinite(self.pair_reward) | (self.counts == 0)).all():
             reward = self.by_outcome(self.pair_reward)
         if reward is not None:
             refuse(~np.isfinite(reward), reward, "a reward is")
         if (noise := self.columns.get("noise")) is not None:
             refuse(~np.isfinite(noise) | (noise < 0), noise, "a reward's noise is")
-        totals = np.where(used, self.sums(probability), 1)
-        error = np.abs(totals - 1)
-        if (wrong := error > PROBABILITY_TOLERANCE).any():
-            refuse(self.by_outcome(wrong), self.by_outcome(totals), "probabilities sum to")
         # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
-        if (inexact := error > ROUNDING).any():
-            probability /= self.by_outcome(np.where(inexact, totals, 1))
+        totals = self._sums_of_used(probability)
+        if max(totals.max(initial=1) - 1, 1 - totals.min(initial=1)) > ROUNDING:
+            totals = totals.repeat(self.counts[self.counts > 0])
+            error = np.abs(totals - 1)
+            refuse(error > PROBABILITY_TOLERANCE, totals, "probabilities sum to")
+            probability /= np.where(error > ROUNDING, totals, 1)
         if not are_all_possible:
             self.keep(probability > 0)
 
     def stored(self) -> dict[str, Any]:
         """The fields of an MDP. A state with no outcomes is terminal, and gets one that stays and ends."""
-        columns, terminal = self.columns, self.counts.sum(axis=1) == 0
+        columns, terminal = self.columns, np.diff(self.offsets[:: self.counts.shape[1]]) == 0
         if self.pair_reward is not None:
-            self.pair_reward = np.where(self.counts > 0, self.pair_reward, 0.0)
+            self.pair_reward[self.counts == 0] = 0
         if (ends := np.flatnonzero(terminal)).size:
-            columns["terminated"] = terminal[columns["next_state"]] | columns.get("terminated", False)
+            columns["terminated"] = terminal.take(columns["next_state"]) | columns.get("terminated", False)
             places = self.offsets[ends * self.counts.shape[1]]
             stay: dict[str, Any] = {
                 "next_state": ends,
@@ -177,11 +200,9 @@ class Outcomes:
             for name, column in columns.items():  # one at a time, so that the MDP is never in memory twice
                 columns[name] = np.insert(column, places, stay[name])
             self.counts[ends, 0] = 1
+            self._recount()
         size = len(columns["probability"])
-        zeros = {
-            "noise": np.zeros(size),
-            "terminated": np.zeros(size, bool),
-        }  # untouched, they take no memory
+        zeros = {"terminated": np.zeros(size, bool)}
         if self.pair_reward is None:
             zeros["reward"] = np.zeros(size)
         by_pair = {"offsets": self.offsets, "legal": self.counts > 0, "pair_reward": self.pair_reward}
