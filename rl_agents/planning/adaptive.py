@@ -48,6 +48,7 @@ def iterate_adaptively(
     """Improve and evaluate in turns, until a sweep changes no value by more than `allowed`. For γ < 1."""
     sweeper = Sweeper(model, gamma, model.reward.argmax(axis=1) if start is None else start, recorder)
     progress, enough = _Progress(), allowed
+    may_climb = not model.is_small and model.n_actions > _MANY_ACTIONS
     if model.is_small:
         at_once = min(_MOST_SWEEPS_PER_ROUND, 1 + _OUTCOMES_PER_ROUND // model.weight.size)
     else:
@@ -70,8 +71,8 @@ def iterate_adaptively(
             chain = model.following(sweeper.policy)
         residual = max(progress.residual_to_reach(model, chain), enough / 2)
         sweeper.values[:] = chain_values(chain, gamma, sweeper.values, residual)
-        if sweeper.switched and not model.is_small and model.n_actions > _MANY_ACTIONS:
-            chain = _climb(sweeper, chain, enough)
+        if sweeper.switched and may_climb:
+            chain, may_climb = _climb(sweeper, chain, enough)
     return sweeper
 
 
@@ -84,19 +85,20 @@ def far_sighted(model: Model, recorder: Recorder) -> Sweeper:
     return iterate_adaptively(model, 1 - 2.0**-20, 1e-7 * largest(best(model.reward)), recorder, start)
 
 
-def _climb(sweeper: Sweeper, chain: Model, enough: float) -> Model:
-    """Policy iteration that tries only the actions next to the present one. Returns the new policy's chain.
+def _climb(sweeper: Sweeper, chain: Model, enough: float) -> tuple[Model, bool]:
+    """Policy iteration that tries only the actions next to the present one.
 
     Where actions are amounts, such as what to save or to order, this finds the best at little cost.
+    Returns the new policy's chain, and whether it switched enough actions to be worth trying again.
     """
-    model, gamma = sweeper.model, sweeper.gamma
+    model, gamma, total = sweeper.model, sweeper.gamma, 0
     for _ in range(_MOST_CLIMBS):
         change, switched = model.runner(kernels.climb)(gamma, sweeper.values, sweeper.policy)
         if not switched:
             break
-        chain = model.following(sweeper.policy)
+        chain, total = model.following(sweeper.policy), total + switched
         sweeper.values[:] = chain_values(chain, gamma, sweeper.values, max(change / 20, enough / 2))
-    return chain
+    return chain, total > sweeper.switched / 8
 
 
 def _sweep_in_place(sweeper: Sweeper) -> None:

@@ -47,17 +47,18 @@ def sweep_chain(chain: Model, gamma: float, values: Floats, times: int) -> tuple
     for _ in range(times // 2):
         earlier = chain.q_values(values, gamma)[:, 0]
         chain.runner(kernels.fill_q_kernel).over(len(values), gamma, earlier, values)
-    return chain.compare(earlier, values)
+    return chain.compare(earlier, values)[:3]
 
 
 def _by_sweeps(chain: Model, gamma: float, values: Floats, enough: float) -> bool:
     """Sweep `values` for as long as their rate of progress promises an end soon. Whether they got there."""
     before, times = math.inf, _SWEEPS_BETWEEN_CHECKS
+    most_ahead = _MOST_SWEEPS_AHEAD * (3 if chain.ascending else 1)  # BLAS speeds up only the sweeps
     while True:
         low, high, size = sweep_chain(chain, gamma, values, times)
         left, goal = change_to_come(chain, gamma, low, high), max(enough, chain.relative_rounding * size)
         ahead = sweeps_ahead(before, left, goal, times)
-        if left <= goal or ahead > _MOST_SWEEPS_AHEAD:
+        if left <= goal or ahead > most_ahead:
             values += still_to_gain(chain, gamma, low, high) if left <= goal or low * high > 0 else 0.0
             return left <= goal
         before, times = left, max(_SWEEPS_BETWEEN_CHECKS, 2 * int(ahead / 4))

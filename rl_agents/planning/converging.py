@@ -79,12 +79,13 @@ def _iterate_values(model: Model, gamma: float, method: str, allowed: float, rec
     values, most = np.zeros(model.n_states), _MOST_SWEEPS if gamma < 1 else _MOST_UNDISCOUNTED_SWEEPS
     policy = None
     for sweep in islice(sweeps_from(model, method, gamma, values), most):
-        low, high, size = model.compare(values, sweep.values)
-        recorder.add([max(high, -low)], [0 if policy is None else _switched(policy, sweep.policy)])
-        values, policy = sweep.values, sweep.policy
+        earlier = sweep.policy if policy is None else policy
+        low, high, size, switched = model.compare(values, sweep.values, earlier, sweep.policy)
+        recorder.add([max(high, -low)], [switched])
+        values, _, policy = sweep
         if change_to_come(model, gamma, low, high) <= settled_change(allowed, model.relative_rounding * size):
             break
-    check = Sweeper(model, gamma, sweep.policy, Recorder())
+    check = Sweeper(model, gamma, model.greedy(sweep.q_values), Recorder())
     check.values[:] = sweep.values
     check.run()
     check.values[:] += still_to_gain(model, gamma, check.low, check.high)

@@ -30,15 +30,22 @@ class Problem(NamedTuple):
     next_state: NDArray[np.uint32]
     weight: Floats
     pair: Indices  # by outcome. Only NumPy needs it, so it is empty in a large model
+    afterstate: NDArray[np.uint32]  # by pair, or empty. With it, loops are given the values of afterstates
     actions: Sized  # a range over the actions. Numba unrolls a short one
     outcomes: Sized  # a range over the longest list of outcomes, if that is short
     rounding: float  # the most that floating point adds to a backup, relative to the largest value
     can_end: bool
     ascending: bool  # each pair's next states are known to be in increasing order
 
+    def frozen(self) -> tuple[object, ...]:
+        """As machine code takes it, with each range as its length."""
+        return *self[:6], len(self.actions), len(self.outcomes), *self[8:]
+
 
 def expected_value(problem: Problem, values: Floats, pair: int | np.uint64) -> float:
     """Σ P(s′|s,a) V(s′)"""
+    if len(problem.outcomes) == 0 and len(problem.afterstate):
+        return values[problem.afterstate[pair]]
     weight, next_state = problem.weight, problem.next_state
     at, end = np.uint64(problem.offsets[pair]), np.uint64(problem.offsets[pair + ONE])
     total = 0.0
@@ -99,6 +106,19 @@ def compare(problem: Problem, old: Floats, new: Floats, first: int, last: int) -
 
 
 @Kernel
+@vectorised(numpy_kernels.compare_sweeps)
+def compare_sweeps(
+    problem: Problem, old: Floats, new: Floats, policy: Indices, improved: Indices
+) -> tuple[float, float, float, int]:
+    """`compare`, and how many actions switched."""
+    switched = 0
+    for state in range(len(policy)):
+        switched += policy[state] != improved[state]
+    low, high, size = compare(problem, old, new, 0, len(old))
+    return low, high, size, switched
+
+
+@Kernel
 def evaluate(
     chain: Problem, gamma: float, values: Floats, spare: Floats, times: int
 ) -> tuple[float, float, float]:
@@ -114,6 +134,7 @@ def improve(
     problem: Problem,
     gamma: float,
     values: Floats,
+    ahead: Floats,
     top: Floats,
     policy: Indices,
     ceilings: Floats,
@@ -121,13 +142,15 @@ def improve(
     drift: float,
     first: int,
     last: int,
-) -> int:
-    """`top` ← max_a Q(s,a), and make `policy` greedy. A tie keeps its action. Returns how many switched.
+) -> tuple[float, float, float, int]:
+    """`top` ← max_a Q(s,a), and make `policy` greedy. A tie keeps its action.
+
+    `ahead` is `Model.ahead(values)`. Returns `compare` of `values` and `top`, and how many actions switched.
 
     No Q-value is above its `ceilings` entry plus `drift`, so most need not be worked out at all
     (action elimination: Hastings and van Nunen, 1977). `rivals` is space to list the others.
     """
-    n_actions, switched = np.uint64(len(problem.actions)), 0
+    n_actions, low, high, size, switched = np.uint64(len(problem.actions)), np.inf, -np.inf, 0.0, 0
     for state in range(np.uint64(first), np.uint64(last)):
         row = state * n_actions
         kept = choice = row + np.uint64(policy[state])
@@ -135,10 +158,10 @@ def improve(
         if 0 < len(problem.actions) * len(problem.outcomes) <= FEW * FEW:  # too few to be worth skipping
             for action in range(n_actions):
                 pair = row + action
-                q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
+                q = problem.reward[pair] + gamma * expected_value(problem, ahead, pair)
                 own, choice, best = q if pair == kept else own, pair if q > best else choice, max(best, q)
         else:
-            own = best = problem.reward[kept] + gamma * expected_value(problem, values, kept)
+            own = best = problem.reward[kept] + gamma * expected_value(problem, ahead, kept)
             ceilings[kept], count = -np.inf, np.uint64(0)
             for action in range(n_actions):  # listing them first has no branch to mispredict
                 rivals[count] = action
@@ -146,13 +169,14 @@ def improve(
             ceilings[kept] = own - drift
             for rival in range(count):
                 pair = row + rivals[rival]
-                q = problem.reward[pair] + gamma * expected_value(problem, values, pair)
+                q = problem.reward[pair] + gamma * expected_value(problem, ahead, pair)
                 ceilings[pair] = q - drift
                 choice, best = pair if q > best else choice, max(best, q)
         is_beaten = own < best - problem.rounding * abs(best)
         top[state], policy[state] = best, (choice if is_beaten else kept) - row
-        switched += is_beaten
-    return switched
+        change, switched = best - values[state], switched + is_beaten
+        low, high, size = min(low, change), max(high, change), max(size, abs(best))
+    return low, high, size, switched
 
 
 def drifted(problem: Problem, gamma: float, drift: float, high: float, size: float) -> float:
@@ -166,6 +190,7 @@ def improve_repeatedly(
     problem: Problem,
     gamma: float,
     turns: Floats,
+    after: Floats,
     policy: Indices,
     ceilings: Floats,
     rivals: NDArray[np.uint64],
@@ -181,14 +206,17 @@ def improve_repeatedly(
 
     Each fills a row of `log` with `compare`, the actions switched and the drift that it used, and a row of
     `policies` if that has any. They stop when `log` is full, or no value changes by more than `enough`.
+    A model with afterstates has their values in `after`, and so takes one sweep at a time.
     """
     for count in range(len(log)):
         values, top = turns[(turn + count) & 1], turns[(turn + count + 1) & 1]
-        switched = improve(problem, gamma, values, top, policy, ceilings, rivals, drift, first, last)
-        low, high, size = compare(problem, values, top, first, last)
+        ahead = after if len(problem.afterstate) else values
+        low, high, size, switched = improve(
+            problem, gamma, values, ahead, top, policy, ceilings, rivals, drift, first, last
+        )
         row = log[count]
         row[0], row[1], row[2], row[3], row[4] = low, high, size, switched, drift
-        for state in range(first, last if len(policies) else first):
+        for state in range(np.uint64(first), np.uint64(last if len(policies) else first)):
             policies[count, state] = policy[state]
         if max(high, -low) <= enough:
             return count + 1
@@ -286,7 +314,6 @@ def gather(
             kept += ONE
 
 
-# Other loops call these two as plain functions.
-fill_q_kernel, compare_kernel = Kernel(fill_q), Kernel(compare)
+fill_q_kernel = Kernel(fill_q)  # other loops call it as a plain function
 # A loop is compiled anew for each length of a short range, so only these are told the lengths.
 USE_ACTIONS, USE_OUTCOMES = (maximise, improve_repeatedly), (fill_q_kernel, evaluate, improve_repeatedly)

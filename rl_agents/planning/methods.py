@@ -69,7 +69,10 @@ def modified_policy_iteration_sweeps(model: Model, gamma: float, values: Floats)
     """Take the greedy policy, then evaluate it only roughly, by a few sweeps."""
     while True:
         q = model.q_values(values, gamma)
-        values, policy = model.maximise(q)
+        policy = q.argmax(
+            axis=1
+        )  # however faint the lead: far from any reward, that is all the news there is
+        values = chosen(q, policy)
         sweep_chain(model.following(policy), gamma, values, EVALUATION_SWEEPS)
         yield Sweep(values, q, policy)
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_agents.planning import kernels
+from rl_agents.planning.afterstates import find_afterstates
 from rl_agents.planning.arrays import Flags, Floats, Indices, PolicyArray, largest
 from rl_agents.planning.running import Runner
 from rl_envs.mdp import MDP
@@ -21,6 +22,10 @@ MAX_REWARD = 1e100
 # Up to here NumPy alone is quick, so a first answer need not load Numba.
 _MOST_SMALL_STATES = 600
 _MOST_SMALL_OUTCOMES = 100_000
+_LEAST_OUTCOMES_TO_SHARE = (
+    12  # of a pair, on average. Shorter lists are summed as quickly as they are compared
+)
+_NO_PAIRS, _NO_AFTERSTATES = np.empty(0, np.int64), np.empty(0, np.uint32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +39,19 @@ class Model:
     weight: Floats  # by outcome: its probability, or 0 if it ends the episode
     name_of: Callable[[int], str]
     is_small: bool  # it starts in NumPy. So do its chains
-    ascending: bool  # see `kernels.Problem`
     _runners: dict[Kernel, Runner] = field(default_factory=dict, init=False)
 
     def q_values(self, values: Floats, gamma: float) -> Floats:
         """[s, a]: Q(s,a) = Σ P(s′|s,a)[R + γV(s′)]"""
         q = np.empty(self.reward.size)
-        self.runner(kernels.fill_q_kernel).over(q.size, gamma, values, q)
+        self.runner(kernels.fill_q_kernel).over(q.size, gamma, self.ahead(values), q)
         return q.reshape(self.reward.shape)
+
+    def ahead(self, values: Floats) -> Floats:
+        """What a backup reads: `values` themselves or, if there are `afterstates`, the values of those."""
+        if self.afterstates:
+            return self.afterstates[1].q_values(values, 1.0)[:, 0]
+        return np.ascontiguousarray(values, float)
 
     def maximise(self, q: Floats) -> tuple[Floats, Indices]:
         """max_a Q(s,a) and argmax_a Q(s,a). Of actions that differ by rounding alone, it takes the first."""
@@ -53,9 +63,11 @@ class Model:
         """argmax_a Q(s,a)"""
         return self.maximise(q)[1]
 
-    def compare(self, old: Floats, new: Floats) -> tuple[float, float, float]:
-        """The least and the greatest change from `old` to `new`, and the largest new value in size."""
-        return self.runner(kernels.compare_kernel, len(old))(old, new, 0, len(old))
+    def compare(
+        self, old: Floats, new: Floats, policy: Indices = _NO_PAIRS, improved: Indices = _NO_PAIRS
+    ) -> tuple[float, float, float, int]:
+        """The least and the greatest change, the largest new value in size, and the actions switched."""
+        return self.runner(kernels.compare_sweeps, len(old))(old, new, policy, improved)
 
     def following(self, policy: PolicyArray) -> Model:
         """The Markov chain of a policy, given as legal actions [s] or as probabilities [s, a]."""
@@ -66,16 +78,18 @@ class Model:
             pairs = np.flatnonzero(policy)
             reward = (policy * np.where(policy > 0, self.reward, 0)).sum(axis=1)
             ends = np.count_nonzero(self.ends & (policy > 0), axis=1) > 0
-        counts = self.counts.take(pairs)
-        offsets = np.zeros(pairs.size + 1, np.uint32)
-        counts.cumsum(out=offsets[1:])
-        next_state, weight = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
-        self.runner(kernels.gather, weight.size).over(pairs.size, pairs, (offsets, next_state, weight))
+        offsets, next_state, weight = self._outcomes_of(pairs)
         if policy.ndim == 2:
-            weight *= policy.take(pairs).repeat(counts)
+            weight *= policy.take(pairs).repeat(self.counts.take(pairs))
             offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
-        facts = self.name_of, self.is_small, self.ascending and policy.ndim == 1
-        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, *facts)
+        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, self.name_of, self.is_small)
+
+    def _outcomes_of(self, pairs: Indices) -> tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]:
+        offsets = np.zeros(pairs.size + 1, np.uint32)
+        self.counts.take(pairs).cumsum(out=offsets[1:])
+        moves = offsets, np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
+        self.runner(kernels.gather, moves[2].size).over(pairs.size, pairs, moves)
+        return moves
 
     def stopped_at(self, pairs: Flags) -> Model:
         """The same model, except that the episode ends after each of `pairs` [s, a]."""
@@ -101,18 +115,21 @@ class Model:
     def runner(self, kernel: Kernel, work: int | None = None) -> Runner:
         """What calls `kernel` on this model. `work` is the outcomes that it visits, if not all."""
         if (runner := self._runners.get(kernel)) is None:
-            is_unrolled = kernel in kernels.USE_OUTCOMES and self.most_outcomes <= kernels.FEW
+            sums = kernel in kernels.USE_OUTCOMES
+            afterstate = self.afterstates[0] if sums and self.afterstates else _NO_AFTERSTATES
             problem = kernels.Problem(
                 self.reward.reshape(-1),
                 *self.moves,
-                pair=self.pair if self.is_small else np.empty(0, np.int64),
-                actions=range(self.n_actions if kernel in kernels.USE_ACTIONS else 0),
-                outcomes=range(self.most_outcomes if is_unrolled else 0),
-                rounding=self.relative_rounding,
-                can_end=self.can_end,
-                ascending=self.ascending,
+                self.pair if self.is_small else _NO_PAIRS,
+                afterstate,
+                range(self.n_actions if kernel in kernels.USE_ACTIONS else 0),
+                range(self.most_outcomes if sums and self.most_outcomes <= kernels.FEW else 0),
+                self.relative_rounding,
+                self.can_end,
+                sums and self.ascending,
             )
-            runner = self._runners[kernel] = Runner(kernel, problem, work or self.weight.size, self.is_small)
+            work = afterstate.size or work or self.weight.size
+            runner = self._runners[kernel] = Runner(kernel, problem, work, self.is_small)
         return runner
 
     @property
@@ -126,6 +143,35 @@ class Model:
     @property
     def legal(self) -> Flags:
         return self.reward > -np.inf
+
+    @cached_property
+    def afterstates(self) -> tuple[NDArray[np.uint32], Model] | None:
+        """Where many pairs have the same outcomes: each pair's afterstate, and a model of those alone."""
+        if (
+            self.n_actions == 1
+            or self.weight.size <= _MOST_SMALL_OUTCOMES
+            or self.most_outcomes <= kernels.FEW
+        ):
+            return None
+        n_legal = int(np.count_nonzero(self.counts))
+        is_worth_looking = self.weight.size >= _LEAST_OUTCOMES_TO_SHARE * n_legal
+        if not (is_worth_looking and (found := find_afterstates(*self.moves, n_legal))):
+            return None
+        afterstate, firsts = found
+        unpaid, ends = np.zeros((len(firsts), 1)), self.ends.take(firsts)[:, None]
+        return afterstate, Model(unpaid, ends, *self._outcomes_of(firsts), self.name_of, False)
+
+    @cached_property
+    def ascending(self) -> bool:
+        """Whether each pair's next states are in increasing order, in a large model whose pairs have many."""
+        there, lasts = self.next_state, self.offsets[1:]
+        if self.is_small or self.most_outcomes < kernels.LONG_ROW or self.afterstates:
+            return False
+        if there.size < kernels.LONG_ROW * np.count_nonzero(self.counts):
+            return False
+        falls = there[1:] <= there[:-1]
+        falls[lasts[(lasts > 0) & (lasts < there.size)] - 1] = False  # from one pair to the next
+        return not falls.any()
 
     @cached_property
     def can_end(self) -> bool:
@@ -169,7 +215,8 @@ def model_of(mdp: MDP) -> Model:
     if mdp in _small_models:
         return _small_models[mdp]
     ends, weight = np.zeros(mdp.legal.shape, bool), mdp.probability
-    if (ending := np.flatnonzero(mdp.terminated)).size:
+    if mdp.terminated.any():
+        ending = np.flatnonzero(mdp.terminated)
         ends.ravel()[mdp.offsets.searchsorted(ending, "right") - 1] = True
         weight = weight.copy()
         weight[ending] = 0
@@ -178,14 +225,7 @@ def model_of(mdp: MDP) -> Model:
     moves = mdp.offsets.astype(np.uint32), mdp.next_state, weight
     given = mdp.pair_reward
     reward = np.empty(ends.shape) if given is None else np.where(mdp.legal, given, -np.inf)
-    model = Model(
-        reward,
-        ends,
-        *moves,
-        lambda state: labels.names[state],
-        is_small,
-        not is_small and _has_ordered_rows(mdp),
-    )
+    model = Model(reward, ends, *moves, lambda state: labels.names[state], is_small)
     if given is None:
         size = max(model.runner(kernels.average).over(ends.size, mdp.probability, mdp.reward))
     else:
@@ -195,13 +235,3 @@ def model_of(mdp: MDP) -> Model:
     if is_small:
         _small_models[mdp] = model
     return model
-
-
-def _has_ordered_rows(mdp: MDP) -> bool:
-    """Whether each pair's next states are in increasing order, in a model whose pairs have many."""
-    there = mdp.next_state
-    if there.size < kernels.LONG_ROW * np.count_nonzero(mdp.legal):
-        return False
-    falls = np.append(there[1:] <= there[:-1], False)
-    falls[mdp.offsets[1:] - 1] = False  # from one pair to the next
-    return not falls.any()

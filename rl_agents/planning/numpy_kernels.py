@@ -13,7 +13,10 @@ FAIR = 1e-15  # a mean reward this small beside its terms is rounding error
 
 
 def fill_q(problem: Any, gamma: float, values: Floats, q: Floats, first: int, last: int) -> None:
-    future = np.bincount(problem.pair, problem.weight * values.take(problem.next_state), len(q))
+    if len(problem.afterstate):
+        future = values.take(problem.afterstate)
+    else:
+        future = np.bincount(problem.pair, problem.weight * values.take(problem.next_state), len(q))
     np.add(problem.reward, gamma * future, out=q)
 
 
@@ -28,10 +31,17 @@ def compare(problem: Any, old: Floats, new: Floats, first: int, last: int) -> tu
     return change.item(change.argmin()), change.item(change.argmax()), largest(new)
 
 
+def compare_sweeps(
+    problem: Any, old: Floats, new: Floats, policy: Indices, improved: Indices
+) -> tuple[float, float, float, int]:
+    return *compare(problem, old, new, 0, len(old)), int(np.count_nonzero(policy != improved))
+
+
 def improve(
     problem: Any,
     gamma: float,
     values: Floats,
+    ahead: Floats,
     top: Floats,
     policy: Indices,
     ceilings: Floats,
@@ -39,15 +49,15 @@ def improve(
     drift: float,
     first: int,
     last: int,
-) -> int:
+) -> tuple[float, float, float, int]:
     q = np.empty((len(values), len(problem.actions)))
-    fill_q(problem, gamma, values, q.reshape(-1), 0, q.size)
+    fill_q(problem, gamma, ahead, q.reshape(-1), 0, q.size)
     greedy = q.argmax(axis=1)
     top[:] = chosen(q, greedy)
     beaten = chosen(q, policy) < top - problem.rounding * abs(top)
     np.copyto(policy, greedy, where=beaten)
     ceilings[:] = q.reshape(-1) - drift
-    return int(np.count_nonzero(beaten))
+    return *compare(problem, values, top, first, last), int(np.count_nonzero(beaten))
 
 
 def average(problem: Any, probability: Floats, reward: Floats, first: int, last: int) -> float:

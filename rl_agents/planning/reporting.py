@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rl_envs.drawing.words import counted, printable
+from rl_envs.drawing.words import counted
+from rl_envs.support.text import printable
 
 if TYPE_CHECKING:
     from rl_agents.planning.solution import Solution
@@ -60,7 +61,7 @@ def table(solution: Solution, most: int | None) -> dict[str, list[str] | list[fl
 
 
 def text(solution: Solution) -> str:
-    """The summary over the start of the table. Control characters in names are left out."""
+    """The summary over the start of the table. Control characters in names are spelt out."""
     columns = []
     for heading, cells in table(solution, _MOST_PRINTED).items():
         texts = [heading, *(printable(cell) if isinstance(cell, str) else _number(cell) for cell in cells)]

@@ -1,55 +1,83 @@
 """Running the planner's loops: compiled when that pays, and on several threads. Neither changes a result."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
+from rl_agents.planning.kernels import FEW, Problem
 from rl_envs.support.jit import Kernel, is_compiled
 
-# Work is counted in outcomes. NumPy is through a little of it before compiled code could be looked up.
-_WORK_OF_A_CALL, _WORK_BEFORE_BINDING, _WORK_BETWEEN_BINDINGS = 1000, 3000, 50_000
+_WORK_OF_A_CALL, _WORK_BETWEEN_BINDINGS = 1000, 50_000  # work is counted in outcomes
 _LEAST_WORK_FOR_A_THREAD = 150_000
 _MOST_THREADS = 8
+
+
+class _Binding:
+    """What `Kernel.bind` has given for one form of a kernel."""
+
+    interpreted: Callable[..., Any] | None = None
+    compiled: Callable[..., Any] | None = None
+    work_left = 0  # before it is asked again
+
+
+# Binding costs as much as ten sweeps of a small model. But a kernel always gets the same types, in contiguous
+# arrays, so only the lengths that it unrolls tell its forms apart, and all models can share a binding.
+_bindings: defaultdict[tuple[Kernel, int, int], _Binding] = defaultdict(_Binding)
 
 
 class Runner:
     """A kernel with its first argument fixed. `work` is about how many outcomes one call visits."""
 
-    def __init__(self, kernel: Kernel, problem: Any, work: int, is_small: bool) -> None:
-        self._kernel, self.problem, self._work = kernel, problem, work
-        self._seconds = 0.0 if is_small else 1e6  # a large model is compiled at once
-        self._call: Callable[..., Any] = partial(kernel.function, problem)
-        self._work_until_binding = _WORK_BEFORE_BINDING if is_small else 0
-        self._is_compiled = False
-        self.threads = 1 if is_small else threads_for(work)
+    def __init__(self, kernel: Kernel, problem: Problem, work: int, is_small: bool) -> None:
+        self._kernel, self.problem, self._work, self._is_small = kernel, problem, work, is_small
+        self._binding = _bindings[kernel, min(len(problem.actions), FEW + 1), len(problem.outcomes)]
+        self._compiled: Callable[..., Any] | None = None
+        self.threads = 1  # NumPy's loops cover all rows
+        if self._binding.compiled:
+            self._use(self._binding.compiled)
 
     def __call__(self, *args: Any) -> Any:
-        if not self._is_compiled:
-            self._bind_if_due(args)
-        return self._call(*args)
+        return (self._compiled or self._call_uncompiled)(*args)
 
     def over(self, rows: int, *args: Any) -> list[Any]:
         """`kernel(problem, *args, first, last)` over all rows, with a result from each thread."""
         if self.threads == 1:
-            return [self(*args, 0, rows)]
+            return [(self._compiled or self._call_uncompiled)(*args, 0, rows)]
         return self.in_parts(rows, [args] * self.threads)
 
     def in_parts(self, rows: int, arguments: list[tuple[Any, ...]]) -> list[Any]:
         """The same, with arguments of its own for each thread."""
-        parts = len(arguments)
+        if (parts := len(arguments)) == 1:
+            return [self(*arguments[0], 0, rows)]
         calls = [(*args, rows * n // parts, rows * (n + 1) // parts) for n, args in enumerate(arguments)]
         others = [_pool(os.getpid()).submit(self, *call) for call in calls[1:]]
         return [self(*calls[0]), *(other.result() for other in others)]
 
-    def _bind_if_due(self, args: tuple[Any, ...]) -> None:
-        """Ask for compiled code now and then. `Kernel` gives it once NumPy has used enough time."""
-        self._work_until_binding -= self._work + _WORK_OF_A_CALL
-        if self._work_until_binding <= 0:
-            self._call = self._kernel.bind(self.problem, then=args, seconds=self._seconds)
-            self._is_compiled = is_compiled(self._call)
-            self._work_until_binding = _WORK_BETWEEN_BINDINGS
+    def _call_uncompiled(self, *args: Any) -> Any:
+        """Ask for machine code now and then. `Kernel` gives it once NumPy has used enough time."""
+        binding, problem = self._binding, self.problem
+        binding.work_left -= self._work + _WORK_OF_A_CALL
+        call = binding.interpreted
+        if call is None or binding.work_left <= 0 or binding.compiled or not self._is_small:
+            seconds = 0.0 if self._is_small else 1e6  # a large model is compiled at once
+            call = self._kernel.bind(then=(problem, *args), seconds=seconds)
+            if is_compiled(call):
+                binding.compiled = call
+                self._use(call)
+                return self(*args)
+            binding.interpreted, binding.work_left = call, _WORK_BETWEEN_BINDINGS
+        if not self._is_small:  # compiling is switched off
+            problem = problem._replace(pair=np.arange(problem.reward.size).repeat(np.diff(problem.offsets)))
+        return call(problem, *args)
+
+    def _use(self, machine_code: Callable[..., Any]) -> None:
+        self._compiled = partial(machine_code, self.problem.frozen())
+        self.threads = 1 if self._is_small else threads_for(self._work)
 
 
 def threads_for(work: int) -> int:

@@ -42,7 +42,7 @@ class Sweeper:
     def run(self, most: int = 1, enough: float = 0.0, stages: Stages | None = None) -> None:
         """Sweep `most` times, or until no value moves more than `enough`. New policies go to `stages`."""
         at_once = min(_MOST_SWEEPS_PER_CALL, 1 + _MOST_OUTCOMES_PER_CALL // self.model.weight.size)
-        self.size = 0.0
+        at_once, self.size = 1 if self.model.afterstates else at_once, 0.0
         while most > 0:
             most -= self._run_once(min(most, at_once), enough, stages)
             if self.change <= enough:
@@ -51,30 +51,28 @@ class Sweeper:
     def _run_once(self, most: int, enough: float, stages: Stages | None) -> int:
         model = self.model
         runner = model.runner(kernels.improve_repeatedly, model.weight.size * (16 if model.is_small else 1))
-        low, high, size = model.compare(self.earlier, self.values)
+        low, high, size, _ = model.compare(self.earlier, self.values)
         drift = kernels.drifted(runner.problem, self.gamma, self._drift, high, size + max(high, -low))
         # Threads wait for each other after every sweep, and each keeps a log of its own rows.
         logs = np.empty((runner.threads, most if runner.threads == 1 else 1, 5))
         policies = np.empty((0 if stages is None else len(logs[0]), model.n_states), np.int32)
-        shared = self.gamma, self._turns, self.policy, self._ceilings
+        shared = self.gamma, self._turns, model.ahead(self.values), self.policy, self._ceilings
         arguments = [
             (*shared, np.empty(model.n_actions, np.uint64), log, policies, self._turn, drift, enough)
             for log in logs
         ]
         count = runner.in_parts(model.n_states, arguments)[0]
-        if runner.threads > 1:
+        if len(logs) > 1:
             logs[0, 0, :4] = logs[:, 0, 0].min(), *logs[:, 0, 1:3].max(axis=0), logs[:, 0, 3].sum()
-        lows, highs, sizes, switches, drifts = logs[0, :count].T.tolist()
+        lows, highs, sizes, switches, _ = logs[0, :count].T
         self._turn = (self._turn + count) & 1
-        self.low, self.high, self.switched, self._drift = lows[-1], highs[-1], int(switches[-1]), drifts[-1]
-        self.size = max(self.size, *sizes)
+        self.low, self.high, _, switched, self._drift = logs[0, count - 1].tolist()
+        self.size, self.switched = max(self.size, sizes.item(sizes.argmax())), int(switched)
         if stages is not None:
             compact = np.min_scalar_type(model.n_actions)
-            new = [n for n in range(count) if switches[n] or not (n or stages)]
-            stages += zip(
-                [len(self.recorder) + n + 1 for n in new], policies[new].astype(compact), strict=True
-            )
-        self.recorder.add(list(map(max, highs, map(abs, lows))), switches)
+            new = np.flatnonzero(np.append(switches[0] or not stages, switches[1:]))
+            stages += zip((new + len(self.recorder) + 1).tolist(), policies[new].astype(compact), strict=True)
+        self.recorder.add(np.maximum(abs(lows), highs).tolist(), switches.tolist())
         return count
 
 

@@ -1,5 +1,6 @@
 """Random MDPs, against a linear program, brute force and dense algebra."""
 
+from collections import defaultdict
 from itertools import product
 
 import numpy as np
@@ -133,6 +134,36 @@ def test_a_dense_model_with_many_actions():
     assert abs(solution.values - values).max() <= solution.error_bound <= 1e-9
 
 
+def mdp_with_afterstates(rng, n=60, n_actions=10, width=14):
+    """Pairs share a few lists of outcomes. Two lists differ only in two chances, and two only in a state."""
+    rows = np.zeros((20, n))
+    for row in rows:
+        row[rng.choice(n - 1, width, replace=False)] = rng.dirichlet(np.ones(width))
+    rows[1] = rows[2] = rows[0]
+    there = np.flatnonzero(rows[0])
+    rows[1, there[[1, 2]]] = rows[0, there[[2, 1]]]
+    rows[2, [there[-1], -1]] = 0, rows[0, there[-1]]
+    R = rng.normal(size=(n, n_actions))
+    R[:, 1:][rng.random((n, n_actions - 1)) < 0.2] = -np.inf
+    return MDP.from_arrays(rows[rng.integers(20, size=R.shape)], R, layout="state-first")
+
+
+@pytest.mark.parametrize("is_compiled", [True, False])
+def test_pairs_with_the_same_outcomes_are_backed_up_once(is_compiled, monkeypatch):
+    monkeypatch.setattr(model, "_MOST_SMALL_OUTCOMES", 0)
+    if not is_compiled:  # as with COURSE_RL_COMPILE_AFTER=inf, where a large model must be right too
+        monkeypatch.setattr(running, "_bindings", defaultdict(running._Binding))
+        monkeypatch.setattr(jit.Kernel, "bind", lambda kernel, *args, **_: kernel.interpreted(*args))
+    mdp = mdp_with_afterstates(np.random.default_rng(0))
+    assert model.model_of(mdp).afterstates
+    assert not model.model_of(mdp).expected(np.ones(60))[~mdp.legal].any()
+    assert_solved(mdp, 0.8, linear_program(mdp, 0.8))
+    (P, R), values = dense(mdp), np.zeros(60)
+    for _ in range(7):
+        values = (R + P @ values).max(axis=1)
+    assert solve(mdp, 1, horizon=7).values == pytest.approx(values, abs=1e-12)
+
+
 def test_threads_do_not_change_the_result(monkeypatch):
     mdp = random_mdp(np.random.default_rng(0), 30_000, 4, 4, 0, [0, 1, 2.5])
     results = []
@@ -158,8 +189,9 @@ def test_numpy_and_compiled_code_agree_bit_for_bit(seed, n, n_actions, ending, m
         return [(s.values, s.q_values, s.policy, s.policy_at(20), s.history.change) for s in solutions]
 
     monkeypatch.setattr(jit, "PATIENCE", 0)
-    monkeypatch.setattr(running, "_WORK_BEFORE_BINDING", 0)
+    monkeypatch.setattr(running, "_bindings", defaultdict(running._Binding))
     compiled = answers()
+    running._bindings.clear()
     monkeypatch.setattr(jit.Kernel, "bind", lambda kernel, *args, **_: kernel.interpreted(*args))
     np.testing.assert_equal(answers(), compiled)
 
