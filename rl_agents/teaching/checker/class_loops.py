@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
 import random
-import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -12,27 +10,12 @@ import numpy as np
 
 from rl_agents.custom.interface import Transition
 from rl_agents.teaching.checker import berkeley
-from rl_agents.teaching.checker.finding import UPDATE_NAMES, Candidate
+from rl_agents.teaching.checker.finding import Candidate
 from rl_agents.teaching.checker.recording import Recorder
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import arguments_for, parameters_of
+from rl_agents.teaching.checker.roles import arguments_for
+from rl_agents.teaching.checker.step_methods import acting_method, step_parts, updating_method
 from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, N_STATES, TERMINALS, Values
-
-_ACT_NAMES = (
-    r"act|action|policy|(choose|select|get|pick|sample|take|next)_?action"
-    r"|(e|eps|epsilon)_?greedy(_?(policy|action))?"
-)
-_NEXT, _NOW = r"(_|_?(next|new|prime|p|2|1|tp1))", r"(cur|curr|current|prev|old|last)?_?"
-# The parts of a step, by the names of the parameters that take them.
-_STEP_PARTS = {
-    "next_state": rf"(next|new)_?(s|state|obs|observation)|(s|state|obs){_NEXT}|ns",
-    "next_action": rf"(next|new)_?(a|action)|(a|action){_NEXT}|na",
-    "state": rf"{_NOW}(s|state|obs|observation)(_?[t0])?",
-    "action": rf"{_NOW}(a|action)(_?[t0])?",
-    "reward": r"r|rew|reward",
-    "terminated": r"(is_?)?(done|terminated|terminal)",
-    "truncated": r"truncated",
-}
 
 
 def train_plain(candidate: Candidate, env: Recorder, offers: Mapping[str, Any], is_td: bool) -> None:
@@ -90,20 +73,20 @@ def train_berkeleys(candidate: Candidate, env: Recorder, offers: Mapping[str, An
 
 def train_stepwise(agent: Any, env: Recorder, offers: Mapping[str, Any], is_sarsa: bool) -> None:
     """An object with methods such as `choose_action(state)` and `learn(s, a, r, s_, done)`."""
-    choose, update = acting_method(agent), _method(agent, UPDATE_NAMES, least=3)
+    choose, update = acting_method(agent), updating_method(agent)
 
     def call(method: Any, **step: Any) -> Any:
-        named = {name: step[part] for name in parameters_of(method) if (part := _part(name)) in step}
+        named = {name: step[part] for name, part in step_parts(method).items() if part in step}
         return method(**arguments_for(method, offers, named))
 
     def act() -> int:
-        return env.legal_form_of(call(choose, state=env.s) if choose else random.choice(ACTIONS))
+        return env.legal_form_of(call(choose, state=env.state) if choose else random.choice(ACTIONS))
 
     while True:
         env.reset()
         action = act()
         while not env.has_ended:
-            step = {"state": env.s, "action": action}
+            step = {"state": env.state, "action": action}
             step["next_state"], step["reward"], terminated, *rest = env.step(action)
             action = act()
             chosen = call(
@@ -111,26 +94,6 @@ def train_stepwise(agent: Any, env: Recorder, offers: Mapping[str, Any], is_sars
             )
             if is_sarsa and isinstance(chosen, int | np.integer):  # it picked a′ for itself
                 action = int(chosen)
-
-
-def acting_method(owner: Any) -> Any:
-    """The method of a class or object that chooses actions, or None."""
-    return _method(owner, _ACT_NAMES, least=1)
-
-
-def is_told_of_time_limits(kind: type) -> bool:
-    """Whether the update of a stepwise class has a parameter for them."""
-    return "truncated" in map(_part, parameters_of(_method(kind, UPDATE_NAMES, least=4)))
-
-
-def _method(owner: Any, names: str, least: int) -> Any:
-    """The method whose name fits, and that has at least so many parameters."""
-    methods = [getattr(owner, name) for name in dir(owner) if re.fullmatch(names, name, re.IGNORECASE)]
-    return next((m for m in methods if inspect.isroutine(m) and len(parameters_of(m)) >= least), None)
-
-
-def _part(name: str) -> str | None:
-    return next((part for part, names in _STEP_PARTS.items() if re.fullmatch(names, name.casefold())), None)
 
 
 def _reader(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sysconfig
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ from rl_agents.teaching.checker.finding import (
     candidates_of,
     method_named,
 )
+from rl_agents.teaching.checker.guessing import merit, with_best_guesses
 from rl_agents.teaching.checker.jobs import Job, code_files, split_name
 from rl_agents.teaching.checker.learners import GAMMA, StudentLearner
 from rl_agents.teaching.checker.planner_tests import PlannerTests
@@ -63,6 +65,7 @@ class Examiner:
         self.unreadable: list[Result] = []  # of files, or cells of a notebook, that are broken
         self.results: list[Result] = []
         self.methods_left: list[str] = []
+        self.time_to_guess = job.time_limit / 3  # in all, so that guessing never makes the code too slow
 
     def examine(self) -> list[Result]:
         """The results of all the tests."""
@@ -100,7 +103,10 @@ class Examiner:
         source = Source(path)
         if only and not any(only in statement.writes for statement in source.statements):
             raise Untestable(unknown_name(f"function or class in {path}", only, source.definitions))
-        self.found += [replace(each, constants=source.constants) for each in candidates_in(source, only)]
+        self.found += [
+            replace(each, constants=source.constants, numbers=source.numbers)
+            for each in candidates_in(source, only)
+        ]
         if source.broken_cells:
             raise source.broken_cells[0]
 
@@ -127,10 +133,12 @@ class Examiner:
         for candidate in candidates:
             attempts = []
             for method in methods:
-                attempts.append(self._run_tests(candidate, method))
+                start, run = time.process_time(), partial(self._run_tests, candidate, method)
+                attempts.append(with_best_guesses(run, start + self.time_to_guess / 2))
+                self.time_to_guess -= time.process_time() - start
                 if all(result.status == PASSED for result in attempts[-1]):
                     break
-            best = max(attempts, key=_merit)
+            best = max(attempts, key=merit)
             if best[0].status != UNTESTED:
                 return best
             first = first or best
@@ -142,6 +150,7 @@ class Examiner:
         if (loading := outcome(LOADING, lambda: candidate.parameters, candidate, True)).status != PASSED:
             return [replace(loading, method=method)]
         results: list[Result] = []
+        candidate.suits_our_worlds = False
         (first, foundation), later_tests = _exam(candidate, method, forbidden, results)
         self._about_to_run([first], method)
         results.append(outcome(first, foundation, candidate, is_first=True))
@@ -165,11 +174,6 @@ class Examiner:
         left = [Result(name, FAILED, "Not run." if place else "") for place, name in enumerate(names)]
         others = [Result(LOADING, FAILED, "Not run.", method=each) for each in self.methods_left]
         self.tell([*self.results, *(replace(result, method=method) for result in [*done, *left]), *others])
-
-
-def _merit(results: list[Result]) -> tuple[bool, int]:
-    """Whether it could be tested as this method at all, and then how few tests it missed."""
-    return results[0].status != UNTESTED, -sum(result.status != PASSED for result in results)
 
 
 def _exam(

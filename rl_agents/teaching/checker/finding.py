@@ -8,13 +8,16 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
+from types import FunctionType
 from typing import Any
 
 from rl_agents.custom.interface import SUPPLIED
+from rl_agents.teaching.checker.planning_code import plans
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import SETTINGS, arguments_for, parameters_of, role_of
+from rl_agents.teaching.checker.roles import SETTINGS, Config, arguments_for, parameters_of, role_of
 from rl_agents.teaching.checker.source import Source, Statement, steps_an_env
 from rl_agents.teaching.checker.stand_ins import Loader
+from rl_agents.teaching.checker.step_methods import updating_method
 
 # The ways in which code is written: to this package's interface, to Berkeley's, as a class that is called
 # once for each step, or as a function, method or script that runs its own loop.
@@ -35,8 +38,7 @@ _METHOD_NAMES = {
 }
 _MODEL = ("P", "R", "states", "actions", "terminals")
 _HELPER_NAMES = r"\b(plot|test|eval|evaluate|play|show|print|render|compare|visuali[sz]e|demo|watch)\b"
-UPDATE_NAMES = r"(update|learn|step|observe|train)(_?(q|v|step))?(_?(table|values?|function))?"
-_SOLVE_NAMES = r"solve|run|train|fit|plan|learn|iterate|optimi[sz]e"
+_SOLVE_NAMES = r"(solve|run|train|fit|plan|learn|iterate|optimi[sz]e|execute)(_?(mdp|agent))?"
 
 
 def _words(name: str) -> str:
@@ -62,6 +64,7 @@ class Candidate:
     missing: dict[str, None] = field(default_factory=dict)
     options: Mapping[str, object] = field(default_factory=dict)
     constants: Collection[str | None] = ()  # the roles of those in its file
+    numbers: Collection[float] = ()  # those that are written in its file
     suits_our_worlds: bool = False  # once this is known, a crash is the code's own fault
 
     @cached_property
@@ -94,19 +97,35 @@ class Candidate:
             return chosen[0]
         return offered if self.takes(role) else None
 
+    def confirm_gamma(self, used: float, offered: float) -> None:
+        """A discount of its own will do if the file shows that it is the one that was meant."""
+        is_meant = used < 1 and used in self.numbers
+        if self.setting("gamma", offered) is None and used != offered and not is_meant:
+            raise Untestable(
+                f"γ cannot be set, as no parameter is called `gamma`. It acts as if γ = {used:g}."
+            )
+
     def loaded(self, offers: Mapping[str, Any]) -> Any:
         """Constants inside its definitions change only for settings that it has no parameter for."""
-        outer = {role: offers[role] for role in (*SETTINGS, *_MODEL, "env") if role in offers}
+        outer = {role: offers[role] for role in (*SETTINGS, *_MODEL, "env", "max_steps") if role in offers}
+        self.missing.clear()  # of what it lacked when it was loaded with no env
+        outer["config"] = Config(offers, self.options)
         outer |= {role: value for name, value in self.options.items() if (role := role_of(name))}
         return self.load(outer, {role: value for role, value in outer.items() if not self.takes(role)})
 
-    def call(self, offers: Mapping[str, Any]) -> Any:
-        """Call the function, or make an instance of the class and call its loop if it has one."""
+    def call(self, offers: Mapping[str, Any], again: Callable[[], bool] = lambda: False) -> Any:
+        """Call the function, or make an instance of the class and call its loop if it has one.
+
+        The function or the loop is called for as long as `again()` is true.
+        """
         code = self.loaded(offers)
-        result = code(**arguments_for(code, offers, self.options), **self._for_keywords(code, offers))
+        run = partial(code, **arguments_for(code, offers, self.options), **self._for_keywords(code, offers))
         if self.attribute:
-            loop = getattr(result, self.attribute)
-            result = loop(**arguments_for(loop, offers, self.options))
+            loop = getattr(run(), self.attribute)
+            run = partial(loop, **arguments_for(loop, offers, self.options))
+        result = run()
+        while again():
+            run()
         return list(result)[-1] if inspect.isgenerator(result) else result
 
     def _for_keywords(self, code: Any, offers: Mapping[str, Any]) -> dict[str, Any]:
@@ -131,11 +150,13 @@ def candidates_in(source: Source, only: str = "") -> Iterator[Candidate]:
     for name, statement in source.definitions.items():
         if not _is_only_a_base(source, name):
             yield from _defined_by(source, statement, name, is_chosen=False)
-    for statement in source.statements:
-        if isinstance(statement.node, ast.For | ast.While) and steps_an_env(statement.node):
-            missing: dict[str, None] = {}
-            script = partial(_script, source, statement, missing)
-            yield Candidate(f"the loop at line {statement.node.lineno}", LOOP, None, script, missing=missing)
+    loops = [each for each in source.statements if isinstance(each.node, ast.For | ast.While)]
+    scripts: list[tuple[Statement, str | None]] = [(loop, None) for loop in loops if source.trains(loop)]
+    scripts += [(loop, method) for loop in loops if (method := _unnamed_planner(source, loop))][:1]
+    for loop, method in scripts:
+        missing: dict[str, None] = {}
+        script = partial(_script, source, loop, missing)
+        yield Candidate(f"the loop at line {loop.node.lineno}", LOOP, method, script, missing=missing)
 
 
 def _is_only_a_base(source: Source, name: str) -> bool:
@@ -155,8 +176,7 @@ def _defined_by(source: Source, statement: Statement, name: str, is_chosen: bool
     load, named = partial(_load, source, statement, name, missing), method_named(name)
     if isinstance(statement.node, ast.FunctionDef):
         trains = source.trains(statement)
-        if named is None and not trains and _is_a_whole_planner(source, statement):
-            named = "policy-iteration" if "polic" in name.casefold() else "value-iteration"
+        named = named or _unnamed_planner(source, statement)
         # TD's own name may say "evaluate".
         is_helper = re.search(_HELPER_NAMES, _words(name)) and named != "td"
         if is_chosen or ((trains or named in PLANNERS) and not is_helper):
@@ -198,31 +218,18 @@ def candidates_of(code: Any, name: str, loops: list[str] | None = None) -> Itera
             is_learner = method in (loops or ()) and not re.search(_HELPER_NAMES, _words(method))
             if planner in PLANNERS or is_learner:
                 yield found(LOOP, method_named(method) or named, attribute=method)
-        for method in methods:
-            is_update = re.fullmatch(UPDATE_NAMES, method, re.IGNORECASE)
-            if is_update and len(parameters_of(getattr(code, method))) > 3:
-                yield found(STEPWISE, named)
-                break
+        if updating_method(code):
+            yield found(STEPWISE, named)
 
 
-def _is_a_whole_planner(source: Source, function: Statement) -> bool:
-    """Whether it is one by another name, such as `policy_improvement(env)`, where none has a usual name.
-
-    It starts from a model alone, repeats something, and takes the best of the model's actions.
-    """
-    if any(method_named(name) in PLANNERS for name in source.definitions):
-        return False
-    signature: Any = function.node.args  # type: ignore[attr-defined]
-    needed = {role_of(each.arg) for each in signature.args[: len(signature.args) - len(signature.defaults)]}
-    nodes = [node for each in source.reached_from(function) for node in ast.walk(each.node)]
-    names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
-    repeats = any(isinstance(node, ast.While) for node in ast.walk(function.node))
-    return (
-        repeats
-        and "P" in names
-        and bool(names & {"max", "argmax"})
-        and needed.isdisjoint({None, "V", "Q", "policy"})
-    )
+def _unnamed_planner(source: Source, statement: Statement) -> str | None:
+    """The method of a function or a loop that plans, in a file where none has a planner's usual name."""
+    has_a_named_one = any(method_named(name) in PLANNERS for name in source.definitions)
+    if has_a_named_one or source.trains(statement) or not plans(source, statement):
+        return None
+    words = _words(" ".join([source.path.stem, *statement.writes, *statement.reads]))
+    is_policy_iteration = re.search("policy (iter|eval|improv|stable)", words) and "value iter" not in words
+    return "policy-iteration" if is_policy_iteration else "value-iteration"
 
 
 def _loops_in(source: Source, statement: Statement) -> list[str]:
@@ -234,27 +241,37 @@ def _loops_in(source: Source, statement: Statement) -> list[str]:
     return [name for name in calls if calls[name] & set(loops) and name != "__init__"] + loops
 
 
+def _names_for(source: Source, statement: Statement, loader: Loader, is_run: bool) -> dict[str, Any]:
+    """The globals that it needs. A planner that reads its model from them finds the checker's there."""
+    needed, offers = source.needed_by(statement), loader.outer
+    reads = {each for reached in source.reached_from(statement) for each in reached.reads}
+    model = {
+        each: offers[role]
+        for each in reads - source.definitions.keys() - (set() if is_run else statement.writes)
+        if (role := role_of(each)) in _MODEL and role in offers
+    }
+    if "P" in map(role_of, model):  # and so for what it is sized by, as in `n = len(states)`
+        others = (
+            {name for each in needed for name in each.reads} - statement.writes - source.definitions.keys()
+        )
+        model |= {each: offers[role] for each in others if (role := role_of(each)) in ("states", "actions")}
+    else:
+        model = {}
+    setup = [each for each in needed if not each.writes & model.keys() and (is_run or each is not statement)]
+    return loader.run(source, setup, model)
+
+
 def _load(
     source: Source, statement: Statement, name: str, missing: dict[str, None], outer: Any, inner: Any
 ) -> Any:
-    """A planner that reads its model from global variables finds the checker's model in them."""
-    reads = {each for reached in source.reached_from(statement) for each in reached.reads}
-    model = {
-        each: outer[role]
-        for each in reads - source.definitions.keys()
-        if (role := role_of(each)) in _MODEL and role in outer
-    }
-    model = model if "P" in map(role_of, model) else {}
-    setup = [each for each in source.needed_by(statement) if not each.writes & model.keys()]
-    return Loader(outer, inner, missing).run(source, setup, model).get(name)
+    return _names_for(source, statement, Loader(outer, inner, missing), is_run=True).get(name)
 
 
 def _script(
     source: Source, loop: Statement, missing: dict[str, None], outer: Any, inner: Any
 ) -> Callable[[], None]:
-    setup = [statement for statement in source.needed_by(loop) if statement is not loop]
-    names = Loader(outer, inner, missing).run(source, setup)
-    return lambda: exec(loop.adjustable_code, names)
+    names = _names_for(source, loop, Loader(outer, inner, missing), is_run=False)
+    return FunctionType(loop.adjustable_code, names)
 
 
 def _whole_file(source: Source, wanted: Statement, name: str) -> Callable[..., Any]:

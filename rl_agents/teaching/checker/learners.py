@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import math
 import random
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from rl_agents.teaching.checker import class_loops
 from rl_agents.teaching.checker.finding import BERKELEY, LOOP, PLAIN, STEPWISE, Candidate
 from rl_agents.teaching.checker.recording import APIS, EACH_STEP, GYMNASIUM, OLD_GYM, Recorder, Stop
 from rl_agents.teaching.checker.report import Untestable, Wrong
+from rl_agents.teaching.checker.step_methods import acting_method, step_parts, updating_method
 from rl_agents.teaching.checker.tables import (
     TABLE_NAME,
     as_table,
@@ -29,6 +31,7 @@ from rl_agents.teaching.checker.worlds import (
     N_STATES,
     Values,
     World,
+    is_for_a_name,
     scripted_world,
 )
 
@@ -63,9 +66,7 @@ class StudentLearner:
     def can_act(self) -> bool:
         """Whether it chooses its own actions."""
         code = self.candidate.code
-        return self.form == LOOP or bool(
-            hasattr(code, "act") if self.form == PLAIN else class_loops.acting_method(code)
-        )
+        return self.form == LOOP or bool(hasattr(code, "act") if self.form == PLAIN else acting_method(code))
 
     def train(
         self, world: World, episodes: int, seed: int = 0, is_long: bool = False, **settings: float
@@ -84,18 +85,23 @@ class StudentLearner:
             return
         apis = APIS
         if self.form == STEPWISE:
-            apis = [GYMNASIUM if class_loops.is_told_of_time_limits(self.candidate.code) else OLD_GYM]
+            is_told = "truncated" in step_parts(updating_method(self.candidate.code)).values()
+            apis = [(GYMNASIUM if is_told else OLD_GYM)._replace(has_cells=each) for each in (False, True)]
         failures: list[tuple[int, bool, int, BaseException, Recorder]] = []
+        has_run = False
         for self.api in apis:
             env = self._recorder(self.scripted, 8, seed=0)
             try:
                 self._run(env, {})
             except (Exception, SystemExit) as error:
+                if is_for_a_name(error):
+                    raise
                 failures.append((env.n_steps, "unpack" not in str(error), -len(failures), error, env))
                 continue
-            self.variable = _likeliest_table(env)
-            break
-        else:
+            self.variable, has_run = _likeliest_table(env), True
+            if self.variable or not env.n_steps:
+                break
+        if not has_run:
             *_, furthest, env = max(failures)  # of the runs, which all crashed
             has_a_table = any(TABLE_NAME.search(name.split(".")[-1]) for name in env.table or ())
             if has_a_table and isinstance(furthest, IndexError) and not self.candidate.missing:
@@ -119,6 +125,8 @@ class StudentLearner:
     def _run(self, env: Recorder, settings: dict[str, float]) -> None:
         offers = _offers(env) | settings
         offers["min_epsilon"] = offers["epsilon"]
+        if self.method == "td":
+            offers["policy"] = _AnyPolicy()
         with suppress(Stop):
             if self.form == PLAIN:
                 class_loops.train_plain(self.candidate, env, offers, is_td=self.method == "td")
@@ -133,8 +141,10 @@ class StudentLearner:
 
     def _own_loop(self, env: Recorder, offers: dict[str, Any]) -> None:
         env.read = lambda: self._table_among(env, callers_variables(inspect.currentframe()))
+        calls = itertools.count(1)
         try:
-            self.candidate.call(offers)
+            # Code that runs one episode is called for each.
+            self.candidate.call(offers, again=lambda: env.n_resets == env.n_starts == next(calls))
         except Exception:
             # Where the number of episodes is fixed in the code, it may finish early and then fail to plot.
             if env.n_episodes < 30 or not env.has_ended:
@@ -178,7 +188,6 @@ def _offers(env: Recorder) -> dict[str, Any]:
         "epsilon": EPSILON,
         "episodes": episodes,
         "iterations": 100 * episodes,
-        "max_steps": 20_000,  # for an episode, or for the whole run
         "decay": 0.999,
         "start_value": 0.0,
         "n_features": N_FEATURES,
@@ -186,7 +195,6 @@ def _offers(env: Recorder) -> dict[str, Any]:
         "V": np.zeros(N_STATES),
         "weights": np.zeros(N_FEATURES),
         "features": lambda state, action: env.world.features[state, action].copy(),
-        "policy": _AnyPolicy(),
         "rng": np.random.default_rng(random.getrandbits(32)),
         "seed": random.getrandbits(16),
         "explore": True,

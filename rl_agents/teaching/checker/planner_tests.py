@@ -27,9 +27,9 @@ from rl_agents.teaching.checker.backups import (
 from rl_agents.teaching.checker.finding import BERKELEY, LOOP, PLAIN
 from rl_agents.teaching.checker.learners import GAMMA
 from rl_agents.teaching.checker.matching import Slips, simplest_explanation
-from rl_agents.teaching.checker.planners import LIVE, Plan, StudentPlanner
+from rl_agents.teaching.checker.planners import LAYOUTS, LIVE, Plan, StudentPlanner
 from rl_agents.teaching.checker.report import NotRun, Untestable, Wrong
-from rl_agents.teaching.checker.worlds import N_STATES, random_model, real_world
+from rl_agents.teaching.checker.worlds import N_STATES, is_for_a_name, random_model, real_world
 from rl_agents.teaching.slips import SLIPS, Model, Slip, action_values, backed_up
 
 _USUAL_GAMMAS = (GAMMA, 0.9, 0.99, 0.95, 1, 0.999, 0.98, 0.85, 0.75, 0.7, 0.6, 0.5)
@@ -90,19 +90,22 @@ class PlannerTests:
 
     def _model(self, topic: str) -> Model:
         listing, rewards = self.planner.layout
-        repeats = topic == "whole" and " " in listing and self.form != BERKELEY
+        repeats = topic == "whole" and "done" in listing and self.form != BERKELEY
         seed = list(_WORLDS).index(topic)
-        return random_model(seed, **_WORLDS[topic], rewards_by_state=rewards == "s", repeats_outcomes=repeats)
+        return random_model(seed, **_WORLDS[topic], reward_axes=rewards, repeats_outcomes=repeats)
 
     def _runs(self) -> None:
         """Find the layout of P and R that the code is written for, and then its own γ if it has one."""
-        errors, tried = [], []
+        errors: list[BaseException] = []
+        tried: list[tuple[bool, tuple[str, str]]] = []
         given = self.planner.candidate.setting("gamma", GAMMA) if self.form == LOOP else GAMMA
         for layout in self.planner.layouts:
             self.planner.layout = layout
             try:
                 plan = self.planner.solve(model := self._model("whole"))
             except (Exception, SystemExit) as error:
+                if not tried and (is_for_a_name(error) or self.planner.ignores_the_layout):
+                    raise
                 errors.append(error)
                 continue
             right = [
@@ -111,9 +114,9 @@ class PlannerTests:
             self.gamma = right[0] if right else given or GAMMA
             if self.gamma == 1 and not given and self.planner.candidate.has_constant("gamma"):
                 self.gamma = GAMMA  # it was offered one, and so this is γ left out
-            if right or " " in layout[0]:  # a list of outcomes cannot be mistaken for anything else
-                break
-            # Arrays broadcast, so code may run in a layout that is not its own.
+            if right or layout[0] == LAYOUTS[0][0]:
+                break  # Gymnasium's own is taken at its word
+            # Arrays broadcast and numbers can change places, so code may run in a layout not its own.
             is_known = any(is_settled(model, plan, self.gamma, slip) for slip in SLIPS["value-iteration"])
             tried.append((is_known, layout))
         else:
@@ -228,14 +231,8 @@ class PlannerTests:
             is_named = topic == "legal" and self.slips is not None and not self._misfits(over_all)
             if is_named or all(slip in IN_PLACE for slip in slips):
                 raise misfits[0].wrong(self.gamma, "max-over-illegal" if is_named else None)
-        if (
-            topic == "discount"
-            and self.form == LOOP
-            and self.gamma != (self.planner.candidate.setting("gamma", GAMMA) or GAMMA)
-        ):
-            raise Untestable(
-                f"γ cannot be set, as no parameter is called `gamma`. It acts as if γ = {self.gamma:g}."
-            )
+        if topic == "discount" and self.form == LOOP:
+            self.planner.candidate.confirm_gamma(self.gamma, GAMMA)
 
     def _misfits(self, slips: Slips) -> list[Backup]:
         return [backup for backup in self.backups if not backup.fits(slips, self.gamma)]
@@ -298,9 +295,7 @@ class PlannerTests:
         # The goal pays 100, so that a loose threshold does no harm.
         lake = real_world("FrozenLake-v1").P.values()
         model = [{a: [(p, n, 100 * r, ends) for p, n, r, ends in row[a]] for a in row} for row in lake]
-        if (
-            self.planner.layout[1] == "s"
-        ):  # where a reward belongs to a state, it is for being next to the goal
+        if self.planner.layout[1] == "s":  # a reward that belongs to a state is for being next to the goal
             model = [
                 {a: [(p, n, 100 * (s == 14), ends) for p, n, _, ends in row[a]] for a in row}
                 for s, row in enumerate(model)

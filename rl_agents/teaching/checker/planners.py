@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import permutations
 from types import FrameType, SimpleNamespace
 from typing import Any
 
@@ -15,8 +16,9 @@ from rl_agents.custom.planner import PlainMDP, swept
 from rl_agents.teaching.checker import berkeley
 from rl_agents.teaching.checker.finding import BERKELEY, PLAIN, Candidate
 from rl_agents.teaching.checker.learners import GAMMA, seed_everything
+from rl_agents.teaching.checker.recording import Stop
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import role_of
+from rl_agents.teaching.checker.roles import guessed, role_of
 from rl_agents.teaching.checker.tables import TABLE_NAME, as_table, is_students, with_attributes
 from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, N_STATES, TERMINALS, GridLike
 from rl_agents.teaching.slips import Model
@@ -27,13 +29,12 @@ _ENOUGH_SWEEPS, _ENOUGH_ROUNDS = 60, 20
 LAYOUTS = (
     ("p n r done", "sa"),
     ("p n r done", "san"),
-    *(("san", axes) for axes in ("sa", "san", "s")),
-    *(("asn", axes) for axes in ("sa", "asn", "as", "s")),
-    ("sna", "sa"),
-    ("p n r", "sa"),
-    ("p n", "sa"),
-    ("p n", "s"),
-    ("n p", "sa"),
+    *(("san", axes) for axes in ("sa", "san", "s", "n")),
+    *(("asn", axes) for axes in ("sa", "asn", "as", "san", "s", "n")),
+    *(("sna", axes) for axes in ("sa", "sna", "s", "n")),
+    *((listing, axes) for listing in ("p n", "n p", "p by n") for axes in ("sa", "san", "s", "n")),
+    *((" ".join(order), "sa") for order in permutations("pnr")),
+    *((" ".join([*order, "done"]), "sa") for order in list(permutations("pnr"))[1:]),
     ("r p by n", "sa"),  # an array with a row for each next state
 )
 
@@ -48,6 +49,11 @@ class Plan:
 
 class _Outcomes(dict[int, Any]):
     """P[state][action], which is P(state, action) too. P(state, action, next_state) is a probability."""
+
+    def __missing__(self, key: Any) -> Any:
+        if not isinstance(key, tuple):
+            raise KeyError(key)
+        return self(*key)
 
     def __call__(self, state: int, action: int, next_state: int | None = None) -> Any:
         outcomes = self[state][action]
@@ -73,8 +79,14 @@ class ModelEnv(GridLike):
                 for p, next_state, reward, _ in outcomes:
                     chances[state, action, next_state] += p
                     rewards[state, action, next_state] = reward
+        if reward_axes == "n":  # or a terminal state would pay for staying there
+            chances[list(TERMINALS)] = 0
+            model = [{a: [] for a in row} if s in TERMINALS else row for s, row in enumerate(model)]
+            self.outcomes = model
         if listing == "r p by n":
             P: Any = _Outcomes(enumerate(np.stack([rewards, chances], axis=-1)))
+        elif listing == "p by n":
+            P = _Outcomes({s: {a: self.get_next_states(s, a) for a in row} for s, row in enumerate(model)})
         elif " " in listing:
             places = [["p", "n", "r", "done"].index(part) for part in listing.split()]
             P = _Outcomes()
@@ -84,13 +96,19 @@ class ModelEnv(GridLike):
             P = np.einsum(f"san->{listing}", chances).copy()
         if reward_axes == "s":
             R = np.array([next(iter(row.values()))[0][2] for row in model])
+        elif reward_axes == "n":
+            R = (chances * rewards).sum(axis=(0, 1)) / np.maximum(chances.sum(axis=(0, 1)), 1e-9)
         else:
             R = np.einsum(f"san->{reward_axes}", rewards if "n" in reward_axes else chances * rewards).copy()
         self.parts |= {"P": P, "R": R.view(_Rewards), "gamma": GAMMA}
-        self.MDP = self.model = P
+        self.parts |= {"next_states": self.get_next_states, "probability": self.get_transition_prob}
+        self.parts |= {"reward": self.get_reward}
 
     def reset(self, *arguments: object, **keywords: object) -> Any:
         return 0, {}
+
+    def step(self, action: Any) -> Any:
+        raise Stop  # it has finished planning, and is trying its policy out
 
     # A parameter that is called `mdp` may be P itself.
     def __getitem__(self, state: int) -> Any:
@@ -116,8 +134,6 @@ class ModelEnv(GridLike):
         for p, next_state, _, _ in self.outcomes[state][action]:
             chances[next_state] = chances.get(next_state, 0) + p
         return chances
-
-    successor_states = get_next_states
 
     def get_transition_prob(self, state: int, action: int, next_state: int) -> float:
         return self.get_next_states(state, action).get(next_state, 0.0)
@@ -156,6 +172,7 @@ class StudentPlanner:
     def __init__(self, candidate: Candidate, method: str) -> None:
         self.candidate, self.method, self.form = candidate, method, candidate.form
         self.layout = LAYOUTS[0]
+        self.env: ModelEnv | None = None  # the last that it was given
 
     @property
     def layouts(self) -> Sequence[tuple[str, str]]:
@@ -164,10 +181,16 @@ class StudentPlanner:
             return [LAYOUTS[0], (LAYOUTS[0][0], "s")][: 1 + (self.form == BERKELEY)]
         return (*LAYOUTS[2:], *LAYOUTS[:2]) if "R" in map(role_of, self.candidate.parameters) else LAYOUTS
 
+    @property
+    def ignores_the_layout(self) -> bool:
+        """Whether it was run on a guess and never reached P or R, so that no other layout would help."""
+        names = [*vars(self.env), *self.candidate.parameters]
+        return bool(guessed) and {"P", "R"}.isdisjoint(map(role_of, names))
+
     def solve(self, model: Model, **settings: float) -> Plan:
         """Run it until it is done. `settings` may replace `iterations` and `theta`."""
         seed_everything(0)
-        env = ModelEnv(model, self.layout)
+        env = self.env = ModelEnv(model, self.layout)
         is_rounds = self.method == "policy-iteration" and self.form == BERKELEY
         offers = _offers(env) | {"iterations": _ENOUGH_ROUNDS if is_rounds else _ENOUGH_SWEEPS} | settings
         if self.form == PLAIN:
@@ -205,7 +228,7 @@ class StudentPlanner:
     def _function(self, offers: dict[str, Any]) -> Plan:
         """The answer is what it returns or, failing that, what its variables hold at the end."""
         frames: list[FrameType] = []
-        name = self.candidate.attribute or self.candidate.code.__name__
+        name, result = self.candidate.attribute or self.candidate.code.__name__, None
 
         def keep_frame(frame: FrameType, event: str, argument: object) -> None:
             if event == "call" and frame.f_code.co_name == name and is_students(frame):
@@ -214,13 +237,13 @@ class StudentPlanner:
 
         sys.setprofile(keep_frame)
         try:
-            result = self.candidate.call(offers)
+            with suppress(Stop):
+                result = self.candidate.call(offers)
         finally:
             sys.setprofile(None)
         returned = list(_parts(result))
-        variables = [
-            each for frame in frames for each in with_attributes(frame.f_locals.items(), "", depth=1)
-        ]
+        scopes = [frame.f_locals for frame in frames] + [frame.f_globals for frame in frames if not returned]
+        variables = [each for scope in scopes[::-1] for each in with_attributes(scope.items(), "", depth=1)]
         policies = [value for name, value in variables if role_of(name.split(".")[-1]) == "policy"]
         # Values that are all 0 look like a policy too, so any other is preferred.
         policy = max(
@@ -244,7 +267,9 @@ def _offers(env: ModelEnv) -> dict[str, Any]:
         **dict.fromkeys(("theta", "epsilon", "delta"), 1e-6),
         **env.parts,
         "V": np.zeros(N_STATES),
+        "Q": np.zeros((N_STATES, N_ACTIONS)),
         "policy": np.zeros(N_STATES, int),
+        "policy_table": np.full((N_STATES, N_ACTIONS), 1 / N_ACTIONS),
         "rng": np.random.default_rng(0),
         "seed": 0,
         "show": False,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.teaching.checker.worlds import GridLike, World
+from rl_agents.teaching.checker.worlds import TERMINALS, GridLike, World
 
 
 class Api(NamedTuple):
@@ -19,6 +19,7 @@ class Api(NamedTuple):
     step_length: int
     reset_has_info: bool
     has_cells: bool = False
+    is_reward_first: bool = False
 
 
 GYMNASIUM, OLD_GYM = Api(5, True), Api(4, False)
@@ -26,7 +27,7 @@ APIS = [
     Api(step_length, reset_has_info, has_cells)
     for has_cells in (False, True)
     for step_length, reset_has_info in ((5, True), (4, False), (5, False), (4, True), (3, False))
-]
+] + [Api(3, False, has_cells, is_reward_first=True) for has_cells in (False, True)]
 
 
 EACH_STEP = 0
@@ -68,8 +69,9 @@ class Recorder(GridLike):
         self.idle_steps: list[Step] = []
         self.illegal: tuple[int, object] | None = None  # the first state and action that was not legal
         self.stepped_past_end = False
-        self.n_episodes = self.n_steps = self._n_starts = self._length = 0
-        self.s = self.state = world.starts[0]
+        self.n_episodes = self.n_steps = self.n_resets = self.n_starts = self._length = 0
+        self.s = world.starts[0]
+        self.parts |= {"current_state": self._observation, "goal": self._as_observed(TERMINALS[-1])}
         self._rng = random.Random(random.getrandbits(32))
         self._unread: list[Step] = []
         self._last: Step | None = None
@@ -79,9 +81,17 @@ class Recorder(GridLike):
         """Whether the last step ended its episode."""
         return self._last is not None and (self._last.terminated or self._last.truncated)
 
+    @property
+    def state(self) -> int | tuple[int, int]:
+        """Where the learner is."""
+        return self._observation()
+
+    current_state = state
+
     def reset(self, *arguments: object, **keywords: object) -> Any:
-        self.s = self.state = self._rng.choice(self.world.starts)
+        self.s = self._rng.choice(self.world.starts)
         self._last, self._length = None, 0
+        self.n_resets += 1
         return (self._observation(), self._info()) if self.api.reset_has_info else self._observation()
 
     def step(self, action: Any) -> Any:
@@ -91,15 +101,15 @@ class Recorder(GridLike):
         if (
             must_stop
             or self.read_every == EACH_STEP
-            or (last is None and self._n_starts % self.read_every == 0)
+            or (last is None and self.n_starts % self.read_every == 0)
         ):
             self._read_table()
         if must_stop or (last is None and self.n_episodes >= self.episodes):
             raise Stop
-        self.n_steps, self._length, self._n_starts = (
+        self.n_steps, self._length, self.n_starts = (
             self.n_steps + 1,
             self._length + 1,
-            self._n_starts + (not last),
+            self.n_starts + (not last),
         )
 
         action = self.legal_form_of(action)
@@ -111,9 +121,11 @@ class Recorder(GridLike):
             self.s, action, reward, next_state, terminated, truncated, self.table, previous=last
         )
         self._unread.append(self._last)
-        self.s = self.state = next_state
+        self.s = next_state
         if self.api.step_length == 5:
             return self._observation(), reward, terminated, truncated, self._info()
+        if self.api.is_reward_first:
+            return reward, self._observation(), terminated
         return (self._observation(), reward, terminated, self._info())[: self.api.step_length]
 
     def legal_form_of(self, action: Any) -> int:
@@ -128,7 +140,10 @@ class Recorder(GridLike):
         return legal[0]
 
     def _observation(self) -> int | tuple[int, int]:
-        return divmod(self.s, self.ncol) if self.api.has_cells else self.s
+        return self._as_observed(self.s)
+
+    def _as_observed(self, state: int) -> int | tuple[int, int]:
+        return divmod(state, self.ncol) if self.api.has_cells else state
 
     def _info(self) -> dict[str, object]:
         return {"action_mask": np.ones(self.nA, np.int8), "prob": 1.0}

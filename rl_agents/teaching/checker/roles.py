@@ -32,8 +32,8 @@ _ROLES = {
     "n_actions": f"na|(n|nb|no|num|number)(of)?actions?|action{_SIZE}",
     "n_features": f"(n|num)(features?|weights)|feature{_SIZE}|dim|d",
     "env": ".*env|environment|mdp|(grid)?world|problem|game|model",
-    "P": "p|t|trans(itions?)?(probs?|probabilit(y|ies)|matrix|model|table)?|dynamics",
-    "R": "r|rewards?(matrix|table)?",
+    "P": "p|t|(state)?trans(itions?)?(probs?|probabilit(y|ies)|matrix|model|table)?|dynamics",
+    "R": "r|rewards?(matrix|model|table)?",
     "states": "s|(all)?states|statespace|statelist",
     "actions": "a|(all|legal|valid|possible|available|applicable)*actions|actionlist",
     "action_space": "actionspace",
@@ -44,12 +44,15 @@ _ROLES = {
     "V": "(init|initial)?(v|values?)(table|function|init|0)?",
     "weights": "w|weights",
     "features": "phi|φ|feat(ures?)?(fn|func|function|extractor|map|vector)?|featuriz?er?|extractor",
-    "policy": "(init|initial|target)?(policy|pi|π)(fn|func)?",
+    "policy": "(init|initial|target|best|optimal)?(policy|pi|π)(fn|func)?",
     "config": "conf|config|cfg|args|(hyper)?param(eter)?s|options|settings",
+    "is_terminal": "is(terminal|done|end|goal)(state)?",
+    "random_action": "(sample|random)(action)?",
     "rng": "rng",
     "seed": "(random)?seed",
     "explore": "explore|(is)?train(ing)?",
     "show": "(is|do)?(verbose|render|plot|show|display|debug|log|save|print)(ing)?",
+    "nothing": "(render|plot|show|draw|print|display|visuali).*",
 }
 # These are settings, which replace a default. All else is passed only where there is no default.
 SETTINGS = (
@@ -66,9 +69,25 @@ SETTINGS = (
 _ALWAYS_PASSED = (*SETTINGS, "n_features", "env", "P", "features", "explore", "show")
 
 
-@cache
+# The roles that are being tried for unusual names, and the names that were asked for in vain, each with
+# the roles that it could have. See `guessing`.
+guessed: dict[str, str] = {}
+unknown: dict[str, list[str]] = {}
+# What a parameter could be. There is at most one of each of the first kind.
+_MAIN_ROLES = ("env", "P", "R", "gamma", "alpha", "epsilon", "episodes", "theta")
+_OTHER_ROLES = (
+    *("max_steps", "show", "decay", "n_states", "n_actions", "actions", "states", "terminals"),
+    *("Q", "V", "policy", "policy_table", "nothing"),
+)
+
+
 def role_of(name: str) -> str | None:
-    """What a parameter or a variable of this name is usually for."""
+    """What a parameter or a variable of this name is for."""
+    return guessed.get(name) or _usual_role(name)
+
+
+@cache
+def _usual_role(name: str) -> str | None:
     letters = name.casefold().replace("_", "").removeprefix("get")
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, letters)), None)
 
@@ -82,7 +101,7 @@ def parameters_of(code: Callable[..., object]) -> dict[str, inspect.Parameter]:
     }
 
 
-class _Config:
+class Config:
     """The offers, for code that takes its settings as `config["alpha"]` or `args.alpha`."""
 
     def __init__(self, offers: Mapping[str, Any], options: Mapping[str, object]) -> None:
@@ -93,6 +112,7 @@ class _Config:
 
     def __getitem__(self, name: str) -> object:
         if (value := self.get(name)) is None:
+            unknown[name] = [role for role in (*_OTHER_ROLES, *_MAIN_ROLES) if role in self._offers]
             raise AttributeError(f"It needs the setting {name!r}. Pass it with --set {name}=VALUE.")
         return value
 
@@ -107,6 +127,12 @@ def arguments_for(
     for name, parameter in parameters_of(code).items():
         role, is_needed = role_of(name) or "", parameter.default is parameter.empty
         kind = Real | None if role in SETTINGS else bool if role in ("explore", "show") else object
+        # One letter may stand for several things, and a policy may be a list of actions or a table.
+        is_unsure = role not in (*offers, "config") or len(name) == 1 or role in ("policy", "nothing")
+        if is_needed and is_unsure and name not in options:
+            taken = {role_of(other) for other in parameters_of(code) if len(other) > 1 or other in guessed}
+            free = [each for each in _MAIN_ROLES if each not in taken]
+            unknown[name] = [each for each in (*free, *_OTHER_ROLES) if each in offers]
         if name in options:
             arguments[name] = options[name]
         elif role in offers and (
@@ -114,7 +140,7 @@ def arguments_for(
         ):
             arguments[name] = offers[role]
         elif is_needed and role == "config":
-            arguments[name] = _Config(offers, options)
+            arguments[name] = Config(offers, options)
         elif is_needed:
             raise Untestable(
                 f"{code.__name__} needs {name!r}. Give it a default, or pass it with --set {name}=VALUE."

@@ -10,24 +10,22 @@ import __future__
 import ast
 import json
 import linecache
-import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
-from typing import Any
 
-from rl_agents.teaching.checker.roles import SETTINGS, role_of
+from rl_agents.teaching.checker.roles import role_of
+from rl_agents.teaching.checker.settings import Settings, name_of
 
 Definition = ast.FunctionDef | ast.ClassDef
 _NOTEBOOK_COMMAND = re.compile(r"^([ \t]*)[%!].*")
 _OLD_PRINT = re.compile(r"^([ \t]*)print[ \t\"'].*")
-# `iterations = 0` starts a counter, and `iterations = 1000` is a setting.
-_SETTING_RANGES = {"episodes": (10, math.inf), "iterations": (10, math.inf), "theta": (1e-300, 0.5)}
+_FILLING_METHODS = ("append", "extend", "fill", "setdefault")
 
 
 @dataclass(eq=False)
@@ -37,6 +35,7 @@ class Statement:
     node: ast.stmt
     filename: str
     is_guarded: bool = False  # under `if __name__ == "__main__":`
+    env_names: Collection[str] = ()  # those that its file uses as an env
 
     @cached_property
     def reads(self) -> set[str]:
@@ -56,6 +55,8 @@ class Statement:
                 while isinstance(node, ast.Attribute | ast.Subscript):
                     node = node.value
                 names.add(getattr(node, "id", ""))
+            elif isinstance(node, ast.Attribute) and node.attr in _FILLING_METHODS:
+                names |= _global_names(node)
         return names
 
     @cached_property
@@ -66,7 +67,7 @@ class Statement:
     @cached_property
     def adjustable_code(self) -> CodeType:
         """With each constant that is named as a setting looked up through `__setting__`."""
-        return self._compiled(_Settings().visit(deepcopy(self.node)))
+        return self._compiled(Settings(self.env_names).visit(deepcopy(self.node)))
 
     def _compiled(self, node: ast.stmt) -> CodeType:
         module = ast.fix_missing_locations(ast.Module([node], []))
@@ -90,6 +91,10 @@ class Source:
                 self.broken_cells.append(error)
         # As when the file is run, the last definition of a name is the one that counts.
         self.definitions = {s.node.name: s for s in self.statements if isinstance(s.node, Definition)}
+        self._nodes = [node for statement in self.statements for node in ast.walk(statement.node)]
+        env_names = _used_as_envs(self._nodes)
+        for statement in self.statements:
+            statement.env_names = env_names
         self._needs: dict[Statement, list[Statement]] = {}
 
     def _add(self, nodes: list[ast.stmt], filename: str, is_guarded: bool = False) -> None:
@@ -101,10 +106,17 @@ class Source:
 
     @cached_property
     def constants(self) -> set[str | None]:
-        """The roles of the variables that are set to a number, such as "gamma" for `GAMMA = 0.9`."""
-        nodes = (node for statement in self.statements for node in ast.walk(statement.node))
-        assignments = (n for n in nodes if isinstance(n, ast.Assign) and isinstance(n.value, ast.Constant))
-        return {role_of(_name_of(assignment.targets[0])) for assignment in assignments}
+        """The roles of the variables that are imported or set to a number, such as "gamma" for `GAMMA = 0.9`."""
+        assignments = (
+            n for n in self._nodes if isinstance(n, ast.Assign) and isinstance(n.value, ast.Constant)
+        )
+        imported = {role_of(node.name) for node in self._nodes if isinstance(node, ast.alias)}
+        return {role_of(name_of(assignment.targets[0])) for assignment in assignments} | imported
+
+    @cached_property
+    def numbers(self) -> set[float]:
+        """Those with a point that are written in the file."""
+        return {n.value for n in self._nodes if isinstance(n, ast.Constant) and isinstance(n.value, float)}
 
     def reached_from(self, statement: Statement) -> list[Statement]:
         """It, and the functions and classes of the file that it uses, directly or not."""
@@ -165,67 +177,19 @@ def steps_an_env(node: ast.AST) -> bool:
     if not hasattr(node, "steps_an_env"):
         loops = [each for each in ast.walk(node) if isinstance(each, ast.For | ast.While)]
         calls = (each for loop in loops for each in ast.walk(loop) if isinstance(each, ast.Call))
-        vars(node)["steps_an_env"] = any(getattr(call.func, "attr", "") == "step" for call in calls)
+        vars(node)["steps_an_env"] = any(
+            isinstance(call.func, ast.Attribute)
+            and call.func.attr == "step"
+            and name_of(call.func.value) != "self"
+            for call in calls
+        )
     return vars(node)["steps_an_env"]
 
 
-def setting_lookup(outer: Mapping[str, Any], inner: Mapping[str, Any]) -> Callable[..., Any]:
-    """A `__setting__` that gives the `outer` values at the top level, and the `inner` ones in definitions."""
-
-    def setting(role: str, is_inner: bool, own_value: Callable[[], object]) -> Any:
-        values = inner if is_inner else outer
-        return values[role] if role in values else own_value()
-
-    return setting
-
-
-class _Settings(ast.NodeTransformer):
-    """Turns `gamma = 0.9` into `gamma = __setting__("gamma", is_inner, lambda: 0.9)`, and `env = …()` too."""
-
-    is_inner = False
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        was_inner, self.is_inner = self.is_inner, True
-        named = [*node.args.posonlyargs, *node.args.args][-len(node.args.defaults) :]
-        node.args.defaults = list(map(self._looked_up, [each.arg for each in named], node.args.defaults))
-        self.generic_visit(node)
-        self.is_inner = was_inner
-        return node
-
-    def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        node.value = self._assigned(node.targets[0], node.value)
-        return node
-
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
-        node.value = node.value and self._assigned(node.target, node.value)
-        return node
-
-    def _assigned(self, target: ast.expr, value: ast.expr) -> ast.expr:
-        if (
-            isinstance(target, ast.Tuple)
-            and isinstance(value, ast.Tuple)
-            and len(target.elts) == len(value.elts)
-        ):
-            value.elts = list(map(self._assigned, target.elts, value.elts))
-        return self._looked_up(_name_of(target), value)
-
-    def _looked_up(self, name: str, value: ast.expr) -> ast.expr:
-        role, number = role_of(name), getattr(value, "value", None)
-        is_an_env = role == "env" and isinstance(value, ast.Call)
-        least, most = _SETTING_RANGES.get(role or "", (0, math.inf))
-        if not (
-            is_an_env or (role in SETTINGS and isinstance(number, int | float) and least <= number <= most)
-        ):
-            return value
-        call: Any = ast.parse(f"__setting__({role!r}, {self.is_inner}, lambda: 0)", mode="eval").body
-        for node in ast.walk(call):
-            ast.copy_location(node, value)
-        call.args[2].body = value
-        return call
-
-
-def _name_of(target: ast.expr) -> str:
-    return getattr(target, "id", None) or getattr(target, "attr", "")
+def _used_as_envs(nodes: list[ast.AST]) -> set[str]:
+    """The names of what is both reset and stepped, whatever they are."""
+    uses = {(name_of(node.value), node.attr) for node in nodes if isinstance(node, ast.Attribute)}
+    return {name for name, use in uses if use == "step" and (name, "reset") in uses and "agent" not in name}
 
 
 def _global_names(node: ast.AST) -> set[str]:

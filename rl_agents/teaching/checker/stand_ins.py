@@ -13,9 +13,12 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from rl_agents.teaching.checker import berkeley
-from rl_agents.teaching.checker.source import Definition, Source, Statement, setting_lookup
+from rl_agents.teaching.checker.roles import SETTINGS, role_of
+from rl_agents.teaching.checker.settings import setting_lookup
+from rl_agents.teaching.checker.source import Definition, Source, Statement
 
 # They play no part in what is learned, and are slow to import or would open a window.
 _IDLE = {"matplotlib", "pylab", "seaborn", "plotly", "mpl_toolkits", "IPython", "pygame", "tkinter", "turtle"}
@@ -67,6 +70,31 @@ class Placeholder:
         return ()
 
 
+class _MissingModule(Placeholder):
+    """Its settings, as in `from config import GAMMA`, are the checker's."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._settings = settings
+
+    def __getattr__(self, name: str) -> Any:
+        role = role_of(name)
+        if role in (*SETTINGS, "max_steps") and role in self._settings:
+            return self._settings[role]
+        return super().__getattr__(name)
+
+
+class _OldNumPy(ModuleType):
+    """NumPy with the names that it has dropped, which code that follows an older course still uses."""
+
+    float, int, bool, object = float, int, bool, object
+    Inf = Infinity = infty = np.inf
+    NINF, NaN, float_, product = -np.inf, np.nan, np.float64, staticmethod(np.prod)
+
+
+_NUMPY = _OldNumPy("numpy")
+vars(_NUMPY).update(vars(np))
+
+
 class _ProgressBar(Placeholder):
     def __init__(self, iterable: Iterable[Any] = (), *arguments: object, **keywords: object) -> None:
         self.iterable = iterable
@@ -89,7 +117,7 @@ class Loader:
     """
 
     def __init__(self, outer: Mapping[str, Any], inner: Mapping[str, Any], missing: dict[str, None]) -> None:
-        self.setting, self.missing = setting_lookup(outer, inner), missing
+        self.outer, self.setting, self.missing = outer, setting_lookup(outer, inner), missing
         self.neighbours: dict[Path, ModuleType] = {}
         gym = Placeholder(Env=gymnasium.Env, spaces=gymnasium.spaces, __version__=gymnasium.__version__)
         if "env" in outer:
@@ -131,6 +159,8 @@ class Loader:
             top, *parts = name.split(".")
             if is_berkeleys and top in berkeley.MODULES:
                 return berkeley.MODULES[top]
+            if name == "numpy":
+                return _NUMPY
             if top in self.stand_ins:
                 module = self.stand_ins[top]
                 for part in parts if wanted else ():
@@ -144,7 +174,7 @@ class Loader:
             elif module := self._neighbour(source, name, wanted or ()):
                 return module
             self.missing[f"the module {name}"] = None
-            return Placeholder()
+            return _MissingModule(self.outer)
 
         return import_module
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import math
 import re
@@ -17,7 +18,9 @@ import numpy as np
 from rl_agents.teaching.checker.worlds import N_FEATURES, N_STATES, GridLike, Values
 
 _OUR_FOLDER = str(Path(__file__).parent)
-TABLE_NAME = re.compile(r"(?i:^_*(q|v|w|theta)(_|$|[a-z]*(tab|val|func))|value|table|weights)|^Q")
+TABLE_NAME = re.compile(
+    r"(?i:^_*(q|v|u|w|theta)(_|$|[a-z]*(tab|val|func))|value|table|weights|utilit|_[qv]$)|^Q"
+)
 
 
 def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
@@ -31,15 +34,20 @@ def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
         if isinstance(value, Mapping):
             table = np.full((N_STATES, width), math.nan)
             for key, entry in value.items():
+                key = ast.literal_eval(key) if isinstance(key, str) else key  # as in Q[str(state)]
                 key = _numbered(key) if has_cells else key
+                if (key[0] if isinstance(key, tuple) else key) >= N_STATES:
+                    continue  # it has made room for a larger world
                 table[key] = _row(entry, width) if width > 1 and not isinstance(key, tuple) else float(entry)
             if isinstance(value, defaultdict) and _is_zero(value.default_factory):
                 table[np.isnan(table)] = 0
             return table
         if isinstance(value, list) or hasattr(type(value), "shape"):
+            is_larger_grid = has_cells and width > 1 and np.ndim(value) == 3
             table = np.array(value[:N_STATES], dtype=float)
+            table = table[: GridLike.nrow, : GridLike.ncol] if is_larger_grid else table
             return table.reshape(N_STATES, width) if table.size == N_STATES * width else None
-    except (TypeError, ValueError, LookupError):
+    except (TypeError, ValueError, LookupError, SyntaxError):
         pass
     return None
 
@@ -47,7 +55,7 @@ def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
 def _numbered(key: Any) -> int | tuple[int, int]:
     """A cell as a state's number, with the action if the key has one."""
     row, column, *action = (*key[0], *key[1:]) if isinstance(key[0], tuple) else key
-    state = row * GridLike.ncol + column
+    state = row * GridLike.ncol + column if column < GridLike.ncol else N_STATES
     return (state, action[0]) if action else state
 
 

@@ -301,10 +301,7 @@ class UpdateTests:
 
     def _discount(self) -> None:
         self._judge("discount")
-        if self.learner.candidate.setting("gamma", GAMMA) is None and self.gamma != GAMMA:
-            raise Untestable(
-                f"γ cannot be set, as no parameter is called `gamma`. It acts as if γ = {self.gamma:g}."
-            )
+        self.learner.candidate.confirm_gamma(self.gamma, GAMMA)
 
     def _time_limit(self) -> None:
         if self.skips_time_limits:

@@ -7,17 +7,18 @@ has those numbers written into it.
 from __future__ import annotations
 
 import random
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_agents.teaching.checker.roles import role_of
+from rl_agents.teaching.checker.report import Untestable
+from rl_agents.teaching.checker.roles import role_of, unknown
 from rl_agents.teaching.slips import Outcome
 
 N_STATES, N_ACTIONS, N_FEATURES = 16, 4, 5
@@ -30,6 +31,17 @@ FEATURES = np.reshape(
     random.Random(0).choices([-0.5, -0.25, 0, 0.25, 0.5, 0.75], k=N_STATES * N_ACTIONS * N_FEATURES),
     (N_STATES, N_ACTIONS, N_FEATURES),
 )
+
+
+def is_for_a_name(error: BaseException) -> bool:
+    """Whether it is for a parameter or a part of the env that is unknown, and so for any kind of env."""
+    is_a_part = isinstance(error, AttributeError) and isinstance(error.obj, GridLike)
+    return is_a_part or isinstance(error, Untestable)
+
+
+def number_of(state: Any) -> Any:
+    """A state that is (row, column) as its number."""
+    return state[0] * GridLike.ncol + state[1] if isinstance(state, tuple) else state
 
 
 class _Space(gymnasium.spaces.Discrete):
@@ -59,11 +71,27 @@ class _Listing(list[int]):
         return list(self)
 
 
+class _Nothing:
+    """For a part that has no bearing on what is learned, such as `env.render` or a logger."""
+
+    def __call__(self, *arguments: object, **keywords: object) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __deepcopy__(self, memo: object) -> _Nothing:
+        return self
+
+
 class GridLike(gymnasium.Env[int, int]):
     """An env that answers to any usual name for its parts: `nS`, `num_states` and `get_n_states()` alike."""
 
     nrow = ncol = rows = cols = n_rows = n_cols = height = width = size = grid_size = 4
     shape = (4, 4)
+    spec: Any = SimpleNamespace(id="FrozenLake-v1", max_episode_steps=100, reward_threshold=None)
     desc = np.asarray(["SFFF", "FHFH", "FFFH", "HFFG"], dtype="c")
 
     def __init__(self) -> None:
@@ -78,17 +106,21 @@ class GridLike(gymnasium.Env[int, int]):
             "terminals": _Listing(TERMINALS),
             "observation_space": self.observation_space,
             "action_space": self.action_space,
+            "random_action": lambda *state: self.action_space.sample(),
+            "is_terminal": lambda state: number_of(state) in TERMINALS,
+            "max_steps": _Count(20_000),
+            "grid": np.zeros(self.shape),
+            "shape": self.shape,
+            **dict.fromkeys(("nothing", "show", "seed"), _Nothing()),
         }
 
     def __getattr__(self, name: str) -> Any:
-        if re.match(r"render|plot|show|draw|print|display|visuali|seed", name):
-            return self.render
-        if re.fullmatch(r"is_?(terminal|done|end)(_?state)?", name, re.IGNORECASE):
-            return TERMINALS.__contains__
-        role = role_of(name)
-        if role not in vars(self).get("parts", ()):
+        parts, role = vars(self).get("parts", {}), role_of(name)
+        if role not in parts:
+            if not name.startswith("__"):
+                unknown[name] = [each for each in parts if each not in ("env", "show", "seed")]
             raise AttributeError(f"The checker's env has no attribute {name!r}.")
-        part = self.parts[role or ""]
+        part = parts[role]
         if name.startswith("get") and not callable(part):
             return lambda *state: part
         return vars(self).setdefault(name, part)
@@ -168,20 +200,22 @@ def small_grid(*, is_random_walk: bool) -> World:
     return World(list(range(1, N_STATES - 1)), move, features=np.eye(N_FEATURES)[STEPS_TO_CORNER[reached]])
 
 
+@cache
 def random_model(
     seed: int,
     *,
     outcomes: int = 3,
     depth: int = 6,
     mean_reward: float = 0,
-    rewards_by_state: bool = False,
+    reward_axes: str = "san",
     repeats_outcomes: bool = False,
     limits_actions: bool = False,
     ends_anywhere: bool = False,
 ) -> list[dict[int, list[Outcome]]]:
     """A world to plan in, in which no state comes twice, so that even a wrong sweep settles.
 
-    An episode has at most `depth` steps.
+    An episode has at most `depth` steps. With `reward_axes` "s" or "n", a reward depends on just the state
+    that is left, or on just the next one.
     """
     rng = random.Random(seed)
     live = [state for state in range(N_STATES) if state not in TERMINALS]
@@ -200,7 +234,8 @@ def random_model(
                 chances = rng.sample([[1.0], [0.25, 0.75], [0.1, 0.3, 0.6]][outcomes - 1], outcomes)
                 model[state][action] = []
                 for i, (p, next_state) in enumerate(zip(chances, rng.sample(later, outcomes), strict=True)):
-                    reward = rewards[0 if rewards_by_state else 3 * action + i]
+                    on_arrival = mean_reward + (7 * next_state % N_STATES) - 7.25
+                    reward = {"s": rewards[0], "n": on_arrival}.get(reward_axes, rewards[3 * action + i])
                     ends = next_state in TERMINALS or (ends_anywhere and rng.random() < 0.3)
                     copies = 2 if repeats_outcomes and i == 0 else 1  # as FrozenLake lists them by a wall
                     model[state][action] += [(p / copies, next_state, reward, ends)] * copies

@@ -331,7 +331,7 @@ def test_helpers_that_were_handed_in_are_used_and_missing_ones_need_a_reader(exa
 
 
 @pytest.mark.parametrize(
-    "edits", [(STEP, "n, r = env.jump(a)"), ("(env, episodes,", "(env, ghosts, episodes,")]
+    "edits", [(STEP, "n, r = env.jump(a)"), (EPISODE, "s = ghosts[0].home", "(env,", "(env, ghosts,")]
 )
 def test_code_for_another_kind_of_env_is_not_failed(examine, edits):
     report = examine(

@@ -1,0 +1,46 @@
+"""Telling code that plans by what it does, where its name does not say."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from rl_agents.teaching.checker.roles import role_of
+from rl_agents.teaching.checker.settings import name_of
+from rl_agents.teaching.checker.source import Source, Statement
+
+
+def plans(source: Source, statement: Statement) -> bool:
+    """Whether it reads a model, takes the best of some actions, and does so again and again."""
+    nodes = [node for each in source.reached_from(statement) for node in ast.walk(each.node)]
+    loops = [node for node in ast.walk(statement.node) if isinstance(node, ast.For | ast.While)]
+    names = set(map(name_of, nodes)) - {"p", "t"}  # which are usually a probability and a time
+    return "P" in map(role_of, names) and any(map(_repeats, loops)) and any(map(_takes_the_best, nodes))
+
+
+def _repeats(loop: ast.For | ast.While) -> bool:
+    """Whether it does the same again and again, unlike a loop over states, which looks each one up."""
+    if isinstance(loop, ast.While) or any(
+        isinstance(each, ast.If) and isinstance(each.body[-1], ast.Break) for each in loop.body
+    ):
+        return True
+    counter = name_of(loop.target)
+    return counter == "_" or not any(
+        name_of(node) == counter for each in loop.body for node in ast.walk(each)
+    )
+
+
+def _takes_the_best(node: ast.AST) -> bool:
+    """Such as `max(q)` or `if q > best: best = q`, but not the search for the largest change."""
+    if isinstance(node, ast.If) and isinstance(node.test, ast.Compare):
+        assigned = {name_of(each.targets[0]) for each in node.body if isinstance(each, ast.Assign)} - {""}
+        is_a_max, node = bool(assigned & set(map(name_of, ast.walk(node.test)))), node.test
+    else:
+        is_a_max = isinstance(node, ast.Call) and name_of(node.func) in (
+            "max",
+            "amax",
+            "argmax",
+            "min",
+            "argmin",
+        )
+    return is_a_max and not re.search("abs|delta|diff|change|err", ast.unparse(node), re.IGNORECASE)
