@@ -78,7 +78,7 @@ def check(
 
 
 def _print_summary(grades: Grades, points: float, out: Path) -> None:
-    from rl_agents.teaching.checker.report import printable
+    from rl_envs.support.text import printable
 
     reports = list(grades.reports.values())
     if grades.misconceptions:

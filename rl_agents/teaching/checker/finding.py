@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from types import FunctionType
@@ -173,16 +173,16 @@ def _is_only_a_base(source: Source, name: str) -> bool:
 
 def _defined_by(source: Source, statement: Statement, name: str, is_chosen: bool) -> Iterator[Candidate]:
     missing: dict[str, None] = {}
-    load, named = partial(_load, source, statement, name, missing), method_named(name)
+    load = partial(_load, source, statement, name, missing)
+    named = method_named(name) or _unnamed_planner(source, statement)
     if isinstance(statement.node, ast.FunctionDef):
         trains = source.trains(statement)
-        named = named or _unnamed_planner(source, statement)
         # TD's own name may say "evaluate".
         is_helper = re.search(_HELPER_NAMES, _words(name)) and named != "td"
         if is_chosen or ((trains or named in PLANNERS) and not is_helper):
             yield Candidate(name, LOOP, named, load, missing=missing)
     elif (code := load({}, {})) is not None:
-        for candidate in candidates_of(code, name, _loops_in(source, statement)):
+        for candidate in candidates_of(code, name, _loops_in(source, statement), named):
             if candidate.form != PLAIN:
                 candidate.load = load
             elif source.path.suffix.casefold() == ".py":
@@ -190,8 +190,13 @@ def _defined_by(source: Source, statement: Statement, name: str, is_chosen: bool
             yield replace(candidate, missing=missing)
 
 
-def candidates_of(code: Any, name: str, loops: list[str] | None = None) -> Iterator[Candidate]:
-    """Those in a function or a class. `loops` are the methods of the class that step an env."""
+def candidates_of(
+    code: Any, name: str, loops: Sequence[str] = (), kind: str | None = None
+) -> Iterator[Candidate]:
+    """Those in a function or a class. `loops` are the methods of the class that step an env.
+
+    `kind` is the method that its code looks like.
+    """
     named = method_named(name)
     found = partial(Candidate, name, load=lambda outer, inner: code)
     methods = [each for each in dir(code) if inspect.isfunction(getattr(code, each, None))]
@@ -214,18 +219,20 @@ def candidates_of(code: Any, name: str, loops: list[str] | None = None) -> Itera
         yield found(BERKELEY, named or "value-iteration")
     else:
         for method in methods:
-            planner = method_named(method) or (named if re.fullmatch(_SOLVE_NAMES, method) else None)
-            is_learner = method in (loops or ()) and not re.search(_HELPER_NAMES, _words(method))
+            solves = re.fullmatch(_SOLVE_NAMES, method) and (named or method not in loops)
+            planner = method_named(method) or ((named or kind) if solves else None)
+            is_learner = method in loops and not re.search(_HELPER_NAMES, _words(method))
             if planner in PLANNERS or is_learner:
-                yield found(LOOP, method_named(method) or named, attribute=method)
+                yield found(LOOP, planner or named, attribute=method)
         if updating_method(code):
             yield found(STEPWISE, named)
 
 
 def _unnamed_planner(source: Source, statement: Statement) -> str | None:
-    """The method of a function or a loop that plans, in a file where none has a planner's usual name."""
+    """The method of code that plans, in a file where none has a planner's usual name."""
     has_a_named_one = any(method_named(name) in PLANNERS for name in source.definitions)
-    if has_a_named_one or source.trains(statement) or not plans(source, statement):
+    learns = source.trains(statement) and not isinstance(statement.node, ast.ClassDef)
+    if has_a_named_one or learns or not plans(source, statement):
         return None
     words = _words(" ".join([source.path.stem, *statement.writes, *statement.reads]))
     is_policy_iteration = re.search("policy (iter|eval|improv|stable)", words) and "value iter" not in words

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from rl_agents.teaching.checker.checking import job_for, run
 from rl_agents.teaching.checker.jobs import SUFFIXES, is_hidden
-from rl_agents.teaching.checker.report import FAILED, MISCONCEPTIONS, PASSED, UNTESTED, Report, printable
+from rl_agents.teaching.checker.report import FAILED, MISCONCEPTIONS, PASSED, UNTESTED, Report
 from rl_envs.support.atomic import replacing
 from rl_envs.support.cells import name_cells
+from rl_envs.support.text import printable
 from rl_envs.support.validation import number
 
 SCORES, COUNTS, REPORTS = "scores.csv", "misconceptions.csv", "reports"

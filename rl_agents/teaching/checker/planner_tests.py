@@ -51,6 +51,10 @@ _TOPIC_OF_PART = {
 }
 
 
+def _has_a_known_slip(model: Model, plan: Plan, gamma: float) -> bool:
+    return any(is_settled(model, plan, gamma, slip) for slip in SLIPS["value-iteration"])
+
+
 class PlannerTests:
     """`forbidden` holds the conventions that do not pass: "in-place-sweep" and "zero-terminal-row"."""
 
@@ -99,6 +103,9 @@ class PlannerTests:
         errors: list[BaseException] = []
         tried: list[tuple[bool, tuple[str, str]]] = []
         given = self.planner.candidate.setting("gamma", GAMMA) if self.form == LOOP else GAMMA
+        own_gammas = [
+            g for g in _USUAL_GAMMAS if g == GAMMA or (g < 1 and g in self.planner.candidate.numbers)
+        ]
         for layout in self.planner.layouts:
             self.planner.layout = layout
             try:
@@ -112,13 +119,14 @@ class PlannerTests:
                 gamma for gamma in ([given] if given else _USUAL_GAMMAS) if is_settled(model, plan, gamma)
             ]
             self.gamma = right[0] if right else given or GAMMA
+            if not right and not given:  # a slip may still fit, with a discount that is written in its file
+                self.gamma = next((g for g in own_gammas if _has_a_known_slip(model, plan, g)), GAMMA)
             if self.gamma == 1 and not given and self.planner.candidate.has_constant("gamma"):
                 self.gamma = GAMMA  # it was offered one, and so this is γ left out
             if right or layout[0] == LAYOUTS[0][0]:
                 break  # Gymnasium's own is taken at its word
             # Arrays broadcast and numbers can change places, so code may run in a layout not its own.
-            is_known = any(is_settled(model, plan, self.gamma, slip) for slip in SLIPS["value-iteration"])
-            tried.append((is_known, layout))
+            tried.append((_has_a_known_slip(model, plan, self.gamma), layout))
         else:
             if not tried:
                 raise errors[0]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.worlds import TERMINALS, GridLike, World
 
 
@@ -94,7 +95,11 @@ class Recorder(GridLike):
         self.n_resets += 1
         return (self._observation(), self._info()) if self.api.reset_has_info else self._observation()
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: Any, *rest: Any) -> Any:
+        if rest:  # it is step(state, action)
+            state, action = action, rest[0]
+            if self.has_ended or (self._last is None and state != self.state):
+                raise Untestable("It chooses where an episode starts, as it may only in an env of its own.")
         last = self._last
         self.stepped_past_end = bool(last and last.terminated)
         must_stop = self.stepped_past_end or self.n_steps > _MOST_STEPS_PER_EPISODE * self.episodes + 1000

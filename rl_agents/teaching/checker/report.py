@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from dataclasses import dataclass
 
 from rl_agents.teaching.slips import FEEDBACK
+from rl_envs.support.text import printable
 
 PASSED, FAILED, UNTESTED = "passed", "failed", "untested"
 LOADING = "The code loads"
@@ -35,12 +35,6 @@ MISCONCEPTIONS = FEEDBACK | {
     "direction, and compare the new values or policy with a copy of the old.",
     "wrong-sweep-count": "The number of sweeps is one more or less than was asked for.",
 }
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """`text` with escapes in place of the characters that a terminal would obey."""
-    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class Wrong(Exception):
@@ -73,7 +67,8 @@ class Result:
     def output(self) -> str:
         """The detail, and the feedback on the misconception."""
         advice = MISCONCEPTIONS.get(self.misconception or "")
-        return printable(f"{self.detail}\nLikely:   {advice}" if advice else self.detail)
+        text = f"{self.detail}\nLikely:   {advice}" if advice else self.detail
+        return "\n".join(map(printable, text.split("\n")))
 
 
 @dataclass(repr=False)

@@ -47,6 +47,7 @@ _ROLES = {
     "policy": "(init|initial|target|best|optimal)?(policy|pi|π)(fn|func)?",
     "config": "conf|config|cfg|args|(hyper)?param(eter)?s|options|settings",
     "is_terminal": "is(terminal|done|end|goal)(state)?",
+    "next_states": "(successor|next)states|successors",
     "random_action": "(sample|random)(action)?",
     "rng": "rng",
     "seed": "(random)?seed",
@@ -101,6 +102,10 @@ def parameters_of(code: Callable[..., object]) -> dict[str, inspect.Parameter]:
     }
 
 
+class UnknownParameter(Untestable):
+    """The code needs an argument, and its name does not say what for."""
+
+
 class Config:
     """The offers, for code that takes its settings as `config["alpha"]` or `args.alpha`."""
 
@@ -142,7 +147,7 @@ def arguments_for(
         elif is_needed and role == "config":
             arguments[name] = Config(offers, options)
         elif is_needed:
-            raise Untestable(
+            raise UnknownParameter(
                 f"{code.__name__} needs {name!r}. Give it a default, or pass it with --set {name}=VALUE."
             )
     return arguments

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from rl_agents.teaching.checker.roles import SETTINGS, role_of
+from rl_agents.teaching.checker.worlds import N_ACTIONS
 
+_SIZED_CALLS = ("zeros", "ones", "range", "arange", "randint", "randrange", "integers", "choice")
 # `iterations = 0` starts a counter, and `iterations = 1000` is a setting.
 _SETTING_RANGES = {"episodes": (10, math.inf), "iterations": (10, math.inf), "theta": (1e-300, 0.5)}
 
@@ -23,11 +27,41 @@ def setting_lookup(outer: Mapping[str, Any], inner: Mapping[str, Any]) -> Callab
     return setting
 
 
+@dataclass
+class Habits:
+    """What a whole file shows about its world: the names of its envs, and a number of actions written in."""
+
+    env_names: Collection[str] = ()
+    n_actions: int | None = None
+
+    @classmethod
+    def of(cls, nodes: list[ast.AST]) -> Habits:
+        """An env is whatever is both reset and stepped. Its actions are the columns of the Q-table."""
+        uses = {(name_of(node.value), node.attr) for node in nodes if isinstance(node, ast.Attribute)}
+        envs = {name for name, use in uses if use == "step" and (name, "reset") in uses}
+        assignments = [node for node in nodes if isinstance(node, ast.Assign)]
+        tables = [ast.unparse(each) for each in assignments if role_of(name_of(each.targets[0])) == "Q"]
+        width = re.search(r"zeros\([(\[]?(\w+, )?([5-9])[)\]]", " ".join(tables))
+        return cls({name for name in envs if "agent" not in name}, int(width[2]) if width else None)
+
+
 class Settings(ast.NodeTransformer):
     """Turns `gamma = 0.9` into `gamma = __setting__("gamma", is_inner, lambda: 0.9)`, and `env = …()` too."""
 
-    def __init__(self, env_names: Collection[str]) -> None:
-        self.env_names, self.is_inner = env_names, False
+    def __init__(self, habits: Habits) -> None:
+        self.habits, self.is_inner = habits, False
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        """Taxi's 6 actions become the checker's 4, as in `np.zeros((500, 6))` and `random.randint(0, 5)`."""
+        if (n := self.habits.n_actions) and name_of(node.func) in _SIZED_CALLS:
+            sizes: dict[Any, int] = {n: N_ACTIONS, n - 1: N_ACTIONS - 1}
+            for each in ast.walk(node):
+                if isinstance(each, ast.Constant) and each.value in sizes:
+                    each.value = sizes[each.value]
+                elif isinstance(each, ast.List) and ast.unparse(each) == str(list(range(n))):
+                    del each.elts[N_ACTIONS:]
+            return node
+        return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         was_inner, self.is_inner = self.is_inner, True
@@ -38,11 +72,11 @@ class Settings(ast.NodeTransformer):
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        node.value = self._assigned(node.targets[0], node.value)
+        node.value = self._assigned(node.targets[0], self.visit(node.value))
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
-        node.value = node.value and self._assigned(node.target, node.value)
+        node.value = node.value and self._assigned(node.target, self.visit(node.value))
         return node
 
     def _assigned(self, target: ast.expr, value: ast.expr) -> ast.expr:
@@ -55,7 +89,8 @@ class Settings(ast.NodeTransformer):
         return self._looked_up(name_of(target), value)
 
     def _looked_up(self, name: str, value: ast.expr) -> ast.expr:
-        role, number = "env" if name in self.env_names else role_of(name), getattr(value, "value", None)
+        role = "env" if name in self.habits.env_names else role_of(name)
+        number = getattr(value, "value", None)
         if isinstance(value, ast.Call):
             is_made = role == "env" or (role == "config" and name_of(value.func) == "parse_args")
         else:  # such as ACTIONS = ["up", "down", "left", "right"]

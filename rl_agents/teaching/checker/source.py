@@ -11,16 +11,16 @@ import ast
 import json
 import linecache
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
 
 from rl_agents.teaching.checker.roles import role_of
-from rl_agents.teaching.checker.settings import Settings, name_of
+from rl_agents.teaching.checker.settings import Habits, Settings, name_of
 
 Definition = ast.FunctionDef | ast.ClassDef
 _NOTEBOOK_COMMAND = re.compile(r"^([ \t]*)[%!].*")
@@ -35,7 +35,7 @@ class Statement:
     node: ast.stmt
     filename: str
     is_guarded: bool = False  # under `if __name__ == "__main__":`
-    env_names: Collection[str] = ()  # those that its file uses as an env
+    habits: Habits = field(default_factory=Habits)  # of its file
 
     @cached_property
     def reads(self) -> set[str]:
@@ -67,7 +67,7 @@ class Statement:
     @cached_property
     def adjustable_code(self) -> CodeType:
         """With each constant that is named as a setting looked up through `__setting__`."""
-        return self._compiled(Settings(self.env_names).visit(deepcopy(self.node)))
+        return self._compiled(Settings(self.habits).visit(deepcopy(self.node)))
 
     def _compiled(self, node: ast.stmt) -> CodeType:
         module = ast.fix_missing_locations(ast.Module([node], []))
@@ -92,9 +92,9 @@ class Source:
         # As when the file is run, the last definition of a name is the one that counts.
         self.definitions = {s.node.name: s for s in self.statements if isinstance(s.node, Definition)}
         self._nodes = [node for statement in self.statements for node in ast.walk(statement.node)]
-        env_names = _used_as_envs(self._nodes)
+        habits = Habits.of(self._nodes)
         for statement in self.statements:
-            statement.env_names = env_names
+            statement.habits = habits
         self._needs: dict[Statement, list[Statement]] = {}
 
     def _add(self, nodes: list[ast.stmt], filename: str, is_guarded: bool = False) -> None:
@@ -106,7 +106,7 @@ class Source:
 
     @cached_property
     def constants(self) -> set[str | None]:
-        """The roles of the variables that are imported or set to a number, such as "gamma" for `GAMMA = 0.9`."""
+        """The roles of the names that are imported or set to a number, as in `GAMMA = 0.9`."""
         assignments = (
             n for n in self._nodes if isinstance(n, ast.Assign) and isinstance(n.value, ast.Constant)
         )
@@ -184,12 +184,6 @@ def steps_an_env(node: ast.AST) -> bool:
             for call in calls
         )
     return vars(node)["steps_an_env"]
-
-
-def _used_as_envs(nodes: list[ast.AST]) -> set[str]:
-    """The names of what is both reset and stepped, whatever they are."""
-    uses = {(name_of(node.value), node.attr) for node in nodes if isinstance(node, ast.Attribute)}
-    return {name for name, use in uses if use == "step" and (name, "reset") in uses and "agent" not in name}
 
 
 def _global_names(node: ast.AST) -> set[str]:

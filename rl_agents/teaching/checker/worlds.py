@@ -17,8 +17,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import role_of, unknown
+from rl_agents.teaching.checker.roles import UnknownParameter, role_of, unknown
 from rl_agents.teaching.slips import Outcome
 
 N_STATES, N_ACTIONS, N_FEATURES = 16, 4, 5
@@ -36,7 +35,7 @@ FEATURES = np.reshape(
 def is_for_a_name(error: BaseException) -> bool:
     """Whether it is for a parameter or a part of the env that is unknown, and so for any kind of env."""
     is_a_part = isinstance(error, AttributeError) and isinstance(error.obj, GridLike)
-    return is_a_part or isinstance(error, Untestable)
+    return is_a_part or isinstance(error, UnknownParameter)
 
 
 def number_of(state: Any) -> Any:

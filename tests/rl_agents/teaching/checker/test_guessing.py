@@ -61,10 +61,24 @@ def q_learning_episode(env, Q, alpha, gamma, epsilon):
         Q[s, a] += alpha * (r + gamma * Q[n].max() - Q[s, a])
         s = n
 """
+TAXI = ONE_EPISODE.replace("env.action_space.sample()", "random.randint(0, 5)").replace("env, Q,", "env,")
+TAXI += "import numpy as np\nQ = np.zeros([500, 6])"
+STATE_AND_ACTION = ONE_EPISODE.replace("step(a)", "step(s, a)")
+SOLVER = """
+class Solver:
+    def __init__(self, env):
+        self.env, self.v = env, [0] * 16
+    def q(self, s, a, gamma):
+        return sum(p * (r + gamma * self.v[n]) for p, n, r, _ in self.env.P[s][a])
+    def solve(self, gamma):
+        for _ in range(60):
+            self.v = [max(self.q(s, a, gamma) for a in range(4)) for s in range(16)]
+"""
+RIGHT = [LEARNER, SCRIPT, PLANNER, CLASS, ONE_EPISODE, TAXI, STATE_AND_ACTION, SOLVER]
 pytestmark = pytest.mark.usefixtures("no_training")
 
 
-@pytest.mark.parametrize("source", [LEARNER, SCRIPT, PLANNER, CLASS, ONE_EPISODE], ids=range(5))
+@pytest.mark.parametrize("source", RIGHT, ids=range(len(RIGHT)))
 def test_right_code_passes(examine, source):
     assert examine(source, time_limit=60).score() == 100
 
