@@ -34,13 +34,16 @@ def test_counters_pass_32_bits():
     assert (agent.get_parameters()["policy"]["visits"] - (2**32 - 1)).sum() == 1000
 
 
-def test_memory_follows_neither_steps_nor_episodes():
-    agent = rl_agents.make("q-learning", SPIDER, seed=0).learn(100_000)
+@pytest.mark.parametrize(("make", "most"), [(rl_agents.make_learner, 200_000), (rl_agents.make, 12_000_000)])
+def test_memory_follows_neither_steps_nor_episodes(make, most, monkeypatch):
+    """An agent with SB3's interface has a Monitor, which keeps the latest episodes at 24 bytes each."""
+    monkeypatch.setattr("rl_agents.agents.monitor.MOST_EPISODES", 1000)
+    agent = make("q-learning", SPIDER, seed=0).learn(200_000)
     tracemalloc.start()
-    agent.learn(episodes=300_000)
+    agent.learn(episodes=1_500_000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 200_000
+    assert peak < most
 
 
 WRITER = """

@@ -1,3 +1,4 @@
+import signal
 import sys
 import threading
 from _thread import interrupt_main
@@ -79,6 +80,7 @@ def test_a_variable_changes_and_is_saved_as_an_array_of_one(n, updates, total):
 def test_ctrl_c_is_heard_while_waiting():
     """`interrupt_main` sends no signal, so it cannot break a wait, just as on Windows."""
     finish = threading.Event()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with none
     with pytest.raises(KeyboardInterrupt):
         jit.interruptibly(lambda: finish.wait(0.05) or interrupt_main() or finish.wait(20) or finish.set())
     assert not finish.is_set()
