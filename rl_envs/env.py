@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from rl_envs.grid import Grid
@@ -130,6 +131,20 @@ class MDPEnv(DrawnEnv[Any]):
         self.last_move: tuple[int, int, int, float] | None = None  # state, action, outcome, reward
         masks = mdp.mask.view(np.int8)
         self._masks = list(masks) if len(masks) <= _MOST_SPLIT_MASKS else masks  # a list is quicker to index
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How to make this env again."""
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if spec is not None and spec.kwargs.keys() >= {
+            "mdp",
+            "grid",
+        }:  # `gym.make` always gives a plain EnvSpec
+            spec.__class__ = resolve_name("rl_envs.making:WorldSpec")
+        vars(self)["spec"] = spec
 
     @property
     def P(self) -> ReadOnlyTable:

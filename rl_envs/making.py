@@ -175,7 +175,7 @@ def _folded(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-class _WorldSpec(EnvSpec):
+class WorldSpec(EnvSpec):
     """A spec that holds the world itself. In JSON, the world is the text of its file."""
 
     def to_json(self) -> str:
@@ -202,6 +202,4 @@ def _with_spec(name: str, world: FiniteWorld, render_mode: str | None) -> gym.En
         disable_env_checker=True,
         order_enforce=False,
     )
-    env = gym.make(spec, render_mode=render_mode)
-    env.unwrapped.spec.__class__ = _WorldSpec  # gym.make gives the env a spec of its own making
-    return env
+    return gym.make(spec, render_mode=render_mode)

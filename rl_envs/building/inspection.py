@@ -38,6 +38,7 @@ __all__ = [
     "can_be_simulated",
     "finite_world",
     "gymnasium_world",
+    "has_usual_cards",
     "layers",
     "mask_reader",
     "table_stamp",
@@ -47,6 +48,10 @@ __all__ = [
 ]
 
 _BLACKJACK = "gymnasium.envs.toy_text.blackjack.BlackjackEnv"
+_BLACKJACK_RULES = (
+    *("cmp", "draw_card", "draw_hand", "usable_ace", "sum_hand", "is_bust", "score", "is_natural"),
+    "_hand_sum_and_usable_ace",
+)
 _MAZE = "rl_envs.maze.env.GhostMaze"
 CHANGES = "This world changes during a run, so it has no single model."
 
@@ -106,12 +111,21 @@ def known_world(env: Any) -> FiniteWorld | None:
             return FiniteWorld(core.mdp, time_limit(env), core.grid)
         return FiniteWorld(read_toy_text(core), time_limit(env))
     is_blackjack = full_name(type(core)) == _BLACKJACK and not has_own_dynamics(core, type(core))
-    is_blackjack = is_blackjack and sys.modules[type(core).__module__].deck == [*range(1, 11), 10, 10, 10]
-    if is_blackjack and all(map(only_watches, layers(env))):
+    if is_blackjack and has_usual_cards(core) and all(map(only_watches, layers(env))):
         from rl_envs.building.blackjack import blackjack_mdp
 
         return FiniteWorld(blackjack_mdp(core), time_limit(env))
     return None
+
+
+def has_usual_cards(blackjack: gym.Env) -> bool:
+    """People change Gymnasium's Blackjack by editing its module's deck or functions."""
+    module = vars(sys.modules[type(blackjack).__module__])
+    return module["deck"] == [*range(1, 11), 10, 10, 10] and all(
+        getattr(module.get(name), "__globals__", None) is module and module[name].__name__ == name
+        for name in _BLACKJACK_RULES
+        if name in module
+    )
 
 
 def why_no_model(env: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import reprlib
 from collections.abc import Mapping
@@ -46,4 +47,8 @@ def checked_step(result: Any) -> tuple[Any, float, bool, Any, dict[str, Any]]:
         raise InterfaceError(
             f"step returned the reward {reprlib.repr(reward)}. A reward is one number: return 0.0 for none."
         ) from None
+    if math.isnan(reward):
+        raise InterfaceError("step returned the reward nan. A reward is one number: return 0.0 for none.")
+    if info is None:
+        raise InterfaceError("step returned None as its info. Return {} if there is nothing to say.")
     return observation, reward, bool(terminated), truncated, info

@@ -23,6 +23,7 @@ from rl_envs.outcomes.function import in_order
 from rl_envs.support.labels import as_key
 
 DEFAULT_SECONDS = 120.0
+SECONDS_TO_JUDGE = 3.0  # before a search's pace is trusted, since one pause can spoil a shorter timing
 MAX_STATES = 100_000
 MOST_NUMBERED_PAIRS = 10_000_000  # a Discrete space up to this size keeps its numbers as the states' indices
 
@@ -59,7 +60,8 @@ class Limits:
         if found > self.max_states:
             raise TooLargeError(f"it has more than {self.max_states:,} states (max_states= sets that limit)")
         spent = self.seconds - self.seconds_left if self.seconds < math.inf else 0
-        if spent > self.seconds or (spent > 0.5 and spent > 3 * self.seconds * share_done):
+        is_hopeless = spent > max(min(self.seconds / 2, SECONDS_TO_JUDGE), 3 * self.seconds * share_done)
+        if spent > self.seconds or is_hopeless:
             raise TooLargeError(
                 f"reading it would take over {self.seconds:.3g} seconds, with {found:,} states found so far "
                 "(seconds= sets that limit)"

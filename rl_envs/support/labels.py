@@ -42,7 +42,7 @@ class Labels:
         """The index of a value, of a name or, where the values are not numbers, of an index."""
         if isinstance(label, Integral) and label in range(self.count) and self.values == range(self.count):
             return int(label)
-        label = as_key(label) if isinstance(label, list | np.ndarray) else plain(label)
+        label = plain(label) if _can_hash(label) else as_key(label)
         if isinstance(label, Hashable) and label in self._by_value:
             return self._by_value[label]
         if isinstance(label, str) and label in self._by_name:
@@ -76,6 +76,10 @@ def checked_names(kind: str, names: Sequence[str], count: int) -> tuple[str, ...
     if len(set(names)) != count:
         raise ValueError(f"The {kind} name {Counter(names).most_common(1)[0][0]!r} is used twice.")
     return names
+
+
+def _can_hash(value: Any) -> bool:
+    return all(map(_can_hash, value)) if type(value) is tuple else isinstance(value, Hashable)
 
 
 def _name(value: Any) -> str:

@@ -84,6 +84,7 @@ def test_the_spec_of_a_loaded_world_goes_through_json(world, tmp_path):
     assert again.unwrapped.P == env.unwrapped.P and again.render_mode == "ansi"
     assert finite_world(again)[1:] == finite_world(env)[1:]
     assert gym.make(env.spec).spec == env.spec
+    assert gym.make(env.spec).spec.to_json() == env.spec.to_json()
 
 
 def test_a_saved_model_keeps_its_states_and_its_caveat(tmp_path):

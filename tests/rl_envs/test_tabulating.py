@@ -379,3 +379,28 @@ def test_an_envs_own_time_limit_is_found_without_playing_that_long(then, limit):
 def test_a_model_that_leaves_out_other_truncation_is_not_called_exact(then):
     world = finite_world(walk(then=then))
     assert "truncates" in world.mdp.caveat and world.time_limit is None
+
+
+@pytest.mark.parametrize(
+    ("begin", "then", "cause"),
+    [
+        ("pass", "return float('nan')", "the reward nan"),
+        ("pass", "env.info = None", "None as its info"),
+        ("env.prices = [1] * 50", "return env.prices[env.t]", "attribute 't'"),
+    ],
+)
+def test_an_env_that_goes_wrong_is_refused_with_the_real_cause(begin, then, cause):
+    with pytest.raises(ValueError, match=cause):
+        tabulate(walk(begin, then))
+
+
+def test_what_a_library_draws_while_a_step_imports_it_is_not_the_envs_doing(tmp_path, monkeypatch):
+    (tmp_path / "draws_once.py").write_text("import random; random.random()")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert tabulate(walk(then="import draws_once")).exact
+
+
+def test_a_state_can_be_named_by_the_observation_itself():
+    space = gym.spaces.Dict(x=gym.spaces.Discrete(5), flags=gym.spaces.MultiBinary(2))
+    env = gym.wrappers.TransformObservation(Walk(), lambda x: {"x": x, "flags": np.ones(2, "int8")}, space)
+    assert tabulate(env).state_index({"x": 3, "flags": np.ones(2, "int8")}) == 3

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import reprlib
+import sys
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -19,7 +20,7 @@ import gymnasium as gym
 from rl_envs.building.branching.generator import BranchingGenerator
 from rl_envs.building.branching.outside import Variable
 from rl_envs.building.branching.paths import Paths
-from rl_envs.building.branching.randomness import GeneratorWatch
+from rl_envs.building.branching.randomness import GeneratorWatch, OtherGeneratorError
 from rl_envs.building.branching.sandbox import ConstantChangedError, Sandbox
 from rl_envs.building.branching.snapshots import Tree, Varying, merged, replaced, subtree, varying_places
 from rl_envs.building.branching.truncation import Truncation, TruncationWatch
@@ -51,7 +52,7 @@ def exact_model(
     changing: set[Place] = set()
     concrete: list[Place] = []
     while True:
-        paths = Paths()
+        paths, modules = Paths(), len(sys.modules)
         generator = BranchingGenerator(paths)
         sandbox = Sandbox(env, generator, paths, changing, keep_time_limit=state is not None)
         with sandbox, GeneratorWatch(ignored=[generator.real]) as watch:
@@ -69,6 +70,9 @@ def exact_model(
                 return search.records.to_mdp(gamma), search.truncation()
             except ConstantChangedError as error:
                 changing.add(error.place)
+            except OtherGeneratorError:
+                if len(sys.modules) == modules:  # or else the draws may be those of a library being imported
+                    raise
             except UnknownUsedError as error:
                 # It may only be one value written in two ways, such as a tuple and an array.
                 if not (untried := [place for place in error.places if place not in concrete]):
@@ -211,7 +215,10 @@ class Search:
 
             def next_count(count: int) -> Tree:
                 self.sandbox.restore(replaced(tree, place, count))
-                _, _, terminated, truncated, _ = self.sandbox.env.step(self.records.action(action))
+                try:
+                    _, _, terminated, truncated, _ = self.sandbox.env.step(self.records.action(action))
+                except Exception:  # no real episode has this count, so it is not one that ends them
+                    return count
                 return None if terminated or truncated else subtree(self.sandbox.save(), place)
 
             self._counts[place] = range(0)

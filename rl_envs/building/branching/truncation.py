@@ -67,7 +67,9 @@ class TruncationWatch:
         if not isinstance(count, Real):
             return Truncation(is_regular=False)
         for length in range(1, LONGEST_LIMIT + 1):
-            truncated, tree = self._step(replaced(start, place, count), action) or (True, None)
+            if (result := self._step(replaced(start, place, count), action)) is None:
+                return Truncation(is_regular=False)
+            truncated, tree = result
             if truncated:
                 return Truncation(length)
             before, count = count, subtree(tree, place)
@@ -80,7 +82,10 @@ class TruncationWatch:
 
         def run() -> None:
             self.sandbox.restore(tree)
-            _, _, terminated, truncated, _ = self.sandbox.env.step(action)
+            try:
+                _, _, terminated, truncated, _ = self.sandbox.env.step(action)
+            except Exception:  # no real episode has this count
+                return
             if not terminated:
                 raise _GoesOnError(bool(truncated), self.sandbox.save())
 

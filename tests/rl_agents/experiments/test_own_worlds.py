@@ -173,6 +173,18 @@ def test_enough_episodes_are_played_and_the_interval_holds_only_possible_values(
     assert any(each.value > 0 and each.value_interval[0] == 0 for each in few)
 
 
+def test_seeds_that_play_the_same_episodes_do_not_make_an_interval_of_no_width():
+    class Coin(Treadmill):
+        def __init__(self):
+            self.rng = np.random.default_rng(0)  # which the run's seed does not reach
+
+        def step(self, action):
+            return np.zeros(1, "float32"), float(self.rng.random() < 0.5), True, False, {}
+
+    [row] = compare("random", Coin, seeds=2, steps=5, evaluations=1, eval_episodes=100).summary.itertuples()
+    assert row.value_high - row.value_low == pytest.approx(2 * 1.984 * 0.05, rel=0.05)
+
+
 def test_an_agent_that_acts_at_random_is_not_scored_as_one_fixed_policy():
     class Dice(Refills):
         def act(self, state, actions):

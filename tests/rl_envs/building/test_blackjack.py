@@ -16,6 +16,12 @@ def test_real_hands_bear_the_model_out(options):
     assert check_by_playing(tabulate(env), env, 2000, 60)[0] >= 2000
 
 
+def test_the_model_is_not_used_once_the_rules_are_edited(monkeypatch):
+    monkeypatch.setattr("gymnasium.envs.toy_text.blackjack.draw_card", lambda rng: 10)
+    with pytest.raises(ValueError, match="no exact model"):
+        solve("Blackjack-v1", 1)
+
+
 def test_what_a_natural_is_worth():
     """Only a natural draws with it, which a dealer with an ace has 4 times in 13."""
     sab, plain, casino = (solve(tabulate(gym.make("Blackjack-v1", **options)), 1) for options in OPTIONS)
