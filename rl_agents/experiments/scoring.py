@@ -135,9 +135,8 @@ class Scorer:
             which = "V* and regret" if mdp.samples else "value, V* and regret"
             notes.append(f"The model is {mdp.caveat}, so {which} are estimates.")
         if self.objective.horizon:
-            notes.append(
-                f"γ = 1, so value, V* and regret are over the time limit of {self.time_limit:,} steps."
-            )
+            steps = f"{self.time_limit:,} step{'' if self.time_limit == 1 else 's'}"
+            notes.append(f"γ = 1, so value, V* and regret are over the time limit of {steps}.")
         if self.gamma == 1 and np.isnan(self.objective.optimal_values).any():
             notes.append(
                 "With no time limit its values are unbounded, so estimates diverge. Use a γ below 1."

@@ -105,7 +105,7 @@ def draw_values(
     scale.autoscale(np.ma.masked_invalid(tables))
     for axes, table in zip(row, tables, strict=True):
         if len(layout.axes) == 1:
-            axes.plot(*_points(layout, table), **line_style(0))
+            axes.plot(*_points(layout, table), marker=_marker(table), markersize=3, **line_style(0))
         else:
             mesh = _heat_map(axes, layout, table, cmap="viridis", norm=scale)
     if len(layout.axes) == 1:
@@ -194,10 +194,19 @@ def _points(layout: Layout, table: NDArray) -> tuple[NDArray, NDArray]:
     return layout.axes[0].levels[there], table[there]
 
 
+def _marker(table: NDArray) -> str:
+    """Dots where they fit, since a state with no neighbour has no line."""
+    return "o" if len(table) <= _MOST_MARKED_POINTS else ""
+
+
 def _steps(axes: Axes, layout: Layout, table: NDArray) -> None:
-    marker = "o" if len(table) <= _MOST_MARKED_POINTS else ""
     axes.step(
-        *_points(layout, table), where="mid", marker=marker, markersize=3, linewidth=1.1, **line_style(0)
+        *_points(layout, table),
+        where="mid",
+        marker=_marker(table),
+        markersize=3,
+        linewidth=1.1,
+        **line_style(0),
     )
 
 

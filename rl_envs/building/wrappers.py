@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -53,10 +54,19 @@ def keeps_observations(wrapper: gym.Wrapper) -> bool:
 
 
 def has_own_dynamics(env: gym.Env, base: type) -> bool:
-    """Whether its `step` or `reset` is not that of the class `base`."""
-    kind = type(env)
+    """Whether its `step` or `reset` is not the one that the class `base` was written with."""
     return is_patched(env) or any(
-        getattr(kind, name) is not getattr(base, name) for name in ("step", "reset")
+        getattr(type(env), name) is not getattr(base, name) or _is_replaced(base, name)
+        for name in ("step", "reset")
+    )
+
+
+def _is_replaced(kind: type, name: str) -> bool:
+    """Whether a method has been assigned from outside the module of the class that holds it."""
+    owner = next(each for each in kind.__mro__ if name in vars(each))
+    method = vars(owner)[name]
+    return callable(method) and getattr(method, "__globals__", None) is not vars(
+        sys.modules[owner.__module__]
     )
 
 

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit, TransformReward
 from scipy import stats
 
@@ -404,3 +405,13 @@ def test_a_state_can_be_named_by_the_observation_itself():
     space = gym.spaces.Dict(x=gym.spaces.Discrete(5), flags=gym.spaces.MultiBinary(2))
     env = gym.wrappers.TransformObservation(Walk(), lambda x: {"x": x, "flags": np.ones(2, "int8")}, space)
     assert tabulate(env).state_index({"x": 3, "flags": np.ones(2, "int8")}) == 3
+
+
+@pytest.mark.parametrize("kind", [FrozenLakeEnv, TimeLimit])
+def test_a_step_that_is_replaced_on_its_class_is_followed(kind, monkeypatch):
+    def pays_double(self, action, step=kind.step):
+        observation, reward, *rest = step(self, action)
+        return observation, 2 * reward, *rest
+
+    monkeypatch.setattr(kind, "step", pays_double)
+    assert tabulate(gym.make("FrozenLake-v1", is_slippery=False)).reward.max() == 2
