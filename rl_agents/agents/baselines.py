@@ -172,7 +172,11 @@ def _with_usable_spaces(algorithm: type[BaseAlgorithm], env: gym.Env | VecEnv) -
         env = gym.wrappers.TransformObservation(env, np.array, space)
     for kind, checked in (("observations", space), ("actions", actions)):
         if np.any(getattr(checked, "start", 0)):
-            raise ValueError(f"{name} needs {kind} that are numbered from 0, not {checked}.")
+            wrapper = "TransformObservation" if kind == "observations" else "TransformAction"
+            raise ValueError(
+                f"{name} needs {kind} that are numbered from 0, not {checked}. "
+                f"Shift them by the space's start with gymnasium.wrappers.{wrapper}."
+            )
     if (
         isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
         and spaces.flatdim(space) > MAX_ONE_HOT_INPUTS

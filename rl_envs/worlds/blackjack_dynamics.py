@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from rl_envs.building.inspection import has_usual_cards
 from rl_envs.worlds.dynamics import Array, Dynamics
 
 _PLAYER, _DEALER = 0, 1
 _MOST_CARDS = 32  # even a hand of aces is bust before that
-_HELPERS = (
-    *("cmp", "draw_card", "draw_hand", "usable_ace", "sum_hand", "is_bust", "score", "is_natural"),
-    "_hand_sum_and_usable_ace",
-)
 
 
 @dataclass(init=False)
@@ -31,11 +27,7 @@ class Blackjack(Dynamics):
     @classmethod
     def describes(cls, env: gym.Env) -> bool:
         """People change this game by editing its module's deck or functions."""
-        module = vars(sys.modules[type(env).__module__])
-        return module["deck"] == [*range(1, 11), 10, 10, 10] and all(
-            getattr(module.get(name), "__globals__", None) is module and module[name].__name__ == name
-            for name in _HELPERS
-        )
+        return has_usual_cards(env)
 
     def __init__(self, env: Any) -> None:
         self.state, self.held = (

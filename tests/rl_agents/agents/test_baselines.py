@@ -166,3 +166,12 @@ def test_maskable_ppo_takes_only_legal_actions_in_our_worlds():
         masks, actions = model.rollout_buffer.action_masks, model.rollout_buffer.actions.astype(int)
         assert not masks.all()
         assert np.take_along_axis(masks, actions, axis=1).all()
+
+
+def test_the_advice_on_observations_that_do_not_start_at_zero_works():
+    shift = gym.wrappers.TransformObservation
+    env = shift(gym.make("Course/Chain-v0"), lambda state: state + 1, gym.spaces.Discrete(4, start=1))
+    with pytest.raises(ValueError, match="TransformObservation"):
+        rl_agents.make("dqn", env)
+    shifted = shift(env, lambda state: state - 1, gym.spaces.Discrete(4))
+    assert rl_agents.make("dqn", shifted).learn(4).num_timesteps == 4
