@@ -43,6 +43,13 @@ class Analysis:
         """From the start. At γ = 1 a policy may loop, so its episodes are cut once they are very long."""
         return start_value(self.mdp, policy, self.gamma, horizon=self._long_run if self.gamma == 1 else None)
 
+    def horizon_in_words(self) -> str | None:
+        """How many steps the values count, where that matters."""
+        if self.gamma < 1:
+            return None
+        is_the_limit = self._long_run == self.facts.time_limit or not self.facts.time_limit
+        return f"over {self._long_run:,} steps" + ("" if is_the_limit else ", and not just the time limit")
+
     def one_hot(self, actions: Array) -> Array:
         """The policy that takes these actions."""
         taken = self.mdp.acts_as[np.arange(self.mdp.n_states), actions]

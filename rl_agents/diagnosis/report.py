@@ -47,7 +47,7 @@ class Diagnosis:
         falls_short: Whether the value is over 10% below V*, or is nearer to random play's than to V*.
         findings: The causes that there is evidence for, with the one to act on first. None for a good run.
         losses: The few states whose wrong action costs most.
-        caveat: How the world's model was estimated, if it is not exact.
+        caveat: How the model was estimated if it is not exact, and at γ = 1 how many steps count.
     """
 
     value: float
@@ -97,9 +97,10 @@ def diagnose(agent: object, world: World | None = None) -> Diagnosis:
         'too-little-exploration'
     """
     run = Analysis(agent if isinstance(agent, RunFacts) else facts_of(agent, world))
+    caveat = "; ".join(filter(None, [run.mdp.caveat, run.horizon_in_words()])) or None
     if not run.falls_short(run.value):
-        return Diagnosis(run.value, run.optimum, False, caveat=run.mdp.caveat)
-    return Diagnosis(run.value, run.optimum, True, findings_of(run), _largest_losses(run), run.mdp.caveat)
+        return Diagnosis(run.value, run.optimum, False, caveat=caveat)
+    return Diagnosis(run.value, run.optimum, True, findings_of(run), _largest_losses(run), caveat)
 
 
 def _largest_losses(run: Analysis) -> tuple[Loss, ...]:

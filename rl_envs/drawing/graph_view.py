@@ -190,7 +190,7 @@ def _names(mdp: MDP, state: int, actions: list[int]) -> str:
     names = [mdp.action_name(state, action) for action in actions]
     if len(names) > 2:
         return f"{len(names)} actions"
-    return "action " * names[0].isdigit() + ", ".join(names)
+    return "action " * names[0].lstrip("-").isdigit() + ", ".join(names)
 
 
 def _detail(chance: float | None, reward: float, noise: float) -> str:

@@ -90,11 +90,11 @@ class Scene:
         name = self.mdp.state_names[state]
         if self.grid and name.isdigit():
             return "({},{})".format(*self.grid.coordinates[state])
-        return f"state {name}" if name.isdigit() else name
+        return f"state {name}" if name.lstrip("-").isdigit() else name
 
     def action_name(self, state: int, action: int) -> str:
         name = self.mdp.action_name(state, action)
-        return f"action {name}" if name.isdigit() else name
+        return f"action {name}" if name.lstrip("-").isdigit() else name
 
     @property
     def _is_ours(self) -> bool:

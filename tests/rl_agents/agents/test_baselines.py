@@ -172,6 +172,6 @@ def test_the_advice_on_observations_that_do_not_start_at_zero_works():
     shift = gym.wrappers.TransformObservation
     env = shift(gym.make("Course/Chain-v0"), lambda state: state + 1, gym.spaces.Discrete(4, start=1))
     with pytest.raises(ValueError, match="TransformObservation"):
-        rl_agents.make("dqn", env)
+        make("dqn", env)
     shifted = shift(env, lambda state: state - 1, gym.spaces.Discrete(4))
-    assert rl_agents.make("dqn", shifted).learn(4).num_timesteps == 4
+    assert make("dqn", shifted).learn(4).num_timesteps == 4
