@@ -3,9 +3,10 @@
 import rl_agents
 from rl_agents.reproduce.checks import Reproduction, about, exactly
 
+WIN: list[tuple[object, ...]] = [("B", "go", None, 1)]
 EPISODES: list[list[tuple[object, ...]]] = [
     [("A", "go", "B", 0), ("B", "go", None, 0)],
-    *[[("B", "go", None, 1)]] * 6,
+    *[WIN] * 6,
     [("B", "go", None, 0)],
 ]
 ALPHA = 0.001

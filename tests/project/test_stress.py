@@ -27,7 +27,7 @@ def test_counters_pass_32_bits():
     agent = rl_agents.make("q-learning", SPIDER, seed=0).learn(100_000)
     agent.num_timesteps = agent._episode_num = 2**32 - 5
     agent.set_parameters(
-        {"policy": {"visits": np.full(agent.learner.rule.visits.shape, 2**32 - 1)}}, exact_match=False
+        {"policy": {"visits": np.full(agent.rule.visits.shape, 2**32 - 1)}}, exact_match=False
     )
     agent.learn(1000, reset_num_timesteps=False)
     assert agent.num_timesteps == 2**32 + 995

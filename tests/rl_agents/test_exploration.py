@@ -57,7 +57,7 @@ def test_action_probabilities(exploration, q, visits, expected):
 @pytest.mark.parametrize("exploration", STRATEGIES)
 def test_choices_follow_the_probabilities(exploration):
     agent = bandit(exploration, [1, 0.5, 9, 1], [1, 3, 0, 1])
-    rule = agent.learner.rule
+    rule = agent.rule
     shares = np.bincount([rule.choose(0, 0) for _ in range(4000)], minlength=4) / 4000
     assert shares == approx(agent.action_probabilities(0), abs=0.03)
     assert shares[2] == 0

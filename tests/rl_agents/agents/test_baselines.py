@@ -9,6 +9,7 @@ from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
+import rl_agents
 import rl_envs
 from rl_agents.agents.baselines import a2c, dqn, ppo, sb3_q_values, sb3_state_values
 
@@ -172,6 +173,6 @@ def test_the_advice_on_observations_that_do_not_start_at_zero_works():
     shift = gym.wrappers.TransformObservation
     env = shift(gym.make("Course/Chain-v0"), lambda state: state + 1, gym.spaces.Discrete(4, start=1))
     with pytest.raises(ValueError, match="TransformObservation"):
-        make("dqn", env)
+        rl_agents.make("dqn", env)
     shifted = shift(env, lambda state: state - 1, gym.spaces.Discrete(4))
-    assert make("dqn", shifted).learn(4).num_timesteps == 4
+    assert rl_agents.make("dqn", shifted).learn(32).num_timesteps == 32

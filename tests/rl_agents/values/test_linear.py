@@ -23,7 +23,7 @@ def test_an_endless_episode_holds_memory_flat_and_forgets_no_state_in_use(
     frugal = trained()
     monkeypatch.setattr(Engine, "leave", lambda *args, **keywords: None)
     hoarding = trained()
-    assert frugal.learner.states.count < 70 < 400 < hoarding.learner.states.count
+    assert frugal.states.count < 70 < 400 < hoarding.states.count
     assert_same_learning(frugal, hoarding)
 
 

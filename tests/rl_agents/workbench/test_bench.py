@@ -195,12 +195,12 @@ def test_what_cannot_be_done_is_said_and_the_bench_goes_on(bench_for):
 def test_replay_learns_nothing(bench_for):
     bench = bench_for("chain", learning_rate=1.0)
     bench.activity.rush(500, 1000)
-    before = bench.trainer.agent.learner.rule.visits.copy()
+    before = bench.trainer.agent.rule.visits.copy()
     bench.replay()
     while not bench.snapshot().pose.ended:
         bench.tick(0.1, 10)
     assert bench.snapshot().notes == ["The last episode's return was +7."]
-    assert (bench.trainer.agent.learner.rule.visits == before).all()
+    assert (bench.trainer.agent.rule.visits == before).all()
 
 
 def test_mean_returns_are_over_the_episodes_between_samples():
@@ -232,7 +232,7 @@ def test_any_order_of_commands_leaves_a_picture_that_fits_the_world(bench_for, a
         for overlay in shot.overlays:
             overlay.check_fits(mdp.n_states, mdp.n_actions)
         assert shot.pose.state < mdp.n_states
-        assert bench.trainer.totals.steps == bench.trainer.agent.learner.rule.visits.sum()
+        assert bench.trainer.totals.steps == bench.trainer.agent.rule.visits.sum()
 
 
 @pytest.mark.parametrize("world", ["cliff", "ghost-maze"])

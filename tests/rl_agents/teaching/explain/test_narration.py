@@ -47,12 +47,12 @@ class Adder:
 )
 def test_watching_changes_nothing_and_every_line_adds_up(name, world, options, adds_up):
     watched, alone = (rl_agents.make(name, world, seed=0, **options) for _ in range(2))
-    run, kind = watched.start(40), type(watched.learner.rule)
+    run, kind = watched.start(40), type(watched.rule)
     lines = narrate(watched, lambda: run.advance(steps=30))
     run.advance()
     alone.learn(40)
     np.testing.assert_equal(watched.get_parameters(), alone.get_parameters())
-    assert type(watched.learner.rule) is kind
+    assert type(watched.rule) is kind
     assert bool(lines) == (name not in ("random", "hill-climb"))
     for line in lines:
         adds_up(line)
@@ -87,7 +87,7 @@ def test_an_error_leaves_the_agent_as_it_was():
     agent = rl_agents.make("q-learning", "chain", learning_rate=0.5)
     with pytest.raises(ValueError, match="S9"):
         narrate(agent, lambda: agent.observe("S9", "right", -1, "S4"))
-    assert agent.learner.rule.compilable
+    assert agent.rule.compilable
 
 
 def test_a_foreign_agent_acts_and_says_nothing():
