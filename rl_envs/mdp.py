@@ -98,6 +98,7 @@ class MDP:
     probability: NDArray[np.float64]
     next_state: NDArray[np.uint32]
     terminated: NDArray[np.bool_]
+    ascending: bool = False  # each pair's next states are known to be in increasing order
     pair_reward: NDArray[np.float64] | None  # [s, a], if rewards were given by pair and not by outcome
     legal: NDArray[np.bool_]  # [s, a]: the pair has outcomes of its own
     mask: NDArray[np.bool_]  # [s, a]: what learners are told that they may do
@@ -172,8 +173,8 @@ class MDP:
     ) -> MDP:
         """The MDP of a transition array and a reward array, dense or sparse.
 
-        A row of zeros in P, or a reward of −∞, makes an action illegal. A state in which every action stays
-        and pays nothing is terminal.
+        A row of zeros in P, or a reward that is −∞ or masked, makes an action illegal. A state in which every
+        action stays and pays nothing is terminal.
 
         Args:
             P: The probabilities, arranged as `layout` or `pairs` says.

@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_agents.planning import kernels
 from rl_agents.planning.arrays import Floats, Indices, best, largest
-from rl_agents.planning.chains import chain_values
+from rl_agents.planning.chains import chain_values, sweep_chain
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.loops import ending_policy
 from rl_agents.planning.model import Model
@@ -54,6 +54,8 @@ def iterate_adaptively(
     else:
         at_once, chain = 1, model.following(sweeper.policy)
         sweeper.values[:] = _low_guess(chain, gamma) if start is None else chain_values(chain, gamma)
+        if model.n_actions > kernels.FEW:  # these cost less than the improvement that they save
+            sweep_chain(chain, gamma, sweeper.values, 4)
     for _ in range(_MOST_ROUNDS):
         sweeper.run(at_once, enough)
         change, rounding = sweeper.change, model.relative_rounding * sweeper.size
@@ -93,7 +95,7 @@ def _climb(sweeper: Sweeper, chain: Model, enough: float) -> tuple[Model, bool]:
     """
     model, gamma, total = sweeper.model, sweeper.gamma, 0
     for _ in range(_MOST_CLIMBS):
-        change, switched = model.runner(kernels.climb)(gamma, sweeper.values, sweeper.policy)
+        change, switched = model.runner(kernels.climb).call(gamma, sweeper.values, sweeper.policy)
         if not switched:
             break
         chain, total = model.following(sweeper.policy), total + switched
@@ -103,10 +105,10 @@ def _climb(sweeper: Sweeper, chain: Model, enough: float) -> tuple[Model, bool]:
 
 def _sweep_in_place(sweeper: Sweeper) -> None:
     """Gauss-Seidel, backwards and then forwards. One such sweep can carry a reward across a whole grid."""
-    sweep, forwards = sweeper.model.runner(kernels.sweep_in_place), np.arange(sweeper.model.n_states)
+    sweep, forwards = sweeper.model.runner(kernels.sweep_in_place).call, np.arange(sweeper.model.n_states)
     for order in (forwards[::-1].copy(), forwards):
         change, switched = sweep(sweeper.gamma, sweeper.values, sweeper.policy, order)
-        sweeper.recorder.add([change], [switched])
+        sweeper.recorder.add(change, switched)
 
 
 def _low_guess(chain: Model, gamma: float) -> Floats:

@@ -38,7 +38,7 @@ def plan_for_gain(model: Model, recorder: Recorder) -> tuple[Plan, Floats]:
         own = chosen(q, policy)
         noise = largest(own - bias - gains) + model.rounding(own) + model.rounding(bias)
         switches = ~chosen(keeping, policy) | (top - own > 16 * noise)
-        recorder.add([largest(top - own)], [int(switches.sum())])
+        recorder.add(largest(top - own), int(switches.sum()))
         if not switches.any() or not rounds_left:
             break
         policy = np.where(switches, greedy, policy)

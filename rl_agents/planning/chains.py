@@ -43,7 +43,7 @@ def sweep_chain(chain: Model, gamma: float, values: Floats, times: int) -> tuple
     """V ← R + γPV in `values`, an even number of `times`. Returns `kernels.compare` of the last sweep."""
     runner = chain.runner(kernels.evaluate, chain.weight.size * _SWEEPS_BETWEEN_CHECKS)
     if threads_for(chain.weight.size) == 1:
-        return runner(gamma, values, np.empty_like(values), times // 2)
+        return runner.call(gamma, values, np.empty_like(values), times // 2)
     for _ in range(times // 2):
         earlier = chain.q_values(values, gamma)[:, 0]
         chain.runner(kernels.fill_q_kernel).over(len(values), gamma, earlier, values)

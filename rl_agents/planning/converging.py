@@ -81,9 +81,10 @@ def _iterate_values(model: Model, gamma: float, method: str, allowed: float, rec
     for sweep in islice(sweeps_from(model, method, gamma, values), most):
         earlier = sweep.policy if policy is None else policy
         low, high, size, switched = model.compare(values, sweep.values, earlier, sweep.policy)
-        recorder.add([max(high, -low)], [switched])
-        values, _, policy = sweep
-        if change_to_come(model, gamma, low, high) <= settled_change(allowed, model.relative_rounding * size):
+        recorder.add(high if high >= -low else -low, switched)
+        values, policy, rounding = sweep.values, sweep.policy, model.relative_rounding * size
+        is_near = high - low <= 2 * (allowed + rounding)  # quicker to test, and implied by what follows
+        if is_near and change_to_come(model, gamma, low, high) <= settled_change(allowed, rounding):
             break
     check = Sweeper(model, gamma, model.greedy(sweep.q_values), Recorder())
     check.values[:] = sweep.values
@@ -105,7 +106,7 @@ def _iterate_policies(
     while True:
         for sweep in policy_iteration_sweeps(model, gamma, policy, values):
             left = largest(best(sweep.q_values) - sweep.values)
-            recorder.add([left], [_switched(policy, sweep.policy)])
+            recorder.add(left, _switched(policy, sweep.policy))
             policy = sweep.policy
         rounding = model.rounding(sweep.values)
         reached = (left + rounding) * _steps_counted(model, gamma, sweep.policy)

@@ -1,6 +1,5 @@
 """How a method converged, sweep by sweep."""
 
-from collections.abc import Sequence
 from time import perf_counter
 from typing import NamedTuple
 
@@ -30,19 +29,26 @@ class Recorder:
     def __init__(self) -> None:
         self.change: list[float] = []
         self._switched: list[float] = []
+        self._times: list[float] = []
         self._began = perf_counter()
-        self._counts, self._times = [0], [0.0]
 
     def __len__(self) -> int:
         return len(self.change)
 
-    def add(self, changes: Sequence[float], switches: Sequence[float]) -> None:
-        """Sweeps that have just ended. Those of one compiled call share its time equally."""
-        self.change += changes
-        self._switched += switches
-        self._counts.append(len(self.change))
-        self._times.append(perf_counter() - self._began)
+    def add(self, change: float, switched: int) -> None:
+        """A sweep that has just ended."""
+        self.change.append(change)
+        self._switched.append(switched)
+        self._times.append(perf_counter())
+
+    def add_several(self, changes: Floats, switches: Floats) -> None:
+        """The sweeps of one compiled call, which share its time equally."""
+        last = self._times[-1] if self._times else self._began
+        each = (perf_counter() - last) / len(changes)
+        self.change += changes.tolist()
+        self._switched += switches.tolist()
+        self._times += (last + each * np.arange(1, len(changes) + 1)).tolist()
 
     def history(self) -> History:
-        seconds = np.interp(np.arange(1, len(self) + 1), self._counts, self._times)
+        seconds = np.array(self._times) - self._began
         return History(np.array(self.change), seconds, np.array(self._switched, np.int64))

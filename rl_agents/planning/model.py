@@ -39,13 +39,17 @@ class Model:
     weight: Floats  # by outcome: its probability, or 0 if it ends the episode
     name_of: Callable[[int], str]
     is_small: bool  # it starts in NumPy. So do its chains
+    known_ascending: bool = False  # see `ascending`
     _runners: dict[Kernel, Runner] = field(default_factory=dict, init=False)
 
     def q_values(self, values: Floats, gamma: float) -> Floats:
         """[s, a]: Q(s,a) = Σ P(s′|s,a)[R + γV(s′)]"""
-        q = np.empty(self.reward.size)
-        self.runner(kernels.fill_q_kernel).over(q.size, gamma, self.ahead(values), q)
-        return q.reshape(self.reward.shape)
+        q, runner = np.empty(self.reward.shape), self.runner(kernels.fill_q_kernel)
+        if runner.threads == 1:  # on a small model, even one more call in Python shows
+            runner.call(float(gamma), self.ahead(values), q.ravel(), 0, q.size)
+        else:
+            runner.over(q.size, float(gamma), self.ahead(values), q.ravel())
+        return q
 
     def ahead(self, values: Floats) -> Floats:
         """What a backup reads: `values` themselves or, if there are `afterstates`, the values of those."""
@@ -56,7 +60,7 @@ class Model:
     def maximise(self, q: Floats) -> tuple[Floats, Indices]:
         """max_a Q(s,a) and argmax_a Q(s,a). Of actions that differ by rounding alone, it takes the first."""
         values, policy = np.empty(len(q)), np.empty(len(q), np.int64)
-        self.runner(kernels.maximise)(q, values, policy)
+        self.runner(kernels.maximise).call(np.ascontiguousarray(q), values, policy)
         return values, policy
 
     def greedy(self, q: Floats) -> Indices:
@@ -67,7 +71,7 @@ class Model:
         self, old: Floats, new: Floats, policy: Indices = _NO_PAIRS, improved: Indices = _NO_PAIRS
     ) -> tuple[float, float, float, int]:
         """The least and the greatest change, the largest new value in size, and the actions switched."""
-        return self.runner(kernels.compare_sweeps, len(old))(old, new, policy, improved)
+        return self.runner(kernels.compare_sweeps, len(old)).call(old, new, policy, improved)
 
     def following(self, policy: PolicyArray) -> Model:
         """The Markov chain of a policy, given as legal actions [s] or as probabilities [s, a]."""
@@ -82,7 +86,8 @@ class Model:
         if policy.ndim == 2:
             weight *= policy.take(pairs).repeat(self.counts.take(pairs))
             offsets = offsets[np.append(0, np.count_nonzero(policy, axis=1).cumsum())]
-        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, self.name_of, self.is_small)
+        facts = self.name_of, self.is_small, self.known_ascending and policy.ndim == 1
+        return Model(reward[:, None], ends[:, None], offsets, next_state, weight, *facts)
 
     def _outcomes_of(self, pairs: Indices) -> tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]:
         offsets = np.zeros(pairs.size + 1, np.uint32)
@@ -169,6 +174,8 @@ class Model:
             return False
         if there.size < kernels.LONG_ROW * np.count_nonzero(self.counts):
             return False
+        if self.known_ascending:
+            return True
         falls = there[1:] <= there[:-1]
         falls[lasts[(lasts > 0) & (lasts < there.size)] - 1] = False  # from one pair to the next
         return not falls.any()
@@ -214,7 +221,8 @@ def model_of(mdp: MDP) -> Model:
     """The planner's form of an MDP."""
     if mdp in _small_models:
         return _small_models[mdp]
-    ends, weight = np.zeros(mdp.legal.shape, bool), mdp.probability
+    ends = np.zeros(mdp.legal.shape, bool)
+    weight = probability = np.ascontiguousarray(mdp.probability, float)
     if mdp.terminated.any():
         ending = np.flatnonzero(mdp.terminated)
         ends.ravel()[mdp.offsets.searchsorted(ending, "right") - 1] = True
@@ -222,12 +230,13 @@ def model_of(mdp: MDP) -> Model:
         weight[ending] = 0
     labels = mdp.state_labels  # not the MDP itself, which the cache must not keep alive
     is_small = mdp.n_states <= _MOST_SMALL_STATES and weight.size <= _MOST_SMALL_OUTCOMES
-    moves = mdp.offsets.astype(np.uint32), mdp.next_state, weight
+    moves = mdp.offsets.astype(np.uint32), np.ascontiguousarray(mdp.next_state, np.uint32), weight
     given = mdp.pair_reward
     reward = np.empty(ends.shape) if given is None else np.where(mdp.legal, given, -np.inf)
-    model = Model(reward, ends, *moves, lambda state: labels.names[state], is_small)
+    model = Model(reward, ends, *moves, lambda state: labels.names[state], is_small, mdp.ascending)
     if given is None:
-        size = max(model.runner(kernels.average).over(ends.size, mdp.probability, mdp.reward))
+        paid = np.ascontiguousarray(mdp.reward, float)
+        size = max(model.runner(kernels.average).over(ends.size, probability, paid))
     else:
         size = max(given.max(), -given.min())
     if size > MAX_REWARD:

@@ -31,32 +31,27 @@ _bindings: defaultdict[tuple[Kernel, int, int], _Binding] = defaultdict(_Binding
 
 
 class Runner:
-    """A kernel with its first argument fixed. `work` is about how many outcomes one call visits."""
+    """`call` is a kernel with its first argument fixed. `work` is about how many outcomes one call visits."""
 
     def __init__(self, kernel: Kernel, problem: Problem, work: int, is_small: bool) -> None:
         self._kernel, self.problem, self._work, self._is_small = kernel, problem, work, is_small
         self._binding = _bindings[kernel, min(len(problem.actions), FEW + 1), len(problem.outcomes)]
-        self._compiled: Callable[..., Any] | None = None
+        self.call: Callable[..., Any] = self._call_uncompiled
         self.threads = 1  # NumPy's loops cover all rows
         if self._binding.compiled:
             self._use(self._binding.compiled)
 
-    def __call__(self, *args: Any) -> Any:
-        return (self._compiled or self._call_uncompiled)(*args)
-
     def over(self, rows: int, *args: Any) -> list[Any]:
         """`kernel(problem, *args, first, last)` over all rows, with a result from each thread."""
-        if self.threads == 1:
-            return [(self._compiled or self._call_uncompiled)(*args, 0, rows)]
         return self.in_parts(rows, [args] * self.threads)
 
     def in_parts(self, rows: int, arguments: list[tuple[Any, ...]]) -> list[Any]:
         """The same, with arguments of its own for each thread."""
         if (parts := len(arguments)) == 1:
-            return [self(*arguments[0], 0, rows)]
+            return [self.call(*arguments[0], 0, rows)]
         calls = [(*args, rows * n // parts, rows * (n + 1) // parts) for n, args in enumerate(arguments)]
-        others = [_pool(os.getpid()).submit(self, *call) for call in calls[1:]]
-        return [self(*calls[0]), *(other.result() for other in others)]
+        others = [_pool(os.getpid()).submit(self.call, *call) for call in calls[1:]]
+        return [self.call(*calls[0]), *(other.result() for other in others)]
 
     def _call_uncompiled(self, *args: Any) -> Any:
         """Ask for machine code now and then. `Kernel` gives it once NumPy has used enough time."""
@@ -69,14 +64,14 @@ class Runner:
             if is_compiled(call):
                 binding.compiled = call
                 self._use(call)
-                return self(*args)
+                return self.call(*args)
             binding.interpreted, binding.work_left = call, _WORK_BETWEEN_BINDINGS
         if not self._is_small:  # compiling is switched off
             problem = problem._replace(pair=np.arange(problem.reward.size).repeat(np.diff(problem.offsets)))
         return call(problem, *args)
 
     def _use(self, machine_code: Callable[..., Any]) -> None:
-        self._compiled = partial(machine_code, self.problem.frozen())
+        self.call = partial(machine_code, self.problem.frozen())
         self.threads = 1 if self._is_small else threads_for(self._work)
 
 

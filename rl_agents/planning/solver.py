@@ -133,7 +133,7 @@ def policy_evaluation(
     change = largest(chain.q_values(values, gamma)[:, 0] - values) + chain.rounding(values)
     error = change * effective_horizon(chain, gamma)
     _check_bound(error, _checked_tolerance(tolerance))
-    recorder.add([largest(values)], [0])
+    recorder.add(largest(values), 0)
     plan = Plan(values, policy.argmax(axis=1) if policy.ndim == 2 else policy, values, error, error)
     return Solution(plan, found, gamma, "policy-evaluation", recorder.history())
 
@@ -143,7 +143,7 @@ def _plan(
 ) -> Plan:
     if not np.count_nonzero(model.weight[:1]) and mdp.terminated.all():  # a bandit: nothing follows a step
         values, policy = model.maximise(model.reward)
-        recorder.add([largest(values)], [0])
+        recorder.add(largest(values), 0)
         return Plan(values, policy, values, 0.0, 0.0)
     # A caller who gives a tolerance wants speed, and three sweeps already point every tie the right way.
     sweeps_for_ties = 1000 if tolerance is None else 3

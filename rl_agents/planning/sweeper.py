@@ -72,7 +72,7 @@ class Sweeper:
             compact = np.min_scalar_type(model.n_actions)
             new = np.flatnonzero(np.append(switches[0] or not stages, switches[1:]))
             stages += zip((new + len(self.recorder) + 1).tolist(), policies[new].astype(compact), strict=True)
-        self.recorder.add(np.maximum(abs(lows), highs).tolist(), switches.tolist())
+        self.recorder.add_several(np.maximum(abs(lows), highs), switches)
         return count
 
 

@@ -83,6 +83,6 @@ def _follow_traces(
 def _settle(model: Model, gamma: float, trace: Floats, policy: Indices, order: Indices, most: int) -> None:
     for _ in range(most):
         before = trace[order]
-        _, switched = model.runner(kernels.sweep_in_place)(gamma, trace, policy, order)
+        _, switched = model.runner(kernels.sweep_in_place).call(gamma, trace, policy, order)
         if not switched and np.allclose(before, trace[order], rtol=1e-3, atol=_TINY / 1000):
             return

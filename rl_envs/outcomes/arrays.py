@@ -35,7 +35,7 @@ def outcomes_from_arrays(
         layout = one_of("layout", layout, (STATE_FIRST, ACTION_FIRST))
     elif _is_list_of_sparse(P) or _is_list_of_sparse(R):
         layout = ACTION_FIRST
-    P, R = _array("P", P), _array("R", R)
+    P, R = _array("P", P, hidden=0), _array("R", R, hidden=-np.inf)
     if P.ndim not in (2, 3) or 0 in P.shape:
         raise ValueError(f"P cannot have the shape {P.shape}. {_LAYOUTS}")
     if pairs is not None:
@@ -55,9 +55,11 @@ def _is_list_of_sparse(values: Any) -> bool:
     return is_list and any(hasattr(matrix, "tocsr") for matrix in values)
 
 
-def _array(name: str, values: Any) -> Any:
-    """A NumPy array, or a sparse matrix with two axes."""
+def _array(name: str, values: Any, hidden: float) -> Any:
+    """A NumPy array, or a sparse matrix with two axes. Masked entries become `hidden`."""
     try:
+        if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+            return np.ma.filled(values.astype(float), hidden)
         if _is_list_of_sparse(values):
             from scipy import sparse
 
@@ -117,6 +119,7 @@ def _outcomes(P: Any, R: Any, rows: _Rows) -> Outcomes:
     counts = np.zeros((n_states, n_actions), np.int64)
     counts.ravel()[pair if len(pair) < counts.size else slice(None)] = lengths  # the pairs are now in order
     outcomes = Outcomes(counts, {"next_state": next_state, "probability": probability})
+    outcomes.ascending = isinstance(P, np.ndarray)
     if pair_reward is not None:
         outcomes.pair_reward, infeasible = pair_reward, pair_reward == -np.inf
     else:
@@ -134,7 +137,7 @@ def _outcomes(P: Any, R: Any, rows: _Rows) -> Outcomes:
 def _nonzero_entries(P: Any) -> tuple[NDArray[Any], NDArray[np.uint32], NDArray[np.float64]]:
     """How many each row has, their columns, and copies of their values."""
     if not isinstance(P, np.ndarray):
-        if not (P.data != 0).all():
+        if not P.data.min(initial=1) > 0:
             P = P.copy()
             P.eliminate_zeros()
         return (
@@ -142,10 +145,13 @@ def _nonzero_entries(P: Any) -> tuple[NDArray[Any], NDArray[np.uint32], NDArray[
             checked_indices("A column of P", P.indices, P.shape[1]),
             P.data.astype(float),
         )
-    nonzero, columns = P != 0, np.broadcast_to(np.arange(P.shape[1], dtype=np.uint32), P.shape)
-    if nonzero.all():
-        return np.full(len(P), P.shape[1]), columns.flatten(), P.flatten()
-    places = np.flatnonzero(nonzero)
+    if P[0].all() and P.min() > 0:
+        return (
+            np.full(len(P), P.shape[1]),
+            np.tile(np.arange(P.shape[1], dtype=np.uint32), len(P)),
+            P.flatten(),
+        )
+    places = np.flatnonzero(P != 0)
     row_starts = np.arange(len(P) + 1) * P.shape[1]
     lengths = np.diff(places.searchsorted(row_starts))
     return lengths, (places - np.repeat(row_starts[:-1], lengths)).astype(np.uint32), P.take(places)

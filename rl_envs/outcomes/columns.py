@@ -52,6 +52,7 @@ class Outcomes:
         self.columns = columns  # its own copies
         self.rows = rows  # by outcome: its place in the input, if that was in another order
         self.pair_reward: NDArray[np.float64] | None = None  # [s, a], in place of a column of rewards
+        self.ascending = False  # each pair's next states are known to be in increasing order
 
     @classmethod
     def in_any_order(cls, n_states: int, n_actions: int, **given: Any) -> Outcomes:
@@ -206,7 +207,7 @@ class Outcomes:
         if self.pair_reward is None:
             zeros["reward"] = np.zeros(size)
         by_pair = {"offsets": self.offsets, "legal": self.counts > 0, "pair_reward": self.pair_reward}
-        return zeros | columns | by_pair | {"terminal": terminal}
+        return zeros | columns | by_pair | {"terminal": terminal, "ascending": self.ascending}
 
 
 def _same_length(**columns: NDArray[Any]) -> dict[str, NDArray[Any]]:

@@ -152,3 +152,8 @@ def test_memory_follows_the_outcomes():
         tracemalloc.stop()
     assert mdp.outcomes(n - 1, 0) == [(1, 0, 0, False)]
     assert peak < 250 * n
+
+
+def test_a_masked_reward_makes_its_action_illegal():
+    P, R = np.full((3, 2, 3), 1 / 3), np.ma.masked_greater([[0, 9], [1, 2], [9, 3]], 5)
+    assert MDP.from_arrays(P, R).legal.tolist() == [[True, False], [True, True], [False, True]]
