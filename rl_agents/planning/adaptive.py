@@ -38,7 +38,7 @@ class _Progress:
 
     def residual_to_reach(self, model: Model, chain: Model) -> float:
         """The cheaper an evaluation is beside an improvement, and the fewer actions switch, the smaller."""
-        share = min(0.2 * chain.weight.size / model.weight.size, 4 * self.switched / model.n_states)
+        share = min(0.4 * chain.weight.size / model.weight.size, 4 * self.switched / model.n_states)
         return self.roughness * share * self.change
 
 

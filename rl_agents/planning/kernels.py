@@ -44,22 +44,28 @@ class Problem(NamedTuple):
 
 def expected_value(problem: Problem, values: Floats, pair: int | np.uint64) -> float:
     """Σ P(s′|s,a) V(s′)"""
+    return _expected_from(np.uint64(problem.offsets[pair]), problem, values, pair)[0]
+
+
+def _expected_from(
+    at: np.uint64, problem: Problem, values: Floats, pair: int | np.uint64
+) -> tuple[float, np.uint64]:
+    """The same for a pair whose outcomes begin `at`, and where the next pair's do. That saves a look-up."""
     if len(problem.outcomes) == 0 and len(problem.afterstate):
-        return values[problem.afterstate[pair]]
+        return values[problem.afterstate[pair]], at
     weight, next_state = problem.weight, problem.next_state
-    at, end = np.uint64(problem.offsets[pair]), np.uint64(problem.offsets[pair + ONE])
+    end = np.uint64(problem.offsets[pair + ONE])
     total = 0.0
     if end - at == len(problem.outcomes):  # the same sum as the last loop's, but unrolled
         for _ in range(len(problem.outcomes)):
             total += weight[at] * values[next_state[at]]
             at += ONE
-        return total
     if len(problem.outcomes) == 0 and len(problem.pair) == 0:
         # These two ways are faster, but round differently from NumPy, so only large models use them.
         if problem.ascending and LONG_ROW <= end - at <= _LONGEST_ROW_ON_ONE_THREAD:
             low, high = next_state[at], next_state[end - ONE] + ONE
             if high - low == end - at:  # the next states are consecutive, as in a dense matrix
-                return np.dot(weight[at:end], values[low:high])
+                return np.dot(weight[at:end], values[low:high]), end
         second = third = fourth = 0.0
         while at + FOUR <= end:
             total += weight[at] * values[next_state[at]]
@@ -71,14 +77,16 @@ def expected_value(problem: Problem, values: Floats, pair: int | np.uint64) -> f
     while at < end:
         total += weight[at] * values[next_state[at]]
         at += ONE
-    return total
+    return total, at
 
 
 @vectorised(numpy_kernels.fill_q)
 def fill_q(problem: Problem, gamma: float, values: Floats, q: Floats, first: int, last: int) -> None:
     """Q(s,a) = R(s,a) + γ Σ P(s′|s,a) V(s′), by pair."""
+    at = np.uint64(problem.offsets[first])
     for pair in range(np.uint64(first), np.uint64(last)):
-        q[pair] = problem.reward[pair] + gamma * expected_value(problem, values, pair)
+        future, at = _expected_from(at, problem, values, pair)
+        q[pair] = problem.reward[pair] + gamma * future
 
 
 @Kernel
@@ -151,6 +159,7 @@ def improve(
     (action elimination: Hastings and van Nunen, 1977). `rivals` is space to list the others.
     """
     n_actions, low, high, size, switched = np.uint64(len(problem.actions)), np.inf, -np.inf, 0.0, 0
+    at = np.uint64(problem.offsets[np.uint64(first) * n_actions])
     for state in range(np.uint64(first), np.uint64(last)):
         row = state * n_actions
         kept = choice = row + np.uint64(policy[state])
@@ -158,7 +167,8 @@ def improve(
         if 0 < len(problem.actions) * len(problem.outcomes) <= FEW * FEW:  # too few to be worth skipping
             for action in range(n_actions):
                 pair = row + action
-                q = problem.reward[pair] + gamma * expected_value(problem, ahead, pair)
+                future, at = _expected_from(at, problem, ahead, pair)
+                q = problem.reward[pair] + gamma * future
                 own, choice, best = q if pair == kept else own, pair if q > best else choice, max(best, q)
         else:
             own = best = problem.reward[kept] + gamma * expected_value(problem, ahead, kept)
