@@ -18,6 +18,7 @@ from rl_agents.teaching.checker.finding import (
     OTHER,
     PLAIN,
     PLANNERS,
+    STEPWISE,
     Candidate,
     candidates_in,
     candidates_of,
@@ -112,7 +113,9 @@ class Examiner:
 
     def _candidates_for(self, method: str) -> list[Candidate]:
         """Those with the method's name, the plainest first, and then those with no name."""
-        named = sorted((c for c in self.found if c.method == method), key=lambda c: len(c.name + c.attribute))
+        named = [each for each in self.found if each.method == method]
+        # A class's own loop comes before its steps alone, as the loop may have the mistake.
+        named.sort(key=lambda each: (len(each.name), each.form == STEPWISE, len(each.attribute)))
         unnamed = [each for each in self.found if each.method is None and method not in PLANNERS]
         # Code that is alone may be misnamed.
         is_alone = len({each.name for each in self.found}) == 1 and len(self.job.methods) == 1

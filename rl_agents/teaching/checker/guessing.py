@@ -39,7 +39,7 @@ def with_best_guesses(run_tests: Callable[[], list[Result]], deadline: float) ->
     guesses, best = max(attempts, key=lambda attempt: merit(attempt[1]))
     if not guesses:
         return best
-    if best[0].status == UNTESTED:
+    if best[0].status == UNTESTED or best[0].misconception == "crash":
         return attempts[0][1]
     note = f"It was run with a guess at the meaning of {', '.join(guesses)}."
     if is_complete and any(result.misconception in MISCONCEPTIONS for result in best):

@@ -14,7 +14,7 @@ from rl_agents.teaching.checker.report import Untestable
 _EPSILON = "(epsilon|ε|ϵ|eps|explor(ation|e)(rate|prob|proba|probability)|exploration)"
 _ALPHA = "(alpha|α|lr|eta|learn(ing)?rate|stepsize)"
 _FIRST, _LAST = "(0|init|initial|start|starting|max)?", "(min|minimum|final|end|floor)"
-_COUNT = "(n|nb|no|num|number|total|max|maximum)?(of)?(train|training)?"
+_COUNT = "(n|nb|nr|no|num|number|total|max|maximum)?(of)?(train|training)?"
 _SIZE = "(s|space)?(n|num|size|count|dim|number)"
 # Each pattern is for a name in lower case, without underscores or "get". The first that fits decides.
 _ROLES = {

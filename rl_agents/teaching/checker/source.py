@@ -107,11 +107,14 @@ class Source:
     @cached_property
     def constants(self) -> set[str | None]:
         """The roles of the names that are imported or set to a number, as in `GAMMA = 0.9`."""
-        assignments = (
-            n for n in self._nodes if isinstance(n, ast.Assign) and isinstance(n.value, ast.Constant)
-        )
+        assignments = [node for node in self._nodes if isinstance(node, ast.Assign)]
+        pairs = [
+            pair
+            for each in assignments
+            for pair in zip(_parts(each.targets[0]), _parts(each.value), strict=False)
+        ]
         imported = {role_of(node.name) for node in self._nodes if isinstance(node, ast.alias)}
-        return {role_of(name_of(assignment.targets[0])) for assignment in assignments} | imported
+        return {role_of(name_of(name)) for name, value in pairs if isinstance(value, ast.Constant)} | imported
 
     @cached_property
     def numbers(self) -> set[float]:
@@ -184,6 +187,10 @@ def steps_an_env(node: ast.AST) -> bool:
             for call in calls
         )
     return vars(node)["steps_an_env"]
+
+
+def _parts(node: ast.expr) -> list[ast.expr]:
+    return node.elts if isinstance(node, ast.Tuple) else [node]
 
 
 def _global_names(node: ast.AST) -> set[str]:

@@ -63,7 +63,7 @@ def _row(entry: Any, width: int) -> Any:
     if isinstance(entry, Mapping):
         unseen = 0 if isinstance(entry, defaultdict) and _is_zero(entry.default_factory) else math.nan
         return [entry.get(action, unseen) for action in range(width)]
-    return np.reshape(entry, width)
+    return np.asarray(entry).reshape(width)
 
 
 def _is_zero(make_default: Any) -> bool:
@@ -71,7 +71,7 @@ def _is_zero(make_default: Any) -> bool:
     return (
         _is_zero(default.default_factory)
         if isinstance(default, defaultdict)
-        else bool(np.all(default == np.zeros(1)))
+        else bool(np.all(np.asarray(default) == 0))
     )
 
 

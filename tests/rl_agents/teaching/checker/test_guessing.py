@@ -105,3 +105,15 @@ def test_an_unknown_mistake_under_a_guess_needs_a_reader(examine):
 def test_policy_evaluation_is_not_taken_for_value_iteration(examine):
     report = examine(SCRIPT.replace("max(sum", "sum(0.25 * sum"))
     assert "No function or class was found" in str(report)
+
+
+def test_a_class_with_a_loop_of_its_own_is_run_through_it(examine):
+    loop = """
+    def train(self, env, episodes):
+        for _ in range(episodes):
+            s, done = env.reset(), False
+            while not done:
+                n, r, done = env.step(a := self.decide(s))
+                self.absorb(s, n, a, r)
+"""
+    assert "state-not-advanced" in examine(CLASS + loop).misconceptions
