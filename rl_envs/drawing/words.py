@@ -46,11 +46,6 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'s' * int(number != 1)}"
 
 
-def printable(text: str) -> str:
-    """A user's name for something, on one line and with no control characters."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
 def wrapped(name: str, letters: int) -> list[str]:
     """Lines of about `letters` letters, with every word whole."""
     return textwrap.wrap(name, letters, break_long_words=False)

@@ -45,5 +45,5 @@ def test_neural_q_solves_the_chain():
 
 
 def test_the_device_is_honoured():
-    assert make("neural-q", CHAIN).learner.rule.q.parameters.device.type == "cpu"
-    assert make("neural-q", CHAIN, device="meta").learner.rule.q.parameters.device.type == "meta"
+    assert make("neural-q", CHAIN).rule.q.parameters.device.type == "cpu"
+    assert make("neural-q", CHAIN, device="meta").rule.q.parameters.device.type == "meta"
