@@ -16,9 +16,10 @@ from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import global_generators_kept
 from rl_envs.building.branching.sandbox import Sandbox
 from rl_envs.building.branching.unknown import UnknownUsedError
-from rl_envs.building.checking import ModelCheck
+from rl_envs.building.checking import END, ModelCheck
 from rl_envs.building.errors import NoModelError
 from rl_envs.building.interface import checked_reset, checked_step
+from rl_envs.building.sample_check import SampleCheck
 from rl_envs.building.wrappers import time_limit
 from rl_envs.mdp import MDP
 from rl_envs.support.labels import as_key
@@ -47,12 +48,15 @@ def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> Play
     truncated_at: set[int] = set()
     longest = played = 0
     with _real(env, keep_time_limit=bool(mdp.source and mdp.source.state)) as real:
-        check = ModelCheck(mdp, real)
+        check = (SampleCheck if mdp.samples else ModelCheck)(mdp, real)
         while played < FEWEST_STEPS or (played < steps and time.monotonic() < deadline):
             # The first episodes last as long as they can, to meet a limit that the env counts for itself.
             is_long = played < steps // 2 and not truncated_at
             check.start(checked_reset(real, seed=None if played else 0)[0])
             for length in range(1, min(steps // 2 if is_long else SHORT_EPISODE, limit or steps) + 1):
+                if check.state == END:  # the samples never came here
+                    played += 1
+                    break
                 allowed = np.flatnonzero(mdp.mask[check.state])
                 if is_long:
                     allowed = allowed[ending[check.state, allowed] <= ending[check.state, allowed].min()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import takewhile
 
 import gymnasium as gym
@@ -14,7 +14,9 @@ import numpy as np
 from rl_envs.building.branching.outside import Variable, kept, noting_changes
 from rl_envs.building.branching.randomness import global_generators_kept
 from rl_envs.building.branching.search import exact_model
+from rl_envs.building.branching.seeded import after_seeded_resets
 from rl_envs.building.checking import END, next_states
+from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.errors import HiddenStateError, NoModelError
 from rl_envs.building.estimating import estimated_model
 from rl_envs.building.playing import check_by_playing, count_starts
@@ -27,7 +29,10 @@ from rl_envs.mdp import MDP
 STEPS_AFTER_BRANCHING = 3000
 STEPS_IN_PLACE_OF_BRANCHING = 40_000
 _SAMPLES = "rl_envs.tabulate(env, samples=100), or solve --samples 100, gives an estimated model"
-_UNTRUNCATED = "read as going on where the env truncates by state or by chance"
+_UNTRUNCATED = "read as going on where the env truncates by state, by chance or very late"
+_REDRAWN = (
+    "a reset with a seed makes it another world. Draw the world in __init__, from a world_seed argument"
+)
 
 Model = tuple[MDP, int | None]  # with the env's time limit
 
@@ -36,6 +41,11 @@ def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None,
     """The exact model by branching, once real episodes have borne it out."""
     with _explained(env, "exact model", state), global_generators_kept():
         mdp, truncation = exact_model(env, state, gamma, limits)
+        with closing(after_seeded_resets(env)) as resets:
+            for _ in resets:
+                other, its = exact_model(env, state, gamma, Limits(limits.seconds, limits.max_states))
+                if its != truncation or other.states != mdp.states or _difference(other, mdp, env, True):
+                    raise NoModelError(_REDRAWN)
     try:
         with noting_changes(env) as changed:
             played = check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))
@@ -105,6 +115,7 @@ def read_foreign(env: gym.Env, limits: Limits) -> Model:
 def checked_model(model: MDP, env: gym.Env, limits: Limits, known: MDP | None) -> Model:
     """A model that the user brought, marked as an estimate unless branching shows it to be the env's."""
     if model.samples:
+        _check_samples(model, env, limits)
         return model, time_limit(env)
     try:
         state = model.source.state if model.source else None
@@ -117,6 +128,23 @@ def checked_model(model: MDP, env: gym.Env, limits: Limits, known: MDP | None) -
     if difference:
         raise NoModelError(f"The model does not describe {_name(env)}: {difference}.")
     return (model if mdp.exact else model.marked(mdp.caveat)), limit
+
+
+def _check_samples(model: MDP, env: gym.Env, limits: Limits) -> None:
+    """Refuse a model whose samples came from another env."""
+    source, discretizer = model.source, discretizer_of(env)
+    try:
+        if source and (source.observation_space, source.action_space) != (
+            env.observation_space,
+            env.action_space,
+        ):
+            raise NoModelError(f"It was sampled with {source.observation_space} and {source.action_space}.")
+        if not discretizer:  # within a bin, real steps rightly start elsewhere than the samples did
+            check_by_playing(model, env, STEPS_IN_PLACE_OF_BRANCHING // 4, limits.seconds / 4)
+        elif source and not source.state and list(model.states) != list(discretizer.centres()):
+            raise NoModelError("It was sampled with other bins.")
+    except NoModelError as error:
+        raise NoModelError(f"The model does not describe {_name(env)}. {error}") from None
 
 
 def _tested(mdp: MDP, env: gym.Env, limits: Limits, what: str, has_start: bool) -> Model:
@@ -186,6 +214,7 @@ def _explained(env: gym.Env, what: str, state: StateFunction | None = None) -> I
         space = env.observation_space
         is_continuous = isinstance(space, gym.spaces.Box) and np.issubdtype(space.dtype, np.floating)
         advice = f" {_SAMPLES}." if what == "exact model" and "finite set" not in str(error) else ""
+        advice = "" if str(error) == _REDRAWN else advice
         if isinstance(error, HiddenStateError) and error.attributes:
             names = (*getattr(state, "names", ["observation"]), *error.attributes)
             options = " ".join(f"--state {name}" for name in names)

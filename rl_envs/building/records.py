@@ -142,6 +142,7 @@ class Records:
             gamma=gamma,
             start=start / start.sum(),
             states=states,
+            state_names=self._state_names(states),
             actions=actions,
             action_names=_action_names(self.env),
         )
@@ -151,6 +152,17 @@ class Records:
         if caveat and discretizer_of(self.env):
             caveat += ", and the bins blur the real values"
         return mdp.marked(caveat, samples, source)
+
+    def _state_names(self, states: Any) -> list[str] | None:
+        """A Dict observation is named by its numbers in a row, as the agents name it."""
+        space = self.env.observation_space
+        if self.state is not None or not isinstance(space, gym.spaces.Dict):
+            return None
+        if list(space) == sorted(space, key=str):
+            names = [str(_flat(state)) for state in states]
+        else:  # a state has its parts in the order of their keys, so a bare row would be ambiguous
+            names = [str(dict(zip(sorted(space, key=str), state, strict=False))) for state in states]
+        return names if len(set(names)) == len(names) else None
 
     def _allowed(self, mask: Any) -> tuple[int, ...]:
         mask = np.asarray(mask, bool)
@@ -170,6 +182,10 @@ class Records:
                 return names, {state: numbers.index(state) for state in self.views}  # type: ignore[arg-type]
         states, _ = in_order(list(self.views))
         return states, {state: index for index, state in enumerate(states)}
+
+
+def _flat(value: Hashable) -> tuple[Hashable, ...]:
+    return tuple(each for part in value for each in _flat(part)) if isinstance(value, tuple) else (value,)
 
 
 def _action_names(env: gym.Env) -> tuple[str, ...] | None:

@@ -415,3 +415,47 @@ def test_a_step_that_is_replaced_on_its_class_is_followed(kind, monkeypatch):
 
     monkeypatch.setattr(kind, "step", pays_double)
     assert tabulate(gym.make("FrozenLake-v1", is_slippery=False)).reward.max() == 2
+
+
+@pytest.mark.parametrize(
+    "test", ["str(env.t).endswith('777')", "f'{env.t}' == '5000'", "'777' in str(env.t)"]
+)
+def test_a_counter_that_is_read_as_text_is_hidden_state(test):
+    with pytest.raises(ValueError, match="attribute 't'"):
+        tabulate(walk(then=f"return 1 if {test} else 0"))
+
+
+def test_a_counter_may_be_kept_as_text():
+    env = walk("env.log = []", "env.log.append(str(env.t)); env.info = {'t': f'{env.t}'}")
+    assert start_value(tabulate(env)) == pytest.approx(WALK_VALUE)
+
+
+def test_a_limit_too_late_to_find_makes_the_model_an_estimate():
+    assert not tabulate(walk(then="env.truncated = env.t >= 20_000")).exact
+
+
+def test_a_world_that_only_a_seeded_reset_redraws_is_refused():
+    class Redrawn(Walk):
+        def reset(self, *, seed=None, options=None):
+            result = super().reset(seed=seed)
+            if seed is not None:
+                self.chance = 0.5 + self.np_random.random() / 1000
+            return result
+
+    assert start_value(tabulate(Redrawn(chance=0.5))) == pytest.approx(WALK_VALUE)
+    with pytest.raises(ValueError, match="a reset with a seed makes it another world"):
+        tabulate(Redrawn(then=lambda env, action: int(env.np_random.random() < env.chance), chance=0.5))
+
+
+def test_dict_states_have_the_names_that_agents_give_them():
+    space = gym.spaces.Dict({"at": gym.spaces.MultiDiscrete([5, 2]), "key": gym.spaces.Discrete(2)})
+    env = gym.wrappers.TransformObservation(Walk(), lambda x: {"key": 1, "at": np.array([x, 0])}, space)
+    name = make_learner("sarsa", env).task.state_name(env.reset()[0])
+    assert name == tabulate(env).state_names[0] == "(0, 0, 1)"
+
+
+def test_a_global_that_only_a_helper_changes_is_found():
+    code = "def helper():\n global N\n N += 1\n return N > 10**9\ndef then(env, action):\n return helper()"
+    exec(code, names := {"N": 0})
+    with pytest.raises(ValueError, match="global variable or class attribute 'N'"):
+        tabulate(Walk(then=names["then"]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
 import numpy as np
@@ -62,12 +62,17 @@ def _variables(env: gym.Env) -> list[Variable]:
     classes = [kind for each in objects for kind in type(each).__mro__[:-1]]
     classes = [kind for kind in classes if kind.__module__.partition(".")[0] not in ("gymnasium", "typing")]
     found = {}
-    for function in [value for each in (*objects, *classes) for value in vars(each).values()]:
-        if isinstance(function, FunctionType):
-            for name in function.__code__.co_names:
-                holders: list[dict[str, Any] | type] = [function.__globals__, *classes]
-                for holder in holders:
-                    own = holder if isinstance(holder, dict) else vars(holder)
-                    if name in own and isinstance(own[name], _DATA):
-                        found[id(holder), name] = Variable(holder, name)
+    members = [value for each in (*objects, *classes) for value in vars(each).values()]
+    functions = [value for value in members if isinstance(value, FunctionType)]
+    for function in functions:  # which grows by the helpers that they call in their own module
+        for name in function.__code__.co_names:
+            helper = function.__globals__.get(name)
+            is_helper = isinstance(helper, FunctionType) and helper.__globals__ is function.__globals__
+            if is_helper and helper not in functions:
+                functions.append(cast(FunctionType, helper))
+            holders: list[dict[str, Any] | type] = [function.__globals__, *classes]
+            for holder in holders:
+                own = holder if isinstance(holder, dict) else vars(holder)
+                if name in own and isinstance(own[name], _DATA):
+                    found[id(holder), name] = Variable(holder, name)
     return list(found.values())

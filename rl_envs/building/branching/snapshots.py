@@ -25,7 +25,7 @@ from typing import Any
 import numpy as np
 
 from rl_envs.building.branching.uniform import Uniform
-from rl_envs.building.branching.unknown import Place, Unknown, Uses
+from rl_envs.building.branching.unknown import Place, Unknown, UnknownText, Uses
 
 Tree = Any
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -98,7 +98,7 @@ class Snapshots:
             return value
         if id(value) in self.shared:
             return self.shared[id(value)]
-        if kind is Unknown or kind is Uniform:
+        if kind is Unknown or kind is UnknownText or kind is Uniform:
             return _UNKNOWN
         if isinstance(value, tuple):
             return kind, None, self._children(range(len(value)), value, place), _NO_ALIAS

@@ -75,7 +75,7 @@ class TruncationWatch:
             before, count = count, subtree(tree, place)
             if count == before:
                 return Truncation(is_regular=False)
-        return Truncation()
+        return Truncation(is_regular=False)  # it may yet truncate
 
     def _step(self, tree: Tree, action: Any) -> tuple[bool, Tree] | None:
         """Whether the first path that does not terminate is truncated, and where it leads."""

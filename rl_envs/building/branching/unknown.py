@@ -73,7 +73,9 @@ class Unknown:
 
     def __format__(self, form: str = "") -> str:
         self._uses.tested[self._place] = None
-        return "?"
+        text = UnknownText("?")
+        text.unknown = self
+        return text
 
     __str__ = __repr__ = __format__
 
@@ -106,3 +108,29 @@ _OTHERS = "lt le gt ge eq ne neg pos abs invert round floor ceil call enter copy
 _CHANGES = "getitem setitem delitem setattr"
 for _name in [*f"{_ARITHMETIC} {_OTHERS} {_CHANGES}".split(), *(f"r{name}" for name in _ARITHMETIC.split())]:
     setattr(Unknown, f"__{_name}__", Unknown._same)
+
+
+class UnknownText(str):
+    """An unknown value as text. It can be printed or logged, but what is read from it is unknown."""
+
+    unknown: Unknown
+
+    def _read(self, *arguments: Any, **keywords: Any) -> Unknown:
+        return self.unknown
+
+    def __contains__(self, item: object) -> bool:
+        return bool(self.unknown)
+
+    def __len__(self) -> int:
+        return len(self.unknown)
+
+    def __hash__(self) -> int:
+        return hash(self.unknown)
+
+    def __iter__(self) -> NoReturn:
+        self.unknown._needed()
+
+
+_READS = "startswith endswith count find rfind index rindex split rsplit partition isdigit"
+for _name in [*_READS.split(), *(f"__{name}__" for name in ["eq", "ne", "lt", "le", "gt", "ge", "getitem"])]:
+    setattr(UnknownText, _name, UnknownText._read)

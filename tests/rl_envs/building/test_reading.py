@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rl_agents import solve
-from rl_envs import MDP
+from rl_envs import MDP, tabulate
 from rl_envs.building.checking import ModelCheck
 from rl_envs.building.inspection import NoModelError, finite_world
 
@@ -107,3 +107,15 @@ def test_a_right_model_raises_no_false_alarm():
         check.finish()
     with pytest.raises(NoModelError, match="rules out"):
         check.step(0, (env.s + 5) % 10, 0, False)
+
+
+def test_a_model_from_samples_must_come_from_this_env():
+    lake = tabulate(gym.make("FrozenLake-v1"), samples=50)
+    assert finite_world(gym.make("FrozenLake-v1"), model=lake, seconds=1).mdp is lake
+    for other in (
+        gym.make("FrozenLake8x8-v1"),
+        gym.make("FrozenLake-v1", is_slippery=False),
+        gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: reward - 0.1),
+    ):
+        with pytest.raises(NoModelError, match="does not describe"):
+            finite_world(other, model=lake, seconds=2)
