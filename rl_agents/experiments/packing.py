@@ -49,7 +49,7 @@ def versions() -> dict[str, str]:
 
 def pack(value: object) -> Package:
     """`value`, ready for `unpack` in another process."""
-    own = _users_modules()
+    own = users_modules()
     with ExitStack() as stack:
         for name in own.keys() - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(own[name])
@@ -78,7 +78,7 @@ def unpack(package: Package) -> object:
     return cloudpickle.loads(package.contents)
 
 
-def _users_modules() -> dict[str, ModuleType]:
+def users_modules() -> dict[str, ModuleType]:
     """The imported Python files that are neither ours, nor Python's, nor installed."""
     installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
     return {

@@ -23,7 +23,7 @@ from rl_agents.experiments.recorder import Recorder
 from rl_agents.experiments.records import SCORES, TOTALS, record_type
 from rl_agents.experiments.score import Score
 from rl_agents.experiments.scoring import Evaluation, Scorer
-from rl_agents.experiments.seeding import one_thread, seeded_globals
+from rl_agents.experiments.seeding import one_thread, reseed, seeded_globals
 from rl_agents.experiments.worlds import World
 from rl_agents.planning import Solution
 from rl_agents.schedules import STEPS
@@ -35,6 +35,7 @@ _FROM_THE_FINAL_SCORE = (
     *("optimum", "loops", "exact", "follows_policy", "episodes"),
     *("value_interval", "return_interval", "value_limits", "return_limits"),
 )
+_TRAINING, _SCORING = 1, 2
 _SAMPLE_LENGTH = {"steps": 300, "episodes": 3}
 _SECONDS_BETWEEN_LOOKS = 0.2  # at whether the experiment has been stopped
 
@@ -138,6 +139,7 @@ class _Run:
                     closing(self.world.make(self.seed, self.cell.is_self_contained))
                 )
                 self.scorer = self.world.scorer_for(self.env)
+                self._with_own_noise(self.env, _TRAINING)
                 self.recorder = Recorder(self.env, self.budget, self.scorer) if is_recorded else None
                 began = time.perf_counter()
                 world = self.world
@@ -150,6 +152,11 @@ class _Run:
                     statistics = self._train()
                     record["seconds"] = time.perf_counter() - began - self.seconds_paused
                     return self._write(record, statistics)
+
+    def _with_own_noise(self, env: gym.Env, purpose: int) -> gym.Env:
+        if not self.world.is_built_in:
+            reseed(env, self.seed, purpose)
+        return env
 
     def _can_count_for_itself(self) -> bool:
         # An agent would count the rewards as any wrappers of its own have changed them.
@@ -227,7 +234,7 @@ class _Run:
         began, budget = time.perf_counter(), self.budget
         is_final = len(self.scores) + 1 == budget.evaluations
         evaluation = Evaluation(
-            lambda: self.world.make(self.seed),
+            lambda: self._with_own_noise(self.world.make(self.seed), _SCORING),
             self.env,
             budget.eval_episodes,
             self.seed,

@@ -134,6 +134,8 @@ class Scorer:
         if not (mdp := self.objective.mdp).exact:
             which = "V* and regret" if mdp.samples else "value, V* and regret"
             notes.append(f"The model is {mdp.caveat}, so {which} are estimates.")
+            if mdp.samples:
+                notes.append("Value is played in the real env, so it can be above the model's V*.")
         if self.objective.horizon:
             steps = f"{self.time_limit:,} step{'' if self.time_limit == 1 else 's'}"
             notes.append(f"γ = 1, so value, V* and regret are over the time limit of {steps}.")

@@ -6,15 +6,26 @@ torch is touched only if something else has imported it.
 import random
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from types import FunctionType, ModuleType
 
+import gymnasium as gym
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from rl_envs.building.wrappers import layers
+
 _ONE_AT_A_TIME = threading.RLock()  # a Dask worker may have several threads
 _thread_pools = cache(ThreadpoolController)
+_GENERATORS: dict[type, Callable[[int], object]] = {
+    np.random.Generator: np.random.default_rng,
+    np.random.RandomState: np.random.RandomState,
+    random.Random: random.Random,
+}
+_DEPTH = 3  # as far as env.game.deck.rng
+_NOT_PARTS = (type, ModuleType, FunctionType, gym.Env, gym.Space)
 
 
 @contextmanager
@@ -29,6 +40,26 @@ def seeded_globals(seed: int) -> Iterator[None]:
             restore.callback(torch.set_rng_state, torch.get_rng_state())
             torch.default_generator.manual_seed(seed)
         yield
+
+
+def reseed(env: gym.Env, seed: int, purpose: int) -> None:
+    """Give a new env noise of its own, within `seeded_globals`.
+
+    A fixed seed in its `__init__` would give every run the same noise, and so too narrow an interval.
+    """
+    source = np.random.default_rng([seed, purpose])
+    random.seed(int(source.integers(2**32)))
+    np.random.seed(source.integers(2**32))  # noqa: NPY002
+    fresh: dict[int, tuple[object, object]] = {}  # the old one is kept, so that its id is not used again
+    holders: list[object] = [*layers(env), env.unwrapped]
+    for _ in range(_DEPTH):
+        attributes, holders = [vars(holder) for holder in holders], []
+        for own in attributes:
+            for name, value in list(own.items()):
+                if make := _GENERATORS.get(type(value)):
+                    own[name] = fresh.setdefault(id(value), (value, make(int(source.integers(2**32)))))[1]
+                elif hasattr(value, "__dict__") and not isinstance(value, _NOT_PARTS):
+                    holders.append(value)
 
 
 @contextmanager

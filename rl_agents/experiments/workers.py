@@ -22,6 +22,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, cast
 
 from rl_agents.experiments.packing import Package, pack, unpack
+from rl_agents.experiments.patches import first_patched, library_outline
 from rl_agents.experiments.runs import Batch, Cell, described
 from rl_agents.experiments.seeding import one_thread
 
@@ -182,22 +183,27 @@ def _remotely(pool: Executor, todo: Todo, workers: int, must_travel: bool) -> Fi
         except Exception as error:
             if must_travel:
                 raise ValueError(f"{cell.label} cannot be sent to a worker: {error}") from None
+    outline = library_outline()
     checks = {
-        cell: pool.submit(_sample_twice, package, min(todo[cell]))
+        cell: pool.submit(_try_out, package, min(todo[cell]), outline)
         for cell, package in packages.items()
-        if todo[cell] and not cell.is_built_in
+        if todo[cell]
     }
     for cell, check in checks.items():
         while not wait([check], _SECONDS_PER_WAIT).done:
             pass
         if must_travel or not isinstance(check.exception(), _CannotUnpackError):
-            first, second = check.result()
+            patched, first, second = check.result()
             # If a run leaves state behind, a sample taken here would change the runs that follow.
-            if first == second and first == cell.sample(min(todo[cell])):
+            if not patched and (
+                cell.is_built_in or (first == second and first == cell.sample(min(todo[cell])))
+            ):
                 continue
             warnings.warn(
-                f"{cell.label} does not repeat itself in a worker, given the same seed, so it runs on one "
-                "core. It may keep state between runs, or draw from a generator that the seed does not set.",
+                f"{cell.label} runs on one core, since {patched} is not as it is installed."
+                if patched
+                else f"{cell.label} does not repeat itself in a worker, given the same seed, so it runs on "
+                "one core. It may keep state between runs, or draw from a generator that no seed sets.",
                 RuntimeWarning,
                 stacklevel=2,
             )
@@ -225,9 +231,15 @@ def _run_packed(package: Package, seeds: list[int]) -> Batch:
         return cell.run(seeds)
 
 
-def _sample_twice(package: Package, seed: int) -> tuple[object, object]:
+def _try_out(package: Package, seed: int, outline: dict[str, object]) -> tuple[str | None, object, object]:
+    """In a worker: what the caller has patched, if anything, and two samples of a user's code."""
     cell = _unpacked(package)
-    return cell.sample(seed), cell.sample(seed)
+    if cell.is_built_in:  # only import what a run would
+        cell.agent.prepare()
+        cell.world.make(seed).close()
+        return first_patched(outline), None, None
+    first, second = cell.sample(seed), cell.sample(seed)
+    return first_patched(outline), first, second
 
 
 @contextmanager

@@ -176,10 +176,10 @@ def test_enough_episodes_are_played_and_the_interval_holds_only_possible_values(
 def test_seeds_that_play_the_same_episodes_do_not_make_an_interval_of_no_width():
     class Coin(Treadmill):
         def __init__(self):
-            self.rng = np.random.default_rng(0)  # which the run's seed does not reach
+            self.flip = np.random.default_rng(0).random  # which the run's seed does not reach
 
         def step(self, action):
-            return np.zeros(1, "float32"), float(self.rng.random() < 0.5), True, False, {}
+            return np.zeros(1, "float32"), float(self.flip() < 0.5), True, False, {}
 
     [row] = compare("random", Coin, seeds=2, steps=5, evaluations=1, eval_episodes=100).summary.itertuples()
     assert row.value_high - row.value_low == pytest.approx(2 * 1.984 * 0.05, rel=0.05)
@@ -193,3 +193,22 @@ def test_an_agent_that_acts_at_random_is_not_scored_as_one_fixed_policy():
     [row] = compare(Dice, "chain", seeds=1, steps=20, evaluations=1, eval_episodes=200).summary.itertuples()
     uniform = rl_agents.start_value("chain", np.array([[0.5, 0.5]] * 3 + [[1, 0]]))
     assert not row.exact and abs(row.value - uniform) < 2 * (row.value_high - row.value) < 2
+
+
+@pytest.mark.parametrize("is_global", [False, True])
+def test_a_fixed_seed_inside_an_env_does_not_give_every_run_the_same_noise(is_global):
+    class Noise(gym.Env):
+        observation_space = action_space = gym.spaces.Discrete(1)
+
+        def __init__(self):
+            random.seed(42)
+            self.rng = np.random.default_rng(42)
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, (random if is_global else self.rng).random(), True, False, {}
+
+    first, again = (compare("sarsa", Noise, 3, 10, evaluations=1, eval_episodes=5).runs for _ in range(2))
+    assert first.value.nunique() == 3 and first.value.equals(again.value)

@@ -177,3 +177,16 @@ def once_only(instantiate):
         return nanny.status if nanny.process else await instantiate(nanny)
 
     return start
+
+
+def test_a_worker_would_notice_a_library_that_is_patched_in_the_caller(monkeypatch):
+    from gymnasium.envs.toy_text import blackjack
+
+    from rl_agents.experiments.patches import first_patched, library_outline
+
+    installed = library_outline()
+    assert first_patched(installed) is None
+    for holder, name, value in [(blackjack, "deck", [10]), (blackjack.BlackjackEnv, "step", lambda *_: 0)]:
+        with monkeypatch.context() as patch:
+            patch.setattr(holder, name, value)
+            assert "blackjack" in first_patched(installed)
