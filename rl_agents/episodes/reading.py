@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rl_agents.episodes.log import COLUMNS, TERMINATED, USUAL_ACTIONS, Episodes
 from rl_envs.files.columns import CsvColumns
 from rl_envs.files.tables import read_table
-from rl_envs.support.cells import is_word, read_name, read_number, same_or_different, trimmed
+from rl_envs.support.cells import evenly_spaced, is_word, read_name, read_number, same_or_different, trimmed
 
 LogSource = Episodes | Iterable[Iterable[Sequence[object]]] | str | os.PathLike[str]
 
@@ -128,5 +128,5 @@ def _check_merged_spellings(table: CsvColumns, episodes: Episodes) -> None:
     for step in np.sort(steps[np.unique(left[steps], return_index=True)[1]]).tolist():
         first = first_with.setdefault(episodes.state[step], step)
         one, other = table.cell("state", first), table.cell("state", step)
-        if one != other and not (is_word(one) and is_word(other)):
+        if evenly_spaced(one) != evenly_spaced(other) and not (is_word(one) and is_word(other)):
             raise table.error(step, same_or_different(one, other))

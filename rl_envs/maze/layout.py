@@ -5,11 +5,13 @@ from __future__ import annotations
 import inspect
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rl_envs.files.text import read_text
 from rl_envs.grid import MOVES
 from rl_envs.maze.paths import ACTIONS, FAR, NO_HEADING, Paths
 from rl_envs.support.names import unknown_name
@@ -163,8 +165,10 @@ class Maze:
 
 
 def _rows(text: str) -> list[str]:
+    if isinstance(text, Path) or (isinstance(text, str) and text.lower().endswith(".lay")):
+        text = read_text(Path(text), 10 * MAX_SIDE**2)
     if not isinstance(text, str):
-        raise ValueError(f"A layout is a name or the maze's text, not {text!r}.")
+        raise ValueError(f"A layout is a name, a file or the maze's text, not {text!r}.")
     text = LAYOUTS.get(text.strip().lower(), text).removeprefix("\ufeff")
     if len(text) > 10 * MAX_SIDE**2:
         raise ValueError(f"The layout is past the limit of {MAX_SIDE} × {MAX_SIDE} cells.")

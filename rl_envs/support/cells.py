@@ -13,6 +13,7 @@ _MINUS_SIGNS = str.maketrans("−–‐‒⁄", "----/")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _IDLE_ENDING = re.compile(r"(-?\d+)\.0+|([^\W\d]{3,})\.")  # 3.0, or a word with a full stop
+_TUPLE = re.compile(r"[(\[] *[-\w.]+ *(, *[-\w.]+ *)*,? *[)\]]")
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -76,10 +77,17 @@ def read_name(cell: str) -> str:
 
 
 def folded(name: str) -> str:
-    """What the spellings of one name share: East and east, or 3 and the 3.0 that pandas writes."""
-    name = unicodedata.normalize("NFKC", name).casefold()
+    """What the spellings of one name share: East and east, (0,1) and (0, 1), or 3 and pandas's 3.0."""
+    name = evenly_spaced(unicodedata.normalize("NFKC", name).casefold())
     ending = _IDLE_ENDING.fullmatch(name)
     return ending[1] or ending[2] if ending else name
+
+
+def evenly_spaced(name: str) -> str:
+    """A tuple such as (0,1), spaced as Python writes it. Any other name stays as it is."""
+    if not _TUPLE.fullmatch(name):
+        return name
+    return name.replace(" ", "").replace(",", ", ").replace(", )", ",)")
 
 
 def name_cells(names: Sequence[str], usual: Collection[str] = ()) -> list[str]:

@@ -197,3 +197,9 @@ def test_the_probability_of_each_action_is_read_and_written(saved, tmp_path):
     for wrong, message in [("0", "above 0"), ("25", "at most 1"), ("", "is empty")]:
         with pytest.raises(ValueError, match=f"row 3 .* probability .*{message}"):
             read_episodes(saved(text.replace("25%", wrong)))
+
+
+def test_the_spaces_in_a_tuple_do_not_make_another_state(tmp_path):
+    rows = ['1,"(0,0)",go,"(0,1)",0', '1,"(0,1)",go,,1', '2,"(0, 0)",go,"(0, 1)",0', '2,"(0, 1)",go,,1']
+    (path := tmp_path / "log.csv").write_text("\n".join(["episode,state,action,next_state,reward", *rows]))
+    assert len(read_episodes(path).state_names) == 2

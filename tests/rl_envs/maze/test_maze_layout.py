@@ -59,9 +59,14 @@ def test_a_maze_cannot_be_changed():
         ("P" + "." * 100, "past the limit of 100 × 100"),
         pytest.param("P" + "." * 10**6, "past the limit", id="huge"),
         ("P." + "G" * 33, "33 ghosts"),
-        (3, "name or the maze's text"),
+        (3, "file or the maze's text"),
     ],
 )
 def test_errors_name_the_cause(text, cause):
     with pytest.raises(ValueError, match=cause):
         Maze(text)
+
+
+def test_a_layout_can_be_a_file(tmp_path):
+    (path := tmp_path / "tiny.lay").write_bytes(b"%%%%%\r\n%Po.%\r\n%%%%%\r\n")
+    assert Maze(str(path)).text == Maze(path).text == "#####\n#P..#\n#####"
