@@ -34,9 +34,12 @@ def study(world, model, gamma, episodes, steps, seeds):
         solution.plot(f"{name}-{solution.method}.png")
 
     settings = {"seeds": seeds, "steps": steps, "gamma": gamma}
-    results = rl_agents.compare(LEARNERS, world, model=model, **settings)
+    results = rl_agents.compare(LEARNERS, world, **settings)
     print(results)
     results.plot("overview", f"{name}-learning.png")
+    if not model.exact:
+        # The maps need a model. The curves do without it, since its V* is far below what play earns.
+        results = rl_agents.compare(LEARNERS, world, 1, steps, gamma=gamma, model=model, evaluations=1)
     results.plot("maps", f"{name}-maps.png")
 
     swept = rl_agents.compare(LEARNERS, world, grid={"learning_rate": [0.01, 0.1, 0.5]}, **settings)
