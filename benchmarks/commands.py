@@ -15,7 +15,6 @@ SMALL = [
     "explain value-iteration --world chain",
     "explain q-learning --world chain",
     "exercise sarsa --seed 1",
-    "check q_learning.py",
 ]
 OTHERS = ["list", "solve inventory.py:Inventory", "solve grid.toml", "train icy-spider", "compare"]
 TRAIN = "train FrozenLake-v1 --steps 50000"
@@ -28,7 +27,7 @@ q_learning(gym.make("FrozenLake-v1"), 50_000)
 
 def measure():
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("examples/student/q_learning.py", "examples/inventory.py", "benchmarks/plain_loops.py"):
+        for name in ("examples/inventory.py", "benchmarks/plain_loops.py"):
             Path(folder, Path(name).name).write_bytes((ROOT / name).read_bytes())
         rows = ["S" + " ." * 299, *["." + " ." * 299] * 298, ". " * 299 + "+1"]
         Path(folder, "grid.toml").write_text('slip = 0.2\nmap = """\n' + "\n".join(rows) + '\n"""\n')
