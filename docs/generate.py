@@ -140,7 +140,7 @@ def agents_api_page():
 
 def agent_page(kind):
     doc, rule = parse(kind), kind.rule_class
-    source = Path(inspect.getfile(rule)).resolve().relative_to(ROOT).as_posix()
+    source = rule.__module__.replace(".", "/") + ".py"
     options = [
         item(f"`{p.arg_name}={kind.options[p.arg_name].default!r}`", p.description) for p in doc.params
     ]
