@@ -459,3 +459,25 @@ def test_a_global_that_only_a_helper_changes_is_found():
     exec(code, names := {"N": 0})
     with pytest.raises(ValueError, match="global variable or class attribute 'N'"):
         tabulate(Walk(then=names["then"]))
+
+
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_a_count_that_outlasts_resets_and_matters_late_is_hidden_state(length):
+    class PaysLater(gym.Env):
+        observation_space, action_space = gym.spaces.Discrete(4), gym.spaces.Discrete(2)
+
+        def __init__(self):
+            self.lifetime = 0
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.position = 0
+            return 0, {}
+
+        def step(self, action):
+            self.position += 1
+            self.lifetime += 1
+            return self.position, 1.0 if self.lifetime > 50_000 else 0.0, self.position == length, False, {}
+
+    with pytest.raises(ValueError, match="depends on its attribute 'lifetime'"):
+        rl_envs.tabulate(PaysLater())

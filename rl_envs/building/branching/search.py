@@ -97,6 +97,7 @@ class Search:
         self.limits, self.concrete, self.unknown = limits, concrete, unknown
         self.snapshots: dict[Node, Tree] = {}  # each stands for all the visits so far
         self.visits: dict[Hashable, Tree] = {}  # the first visit to each state, even if it ended the episode
+        self._endings: dict[tuple[Tree, ...], Tree] = {}  # to reset from, by their values that are tried
         # A tree to step from, or None for the node's snapshot as it is when its turn comes.
         self._queue: deque[tuple[Node, Tree | None]] = deque()
         self._queued: set[Node] = set()
@@ -119,6 +120,8 @@ class Search:
                 self._empty_queue(report)
                 start = next(node for node in reversed(self.snapshots) if node[0] in self.records.start)
                 self._try_reset(self.snapshots[start])
+                while self._endings:  # a value that is tried as it is may outlast a reset too
+                    self._try_reset(self._endings.popitem()[1])
                 if not self._queue:
                     break
 
@@ -261,13 +264,14 @@ class Search:
         """Take note of the state that the env has come to, and see that it will be searched."""
         self.sandbox.uses.check_conversions(info)
         state, legal = self.records.see(observation, info, goes_on)
-        if not goes_on and state in self.visits:
+        if not goes_on and state in self.visits and not self.concrete:
             return state
         tree = self.sandbox.save()
         self.visits.setdefault(state, tree)
-        if not goes_on:
-            return state
         node = state, tuple([subtree(tree, place) for place in self.concrete])
+        if not goes_on:
+            self._endings[node[1]] = tree
+            return state
         if (known := self.snapshots.get(node)) is None:
             self.snapshots[node] = tree
             self._queue.append((node, tree))
