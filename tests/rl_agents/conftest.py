@@ -8,6 +8,8 @@ import pytest
 
 import rl_agents
 import rl_envs
+from rl_agents.cli import main
+from rl_agents.plots import style
 from rl_envs.support import jit
 
 
@@ -79,3 +81,23 @@ def assert_same_learning():
             np.testing.assert_array_equal(ours[name], theirs[name], err_msg=name)
 
     return check
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command, and gives its status, its output and its errors."""
+
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main(list(map(str, arguments)))
+        return stopped.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture
+def command(run, tmp_path, monkeypatch):
+    """`run`, in an empty folder. Figures are built but not laid out: that is tested with the plots."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(style.Picture, "savefig", lambda self, file, **options: file.write(b"picture"))
+    return run

@@ -6,25 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from rl_agents.cli import main
-from rl_agents.plots import style
-
 DATA = Path(__file__).parents[2] / "data"
 QUICK = ["--steps", "20", "--seeds", "2", "--workers", "1"]
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs in an empty folder. Figures are built but not laid out: that is tested with the plots."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(style.Picture, "savefig", lambda self, file, **options: file.write(b"picture"))
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([*map(str, arguments)])
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_the_bare_command_compares_five_agents_and_can_be_run_twice(command):

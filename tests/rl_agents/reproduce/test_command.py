@@ -4,26 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from rl_agents import reproduce
-from rl_agents.cli import main
-from rl_agents.plots import style
 from rl_agents.reproduce import checks
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs in an empty folder. Figures are built but not laid out."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(style.Picture, "savefig", lambda self, file, **options: file.write(b"picture"))
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([*map(str, arguments)])
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_the_exact_results_are_reproduced(command):

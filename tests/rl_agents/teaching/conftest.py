@@ -5,7 +5,6 @@ import pytest
 
 import rl_agents
 import rl_envs.support.jit
-from rl_agents.cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -59,15 +58,3 @@ def awkward_sheets(awkward_names):
         action_names=actions,
     )
     return rl_agents.exercises(["q-learning", "bandits"], 918273645, 2, world=world, title=awkward_names[2])
-
-
-@pytest.fixture
-def run(capsys):
-    """Runs a command, and gives its status, its output and its errors."""
-
-    def command(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            main(list(map(str, arguments)))
-        return stopped.value.code, *capsys.readouterr()
-
-    return command
