@@ -28,7 +28,7 @@ class Collector:
         cells: list[Cell],
         store: Store | None,
         resume: bool,
-        workers: int,
+        workers: int | None,
         scheduler: str | Client | None,
         progress: bool,
     ) -> None:
@@ -62,8 +62,8 @@ class Collector:
             ):
                 for cell, batch in batches:
                     if self.store:
-                        self.store.add(self.keys[cell], batch.records)
-                    keep(cell, batch.records)
+                        self.store.add(self.keys[cell], batch.finished)
+                    keep(cell, batch.finished)
                     errors[cell] |= batch.errors
                     bar.advance(task, len(batch.seeds))
         groups = [

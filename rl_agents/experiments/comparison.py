@@ -12,7 +12,6 @@ from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import joblib
 import numpy as np
 
 from rl_agents.experiments.agents import AgentMaker
@@ -87,7 +86,7 @@ def compare(
             seeds. "auto" is the final value, or for prediction the error. None runs nothing more.
         out: A folder for the results, in which runs are kept as they finish. With none, nothing is written.
         resume: Also reuse the runs in `out` that involve your own code, which must not have changed since.
-        workers: The most cores to use. By default all.
+        workers: The most cores to use. By default all, though on Windows and macOS only for compiled runs.
         scheduler: The address of a Dask scheduler, or a client, to run on instead.
         progress: Show a progress bar.
 
@@ -106,7 +105,7 @@ def compare(
     if resume and out is None:
         raise ValueError("resume=True needs the folder that holds the runs, as out=.")
     seed_list = checked_seeds(seeds)
-    workers = joblib.cpu_count() if workers in (None, -1) else whole_number("workers", workers, 1, 4096)
+    workers = None if workers in (None, -1) else whole_number("workers", workers, 1, 4096)
     gamma = None if gamma is None else checked_gamma(gamma)
     model = None if model is None else of_type("model", model, MDP, "an MDP")
     makers = [AgentMaker(choice) for choice in choices("agent", agents, params, grid)]

@@ -6,11 +6,12 @@ import math
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -40,13 +41,19 @@ _SAMPLE_LENGTH = {"steps": 300, "episodes": 3}
 _SECONDS_BETWEEN_LOOKS = 0.2  # at whether the experiment has been stopped
 
 
-class Batch(NamedTuple):
+@dataclass
+class Batch:
     """Some runs of one cell."""
 
     seeds: list[int]
-    records: Array  # of those that finished
-    errors: dict[int, str]  # by seed, of the others
+    records: Array  # one for each seed
+    errors: dict[int, str]  # by seed, of the runs that failed
     seconds: float
+
+    @property
+    def finished(self) -> Array:
+        """The records of the runs that did not fail."""
+        return self.records[[seed not in self.errors for seed in self.seeds]] if self.errors else self.records
 
 
 @dataclass(eq=False)
@@ -80,33 +87,49 @@ class Cell:
     def record_type(self) -> np.dtype:
         return record_type(self.budget, self.world.mapped_states)
 
-    def run(self, seeds: list[int], stop: threading.Event | None = None) -> Batch:
-        """Run each seed. One that raises an error is noted, and the others go on."""
-        began, records, errors = time.perf_counter(), np.zeros(len(seeds), self.record_type), {}
-        for index, seed in enumerate(seeds):
-            try:
-                _Run(self, seed, stop).fill(records[index])
-            except (Exception, SystemExit) as error:
-                errors[seed] = described(error)
-        finished = records[[seed not in errors for seed in seeds]] if errors else records
-        return Batch(seeds, finished, errors, max(time.perf_counter() - began, 1e-6))
+    @property
+    def steps(self) -> int:
+        """About how many steps a run takes."""
+        return self.budget.typical_steps
 
-    def sample(self, seed: int) -> object:
-        """The outcome of a very short run, by which two processes can tell that they run the same code."""
+    @property
+    def users_objects(self) -> list[object]:
+        """What a user has given, through which one run could reach another."""
+        return [self.agent.source, self.agent.settings, self.world.maker]
+
+    def sample(self, seed: int) -> bytes | None:
+        """The outcome of a very short run, or None if it fails. Our compiled code needs no such trial."""
+        if self.is_self_contained:
+            return b""
         length = min(self.budget.length, _SAMPLE_LENGTH[self.budget.unit])
-        batch = replace(self, budget=Budget(self.budget.unit, length, length, 1, 1)).run([seed])
+        [batch] = run_in_order([(replace(self, budget=Budget(self.budget.unit, length, length, 1, 1)), seed)])
         batch.records["seconds"] = 0
-        return batch.records.tobytes(), batch.errors
+        return None if batch.errors else batch.records.tobytes()
 
     def failed(self, seeds: Iterable[int], cause: str) -> Batch:
         """A batch in which every run has failed."""
         errors = dict.fromkeys(seeds, cause)
-        return Batch(list(errors), np.zeros(0, self.record_type), errors, math.inf)
+        return Batch(list(errors), np.zeros(len(errors), self.record_type), errors, math.inf)
 
 
-def described(error: BaseException) -> str:
-    """An error as one line. Ours are ValueErrors, and speak for themselves."""
-    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+Runs = list[tuple[Cell, int]]  # each with its seed
+
+
+def run_in_order(runs: Runs, stop: threading.Event | None = None) -> list[Batch]:
+    """A batch for each cell, in the order that they come. A run that fails is noted, and the rest go on."""
+    counts = Counter(cell for cell, _ in runs)
+    batches = {cell: Batch([], np.zeros(count, cell.record_type), {}, 0.0) for cell, count in counts.items()}
+    for cell, seed in runs:
+        batch, began = batches[cell], time.perf_counter()
+        try:
+            _Run(cell, seed, stop).fill(batch.records[len(batch.seeds)])
+        except (Exception, SystemExit) as error:
+            # Our own errors are ValueErrors, and speak for themselves.
+            kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
+            batch.errors[seed] = f"{kind}{error}"
+        batch.seeds.append(seed)
+        batch.seconds += time.perf_counter() - began
+    return list(batches.values())
 
 
 class _BudgetSpentError(Exception):

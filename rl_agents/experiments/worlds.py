@@ -47,13 +47,13 @@ class World:
         if isinstance(source, str | os.PathLike) and is_code_reference(str(source)):
             source = load_code_reference(str(source))
         self.is_made_by_code = callable(source)
-        self._make, self.is_random, self.id = _maker(source, choice.settings)
-        self.is_fixed = getattr(self._make, "func", None) is copy.deepcopy
+        self.maker, self.is_random, self.id = _maker(source, choice.settings)
+        self.is_fixed = getattr(self.maker, "func", None) is copy.deepcopy
         env = self.make(0)
         self.is_simulated = can_be_simulated(env)
         # So a function that draws a map gives all runs the same one, and no two runs share an env.
         if not self.is_fixed and ((self.is_simulated and not self.is_random) or self._repeats(env)):
-            self._make, self.is_fixed, self.is_random = _copies_of(env), True, False
+            self.maker, self.is_fixed, self.is_random = _copies_of(env), True, False
         is_stock = isinstance(source, str) and _is_stock(self.id) and is_plain_data(choice.settings)
         self.is_built_in = model is None and (is_stock or (self.is_simulated and self.is_fixed))
         # Features read a toy-text world's layout, which its table does not show.
@@ -72,10 +72,10 @@ class World:
     def make(self, seed: int, shares_table: bool = False) -> gym.Env:
         """A fresh env for the run with this seed. It may share a toy-text table `P` that nobody will edit."""
         if shares_table and self.is_fixed:
-            [template] = cast(partial, self._make).args
+            [template] = cast(partial, self.maker).args
             table = vars(template.unwrapped).get("P")
             return copy.deepcopy(template, {id(table): table})
-        env = self._make(world_seed=seed) if self.is_random else self._make()
+        env = self.maker(world_seed=seed) if self.is_random else self.maker()
         if isinstance(env, rl_envs.MDP | rl_envs.Grid):
             return rl_envs.make(env)
         if not isinstance(env, gym.Env):

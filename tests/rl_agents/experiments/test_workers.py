@@ -2,19 +2,21 @@
 
 import importlib
 import os
+import random
+import statistics
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
+import gymnasium as gym
 import pandas as pd
 import pytest
 
 import rl_agents
 from rl_agents import compare
-from rl_agents.experiments import workers
+from rl_agents.experiments import processes, workers
 
 NO_WEB_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
 
@@ -63,42 +65,105 @@ class Mine:
 """
 
 
+@pytest.fixture
+def always_in_processes(monkeypatch):
+    monkeypatch.setattr(workers, "STEPS_WORTH_PROCESSES", 0)
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_processes_run_the_code_that_the_caller_has_now(monkeypatch, tmp_path):
+@pytest.mark.parametrize("fork", {False, workers.CAN_FORK})
+def test_processes_run_the_code_that_the_caller_has_now(monkeypatch, tmp_path, always_in_processes, fork):
     (tmp_path / "my_agent.py").write_text(MINE)
     (tmp_path / "my_settings.py").write_text("SIDE = 0")
     monkeypatch.syspath_prepend(tmp_path)
-    mine, its_settings = map(importlib.import_module, ("my_agent", "my_settings"))
+    mine, its_settings = (
+        importlib.reload(importlib.import_module(name)) for name in ("my_agent", "my_settings")
+    )
     mine.EPSILON, its_settings.SIDE = 0.3, -1
-    shared = np.random.default_rng(0)
+    monkeypatch.setattr(workers, "CAN_FORK", fork)
+    experiment = {"agents": [mine.Mine, "sarsa"], "envs": "chain", "seeds": 3, "steps": 60, "evaluations": 3}
+    same(compare(**experiment, workers=2), compare(**experiment, workers=1))
+    assert len(list(tmp_path.glob("pid-*"))) > 1
 
-    def stateful(env, seed):
-        return rl_agents.registry.make_learner("sarsa", env, int(shared.integers(1000)))
+
+class Late(gym.Env):
+    """Pays what `late_reward` gives once it has taken 400 steps, which is more than a trial run takes."""
+
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+    def __init__(self, late_reward):
+        self.late_reward, self.steps = late_reward, 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        reward = self.late_reward() if self.steps > 400 else self.np_random.normal()
+        return 0, reward, True, False, {}
+
+
+def compare_late(late_reward, **options):
+    return compare(
+        "sarsa", lambda: Late(late_reward), seeds=6, steps=500, evaluations=1, eval_episodes=2, **options
+    )
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("fork", {False, workers.CAN_FORK})
+def test_by_default_a_patched_library_stays_patched(monkeypatch, always_in_processes, fork):
+    monkeypatch.setattr(workers, "CAN_FORK", fork)
+    monkeypatch.setattr(statistics, "fmean", lambda numbers: 7.0)
+    curves = compare_late(lambda: statistics.fmean([1.0])).curves
+    assert curves[curves.steps == 500].episode_return.tolist() == [7] * 6
+
+
+def test_runs_that_leave_state_behind_go_on_in_order_in_the_caller(always_in_processes):
+    calls = []
+
+    def counting():
+        calls.append(None)
+        return len(calls)
+
+    alone, calls_alone = compare_late(counting, workers=1), len(calls)
+    calls.clear()
+    with pytest.warns(RuntimeWarning, match="changes a global, a class or a closure"):
+        same(compare_late(counting, workers=2), alone)
+    assert len(calls) == calls_alone
+
+
+def test_a_generator_that_a_library_holds_is_not_copied_into_each_worker(monkeypatch, always_in_processes):
+    def agent(env, seed):
+        return rl_agents.registry.make_learner("sarsa", env, statistics.held.randrange(1000))
 
     def run(count):
-        shared.bit_generator.state = np.random.PCG64(0).state
-        return compare(
-            [mine.Mine, "sarsa", stateful], "chain", seeds=3, steps=60, evaluations=3, workers=count
-        )
+        monkeypatch.setattr(statistics, "held", random.Random(0), raising=False)
+        return compare(agent, "chain", seeds=3, steps=60, evaluations=3, workers=count)
 
-    monkeypatch.setattr(workers, "STEPS_WORTH_PROCESSES", 0)
-    with pytest.warns(RuntimeWarning, match="stateful on chain does not repeat itself") as caught:
-        spread = run(2)
-    same(spread, run(1))
-    assert len(caught) == 1 and len(list(tmp_path.glob("pid-*"))) > 1
+    with pytest.warns(RuntimeWarning, match="does not repeat itself"):
+        same(run(2), run(1))
 
 
-def test_an_agent_that_kills_its_worker_fails_alone(monkeypatch):
-    def dying(pool, todo, *others, **options):
-        if any(cell.agent.choice.name == "td" for cell in todo):
-            raise workers.BrokenProcessPool
-        yield from workers._in_batches(todo, workers._run_now, 1)
+@pytest.mark.skipif(not workers.CAN_FORK, reason="Only Linux forks")
+def test_a_worker_that_hangs_is_given_up_and_one_that_dies_fails_alone(monkeypatch, always_in_processes):
+    here = os.getpid()
 
-    monkeypatch.setattr(workers, "_remotely", dying)
-    monkeypatch.setattr(workers, "STEPS_WORTH_PROCESSES", 0)
-    with pytest.warns(RuntimeWarning, match="td failed .* process died"):
-        results = compare(["td", "sarsa"], "chain", seeds=2, steps=10, workers=2)
-    assert results.runs.agent.tolist() == ["sarsa"] * 2
+    def in_a_worker(mishap):
+        def agent(env, seed):
+            if os.getpid() != here:
+                mishap()
+            return rl_agents.registry.make_learner("sarsa", env, seed)
+
+        return agent
+
+    experiment = {"envs": "chain", "seeds": 2, "steps": 10, "workers": 2}
+    agents = {"dying": in_a_worker(lambda: os._exit(1)), "sound": in_a_worker(int)}
+    with pytest.warns(RuntimeWarning, match="dying failed .* process died"):
+        assert compare(agents, **experiment).runs.agent.tolist() == ["sound"] * 2
+    monkeypatch.setattr(processes, "SECONDS_TO_ANSWER", 0.1)
+    with pytest.warns(RuntimeWarning, match="no answer"):
+        assert len(compare(in_a_worker(lambda: time.sleep(100)), **experiment).runs) == 2
 
 
 def test_the_command_and_its_workers_need_no_torch(tmp_path):
@@ -177,16 +242,3 @@ def once_only(instantiate):
         return nanny.status if nanny.process else await instantiate(nanny)
 
     return start
-
-
-def test_a_worker_would_notice_a_library_that_is_patched_in_the_caller(monkeypatch):
-    from gymnasium.envs.toy_text import blackjack
-
-    from rl_agents.experiments.patches import first_patched, library_outline
-
-    installed = library_outline()
-    assert first_patched(installed) is None
-    for holder, name, value in [(blackjack, "deck", [10]), (blackjack.BlackjackEnv, "step", lambda *_: 0)]:
-        with monkeypatch.context() as patch:
-            patch.setattr(holder, name, value)
-            assert "blackjack" in first_patched(installed)
