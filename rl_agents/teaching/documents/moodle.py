@@ -6,6 +6,7 @@ A question has no general feedback and no worked solution, which Moodle would sh
 from __future__ import annotations
 
 import base64
+import html
 import re
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element
@@ -21,14 +22,23 @@ def moodle_xml(quizzes: Sequence[Quiz], category: str) -> bytes:
     """A file for Moodle's question bank. Each problem's variants share a category, for a random question."""
     questions = []
     for variants in zip(*(problems(quiz.blocks) for quiz in quizzes), strict=True):
-        # In a category's path, a slash is written twice.
-        path = "/".join(
-            printable(name).replace("/", "//") for name in ("$course$", "top", category, variants[0][0])
-        )
+        path = "/".join(["$course$", "top", _category_name(category), _category_name(variants[0][0])])
         questions.append(element("question", element("category", element("text", path)), type="category"))
         for quiz, (heading, blocks) in zip(quizzes, variants, strict=True):
             questions.append(_question(f"{quiz.title}: {heading}", blocks, quiz.keys))
     return xml_file(element("quiz", *questions))
+
+
+def _category_name(name: str) -> str:
+    """A slash is written twice, and kept apart from the single slashes that separate the names."""
+    return re.sub("^/", " /", re.sub("/$", "/ ", printable(name).replace("/", "//")))
+
+
+def _feedback(key: BoxKey, value: float) -> str:
+    """For every slip that gives this value, since Moodle stops at the first answer that matches."""
+    texts = dict.fromkeys(each.feedback for each in key.wrong if abs(each.value - value) <= key.tolerance)
+    # Moodle decodes entities once, and then shows the result as HTML. A ~ or a } would end the answer.
+    return "#" + html.escape(html_text(" ".join(texts))).replace("~", "&#126;") if texts else ""
 
 
 def _question(name: str, blocks: Sequence[Block], keys: Mapping[int, BoxKey]) -> Element:
@@ -44,7 +54,6 @@ def _question(name: str, blocks: Sequence[Block], keys: Mapping[int, BoxKey]) ->
         element("questiontext", text, *files, format="html"),
         element("generalfeedback", element("text"), format="html"),
         element("penalty", "0.3333333"),
-        element("hidden", "0"),
         type="cloze",
     )
 
@@ -56,21 +65,14 @@ class _ClozeWriter(PictureFiles):
 
     def box(self, box: Box) -> str:
         key = self.keys[box.number]
-        feedback: dict[str, str] = {}  # Moodle stops at the first answer that matches
-        for wrong in key.wrong:
-            said = re.sub(r'[}#~/"\\]', r"\\\g<0>", wrong.feedback)
-            value = decimal(wrong.value)
-            feedback[value] = f"{feedback[value]} {said}" if value in feedback else f"#{said}"
         if not box.choices:
-            margin = decimal(key.tolerance)
-            answers = [
-                f"={decimal(key.value)}:{margin}",
-                *(f"%0%{v}:{margin}{f}" for v, f in feedback.items()),
-            ]
+            margin, values = decimal(key.tolerance), dict.fromkeys(wrong.value for wrong in key.wrong)
+            answers = [f"={decimal(key.value)}:{margin}"]
+            answers += [f"%0%{decimal(value)}:{margin}{_feedback(key, value)}" for value in values]
             return f"<p>{html_text(box.label)} = {{{box.points}:NUMERICAL:{'~'.join(answers)}}}</p>"
         # Only letters go inside the braces: Moodle decodes entities there, so a name could turn into markup.
         answers = [
-            ("=" if index == key.value else "%0%") + LETTERS[index] + feedback.get(str(index), "")
+            ("=" if index == key.value else "%0%") + LETTERS[index] + _feedback(key, index)
             for index in range(len(box.choices))
         ]
         options = ("<br>" if box.lettered else " &nbsp; ").join(map(html_text, box.options()))

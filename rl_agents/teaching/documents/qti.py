@@ -19,7 +19,7 @@ from rl_agents.teaching.documents.web import Quiz
 from rl_envs.support.text import printable
 
 _QTI = "http://www.imsglobal.org/xsd/ims_qtiasiv1p2"
-_PACKAGE = "http://www.imsglobal.org/xsd/imsccv1p1/imscp_v1p1"
+_PACKAGE = "http://www.imsglobal.org/xsd/imscp_v1p1"
 _CANVAS = "http://canvas.instructure.com/xsd/cccv1p0"
 _SETTINGS_TYPE = "associatedcontent/imscc_xmlv1p1/learning-application-resource"
 _RESPONSE = "response1"

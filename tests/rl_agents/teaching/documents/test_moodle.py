@@ -1,4 +1,8 @@
-"""Reads the file by the grammar in Moodle's documentation of "Moodle XML" and "Embedded Answers (Cloze)"."""
+"""Reads the file as Moodle's importer does.
+
+The facts are from Moodle's question/format.php, question/format/xml/format.php and
+question/type/multianswer/questiontype.php.
+"""
 
 import base64
 import html
@@ -7,6 +11,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+import rl_agents
+from rl_agents.teaching.documents.blocks import Box, BoxKey, Heading, Part, WrongAnswer
+from rl_agents.teaching.documents.moodle import moodle_xml
+from rl_agents.teaching.documents.web import Quiz
 from rl_agents.teaching.exercises.files import one_file
 
 GAP = re.compile(r"\{(\d+):([A-Z_]+):(.*?)(?<!\\)\}")
@@ -27,7 +35,9 @@ def graded(gap, response):
         if kind == "NUMERICAL":
             value, margin = map(float, NUMBER_AND_MARGIN.fullmatch(answer).groups())
         if abs(response - value) <= margin if kind == "NUMERICAL" else response == answer:
-            return weight == "=", feedback
+            # Entities are decoded, and a backslash is taken out only before } or #. What is left is HTML.
+            markup = re.sub(r"\\([}#])", r"\1", html.unescape(feedback or ""))
+            return weight == "=", html.unescape(re.sub("<[^>]*>", "", markup))
     return False, None
 
 
@@ -61,6 +71,24 @@ def test_it_marks_as_the_key_does_and_names_slips(quiz, awkward_sheets):
     (state, action, there, reward), initial = sheet.given["episodes"][0][0], sheet.given["initial"]
     error = reward + max(initial[there].values()) - initial[state][action]
     assert "γ is missing" in graded(gaps[0], initial[state][action] + sheet.given["learning_rate"] * error)[1]
+
+
+def test_feedback_is_shown_as_it_was_written_and_names_every_slip_that_fits():
+    said = 'exp(Q/τ) ~ {x} #1 "a" <b> &lt; \\'
+    wrong = [WrongAnswer(2.001, "one", said), WrongAnswer(2.004, "other", "Or this.")]
+    blocks = [Heading("1."), Part("a", "Why?", 1, [Box(1, "V")])]
+    file = ElementTree.fromstring(
+        moodle_xml([Quiz("Quiz", blocks, {1: BoxKey(1, 0.005, wrong)}, [])], "Quiz")
+    )
+    (gap,) = GAP.findall(file[1].findtext("questiontext/text"))
+    assert graded(gap, 2) == (False, f"{said} Or this.")
+
+
+@pytest.mark.parametrize("title", ["Week 3/4", "/a/b/"])
+def test_a_title_with_slashes_is_one_category(title):
+    file = ElementTree.fromstring(one_file(rl_agents.exercises("bandits", title=title), "moodle"))
+    names = re.split("(?<!/)/(?!/)", file[0].findtext("category/text"))  # only a lone slash separates
+    assert [name.replace("//", "/").strip() for name in names[:-1]] == ["$course$", "top", title]
 
 
 def test_students_see_no_key_and_names_stay_text(quiz, awkward_sheets, awkward_names):

@@ -1,4 +1,8 @@
-"""Holds the package to the content models of IMS QTI 1.2.1, and marks by its rules of response processing."""
+"""Holds the package to IMS's specifications, and to what Canvas's importer looks for.
+
+The facts are from IMS's ims_qtiasiv1p2p1.dtd and imscp_v1p1.xsd, and from Canvas's qti_exporter plugin,
+package_identifier.rb and quiz_metadata_converter.rb.
+"""
 
 import io
 import re
@@ -36,14 +40,19 @@ CONTENT = {
     **dict.fromkeys(("fieldlabel", "fieldentry", "mattext", "decvar", "setvar", "displayfeedback"), ""),
     **dict.fromkeys(("varequal", "vargte", "varlte"), ""),
 }
-NEEDS_IDENT = {
-    "assessment",
-    "section",
-    "item",
-    "response_lid",
-    "response_str",
-    "response_label",
-    "itemfeedback",
+# The attributes that the DTD requires, and the values that it allows where it lists them.
+REQUIRED = {
+    "ident": "assessment section item response_lid response_str response_label itemfeedback",
+    "respident": "varequal vargte varlte",
+    "linkrefid": "displayfeedback",
+}
+ALLOWED = {
+    "rcardinality": "Single Multiple Ordered",
+    "fibtype": "String Integer Decimal Scientific",
+    "vartype": "Integer String Decimal Scientific Boolean Enumerated Set",
+    "action": "Set Add Subtract Multiply Divide",
+    "continue": "Yes No",
+    "feedbacktype": "Response Solution Hint",
 }
 
 
@@ -88,6 +97,9 @@ def test_the_manifest_lists_exactly_what_the_package_holds(package, manifest, qu
     assert listed == set(package.namelist()) - {"imsmanifest.xml"}
     identifiers = [resource.get("identifier") for resource in manifest.iterfind(".//{*}resource")]
     assert len(set(identifiers)) == len(identifiers)
+    assert all(re.fullmatch(r"[A-Za-z_][\w.-]*", each) for each in identifiers)  # the schema's type is xsd:ID
+    assert manifest.tag == "{http://www.imsglobal.org/xsd/imscp_v1p1}manifest"
+    assert list(map(name, manifest)) == ["metadata", "organizations", "resources"]
     assert {each.get("identifierref") for each in manifest.iterfind(".//{*}dependency")} <= set(identifiers)
     pictures = re.findall(
         r'<img src="([^"]*)"', "".join(text for quiz in quizzes for text in quiz.itertext())
@@ -101,7 +113,8 @@ def test_every_element_has_the_content_that_the_specification_allows(quizzes):
         assert quiz.tag == "{http://www.imsglobal.org/xsd/ims_qtiasiv1p2}questestinterop"
         for element in quiz.iter():
             assert re.fullmatch(CONTENT[name(element)], "".join(f"{name(child)} " for child in element))
-            assert name(element) not in NEEDS_IDENT or re.fullmatch(r"[\w-]{1,256}", element.get("ident"))
+            assert all(element.get(key) for key, tags in REQUIRED.items() if name(element) in tags.split())
+            assert all(value in ALLOWED[key].split() for key, value in element.items() if key in ALLOWED)
         links = {each.get("linkrefid") for each in quiz.iterfind(".//{*}displayfeedback")}
         assert links == {each.get("ident") for each in quiz.iterfind(".//{*}itemfeedback")}
 
@@ -119,11 +132,20 @@ def test_it_marks_as_the_key_does(quizzes, awkward_sheets):
             assert len(item.findall(".//{*}respcondition")) == 1  # Canvas would take any other for right too
 
 
+def test_canvas_finds_the_settings_that_hide_the_right_answers(package, manifest, quizzes):
+    """It reads them only from IDENT/assessment_meta.xml, in a resource of this type."""
+    assert "Cartridge" not in manifest.findtext(".//{*}schema")  # or it would not take the package for QTI
+    resources = manifest.iterfind(".//{*}resource")
+    paths = [each[0].get("href") for each in resources if each.get("type").endswith("application-resource")]
+    assert paths == [f"{quiz[0].get('ident')}/assessment_meta.xml" for quiz in quizzes]
+    for path in paths:
+        settings = {name(each): each.text for each in ElementTree.fromstring(package.read(path))}
+        assert (settings["show_correct_answers"], settings["available"]) == ("false", "false")
+
+
 def test_students_see_no_key_and_names_stay_text(package, quizzes, awkward_sheets):
     for path in package.namelist():
         assert str(awkward_sheets[0].seed).encode() not in path.encode() + package.read(path)
-        if path.endswith("assessment_meta.xml"):
-            assert ElementTree.fromstring(package.read(path)).findtext("{*}show_correct_answers") == "false"
     shown = "".join(text.text for text in quizzes[0].iterfind(".//{*}mattext"))
     assert not re.search("←|</script|<img src=x", shown)
     assert "&lt;/script&gt;" in shown
