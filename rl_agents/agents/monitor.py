@@ -17,10 +17,11 @@ def _record(name: str) -> Any:
     """One of Monitor's lists, which is brought up to date whenever it is read."""
 
     def read(monitor: LazyMonitor) -> list[float]:
-        monitor.catch_up()
-        return vars(monitor)[name]
+        if monitor.waiting:
+            monitor.catch_up()
+        return monitor.lists[name]
 
-    return property(read, lambda monitor, values: vars(monitor).update({name: values}))
+    return property(read, lambda monitor, values: monitor.lists.update({name: values}))
 
 
 class LazyMonitor(Monitor):
@@ -31,22 +32,23 @@ class LazyMonitor(Monitor):
     episode_times = _record("episode_times")
 
     def __init__(self, env: gym.Env) -> None:
-        super().__init__(env)
-        self._waiting: deque[tuple[Array, Array, float]] = deque()
+        self.lists: dict[str, list[float]] = {}
+        self.waiting: deque[tuple[Array, Array, float]] = deque()
         self._n_waiting = 0
+        super().__init__(env)
 
     def add_later(self, returns: Array, lengths: Array, seconds: float) -> None:
         """Take episodes that had all ended by this time."""
-        self._waiting.append((returns, lengths, seconds))
+        self.waiting.append((returns, lengths, seconds))
         self._n_waiting += len(returns)
-        while self._n_waiting - len(self._waiting[0][0]) >= MOST_EPISODES:
-            self._n_waiting -= len(self._waiting.popleft()[0])
+        while self._n_waiting - len(self.waiting[0][0]) >= MOST_EPISODES:
+            self._n_waiting -= len(self.waiting.popleft()[0])
             self.episode_returns, self.episode_lengths, self.episode_times = [], [], []
 
     def catch_up(self) -> None:
-        lists = vars(self)
-        while self._waiting:
-            returns, lengths, seconds = self._waiting.popleft()
+        lists = self.lists
+        while self.waiting:
+            returns, lengths, seconds = self.waiting.popleft()
             lists["episode_returns"] += returns.tolist()
             lists["episode_lengths"] += lengths.astype(int).tolist()
             lists["episode_times"] += [seconds] * len(returns)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -14,6 +16,8 @@ from rl_agents.training.engine import Engine
 from rl_envs.building.inspection import mask_reader
 from rl_envs.building.interface import checked_reset
 from rl_envs.support.tripwire import Tripwire
+
+MaskReader = Callable[[dict[str, Any]], Any]
 
 
 class Listener:
@@ -70,7 +74,7 @@ class Stepping(Driver):
         super().__init__(engine, env)
         self.listener, self.stopped = listener, False
         self.first_action = int(engine.task.action_space.start)
-        self._mask_of = mask_reader(env) if isinstance(env, gym.Env) else lambda info: None
+        self.mask_readers = self._mask_readers()  # by lane: from its info to its legal actions, or None
 
     def restart(self, seed: int | None) -> None:
         """Begin a new episode in every lane."""
@@ -80,7 +84,7 @@ class Stepping(Driver):
         """Begin the next episode, and return its first observation."""
         self.engine.rows = None  # should the env fail or be interrupted, the next run resets it
         observation, info = checked_reset(self.env, seed)
-        self.engine.rows = [self.engine.enter(0, observation, self.mask(0, info))]
+        self.engine.rows = [self.engine.enter(0, observation, self.mask_readers[0](info))]
         return observation
 
     def run(self, steps: int, last_episode: int, seconds: float) -> None:
@@ -92,39 +96,36 @@ class Stepping(Driver):
             reset_wire.set()
         try:
             for _ in range(steps):
-                action = int(engine.act(0, engine.rows[0]))  # type: ignore[index]
-                observation, reward, terminated, truncated, info = result = step(action + first)
-                self.finish_step(0, action, observation, reward, bool(terminated), bool(truncated), info)
+                action = int(engine.act(0, engine.rows[0])) + first  # type: ignore[index]
+                observation, _, terminated, truncated, _ = result = step(action)
+                self.finish_step(0, action - first, result)
                 if done := terminated or truncated:
                     observation = self.reset(None)
                 if listener:
                     if done:
                         reset_wire.set()
-                    answer = listener.after_step(action + first, result, observation)
-                    if not self._goes_on(answer, reset_wire.was_tripped or engine.bookmark is not bookmark):
+                    self.stopped = not listener.after_step(action, result, observation)
+                    engine.follow_settings()
+                    if reset_wire.was_tripped or engine.bookmark is not bookmark:
+                        engine.rows = (
+                            None  # it has used the env or taught other steps, so the episode is over
+                        )
+                    if self.stopped or engine.rows is None:
                         break
                 if done and engine.episodes >= last_episode:
                     break
         finally:
             reset_wire.lift()
 
-    def finish_step(
-        self,
-        lane: int,
-        action: int,
-        observation: Any,
-        reward: Any,
-        terminated: bool,
-        truncated: bool,
-        info: dict[str, Any],
-    ) -> None:
-        """Learn from a step that one lane has taken."""
+    def finish_step(self, lane: int, action: int, result: tuple[Any, ...]) -> None:
+        """Learn from a step that one lane has taken. `result` is what a Gymnasium env's `step` returns."""
+        observation, reward, terminated, truncated, info = result
         engine = self.engine
         rows: Any = engine.rows
         if not math.isfinite(reward):
             raise ValueError(f"The env gave a reward of {reward}. Rewards must be finite numbers.")
-        row = engine.enter(lane, observation, None if terminated else self.mask(lane, info))
-        engine.learn_step(lane, rows[lane], action, float(reward), row, terminated, truncated)
+        row = engine.enter(lane, observation, None if terminated else self.mask_readers[lane](info))
+        engine.learn_step(lane, rows[lane], action, float(reward), row, bool(terminated), bool(truncated))
         rows[lane] = row
         if engine.lends_rows:
             engine.leave(lane, terminated or truncated)
@@ -134,18 +135,8 @@ class Stepping(Driver):
             if info.get("is_success") is not None:
                 engine.successes.append(info["is_success"])
 
-    def mask(self, lane: int, info: dict[str, Any]) -> Any:
-        """The legal actions that the env shows now, or None."""
-        return self._mask_of(info)
-
-    def _goes_on(self, answer: bool, has_meddled: bool) -> bool:
-        """Take in a listener's answer. If it has used the env or taught other steps, the episode is over."""
-        engine = self.engine
-        if has_meddled:
-            engine.rows = None
-        engine.follow_settings()
-        self.stopped = not answer
-        return not self.stopped and engine.rows is not None
+    def _mask_readers(self) -> list[MaskReader]:
+        return [mask_reader(self.env)]
 
 
 class SingleStepping(Stepping):
@@ -155,9 +146,12 @@ class SingleStepping(Stepping):
         super().__init__(engine, env.envs[0], listener)
         self.restart = VecStepping(engine, env).restart  # type: ignore[method-assign]
 
-    def finish_step(self, lane: int, action: int, observation: Any, reward: Any, *rest: Any) -> None:  # type: ignore[override]
+    def finish_step(self, lane: int, action: int, result: tuple[Any, ...]) -> None:
         """A VecEnv shows rewards in single precision."""
-        super().finish_step(lane, action, observation, np.float32(float(reward)), *rest)
+        observation, reward, terminated, truncated, info = result
+        Stepping.finish_step(
+            self, lane, action, (observation, np.float32(float(reward)), terminated, truncated, info)
+        )
 
 
 class VecStepping(Stepping):
@@ -205,19 +199,25 @@ class VecStepping(Stepping):
                     if truncated and self.has_masks and "action_mask" not in info:
                         self._check_last_mask_is_known()
                         info = {**info, "action_mask": None}
-                    self.finish_step(lane, action, last, reward, not truncated, truncated, info)
+                    self.finish_step(lane, action, (last, reward, not truncated, truncated, info))
                     engine.rows[lane] = self._begin(lane, observation)
                 else:
-                    self.finish_step(lane, action, observation, reward, False, False, info)
+                    self.finish_step(lane, action, (observation, reward, False, False, info))
             if self.listener:
                 bookmark.place()
-                answer = self.listener.after_vec_step(actions, result)
-                if not self._goes_on(answer, not bookmark.remove() or engine.bookmark is not bookmark):
+                self.stopped = not self.listener.after_vec_step(actions, result)
+                engine.follow_settings()
+                if not bookmark.remove() or engine.bookmark is not bookmark:
+                    engine.rows = None
+                if self.stopped or engine.rows is None:
                     break
             if engine.episodes >= last_episode:
                 break
 
-    def mask(self, lane: int, info: dict[str, Any]) -> Any:
+    def _mask_readers(self) -> list[MaskReader]:
+        return [partial(self._mask, lane) for lane in range(self.env.num_envs)]
+
+    def _mask(self, lane: int, info: dict[str, Any]) -> Any:
         if "action_mask" in info or not self.has_masks:
             return info.get("action_mask")
         return self.env.env_method("action_masks", indices=lane)[0]
@@ -232,7 +232,7 @@ class VecStepping(Stepping):
             )
 
     def _begin(self, lane: int, observation: Any) -> int:
-        return self.engine.enter(lane, observation, self.mask(lane, self.env.unwrapped.reset_infos[lane]))
+        return self.engine.enter(lane, observation, self._mask(lane, self.env.unwrapped.reset_infos[lane]))
 
 
 class _ShowingLastMask(gym.Wrapper):

@@ -139,12 +139,11 @@ class Run:
 
     def learn_from_own_step(self, action: int, result: tuple[Any, ...], next_action: int) -> None:
         """Learn from a step that the caller has just taken in the env, and let its episode go on."""
-        observation, reward, terminated, truncated, info = result
         self._pick_up()
         self.engine.bind(1, 0.0)
         self.engine.rule.committed[0] = next_action
-        self.stepping.finish_step(0, action, observation, reward, bool(terminated), bool(truncated), info)
-        if terminated or truncated:
+        self.stepping.finish_step(0, action, result)
+        if any(result[2:4]):  # terminated or truncated
             self.stepping.reset(None)
         self._bookmark.place()
 
