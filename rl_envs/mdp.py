@@ -50,6 +50,7 @@ class Source(NamedTuple):
     observations: list[Any] | None  # by state. None if a state can be observed in more than one way
     state: Callable[[gym.Env, Any], Hashable] | None  # of the env and its observation, if that is not enough
     observation_suffices: bool = False  # whether states that look alike have the same best actions
+    env: gym.Env | None = None  # a private copy, to play an estimated model's policy in
 
 
 def checked_gamma(gamma: float) -> float:
@@ -294,6 +295,12 @@ class MDP:
         """False if the model is only an estimate of its env. `caveat` then says of what kind."""
         return self.caveat is None
 
+    def is_same_as(self, other: MDP) -> bool:
+        """Whether the two have the same names, numbers and order of outcomes."""
+        fields = ["state_names", "action_names", "gamma", "start", "mask", "exits", "caveat", "samples"]
+        fields += ["offsets", "probability", "next_state", "reward", "noise", "terminated"]
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in fields)
+
     def action_name(self, state: int, action: int) -> str:
         """The name of an action in a state, both given by index. It is "exit" in a grid's exits."""
         return EXIT if action == 0 and self.exits[state] else self.action_names[action]
@@ -365,7 +372,14 @@ class MDP:
         raise AttributeError(f"An MDP cannot be changed. Build a new one with another {name}.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "dynamics"}
+        state = {name: value for name, value in vars(self).items() if name != "dynamics"}
+        return state | {"source": self.source and self.source._replace(env=None)}  # an env may not pickle
+
+    def __copy__(self) -> MDP:
+        mdp = object.__new__(type(self))
+        vars(mdp).update(vars(self))
+        vars(mdp).pop("dynamics", None)  # which depends on the start
+        return mdp
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._set(**state)
