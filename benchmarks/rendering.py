@@ -70,7 +70,7 @@ class TimedWindow(Window):
 
     def draw(self, surface: pygame.Surface, busy: str = "") -> None:
         super().draw(surface, busy)
-        self.frames.append((time.perf_counter(), self.shot.history[-1, 0]))
+        self.frames.append((time.perf_counter(), self.snapshot.history[-1, 0]))
         self.is_open = len(self.frames) < 3 * FRAMES
 
 

@@ -42,16 +42,9 @@ def view(
     """Watch an agent learn, drive it, and edit its world."""
     import rl_agents
 
-    chosen: dict[str, Any] = {
-        "load": load,
-        "mode": mode,
-        "show": show,
-        "exact": exact,
-        "steps": steps,
-        "seed": seed,
-    }
-    settings: dict[str, Any] = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
+    settings: dict[str, Any] = {"load": load, "mode": mode, "show": show, "exact": exact, "steps": steps}
+    settings |= {"seed": seed, **parse_settings(setting or ()), **({} if gamma is None else {"gamma": gamma})}
     with make_world(world, option) as env:
-        rl_agents.view(env, agent, save=save, overwrite=overwrite, size=size, **chosen | settings)
+        rl_agents.view(env, agent, save=save, overwrite=overwrite, size=size, **settings)
     if save:
         print(f"Saved {save}.")

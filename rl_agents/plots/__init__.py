@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rl_agents.experiments.group import CURVES
 from rl_agents.plots.curves import curves, overview
 from rl_agents.plots.maps import maps
-from rl_agents.plots.style import Picture, checked_format, styled
+from rl_agents.plots.style import Picture, styled
 from rl_agents.plots.sweeps import sweep
 from rl_envs.support.names import unknown_name
 
@@ -35,10 +35,6 @@ def plot_results(
     """
     if kind not in (*_KINDS, *CURVES):
         raise ValueError(unknown_name("plot", kind, [*_KINDS, *CURVES]))
-    if path is not None:
-        checked_format(path)
     with styled():
         figure = _KINDS.get(kind, partial(curves, measure=kind))(results, **options)
-    if path is not None:
-        figure.save(path)
-    return figure
+    return figure.save(path)

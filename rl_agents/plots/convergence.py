@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from rl_agents.planning import Solution
-from rl_agents.plots.style import Picture, as_text, checked_format, legend_below, line_style, panels, styled
+from rl_agents.plots.style import Picture, as_text, legend_below, line_style, panels, styled
 from rl_envs.drawing.words import counted
 
 _MOST_MARKED_SWEEPS = 40
@@ -31,8 +31,6 @@ def plot_convergence(
         >>> from rl_agents import policy_iteration, value_iteration
         >>> figure = plot_convergence([value_iteration("chain"), policy_iteration("chain")])
     """
-    if path is not None:
-        checked_format(path)
     solutions = [solutions] if isinstance(solutions, Solution) else solutions
     named = list(solutions.items()) if isinstance(solutions, Mapping) else [(s.method, s) for s in solutions]
     if not named:
@@ -64,6 +62,4 @@ def plot_convergence(
                 axes.locator_params("x", integer=True)
         switches.locator_params("y", integer=True)
         legend_below(figure, [by_sweep])
-    if path is not None:
-        figure.save(path)
-    return figure
+    return figure.save(path)

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from rl_envs.mdp import MDP
 
@@ -31,6 +31,15 @@ class Layout(NamedTuple):
     axes: list[Axis]
     panels: list[Panel]
     left_out: int  # states of another form, and those in panels past `MOST_PANELS`
+    n_states: int
+
+    def tables(self, by_state: ArrayLike) -> NDArray[np.float64]:
+        """[panel, level] or [panel, level, level], with NaN where there is no state."""
+        if (numbers := np.asarray(by_state, float)).shape != (self.n_states,):
+            raise ValueError(
+                f"Expected one entry for each of the {self.n_states:,} states, not {numbers.shape}."
+            )
+        return np.array([np.where(panel.states >= 0, numbers[panel.states], np.nan) for panel in self.panels])
 
 
 def layout_of(mdp: MDP) -> Layout | None:
@@ -70,7 +79,8 @@ def layout_of(mdp: MDP) -> Layout | None:
         title = ", ".join(f"{labels[part]} = {_text(value)}" for part, value in zip(rest, key, strict=True))
         panels.append(Panel(title, at))
     axes = [Axis(labels[part], each) for part, each in zip(on_axes, levels, strict=True)]
-    return Layout(axes, panels, len(live) - sum(int((panel.states >= 0).sum()) for panel in panels))
+    left_out = len(live) - sum(int((panel.states >= 0).sum()) for panel in panels)
+    return Layout(axes, panels, left_out, mdp.n_states)
 
 
 def _chosen(slices: dict[tuple[object, ...], list[int]]) -> list[tuple[object, ...]]:

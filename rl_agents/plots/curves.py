@@ -190,10 +190,8 @@ def _headline_measures(groups: list[Group]) -> list[str]:
     if setup.criterion == "average":
         quality, earned = "value", "reward"
     elif _has(groups, "best_value"):
-        quality, earned = (
-            "value",
-            "discounted_return" if _has(groups, "discounted_return") else "episode_return",
-        )
+        quality = "value"
+        earned = "discounted_return" if _has(groups, "discounted_return") else "episode_return"
     else:
         quality, earned = "eval_return", "episode_return"
     measures = (quality, earned if has_episodes else "reward", "regret")

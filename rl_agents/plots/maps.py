@@ -12,10 +12,11 @@ from rl_agents.component import Array
 from rl_agents.experiments.group import Group
 from rl_agents.planning import UnboundedValuesError, solve
 from rl_agents.planning.inputs import Opened, World, opened
+from rl_agents.plots.coordinates import Layout, layout_of
 from rl_agents.plots.curves import by_world
-from rl_agents.plots.solutions import can_draw, draw_policy, draw_values, panel_count
+from rl_agents.plots.solutions import draw_policy, draw_values
 from rl_agents.plots.style import Picture, as_text, image_panels
-from rl_envs.drawing import Overlay, picture
+from rl_envs.drawing import Overlay, colour_range, picture
 from rl_envs.mdp import MDP
 
 if TYPE_CHECKING:
@@ -44,11 +45,8 @@ def maps(results: Results, env: str | None = None, world: World | None = None) -
         )
     found = _world(results, groups[0], world)
     every = [_optimum(found.mdp, groups[0]), *map(_median_seed, groups)]
-    return (
-        _on_axes(found.mdp, every)
-        if not found.has_map and can_draw(found.mdp)
-        else _on_the_world(found, every)
-    )
+    layout = None if found.has_map else layout_of(found.mdp)
+    return _on_axes(found.mdp, layout, every) if layout else _on_the_world(found, every)
 
 
 def _optimum(mdp: MDP, group: Group) -> _Map:
@@ -79,7 +77,7 @@ def _median_seed(group: Group) -> _Map:
 def _on_the_world(world: Opened, every: list[_Map]) -> Picture:
     """As the workbench draws a grid or a graph."""
     assert every[0].values is not None
-    limit = float(abs(every[0].values).max()) or 1.0
+    limit = colour_range(every[0].values)
     overlays = [Overlay(each.values, policy=each.policy, limit=limit, title=each.caption) for each in every]
     images = [picture(world.drawn, overlay) for overlay in overlays]
     height, width, _ = images[0].shape
@@ -92,15 +90,17 @@ def _on_the_world(world: Opened, every: list[_Map]) -> Picture:
     return figure
 
 
-def _on_axes(mdp: MDP, every: list[_Map]) -> Picture:
+def _on_axes(mdp: MDP, layout: Layout, every: list[_Map]) -> Picture:
     """For states that are numbers, or tuples of them: a row for each agent, of its values and its policy."""
-    figure = Picture(figsize=(2 * (2.8 * panel_count(mdp) + 1.6), 3.1 * len(every)), layout="constrained")
+    figure = Picture(figsize=(2 * (2.8 * len(layout.panels) + 1.6), 3.1 * len(every)), layout="constrained")
     for row, each in zip(figure.subfigures(len(every), 1, squeeze=False)[:, 0], every, strict=True):
         row.suptitle(as_text(f"{each.title}. {each.caption}", 90), fontsize=11)
         left, right = row.subfigures(1, 2)
         if each.values is not None:
-            draw_values(left, mdp, each.values, "value" if each is every[0] else "its estimate of the value")
-        draw_policy(right, mdp, each.policy)
+            draw_values(
+                left, layout, each.values, "value" if each is every[0] else "its estimate of the value"
+            )
+        draw_policy(right, layout, mdp, each.policy)
     return figure
 
 

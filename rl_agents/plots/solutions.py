@@ -9,14 +9,15 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize
+from matplotlib.colorbar import Colorbar
+from matplotlib.colors import BoundaryNorm, CenteredNorm, ListedColormap, Normalize
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from rl_agents.planning.inputs import World, opened
 from rl_agents.plots.coordinates import Axis, Layout, layout_of
-from rl_agents.plots.style import Picture, as_text, checked_format, image_panels, line_style, styled
+from rl_agents.plots.style import Picture, as_text, image_panels, line_style, styled
 from rl_envs.drawing import Overlay, picture
 from rl_envs.drawing.words import counted
 from rl_envs.mdp import MDP
@@ -26,6 +27,7 @@ _MOST_NAMED_NUMBERS = 6  # more actions than this, if they are numbers, go on a 
 _MOST_LABELLED_LEVELS = 25
 _MOST_UNEVEN_LEVELS = 10
 _MOST_MARKED_POINTS = 120
+_STEPS = {"drawstyle": "steps-mid", "linewidth": 1.1}
 
 
 def plot_policy(
@@ -53,8 +55,6 @@ def plot_policy(
     Returns:
         A matplotlib figure, which shows itself in a notebook.
     """
-    if path is not None:
-        checked_format(path)
     found = opened(world)
     with styled():
         if found.has_map or (layout := layout_of(found.mdp)) is None:
@@ -68,104 +68,71 @@ def plot_policy(
             )
             parts = figure.subfigures(rows, 1, squeeze=False)[:, 0]
             if values is not None:
-                draw_values(parts[0], found.mdp, values, value_label, layout)
-            draw_policy(parts[-1], found.mdp, policy, layout)
+                draw_values(parts[0], layout, values, value_label)
+            draw_policy(parts[-1], layout, found.mdp, policy)
             if layout.left_out:
                 title += f"\nNot shown: {counted(layout.left_out, 'state')}"
         if not found.mdp.exact:
             title += f"\nThe model is {found.mdp.caveat}"
         if title:
             figure.suptitle(as_text(title.strip()), fontsize=11)
-    if path is not None:
-        figure.save(path)
-    return figure
+    return figure.save(path)
 
 
-def can_draw(mdp: MDP) -> bool:
-    """Whether `draw_values` and `draw_policy` can lay this model's states out."""
-    return panel_count(mdp) > 0
-
-
-def panel_count(mdp: MDP) -> int:
-    """How many panels each of `draw_values` and `draw_policy` fills."""
-    return len(layout.panels) if (layout := layout_of(mdp)) else 0
-
-
-def draw_values(
-    figure: Figure | SubFigure,
-    mdp: MDP,
-    values: ArrayLike,
-    label: str = "value",
-    layout: Layout | None = None,
-) -> None:
+def draw_values(figure: Figure | SubFigure, layout: Layout, values: ArrayLike, label: str) -> None:
     """Fill a figure with one row of panels that show `values` [s]."""
-    layout, row = _row_of_panels(figure, mdp, layout)
-    tables = _tables(mdp, layout, np.asarray(values, float))
-    scale = Normalize()
-    scale.autoscale(np.ma.masked_invalid(tables))
-    for axes, table in zip(row, tables, strict=True):
-        if len(layout.axes) == 1:
-            axes.plot(*_points(layout, table), marker=_marker(table), markersize=3, **line_style(0))
-        else:
-            mesh = _heat_map(axes, layout, table, cmap="viridis", norm=scale)
+    row, tables = _row_of_panels(figure, layout), layout.tables(values)
     if len(layout.axes) == 1:
-        row[0].set_ylabel(label)
+        _lines(row, layout, tables, label)
     else:
-        figure.colorbar(mesh, ax=row, label=label)
+        scale = Normalize()
+        scale.autoscale(np.ma.masked_invalid(tables))
+        _heat_maps(row, layout, tables, label, cmap="viridis", norm=scale)
 
 
-def draw_policy(
-    figure: Figure | SubFigure, mdp: MDP, policy: ArrayLike, layout: Layout | None = None
-) -> None:
+def draw_policy(figure: Figure | SubFigure, layout: Layout, mdp: MDP, policy: ArrayLike) -> None:
     """Fill a figure with one row of panels that show `policy`, an action's index for each state."""
-    layout, row = _row_of_panels(figure, mdp, layout)
-    policy = np.asarray(policy)
+    row, policy = _row_of_panels(figure, layout), np.asarray(policy)
     if mdp.n_actions > _MOST_NAMED_NUMBERS and all(isinstance(action, Real) for action in mdp.actions):
-        _draw_amounts(figure, row, layout, _tables(mdp, layout, np.array(mdp.actions, float)[policy]))
+        _draw_amounts(row, layout, layout.tables(np.array(mdp.actions, float)[policy]))
         return
     # With few actions each keeps its colour from one figure to the next. Of many, only those used are named.
     shown = np.concatenate([panel.states[panel.states >= 0] for panel in layout.panels])
     used = np.arange(mdp.n_actions) if mdp.n_actions <= 10 else np.unique(policy[shown])
     names = [as_text(printable(mdp.action_names[action]), 24) for action in used]
-    colours = matplotlib.colormaps["tab10" if len(used) <= 10 else "tab20"](np.arange(len(used)) % 20)
-    style = {"cmap": ListedColormap(colours), "norm": BoundaryNorm(np.arange(len(used) + 1) - 0.5, len(used))}
-    for axes, table in zip(row, _tables(mdp, layout, used.searchsorted(policy)), strict=True):
-        if len(layout.axes) == 1:
-            _steps(axes, layout, table)
-        else:
-            mesh = _heat_map(axes, layout, table, **style)
+    tables = layout.tables(used.searchsorted(policy))
     if len(layout.axes) == 1:
+        _lines(row, layout, tables, "action", **_STEPS)
         row[0].set_yticks(range(len(used)), names)
-        row[0].set(ylabel="action", ylim=(-0.5, len(used) - 0.5))
+        row[0].set_ylim(-0.5, len(used) - 0.5)
     else:
-        figure.colorbar(mesh, ax=row, label="action").set_ticks(range(len(used)), labels=names)
+        colours = matplotlib.colormaps["tab10" if len(used) <= 10 else "tab20"](np.arange(len(used)) % 20)
+        scale = BoundaryNorm(np.arange(len(used) + 1) - 0.5, len(used))
+        bar = _heat_maps(row, layout, tables, "action", cmap=ListedColormap(colours), norm=scale)
+        bar.set_ticks(range(len(used)), labels=names)
 
 
-def _draw_amounts(figure: Figure | SubFigure, row: list[Axes], layout: Layout, tables: NDArray) -> None:
+def _draw_amounts(row: list[Axes], layout: Layout, tables: NDArray) -> None:
     """Actions such as an order or a stake."""
-    low, high = np.nanmin(tables), np.nanmax(tables)
     ticks = MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10])
     if len(layout.axes) == 1:
-        for axes, table in zip(row, tables, strict=True):
-            _steps(axes, layout, table)
-        row[0].set_ylabel("action")
+        _lines(row, layout, tables, "action", **_STEPS)
         row[0].yaxis.set_major_locator(ticks)
         return
-    reach = max(high, -low)
-    colours, scale = ("RdBu", Normalize(-reach, reach)) if low < 0 < high else ("Blues", Normalize(low, high))
-    for axes, table in zip(row, tables, strict=True):
-        mesh = _heat_map(axes, layout, table, cmap=colours, norm=scale)
-        if max(table.shape) <= _MOST_LABELLED_LEVELS and len(row) == 1:
-            for y, x in np.argwhere(np.isfinite(table)):
-                ink = "white" if sum(mesh.to_rgba(table[y, x])[:3]) < 1.4 else "black"
-                place = _places(layout.axes[1])[x], _places(layout.axes[0])[y]
-                axes.text(*place, f"{table[y, x]:.3g}", ha="center", va="center", fontsize=6.5, color=ink)
-    figure.colorbar(mesh, ax=row, label="action", ticks=ticks)
+    low, high = np.nanmin(tables), np.nanmax(tables)
+    colours, scale = (
+        ("RdBu", CenteredNorm(0, max(high, -low))) if low < 0 < high else ("Blues", Normalize(low, high))
+    )
+    bar = _heat_maps(row, layout, tables, "action", cmap=colours, norm=scale)
+    bar.set_ticks(ticks)
+    if len(row) == 1 and max(tables.shape) <= _MOST_LABELLED_LEVELS:
+        up, across = map(_places, layout.axes)
+        for y, x in np.argwhere(np.isfinite(table := tables[0])):
+            ink = "white" if sum(bar.mappable.to_rgba(table[y, x])[:3]) < 1.4 else "black"
+            row[0].text(across[x], up[y], f"{table[y, x]:.3g}", ha="center", va="center", size=6.5, color=ink)
 
 
-def _row_of_panels(figure: Figure | SubFigure, mdp: MDP, layout: Layout | None) -> tuple[Layout, list[Axes]]:
-    if (layout := layout or layout_of(mdp)) is None:
-        raise ValueError("These states are not numbers, or tuples with numbers, so they cannot go on axes.")
+def _row_of_panels(figure: Figure | SubFigure, layout: Layout) -> list[Axes]:
     row = list(figure.subplots(1, len(layout.panels), sharex=True, sharey=True, squeeze=False)[0])
     for axes, panel in zip(row, layout.panels, strict=True):
         axes.set_title(as_text(printable(panel.title), 36))
@@ -179,35 +146,16 @@ def _row_of_panels(figure: Figure | SubFigure, mdp: MDP, layout: Layout | None) 
             ruler.set_major_locator(MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]))
     if len(layout.axes) == 2:
         row[0].set_ylabel(as_text(layout.axes[0].label))
-    return layout, row
+    return row
 
 
-def _tables(mdp: MDP, layout: Layout, by_state: NDArray) -> NDArray[np.float64]:
-    """[panel, level] or [panel, level, level], with NaN where there is no state."""
-    if by_state.shape != (mdp.n_states,):
-        raise ValueError(f"Expected one entry for each of the {mdp.n_states:,} states, not {by_state.shape}.")
-    return np.array([np.where(panel.states >= 0, by_state[panel.states], np.nan) for panel in layout.panels])
-
-
-def _points(layout: Layout, table: NDArray) -> tuple[NDArray, NDArray]:
-    there = np.isfinite(table)
-    return layout.axes[0].levels[there], table[there]
-
-
-def _marker(table: NDArray) -> str:
-    """Dots where they fit, since a state with no neighbour has no line."""
-    return "o" if len(table) <= _MOST_MARKED_POINTS else ""
-
-
-def _steps(axes: Axes, layout: Layout, table: NDArray) -> None:
-    axes.step(
-        *_points(layout, table),
-        where="mid",
-        marker=_marker(table),
-        markersize=3,
-        linewidth=1.1,
-        **line_style(0),
-    )
+def _lines(row: list[Axes], layout: Layout, tables: NDArray, label: str, **style: Any) -> None:
+    """With dots where they fit, since a state with no neighbour has no line."""
+    style |= {"marker": "o" * (tables.shape[1] <= _MOST_MARKED_POINTS), "markersize": 3, **line_style(0)}
+    for axes, table in zip(row, tables, strict=True):
+        there = np.isfinite(table)
+        axes.plot(layout.axes[0].levels[there], table[there], **style)
+    row[0].set_ylabel(label)
 
 
 def _places(axis: Axis) -> NDArray:
@@ -217,8 +165,10 @@ def _places(axis: Axis) -> NDArray:
     return np.arange(len(axis.levels)) if is_uneven else axis.levels
 
 
-def _heat_map(axes: Axes, layout: Layout, table: NDArray, **style: Any) -> Any:
+def _heat_maps(row: list[Axes], layout: Layout, tables: NDArray, label: str, **style: Any) -> Colorbar:
     """The first part runs upwards and the second across, as in Sutton and Barto's figures."""
-    axes.grid(False)
     up, across = map(_places, layout.axes)
-    return axes.pcolormesh(across, up, table, shading="nearest", rasterized=table.size > 2500, **style)
+    for axes, table in zip(row, tables, strict=True):
+        axes.grid(False)
+        mesh = axes.pcolormesh(across, up, table, shading="nearest", rasterized=table.size > 2500, **style)
+    return row[0].figure.colorbar(mesh, ax=row, label=label)

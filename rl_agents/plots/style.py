@@ -49,11 +49,13 @@ def styled() -> AbstractContextManager[None]:
 class Picture(Figure):
     """A figure that shows itself in a notebook."""
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .png, .svg or .pdf file."""
-        kind = checked_format(path)
-        with styled(), replacing(path) as file:
-            self.savefig(file, format=kind, dpi=150)
+    def save(self, path: str | os.PathLike[str] | None) -> Picture:
+        """Write a .png, .svg or .pdf file, unless `path` is None. Returns the figure."""
+        if path is not None:
+            kind = checked_format(path)
+            with styled(), replacing(path) as file:
+                self.savefig(file, format=kind, dpi=150)
+        return self
 
     def _repr_png_(self) -> bytes:
         file = io.BytesIO()

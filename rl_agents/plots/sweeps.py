@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from rl_agents.experiments.group import BETTER, Group, main_measure
 from rl_agents.plots.curves import NAMES, optimum_label, spread_of
-from rl_agents.plots.style import Picture, as_text, folded, legend_below, line_style, panels, reference_line
+from rl_agents.plots.style import REFERENCE, Picture, as_text, folded, legend_below, line_style, panels
 from rl_envs.support.names import unknown_name
 
 if TYPE_CHECKING:
@@ -84,14 +84,9 @@ def _panel(axes: Axes, lines: dict[str, list[Group]], setting: str, measure: str
     if measure == "value" and np.isfinite(every[0].records["optimum"]).all():
         if setting in every[0].setup.env_point:
             optima = {places[str(g.setup.env_point[setting])]: g.records["optimum"].mean() for g in every}
-            axes.plot(
-                *zip(*sorted(optima.items()), strict=True),
-                "k--",
-                linewidth=0.9,
-                label=optimum_label(every[0]),
-            )
+            axes.plot(*zip(*sorted(optima.items()), strict=True), label=optimum_label(every[0]), **REFERENCE)
         else:
-            reference_line(axes, every[0].records["optimum"].mean(), optimum_label(every[0]))
+            axes.axhline(every[0].records["optimum"].mean(), label=optimum_label(every[0]), **REFERENCE)
     axes.set(xlabel=as_text(setting), ylabel=NAMES[measure])
 
 

@@ -1,42 +1,33 @@
-"""What the bench can be doing. Each takes its steps when asked, and says what the latest one did."""
+"""What the bench can be doing. Each takes a `step` when asked, and has `notes` on the latest one."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rl_agents.evaluation.playing import Played, Player
+from rl_agents.evaluation.playing import Player
 from rl_agents.planning import Sweep, sweeps
 from rl_agents.teaching.backups import narrate_backup
 from rl_agents.teaching.explain.narration import narrate
-from rl_agents.workbench import beliefs
+from rl_agents.workbench import estimates
 from rl_agents.workbench.trainers import Trainer
 from rl_agents.workbench.world import World
 from rl_envs.drawing import words
 
 PLANNERS = ("value-iteration", "policy-iteration")
-_SETTLED = 1e-6
+_CONVERGED = 1e-6
 
 
-class Activity:
-    notes: list[str]
+class Learning:
+    """The agent acts, or is driven, and learns."""
+
     finished = False
 
-    def step(self) -> None:
-        raise NotImplementedError
-
-    @property
-    def progress(self) -> str:
-        raise NotImplementedError
-
-
-class Learning(Activity):
     def __init__(self, trainer: Trainer) -> None:
-        self.trainer, self.notes = trainer, []
+        self.trainer, self.notes = trainer, list[str]()
         trainer.begin()
 
     def step(self, action: int | None = None) -> None:
@@ -58,7 +49,7 @@ class Learning(Activity):
         if trainer.is_waiting:
             self.notes.insert(0, "The update for this move waits for your next one.")
 
-    def rush(self, steps: int, episodes: int, seconds: float = math.inf) -> None:
+    def learn_quickly(self, steps: int, episodes: int, seconds: float = math.inf) -> None:
         self.trainer.world.shows_endings, self.trainer.world.ending, self.notes = False, None, []
         self.trainer.advance(steps, episodes, seconds)
 
@@ -68,11 +59,10 @@ class Learning(Activity):
         return f"{words.counted(totals.episodes, 'episode')} · {words.counted(totals.steps, 'step')}"
 
 
-class Replaying(Activity):
+class Replaying:
     """The greedy policy, with no learning."""
 
-    _episode: Iterator[Played]
-    _earned: float
+    finished = False
 
     def __init__(self, trainer: Trainer, seed: int | None = None) -> None:
         trainer.release()
@@ -80,6 +70,11 @@ class Replaying(Activity):
         self.notes = ["The agent plays its greedy policy. S, E or F takes it back to learning."]
         self.world.shows_endings = True
         self._reset(seed)
+
+    def _reset(self, seed: int | None = None) -> None:
+        self._episode = Player(self.agent, self.world).episode(seed)
+        self.world.move = self.world.ending = None
+        self._earned = 0.0
 
     def step(self) -> None:
         if self.world.ending is not None:
@@ -94,19 +89,20 @@ class Replaying(Activity):
     def progress(self) -> str:
         return f"episode {self.episodes + (self.world.ending is None):,}, greedy and not learning"
 
-    def _reset(self, seed: int | None = None) -> None:
-        self._episode = Player(self.agent, self.world).episode(seed)
-        self.world.move = self.world.ending = None
-        self._earned = 0.0
 
+class Planning:
+    """Value or policy iteration, a sweep at a time."""
 
-class Planning(Activity):
+    finished = False
+
     def __init__(self, world: World, method: str, gamma: float) -> None:
         assert world.scene and world.model
         self.mdp, self.method, self.gamma = world.model.mdp, method, gamma
         self._cells = world.scene.grid.coordinates if world.scene.grid else None
         self._sweeps, self._last, self.count = sweeps(self.mdp, method, gamma), None, 0
-        self.beliefs = replace(beliefs.of_planner(self.mdp, np.zeros(self.mdp.n_states), 0.0), policy=None)
+        self.estimates = replace(
+            estimates.of_planner(self.mdp, np.zeros(self.mdp.n_states), 0.0), policy=None
+        )
         self.state: int | None = None  # the one whose backup is written out
         self._backup: tuple[Any, Sweep] | None = None
         self.notes = ["Every value starts at 0. Press the key again for a sweep, or Space to run."]
@@ -116,14 +112,14 @@ class Planning(Activity):
         if sweep is None:
             self.finished = True
             return
-        before, change = self.beliefs.values, abs(sweep.values - self.beliefs.values)
-        self.beliefs = beliefs.of_planner(self.mdp, sweep.values, sweep.q_values)
+        before, change = self.estimates.values, abs(sweep.values - self.estimates.values)
+        self.estimates = estimates.of_planner(self.mdp, sweep.values, sweep.q_values)
         self.count += 1
         state = int(change.argmax())
         if self.method == "policy-iteration":
             before, summary = sweep.values, self._improvement(sweep.policy)
         else:
-            self.finished = change[state] < _SETTLED
+            self.finished = change[state] < _CONVERGED
             summary = f"The largest change is {change[state]:.3g}. Point at a state to see its backup."
         self.notes, self._backup = [summary], (before, sweep)
         self.point_at(state)
@@ -147,3 +143,6 @@ class Planning(Activity):
         self.finished = np.array_equal(last, policy)
         changed = (last != policy).sum()
         return f"These are the last arrows' values. States that now change action: {changed:,}."
+
+
+Activity = Learning | Replaying | Planning

@@ -11,12 +11,12 @@ import rl_envs
 from rl_agents.diagnosis import diagnose
 from rl_agents.planning import Solution
 from rl_agents.training.learner import Learner
-from rl_agents.workbench import beliefs
+from rl_agents.workbench import estimates
 from rl_agents.workbench.activities import PLANNERS, Activity, Learning, Planning, Replaying
-from rl_agents.workbench.beliefs import Beliefs
+from rl_agents.workbench.estimates import Estimates
 from rl_agents.workbench.playback import Playback
 from rl_agents.workbench.snapshot import History, Snapshot, available_controls, overlays
-from rl_agents.workbench.trainers import OwnTrainer, SolutionTrainer, Trainer
+from rl_agents.workbench.trainers import OwnTrainer, Trainer
 from rl_agents.workbench.world import World, painted
 from rl_envs.drawing import Moment
 from rl_envs.grid import Grid, Tile
@@ -36,9 +36,9 @@ class Bench:
         speed = 5.0 if world.scene or world.is_maze else 30.0
         self.playback = Playback(speed, lambda: self.trainer.totals.episodes)
         self.message = ""
-        self._turned: dict[str, float | None] = {}
+        self._changed: dict[str, float | None] = {}
         self._history = History()
-        self._believed, self._ask_after = Beliefs(), 0.0
+        self._current, self._ask_after = Estimates(), 0.0
         self._is_stale, self._undo = True, list[Grid]()
         self.trainer.gap = self._gap()
         self.activity: Activity = Learning(self.trainer)
@@ -119,7 +119,7 @@ class Bench:
         self._move_to(self.world, afresh=True)
 
     def show(self, shown: str) -> None:
-        self._beliefs().check_shows(shown, self.exact)
+        self._estimates().check_shows(shown, self.exact)
         self.shown = shown
 
     def toggle_arrows(self) -> None:
@@ -143,8 +143,8 @@ class Bench:
         elif name in ("slip", "step_reward"):
             self._edit(replace(self._grid(), **{name: value}))
         else:
-            self.trainer.turn(name, value)
-            self._turned[name] = value
+            self.trainer.set(name, value)
+            self._changed[name] = value
             if name == "gamma":
                 self.gamma = value
                 self._follow_change()
@@ -185,7 +185,7 @@ class Bench:
 
     def snapshot(self) -> Snapshot:
         self.world.follow_changes()
-        world, exact, believed = self.world, self.exact, self._beliefs()
+        world, exact, current = self.world, self.exact, self._estimates()
         notes = self.activity.notes if exact or not world.model else [str(world.solution(self.gamma))]
         if self.message:
             notes = [self.message, *notes] if self.playback.playing else [self.message]
@@ -197,7 +197,7 @@ class Bench:
             world=world,
             pose=world.pose() if state is None else Moment(state),
             moves=self.playback.moves,
-            overlays=overlays(believed, exact, self.shown, self.arrows, self.compares, title),
+            overlays=overlays(current, exact, self.shown, self.arrows, self.compares, title),
             heading=f"{world.name} · γ = {self.gamma:g}",
             progress=self.activity.progress,
             notes=notes,
@@ -206,7 +206,7 @@ class Bench:
             weights={} if world.scene else getattr(self.trainer.agent, "weights", {}),
             settings=settings,
             readings={name: self.trainer.reading(name) for name, value in settings.items() if value is None},
-            available=available_controls(self.trainer, believed, exact, can_undo=bool(self._undo)),
+            available=available_controls(self.trainer, current, exact, can_undo=bool(self._undo)),
             active={
                 self.shown,
                 self.mode,
@@ -216,7 +216,7 @@ class Bench:
         )
 
     def _settings(self) -> dict[str, float | None]:
-        settings = {name: self._turned.get(name) for name in self.trainer.knobs} | {
+        settings = {name: self._changed.get(name) for name in self.trainer.settings} | {
             "speed": self.playback.speed
         }
         if "gamma" in settings:
@@ -225,15 +225,15 @@ class Bench:
             settings |= {"slip": grid.slip, "step_reward": grid.step_reward}
         return settings
 
-    def _beliefs(self) -> Beliefs:
+    def _estimates(self) -> Estimates:
         """Asking a network about 10,000 states is slow, so a running agent is asked a fifth of the time."""
         if isinstance(self.activity, Planning):
-            return self.activity.beliefs
+            return self.activity.estimates
         began = time.monotonic()
         if self._is_stale and (not self.playback.playing or began >= self._ask_after):
-            self._believed = beliefs.of_agent(self.trainer.agent, self.world, self.trainer.visits)
+            self._current = estimates.of_agent(self.trainer.agent, self.world, self.trainer.visits)
             self._ask_after, self._is_stale = began + 5 * (time.monotonic() - began), False
-        return self._believed
+        return self._current
 
     def _need_exact(self) -> None:
         if not self.exact:
@@ -262,8 +262,8 @@ class Bench:
                 raise ValueError("This agent was handed over ready-made, so it cannot start afresh.")
             self.trainer.release()
             self.trainer, self._history = trainer_for(agent, world, self.steps), History()
-            for name, value in self._turned.items():
-                self.trainer.turn(name, value)
+            for name, value in self._changed.items():
+                self.trainer.set(name, value)
             self.message = "The agent starts afresh."
             self.playback.playing = "run" if self.playback.playing == "run" else None
         else:
@@ -291,7 +291,7 @@ def trainer_for(agent: Any, world: World, steps: int) -> Trainer:
     if isinstance(agent, Learner):
         trainer: Trainer = OwnTrainer(agent, world, steps)
     elif isinstance(agent, Solution):
-        trainer = SolutionTrainer(agent, world, steps)
+        trainer = Trainer(agent, world, steps)
     else:
         from rl_agents.workbench.sb3_trainer import SB3Trainer  # it imports torch
 

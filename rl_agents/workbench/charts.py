@@ -39,14 +39,14 @@ def weights(surface: Surface, area: Rect, by_name: dict[str, float], size: float
     area = area.inflate(-size, 0)
     paint.write(surface, "Feature weights", area.move_to(height=2.4 * size), size * 1.15, bold=True)
     height = min((area.height - 2.6 * size) / len(by_name), 4 * size)
-    reach = max(map(abs, by_name.values())) or 1.0
+    largest = max(map(abs, by_name.values())) or 1.0
     for place, (name, weight) in enumerate(by_name.items()):
         row = Rect(area.left, area.top + 2.6 * size + place * height, area.width, height)
         paint.write(surface, name, part(row, 0, 0, 0.72, 0.55), size, anchor="midleft")
         paint.write(
             surface, words.number(weight), part(row, 0.74, 0, 0.26, 0.55), size, bold=True, anchor="midright"
         )
-        share = weight / reach / 2
+        share = weight / largest / 2
         surface.fill(paint.CARD, part(row, 0, 0.55, 1, 0.3))
         surface.fill(
             _BLUE if weight > 0 else paint.SLIP, part(row, 0.5 + min(share, 0), 0.55, abs(share), 0.3)

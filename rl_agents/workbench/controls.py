@@ -86,9 +86,9 @@ class Controls:
         self._held: str | None = None  # the slider that is being dragged
         self._drawn: tuple[Any, Surface] | None = None
 
-    def command_for(self, event: pygame.Event, shot: Snapshot) -> Command | None:
+    def command_for(self, event: pygame.Event, snapshot: Snapshot) -> Command | None:
         if event.type == pygame.KEYDOWN and not event.mod & _SHORTCUT_KEYS:
-            return _key_command(event, shot)
+            return _key_command(event, snapshot)
         if event.type == pygame.MOUSEBUTTONUP:
             self._held = None
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
@@ -99,23 +99,30 @@ class Controls:
                     self._held = name
                 case Tile() | float() as brush:
                     self.brush = brush
-        if self._held in shot.settings and event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION):
+        if self._held in snapshot.settings and event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION):
             return "set", self._held, self._stop_at(self._held, event.pos)
         return None
 
-    def draw(self, surface: Surface, area: Rect, shot: Snapshot) -> None:
-        key = (tuple(area), shot.settings, shot.readings, shot.available, shot.active, self.brush)
+    def draw(self, surface: Surface, area: Rect, snapshot: Snapshot) -> None:
+        key = (
+            tuple(area),
+            snapshot.settings,
+            snapshot.readings,
+            snapshot.available,
+            snapshot.active,
+            self.brush,
+        )
         if self._drawn and self._drawn[0] == key:
             surface.blit(self._drawn[1], area)
             return
-        self._paint(surface, area, shot)
+        self._paint(surface, area, snapshot)
         self._drawn = key, surface.subsurface(area).copy()
 
     def _stop_at(self, name: str, point: Point) -> float | None:
         track, stops = self._tracks[name], SLIDERS[name].stops
         return stops[round(pygame.math.clamp((point[0] - track.left) / track.width, 0, 1) * (len(stops) - 1))]
 
-    def _paint(self, surface: Surface, area: Rect, shot: Snapshot) -> None:
+    def _paint(self, surface: Surface, area: Rect, snapshot: Snapshot) -> None:
         surface.fill(paint.CARD, area)
         self._targets, self._size = [], area.width / 22
         self._row = area.inflate(-self._size, 0).move_to(height=min(area.height / _ROWS, self._size * 3))
@@ -123,17 +130,17 @@ class Controls:
             self._heading(surface, title)
             if title == "Learn":
                 hint = "Drive with ← ↑ → ↓, or 1 to 9 for an action"
-                colour = paint.INK if "drive" in shot.available else paint.RULE
+                colour = paint.INK if "drive" in snapshot.available else paint.RULE
                 paint.write(surface, hint, self._take(0.7), self._size, colour, anchor="topleft")
-            self._buttons(surface, buttons, shot)
+            self._buttons(surface, buttons, snapshot)
         self._heading(surface, "Settings  (− and + change the speed)")
         for name in SLIDERS:
-            self._slider(surface, name, shot.settings, shot.readings.get(name))
-        self._heading(surface, "Choose a tile, then click a cell" if shot.world.grid else "Files")
-        if shot.world.grid:
-            self._brushes = self._brushes or [*brushes(shot.world.grid), *_REWARD_BRUSHES]
+            self._slider(surface, name, snapshot.settings, snapshot.readings.get(name))
+        self._heading(surface, "Choose a tile, then click a cell" if snapshot.world.grid else "Files")
+        if snapshot.world.grid:
+            self._brushes = self._brushes or [*brushes(snapshot.world.grid), *_REWARD_BRUSHES]
             self._palette(surface, self._take(2.6))
-        self._buttons(surface, FILES, shot)
+        self._buttons(surface, FILES, snapshot)
 
     def _take(self, rows: float = 1) -> Rect:
         box = part(self._row, 0, 0, 1, rows)
@@ -145,14 +152,14 @@ class Controls:
             surface, title, part(self._take(0.9), 0, 0.2, 1, 0.8), self._size, paint.MUTED, True, "midleft"
         )
 
-    def _buttons(self, surface: Surface, buttons: list[Button], shot: Snapshot) -> None:
+    def _buttons(self, surface: Surface, buttons: list[Button], snapshot: Snapshot) -> None:
         for first in range(0, len(buttons), 2):
             row = self._take()
             for place, button in enumerate(buttons[first : first + 2]):
                 box, name = part(row, place / 2, 0, 0.5, 1).inflate(-4, -4), button.command[-1]
-                is_on = name in shot.active and name in shot.available
-                ink = paint.WHITE if is_on else paint.INK if name in shot.available else paint.RULE
-                fill = paint.AGENT if is_on else paint.WHITE if name in shot.available else paint.CARD
+                is_on = name in snapshot.active and name in snapshot.available
+                ink = paint.WHITE if is_on else paint.INK if name in snapshot.available else paint.RULE
+                fill = paint.AGENT if is_on else paint.WHITE if name in snapshot.available else paint.CARD
                 pygame.draw.rect(surface, fill, box, 0, box.height // 5)
                 paint.outline(surface, paint.RULE, box, 1, box.height // 5)
                 cap = 0.18 + 0.05 * (len(button.key) - 1)
@@ -197,7 +204,7 @@ class Controls:
             self._targets.append((slot, brush))
 
 
-def _key_command(event: pygame.Event, shot: Snapshot) -> Command | None:
+def _key_command(event: pygame.Event, snapshot: Snapshot) -> Command | None:
     typed = event.unicode
     if event.key in _ARROWS:
         return "drive", _ARROWS[event.key]
@@ -205,7 +212,7 @@ def _key_command(event: pygame.Event, shot: Snapshot) -> Command | None:
         return "drive", int(typed) - 1
     if typed in ("+", "=", "-"):
         stops = SLIDERS["speed"].stops
-        place = _nearest(stops, shot.settings["speed"]) + (-1 if typed == "-" else 1)
+        place = _nearest(stops, snapshot.settings["speed"]) + (-1 if typed == "-" else 1)
         return "set", "speed", stops[min(max(place, 0), len(stops) - 1)]
     button = _BUTTONS.get(_KEY_NAMES.get(event.key) or pygame.key.name(event.key).upper())
     return button.command if button else None

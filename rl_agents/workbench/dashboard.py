@@ -27,9 +27,9 @@ class Dashboard:
         self._panels = 0
 
     def draw(
-        self, surface: Surface, area: Rect, shot: Snapshot, progress: float = 1.0, busy: str = ""
+        self, surface: Surface, area: Rect, snapshot: Snapshot, progress: float = 1.0, busy: str = ""
     ) -> None:
-        drawn = shot.world.unwrapped if shot.world.is_maze else shot.world.scene
+        drawn = snapshot.world.unwrapped if snapshot.world.is_maze else snapshot.world.scene
         if drawn is not self._drawn:
             self._drawn, self._views = drawn, [view_for(drawn) for _ in range(2)] if drawn else []
         surface.fill(paint.PAPER, area)
@@ -37,33 +37,33 @@ class Dashboard:
         area = area.inflate(-line * 0.6, -line * 0.3)
         header, body = _cut(area, line * 1.2)
         paint.write(
-            surface, shot.heading, part(header, 0, 0, 0.42, 1), line * 0.6, bold=True, anchor="midleft"
+            surface, snapshot.heading, part(header, 0, 0, 0.42, 1), line * 0.6, bold=True, anchor="midleft"
         )
-        status = busy or shot.progress
+        status = busy or snapshot.progress
         paint.write(
             surface, status, part(header, 0.44, 0, 0.56, 1), line * 0.56, paint.AGENT, anchor="midright"
         )
         if self.has_notes:
-            rows = _NOTE_LINES if shot.history is not None else 2 * _NOTE_LINES
+            rows = _NOTE_LINES if snapshot.history is not None else 2 * _NOTE_LINES
             body, foot = _cut(body, body.height - line * (0.2 + 0.78 * rows))
-            _paint_notes(surface, foot, shot.notes, rows, line * 0.54)
-        self._panels = panels = len(shot.overlays)
+            _paint_notes(surface, foot, snapshot.notes, rows, line * 0.54)
+        self._panels = panels = len(snapshot.overlays)
         aspect = np.divide(*self._views[0].size) if self._views else 1
-        has_weights = 0 < len(shot.weights) <= charts.MOST_WEIGHTS
-        if self.has_curves and shot.history is not None:
+        has_weights = 0 < len(snapshot.weights) <= charts.MOST_WEIGHTS
+        if self.has_curves and snapshot.history is not None:
             if panels == 1 and not has_weights and aspect < _WIDEST_BESIDE_CURVES:
                 body, room = part(body, 0, 0, 0.66, 1), part(body, 0.67, 0, 0.33, 1)
             else:
                 body, room = _cut(body, body.height * 0.75)
-            charts.curves(surface, room, shot.history, shot.has_regret, line * 0.46)
+            charts.curves(surface, room, snapshot.history, snapshot.has_regret, line * 0.46)
         if has_weights:
-            charts.weights(surface, part(body, 0.67, 0, 0.33, 1), shot.weights, line * 0.5)
+            charts.weights(surface, part(body, 0.67, 0, 0.33, 1), snapshot.weights, line * 0.5)
             body = part(body, 0, 0, 0.66, 1)
         is_stacked = min(body.width / aspect, body.height / 2) > min(body.width / 2 / aspect, body.height)
         for index in range(panels):
             first, share = index / panels, 1 / panels
             box = part(body, 0, first, 1, share) if is_stacked else part(body, first, 0, share, 1)
-            self._paint_world(surface, box, shot, index, progress)
+            self._paint_world(surface, box, snapshot, index, progress)
 
     def cell_at(self, point: Point) -> tuple[int, int] | None:
         return next(filter(None, (view.cell_at(point) for view in self._views[: self._panels])), None)
@@ -74,17 +74,19 @@ class Dashboard:
     def action_at(self, point: Point) -> int | None:
         return self._views[0].action_at(point) if self._views else None
 
-    def _paint_world(self, surface: Surface, box: Rect, shot: Snapshot, index: int, progress: float) -> None:
-        box, pose = box.clip(surface.get_rect()), shot.pose
+    def _paint_world(
+        self, surface: Surface, box: Rect, snapshot: Snapshot, index: int, progress: float
+    ) -> None:
+        box, pose = box.clip(surface.get_rect()), snapshot.pose
         if self._views:
             view = self._views[index]
-            if shot.world.is_maze:
+            if snapshot.world.is_maze:
                 view.game = pose
             moment = pose if isinstance(pose, Moment) else None
-            view.draw(surface, box, shot.overlays[index], moment=moment, progress=progress)
+            view.draw(surface, box, snapshot.overlays[index], moment=moment, progress=progress)
             return
         head, box = _cut(box, box.height / 14)
-        paint.write(surface, shot.overlays[0].title or "", head, head.height * 0.55, bold=True)
+        paint.write(surface, snapshot.overlays[0].title or "", head, head.height * 0.55, bold=True)
         if pose is None:
             paint.write(surface, "This env does not draw itself.", box, head.height * 0.5, paint.MUTED)
             return

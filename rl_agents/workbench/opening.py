@@ -17,7 +17,7 @@ from rl_agents.evaluation.own_env import single_env, training_env
 from rl_agents.planning import Solution
 from rl_agents.tasks.spaces import is_finite
 from rl_agents.training.learner import Learner
-from rl_agents.workbench import beliefs
+from rl_agents.workbench import estimates
 from rl_agents.workbench.bench import MODES, Bench
 from rl_agents.workbench.world import World
 from rl_envs import drawing
@@ -127,9 +127,9 @@ def picture(
         A Pillow image, which a notebook shows by itself.
     """
     if isinstance(agent, Solution):
-        believed = beliefs.of_solution(agent)
-        believed.check_shows(show, agent)
-        overlay = believed.overlay(show, True, agent, "Solution" if agent.exact else "An estimate")
+        current = estimates.of_solution(agent)
+        current.check_shows(show, agent)
+        overlay = current.overlay(show, True, agent, "Solution" if agent.exact else "An estimate")
         return Image.fromarray(drawing.picture(agent.world.drawn, overlay, size))
     if world is None:
         world = single_env(agent)
@@ -138,9 +138,9 @@ def picture(
         raise ValueError(
             f"{place.name} has no table of this agent's states. Use view(world, agent, save=...)."
         )
-    believed, exact = beliefs.of_agent(agent, place), place.exact(agent.gamma)  # type: ignore[union-attr]
-    believed.check_shows(show, exact)
-    overlay = believed.overlay(show, True, exact, type(agent).__name__)
+    current, exact = estimates.of_agent(agent, place), place.exact(agent.gamma)  # type: ignore[union-attr]
+    current.check_shows(show, exact)
+    overlay = current.overlay(show, True, exact, type(agent).__name__)
     return Image.fromarray(drawing.picture(place.scene, overlay, size))
 
 

@@ -20,7 +20,7 @@ class Playback:
         self.speed, self._episodes = speed, episodes
         self.playing: str | None = None  # "run", "episode" or "fast_forward"
         self.moves = 0  # those slow enough to animate
-        self._credit, self._last_episode, self._stride = 0.0, 0.0, 1
+        self._steps_due, self._last_episode, self._stride = 0.0, 0.0, 1
 
     def play(self, what: str | None) -> None:
         if what == "episode":
@@ -30,7 +30,7 @@ class Playback:
                 self._last_episode if self.playing == what else self._episodes()
             ) + FAST_FORWARD
             self._stride = math.ceil((self._last_episode - self._episodes()) / _FAST_FORWARD_FRAMES)
-        self.playing, self._credit = what, 1.0
+        self.playing, self._steps_due = what, 1.0
 
     def step(self, activity: Activity) -> None:
         activity.step()
@@ -38,14 +38,14 @@ class Playback:
 
     def advance(self, activity: Activity, elapsed: float, budget: float) -> bool:
         """Do what is due after `elapsed` seconds, in about `budget` seconds. Returns whether anything was."""
-        deadline, is_rushing = time.monotonic() + budget, self.playing == "fast_forward"
-        self._credit += min(elapsed, 0.1) * self.speed
-        due, self._credit = int(self._credit), self._credit % 1
+        deadline, is_fast_forward = time.monotonic() + budget, self.playing == "fast_forward"
+        self._steps_due += min(elapsed, 0.1) * self.speed
+        due, self._steps_due = int(self._steps_due), self._steps_due % 1
         left = NEVER if self.playing == "run" else int(self._last_episode - self._episodes())
-        if isinstance(activity, Learning) and is_rushing:
-            activity.rush(NEVER, min(left, self._stride), budget)
+        if isinstance(activity, Learning) and is_fast_forward:
+            activity.learn_quickly(NEVER, min(left, self._stride), budget)
         elif isinstance(activity, Learning) and self.speed > _FASTEST_NARRATED:
-            activity.rush(due, left, budget)
+            activity.learn_quickly(due, left, budget)
         else:
             for _ in range(due):
                 self.step(activity)
@@ -53,7 +53,7 @@ class Playback:
                     break
         if self._is_done(activity):
             self.playing = None
-        return due > 0 or is_rushing
+        return due > 0 or is_fast_forward
 
     def _is_done(self, activity: Activity) -> bool:
         return activity.finished if self.playing == "run" else self._episodes() >= self._last_episode

@@ -32,24 +32,24 @@ def record(
     """A GIF of the mode, or a PNG of its last frame. An agent trains for `steps`, before a replay too."""
     size = size or SIZES[path.suffix.lower()]
     dashboard = Dashboard(notes=False, curves=mode == "learn" and steps > 0)
-    shots = _shots(bench, mode, steps, seed)
+    snapshots = _snapshots(bench, mode, steps, seed)
     with replacing(path) as file:
         if path.suffix.lower() == ".png":
-            file.write(_png(dashboard, deque(shots, 1).pop(), size))
+            file.write(_png(dashboard, deque(snapshots, 1).pop(), size))
         else:
             pace = 200 if mode == "learn" else 1000 / bench.playback.speed if mode == "replay" else 500
-            _write_gif(file, [_png(dashboard, shot, size) for shot in shots], pace)
+            _write_gif(file, [_png(dashboard, snapshot, size) for snapshot in snapshots], pace)
 
 
-def _shots(bench: Bench, mode: str, steps: int, seed: int | None) -> Iterator[Snapshot]:
+def _snapshots(bench: Bench, mode: str, steps: int, seed: int | None) -> Iterator[Snapshot]:
     if mode == "learn":
         # Most changes come early, so the frames start close together.
         for done in np.unique(np.linspace(0, 1, _LEARNING_FRAMES) ** 2 * steps // 1).tolist():
-            bench.switch("learn").rush(int(done - bench.trainer.totals.steps), NEVER)
+            bench.switch("learn").learn_quickly(int(done - bench.trainer.totals.steps), NEVER)
             yield bench.snapshot()
         return
     if mode == "replay":
-        bench.switch("learn").rush(steps, NEVER)
+        bench.switch("learn").learn_quickly(steps, NEVER)
         bench.activity = Replaying(bench.trainer, seed)
     activity = bench.switch(mode)
     for _ in range(MOST_FRAMES):
@@ -59,9 +59,9 @@ def _shots(bench: Bench, mode: str, steps: int, seed: int | None) -> Iterator[Sn
         activity.step()
 
 
-def _png(dashboard: Dashboard, shot: Snapshot, size: tuple[int, int]) -> bytes:
+def _png(dashboard: Dashboard, snapshot: Snapshot, size: tuple[int, int]) -> bytes:
     surface, file = pygame.Surface(size, 0, 32), io.BytesIO()
-    dashboard.draw(surface, surface.get_rect(), shot)
+    dashboard.draw(surface, surface.get_rect(), snapshot)
     Image.frombytes("RGB", size, pygame.image.tobytes(surface, "RGB")).save(file, "PNG", compress_level=3)
     return file.getvalue()
 

@@ -15,7 +15,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.utils import ConstantSchedule
 
 from rl_agents.training.statistics import NEVER
-from rl_agents.workbench.trainers import Knob, Totals, Trainer
+from rl_agents.workbench.trainers import Setting, Totals, Trainer
 from rl_agents.workbench.world import World
 
 
@@ -43,12 +43,8 @@ class SB3Trainer(Trainer):
             )
             self._take_turn()
 
-    def drive(self, action: int) -> None:
-        self.world.forced = action
-        self.advance(1)
-
-    def turn(self, name: str, value: float | None) -> None:
-        super().turn(name, value)
+    def set(self, name: str, value: float | None) -> None:
+        super().set(name, value)
         if hasattr(self.agent, "rollout_buffer"):
             self.agent.rollout_buffer.gamma = self.agent.gamma
 
@@ -117,12 +113,15 @@ class SB3Trainer(Trainer):
         goes_on = steps + 1 < last_step and episodes < last_episode and time.monotonic() < deadline
         return not self._stopping and (goes_on or self._wait())
 
-    def _knobs(self) -> dict[str, Knob]:
+    def _settings(self) -> dict[str, Setting]:
         agent = self.agent
-        knobs = {"gamma": Knob(agent, "gamma"), "alpha": Knob(agent, "lr_schedule", ConstantSchedule)}
+        settings = {
+            "gamma": Setting(agent, "gamma"),
+            "alpha": Setting(agent, "lr_schedule", ConstantSchedule),
+        }
         if hasattr(agent, "exploration_schedule"):
-            knobs["epsilon"] = Knob(agent, "exploration_schedule", ConstantSchedule)
-        return knobs
+            settings["epsilon"] = Setting(agent, "exploration_schedule", ConstantSchedule)
+        return settings
 
 
 class _Stopped(Exception):

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.planning import Solution
-from rl_agents.workbench import beliefs
+from rl_agents.workbench import estimates
 from rl_agents.workbench.activities import PLANNERS
-from rl_agents.workbench.beliefs import SHOWS, Beliefs
+from rl_agents.workbench.estimates import SHOWS, Estimates
 from rl_agents.workbench.trainers import Totals, Trainer
 from rl_agents.workbench.world import World
 from rl_envs.drawing import Overlay
@@ -53,22 +53,22 @@ class History:
 
 
 def overlays(
-    believed: Beliefs, exact: Solution | None, shown: str, arrows: bool, compares: bool, title: str
+    current: Estimates, exact: Solution | None, shown: str, arrows: bool, compares: bool, title: str
 ) -> list[Overlay]:
-    own = believed.overlay(shown, arrows, exact, title)
+    own = current.overlay(shown, arrows, exact, title)
     if not (compares and exact):
         return [own]
     shown = "values" if shown == "error" else shown
-    return [own, beliefs.of_solution(exact).overlay(shown, arrows, exact, "exact solution")]
+    return [own, estimates.of_solution(exact).overlay(shown, arrows, exact, "exact solution")]
 
 
 def available_controls(
-    trainer: Trainer, believed: Beliefs, exact: Solution | None, can_undo: bool
+    trainer: Trainer, current: Estimates, exact: Solution | None, can_undo: bool
 ) -> set[str]:
     world = trainer.world
     available = {"step", "run", "episode", "fast_forward", "replay", "restart", "capture", "quit"}
     if world.scene:
-        available |= {"toggle_arrows", *(show for show in SHOWS if believed.can_show(show, exact))}
+        available |= {"toggle_arrows", *(show for show in SHOWS if current.can_show(show, exact))}
     if world.grid:
         available |= {"save_world", "paint"}
     if can_undo:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -27,7 +26,7 @@ class Totals(NamedTuple):
     regret: float = 0
 
 
-class Knob(NamedTuple):
+class Setting(NamedTuple):
     """A setting that can be changed while the agent learns."""
 
     owner: Any
@@ -35,10 +34,13 @@ class Knob(NamedTuple):
     from_number: Callable[[float], Any] = float
 
 
-class Trainer(ABC):
-    """Schedules run their course over `steps`, and training can go on past that."""
+class Trainer:
+    """Schedules run their course over `steps`, and training can go on past that.
 
-    learns_by_hand: bool
+    This class itself serves a `Solution`, which can be shown and replayed, but has nothing to learn.
+    """
+
+    learns_by_hand = False
     visits: Any = None  # [s, a], for an agent that keeps no count of its own
     is_waiting = False  # for the next move by hand, without which it cannot learn from the last
 
@@ -46,17 +48,17 @@ class Trainer(ABC):
         self.agent, self.world, self.totals = agent, world, Totals()
         self.gap: Any = None  # V* − Q*: by [s, a] for SB3's agents, and as `Run.track` takes it for ours
         self._end = getattr(agent, "num_timesteps", 0) + steps
-        self.knobs = self._knobs()
-        self._own = {name: getattr(*knob[:2]) for name, knob in self.knobs.items()}
+        self.settings = self._settings()
+        self._own = {name: getattr(*setting[:2]) for name, setting in self.settings.items()}
 
-    def turn(self, name: str, value: float | None) -> None:
+    def set(self, name: str, value: float | None) -> None:
         """None brings back the agent's own setting."""
-        owner, attribute, from_number = self.knobs[name]
+        owner, attribute, from_number = self.settings[name]
         setattr(owner, attribute, self._own[name] if value is None else from_number(value))
 
     def reading(self, name: str) -> float | None:
         """A setting's value now, or None if it is not one number, as when it depends on the state."""
-        setting = getattr(*self.knobs[name][:2])
+        setting = getattr(*self.settings[name][:2])
         setting = setting.epsilon if isinstance(setting, EpsilonGreedy) else setting
         if isinstance(setting, Schedule):
             return None if setting.needs_counts else setting.at(self.agent.rule.clock, 1)
@@ -67,57 +69,34 @@ class Trainer(ABC):
             )
         return setting if isinstance(setting, int | float) else None
 
-    @abstractmethod
     def advance(self, steps: int, episodes: int = NEVER, seconds: float = math.inf) -> None:
         """Learn until the first of these limits."""
-
-    @abstractmethod
-    def drive(self, action: int) -> None:
-        """Learn from this move."""
-
-    @abstractmethod
-    def begin(self) -> None:
-        """Start an episode, unless one is under way."""
-
-    @abstractmethod
-    def release(self) -> None:
-        """Give up the episode under way, so that the world can be used for something else."""
-
-    @abstractmethod
-    def enter(self, world: World) -> None:
-        """Go on learning in another world with the same spaces."""
-
-    @abstractmethod
-    def _knobs(self) -> dict[str, Knob]: ...
-
-    @property
-    def _steps_left(self) -> int:
-        return max(self._end - self.agent.num_timesteps, 0)
-
-
-class SolutionTrainer(Trainer):
-    """A solution can be shown and replayed, but has nothing to learn."""
-
-    learns_by_hand = False
-
-    def advance(self, steps: int, episodes: int = NEVER, seconds: float = math.inf) -> None:
         if steps:
             raise ValueError("A solution has nothing to learn. Replay it instead.")
 
     def drive(self, action: int) -> None:
+        """Learn from this move."""
+        self.world.forced = action
         self.advance(1)
 
     def begin(self) -> None:
+        """Start an episode, unless one is under way."""
         self.world.reset()
 
     def release(self) -> None:
+        """Give up the episode under way, so that the world can be used for something else."""
         self.world.move = None
 
     def enter(self, world: World) -> None:
+        """Go on learning in another world with the same spaces."""
         self.world = world
 
-    def _knobs(self) -> dict[str, Knob]:
+    def _settings(self) -> dict[str, Setting]:
         return {}
+
+    @property
+    def _steps_left(self) -> int:
+        return max(self._end - self.agent.num_timesteps, 0)
 
 
 class OwnTrainer(Trainer):
@@ -150,11 +129,11 @@ class OwnTrainer(Trainer):
         if self.world.move.ends or not self._looks_ahead:
             self._learn_held(UNDECIDED)
 
-    def turn(self, name: str, value: float | None) -> None:
+    def set(self, name: str, value: float | None) -> None:
         self._learn_held(UNDECIDED)
-        super().turn(name, value)
+        super().set(name, value)
         if name == "gamma":
-            self.agent.gamma = getattr(*self.knobs[name][:2])
+            self.agent.gamma = getattr(*self.settings[name][:2])
         self._runs = None
 
     def begin(self) -> None:
@@ -197,13 +176,13 @@ class OwnTrainer(Trainer):
     def _count(self) -> None:
         self.totals = Totals(*(self._totals_so_far() - self._counted).tolist())
 
-    def _knobs(self) -> dict[str, Knob]:
+    def _settings(self) -> dict[str, Setting]:
         agent = self.agent
         if (plain := getattr(agent, "plain", None)) is not None:
             names = {"gamma": "gamma", "alpha": "alpha", "learning_rate": "alpha", "epsilon": "epsilon"}
             own = {name: a for a, name in names.items() if isinstance(getattr(plain, a, None), int | float)}
-            return {name: Knob(plain, attribute) for name, attribute in own.items()}
-        knobs = {"gamma": Knob(agent, "gamma"), "alpha": Knob(agent, "learning_rate")}
+            return {name: Setting(plain, attribute) for name, attribute in own.items()}
+        settings = {"gamma": Setting(agent, "gamma"), "alpha": Setting(agent, "learning_rate")}
         if agent.takes_exploration and not isinstance(agent.exploration, FixedPolicy):
-            knobs["epsilon"] = Knob(agent, "exploration", EpsilonGreedy)
-        return knobs
+            settings["epsilon"] = Setting(agent, "exploration", EpsilonGreedy)
+        return settings

@@ -26,7 +26,7 @@ _SWITCH_INTERVAL = 0.0002  # pygame lets go of the GIL at each blit, and would w
 
 class Window:
     def __init__(self, bench: Bench) -> None:
-        self.bench, self.shot = bench, bench.snapshot()
+        self.bench, self.snapshot = bench, bench.snapshot()
         self.dashboard, self.controls = Dashboard(), Controls()
         self.commands: list[Command] = []
         self.is_open = True
@@ -38,7 +38,7 @@ class Window:
             desktop = Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(0.9)
             size = min(SIZE, Rect((0, 0), SIZE).fit(desktop).size)
         window = pygame.Window(
-            f"course-rl: {self.bench.name} on {self.shot.world.name}", size, resizable=True
+            f"course-rl: {self.bench.name} on {self.snapshot.world.name}", size, resizable=True
         )
         window.minimum_size = SMALLEST
         interval, repeat = sys.getswitchinterval(), pygame.key.get_repeat()
@@ -55,14 +55,14 @@ class Window:
                 pygame.key.set_repeat(*repeat)
 
     def handle(self, event: pygame.Event, surface: Surface) -> None:
-        command = self.controls.command_for(event, self.shot) or self._pointed(event)
+        command = self.controls.command_for(event, self.snapshot) or self._pointed(event)
         if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or command == ("quit",):
             self.is_open = False
         elif command == ("capture",):
             self.commands.append(("capture", surface.subsurface(self._board).copy()))
         elif command and command[0] == "set":  # of a drag, only the latest value matters
             self.commands = [queued for queued in self.commands if queued[:2] != command[:2]]
-            self.commands += [command] * (self.shot.settings[command[1]] != command[2])
+            self.commands += [command] * (self.snapshot.settings[command[1]] != command[2])
         elif command:
             self.commands.append(command)
 
@@ -78,10 +78,10 @@ class Window:
         width, height = surface.get_size()
         panel = round(min(width / 4, height / 2.5))
         self._board = Rect(0, 0, width - panel, height)
-        duration = min(_LONGEST_MOVE, 0.7 / (self.shot.settings["speed"] or 1))
+        duration = min(_LONGEST_MOVE, 0.7 / (self.snapshot.settings["speed"] or 1))
         progress = min((time.monotonic() - self._moved) / duration, 1.0) if duration > FRAME else 1.0
-        self.dashboard.draw(surface, self._board, self.shot, progress, busy)
-        self.controls.draw(surface, Rect(width - panel, 0, panel, height), self.shot)
+        self.dashboard.draw(surface, self._board, self.snapshot, progress, busy)
+        self.controls.draw(surface, Rect(width - panel, 0, panel, height), self.snapshot)
 
     def _loop(self, window: pygame.Window, worker: ThreadPoolExecutor) -> None:
         job, asked, drawing = None, time.monotonic(), 0.0
@@ -92,8 +92,11 @@ class Window:
                 job = worker.submit(self.work, self.commands, began - asked, budget * 0.6)
                 self.commands, asked = [], began
             if wait([job], budget).done:
-                shot, job = job.result(), None
-                self.shot, self._moved = shot, began if shot.moves != self.shot.moves else self._moved
+                snapshot, job = job.result(), None
+                self.snapshot, self._moved = (
+                    snapshot,
+                    began if snapshot.moves != self.snapshot.moves else self._moved,
+                )
             before = time.monotonic()
             is_late = job is not None and before - asked > _PATIENCE
             busy = f"working (compiling or training): {before - asked:.0f} s" if is_late else ""
@@ -106,7 +109,7 @@ class Window:
 
     def _pointed(self, event: pygame.Event) -> Command | None:
         """A click paints a cell or pulls an arm. The wheel changes a cell's reward."""
-        if event.type == pygame.MOUSEMOTION and self.shot.history is None:
+        if event.type == pygame.MOUSEMOTION and self.snapshot.history is None:
             return None if (state := self.dashboard.state_at(event.pos)) is None else ("point_at", state)
         if event.type != pygame.MOUSEBUTTONDOWN or not self._board.collidepoint(event.pos):
             return None

@@ -18,12 +18,12 @@ from rl_agents.tasks.task import Task
 from rl_envs.building.inspection import FiniteWorld, NoModelError, finite_world, gymnasium_world, time_limit
 from rl_envs.drawing import Moment
 from rl_envs.drawing.scene import Scene
+from rl_envs.drawing.words import DIRECTIONS
 from rl_envs.env import MDPEnv
-from rl_envs.grid import MOVES, Grid, Tile
+from rl_envs.grid import Grid, Tile
 from rl_envs.maze.env import GhostMaze
 from rl_envs.worlds.changing import ChangingEnv
 
-_HEADINGS = {**MOVES, "up": (-1, 0), "down": (1, 0)}
 _MOST_BRUSHES = 8
 
 
@@ -76,11 +76,8 @@ class World(gym.Wrapper):
 
     def follow_changes(self) -> None:
         """Draw a world that changes as it stands now."""
-        if (
-            isinstance(core := self.unwrapped, ChangingEnv)
-            and self.scene
-            and core.present() is not self.scene.mdp
-        ):
+        core = self.unwrapped
+        if isinstance(core, ChangingEnv) and self.scene and core.present() is not self.scene.mdp:
             self.scene = self._scene()
 
     def reset(self, **keywords: Any) -> Any:
@@ -131,9 +128,9 @@ class World(gym.Wrapper):
     def action_towards(self, heading: tuple[int, int]) -> int | None:
         """The action of an arrow key. Where no action is a direction, ← is the first and → the last."""
         names = Task.of(self.env).all_action_names if self.n_actions else ()
-        by_heading = {_HEADINGS[name]: action for action, name in enumerate(names) if name in _HEADINGS}
+        by_heading = {DIRECTIONS[name]: action for action, name in enumerate(names) if name in DIRECTIONS}
         if names and not by_heading:
-            by_heading = {_HEADINGS["left"]: 0, _HEADINGS["right"]: len(names) - 1}
+            by_heading = {DIRECTIONS["left"]: 0, DIRECTIONS["right"]: len(names) - 1}
         return by_heading.get(heading)
 
     def acts_as(self, action: int) -> int | None:

@@ -14,14 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_envs.building.inspection import FiniteWorld
-from rl_envs.drawing.overlay import Overlay, greedy
+from rl_envs.drawing.overlay import Overlay, colour_range, greedy
 from rl_envs.drawing.scene import Moment, Scene
 from rl_envs.mdp import MDP
 
 if TYPE_CHECKING:
     from rl_envs.drawing.view import View
 
-__all__ = ["Moment", "Overlay", "greedy", "picture", "png", "view_for"]
+__all__ = ["Moment", "Overlay", "colour_range", "greedy", "picture", "png", "view_for"]
 Drawable = gym.Env | MDP | FiniteWorld | Scene
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # its banner would land in a command's output

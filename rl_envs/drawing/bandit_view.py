@@ -67,8 +67,8 @@ class BanditView(FiniteView):
         if np.ndim(overlay.visits) == 2:
             rows.append(("pulls", [words.count(n) for n in overlay.visits[self.state, self.arms]]))
         if overlay.policy is not None:
-            chances = overlay.arrows(self.mdp.legal)[self.state, self.arms]
-            rows.append(("policy", ["▲" if chance >= 0.5 else "" for chance in chances]))
+            arrows = overlay.arrows(self.mdp.legal)[self.state, self.arms]
+            rows.append(("policy", ["▲" if strength >= 0.5 else "" for strength in arrows]))
         line, table_top = 0.062, 1 - 0.062 * len(rows)
         self._chart = part(area, 0.09, 0.1, 0.91, table_top - 0.3)
         self._machines = part(area, 0.09, table_top - 0.17, 0.91, 0.17)

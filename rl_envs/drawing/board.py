@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pygame import Rect
+from pygame import Rect, Surface
 
-from rl_envs.drawing.paint import Point
+from rl_envs.drawing.paint import PAPER, Point, packed, pixels
 
 _LARGEST_CELL = 176
 _MOST_PIXELS = (1120, 640)
@@ -52,6 +52,13 @@ class Board:
         rows = np.arange(self.rect.height) * self.shape[0] // self.rect.height
         columns = np.arange(self.rect.width) * self.shape[1] // self.rect.width
         return by_cell.take(columns, axis=1).take(rows, axis=0)
+
+    def paint(self, surface: Surface, colours: NDArray[np.uint32]) -> None:
+        """Fill each cell with its colour [row, column], and leave a seam between cells that have room."""
+        image = self.spread(colours)
+        if self.cell:
+            image[:: self.cell] = image[:, :: self.cell] = packed(PAPER)
+        surface.blit(pixels(image), self.rect)
 
 
 def folded(row: NDArray[Any], columns: int) -> NDArray[Any]:

@@ -166,7 +166,6 @@ class MosaicView(CardView):
         super().__init__(scene)
         self.states = self._arrange()
         self.size = size_for(self.states.shape)
-        self._board = Board(Rect(), (1, 1), 0)
         self._places = np.zeros((self.mdp.n_states, 2), int)
         self._places[self.states[self.states >= 0]] = np.argwhere(self.states >= 0)
 
@@ -193,10 +192,7 @@ class MosaicView(CardView):
         colours = np.append(
             overlay.colours(overlay.by_state) if overlay.main else plain, paint.packed(self.paper)
         )
-        image = board.spread(colours.astype(np.uint32)[self.states])
-        if board.cell:
-            image[:: board.cell] = image[:, :: board.cell] = paint.packed(self.paper)
-        surface.blit(paint.pixels(image), board.rect)
+        board.paint(surface, colours.astype(np.uint32)[self.states])
 
 
 def paint_blank_card(surface: Surface, card: Rect, fill: paint.Colour, double: bool = False) -> None:

@@ -157,18 +157,18 @@ def _target(mdp: MDP, next_state: int, ends: bool) -> int:
 
 def _edges(mdp: MDP) -> list[Edge]:
     """One edge for each two states that a step joins, with the short ones nearest the cards."""
-    chances: dict[tuple[int, int, int, float, float], float] = defaultdict(float)
+    probabilities: dict[tuple[int, int, int, float, float], float] = defaultdict(float)
     for outcome, pair in enumerate(mdp.pair.tolist()):
         state, action = divmod(pair, mdp.n_actions)
         if not mdp.terminal[state]:
             target = _target(mdp, int(mdp.next_state[outcome]), bool(mdp.terminated[outcome]))
             key = state, target, action, mdp.reward[outcome], mdp.noise[outcome]
-            chances[key] += mdp.probability[outcome]
+            probabilities[key] += mdp.probability[outcome]
 
     alike: dict[tuple[int, int], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    uncertain = {key[:2] for key, chance in chances.items() if chance < 1 - 1e-9}
-    for (state, target, action, reward, noise), chance in chances.items():
-        detail = _detail(chance if (state, target) in uncertain else None, reward, noise)
+    uncertain = {key[:2] for key, probability in probabilities.items() if probability < 1 - 1e-9}
+    for (state, target, action, reward, noise), probability in probabilities.items():
+        detail = _detail(probability if (state, target) in uncertain else None, reward, noise)
         alike[state, target][detail].append(action)
     edges = []
     for (state, target), groups in alike.items():
@@ -193,8 +193,8 @@ def _names(mdp: MDP, state: int, actions: list[int]) -> str:
     return "action " * names[0].lstrip("-").isdigit() + ", ".join(names)
 
 
-def _detail(chance: float | None, reward: float, noise: float) -> str:
+def _detail(probability: float | None, reward: float, noise: float) -> str:
     """Such as "50%  +2". A reward of nothing is left out."""
     paid = words.signed(reward) + (f" ± {noise:.3g}" if noise else "")
-    percent = "" if chance is None else f"{100 * chance:.3g}%"
+    percent = "" if probability is None else f"{100 * probability:.3g}%"
     return percent if paid == "0" else f"{percent}  {paid}".strip()

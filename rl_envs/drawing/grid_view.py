@@ -45,7 +45,6 @@ class GridView(FiniteView):
         # The agent never chooses an action in the other cells, so they stay as scenery under an overlay.
         self._is_live = np.array([*map(self._agent_acts_on, self.tiles), False])[self.kinds]
         self._is_exit = np.array([*(tile.exit is not None for tile in self.tiles), False])[self.kinds]
-        self._board = Board(Rect(), (1, 1), 0)
         self._layers: dict[Any, Any] = {}
 
     @classmethod
@@ -75,11 +74,11 @@ class GridView(FiniteView):
             self._board, self._layers = board, {}
         split = overlay.main == "q_values" and board.cell > 0
         if overlay.main is None:
-            surface.blit(self._kept(self._ground, overlay.is_empty), board.rect)
+            surface.blit(self._cached(self._ground, overlay.is_empty), board.rect)
         else:
             colours = overlay.colours(overlay.q_values if split else overlay.by_state)
-            surface.blit(paint.pixels(colours.take(self._kept(self._sources, split))), board.rect)
-        surface.blit(self._kept(self._tile_layer, overlay.is_empty, split), board.rect)
+            surface.blit(paint.pixels(colours.take(self._cached(self._sources, split))), board.rect)
+        surface.blit(self._cached(self._tile_layer, overlay.is_empty, split), board.rect)
         least = _SMALLEST_WITH_Q_NUMBERS if split else _SMALLEST_WITH_NUMBER
         numbered = overlay.main is not None and board.cell >= least
         if numbered:
@@ -90,7 +89,7 @@ class GridView(FiniteView):
             alone = "whole" if board.cell >= tiles.SMALLEST_SCENERY else "tiny"
             self._paint_policy(surface, overlay, alone if not numbered else "middle" if split else "edge")
 
-    def _kept(self, make: Callable[..., Any], *options: bool) -> Any:
+    def _cached(self, make: Callable[..., Any], *options: bool) -> Any:
         """A layer that lasts as long as the board keeps its size."""
         key = (make.__name__, options)
         if key not in self._layers:

@@ -68,7 +68,7 @@ class LatticeView(MosaicView):
         return "" if self._places[state, 0] < len(self._row_labels) else super()._card_name(state)
 
     def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
-        line = max(area.height // 26, 12)
+        line = max((area.width + area.height) // 56, 12)
         paint.write(surface, self._legend, area.move_to(height=line), line * 0.8, paint.MUTED)
         inside = Rect(
             area.left + 2 * line, area.top + 2 * line, area.width - 4 * line, area.height - 2 * line

@@ -33,22 +33,12 @@ class MazeView(View):
     def __init__(self, game: GhostMaze) -> None:
         self.game, self.maze, self.title = game, game.maze, "Ghost maze"
         self.size = size_for(self.maze.shape, largest_cell=72)
-        self._board = Board(Rect(), (1, 1), 0)
 
     def cell_at(self, point: Point) -> tuple[int, int] | None:
         return self._board.cell_at(self._local(point))
 
-    def _moment(self) -> None:
-        return None
-
     def _caption(self, moment: Moment | None) -> str:
         return words.maze_caption(self.game)
-
-    def _check(self, overlay: Overlay) -> None:
-        if not overlay.is_empty:
-            raise ValueError(
-                "The maze has too many states for arrays by state. Its overlay takes only a title."
-            )
 
     def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
         self._board = board = Board.within(area, self.maze.shape)

@@ -1,7 +1,8 @@
-"""What an agent or a planner believes, as arrays to lay over the picture of a world."""
+"""Values, a policy or visits, as arrays to lay over the picture of a world."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,9 +18,9 @@ _SEQUENTIAL = [(247, 246, 242), (206, 196, 230), (156, 128, 204)]
 _UNKNOWN = (205, 207, 211)
 _SHADES = 255
 _LABELS = {"q_values": "Q(s, a)", "values": "V(s)", "error": "V − V*", "visits": "visits"}
-_NOTE_PREFIXES = {"error": "Δ ", "visits": "n = "}
 _DIMENSIONS = {"q_values": (2,), "values": (1,), "error": (1,), "visits": (1, 2), "policy": (1, 2)}
 _FAINTEST_ARROW = 0.1
+_PALEST = 0.12  # the strength of colour at the pale end of a scale that leaves out 0
 
 
 def greedy(q_values: ArrayLike, tolerance: float = 1e-6) -> NDArray[np.float64]:
@@ -33,12 +34,31 @@ def greedy(q_values: ArrayLike, tolerance: float = 1e-6) -> NDArray[np.float64]:
     return best / np.maximum(best.sum(axis=1, keepdims=True), 1)
 
 
+def colour_range(values: ArrayLike) -> tuple[float, float]:
+    """The two ends of a colour scale that tells these values apart.
+
+    With both signs it is centred on 0. With one, it spans just the values, however close they lie.
+    """
+    values = np.asarray(values, float)
+    values = values[np.isfinite(values)]
+    if np.count_nonzero(values) >= 0.8 * values.size:  # a few terminal states need not stretch it to 0
+        values = values[values != 0]
+    low, high = (float(values.min()), float(values.max())) if values.any() else (-1.0, 1.0)
+    if low < 0 < high:
+        return -max(-low, high), max(-low, high)
+    # Values that differ only by a solver's error are one value.
+    return (min(low, 0), max(high, 0)) if math.isclose(low, high, rel_tol=1e-5) else (low, high)
+
+
 @dataclass(frozen=True, eq=False)
 class Overlay:
     """Arrays by state. They are copied, so make a new overlay when they change.
 
     The first there is of `q_values`, `values`, `error` and `visits` gives the colours and the large numbers.
     Unless that is `q_values`, the rest are written small. NaN, or −∞ in `q_values`, is left blank.
+
+    The colours run from −`limit` to `limit`, or between the two ends of a pair. By default they follow
+    `colour_range`. Give two pictures one limit, to compare them.
     """
 
     values: Any = None  # [s]
@@ -46,7 +66,7 @@ class Overlay:
     policy: Any = None  # actions [s] or probabilities [s, a]
     visits: Any = None  # [s] or [s, a]
     error: Any = None  # [s]: V − V*
-    limit: float | None = None  # colours run from −limit to limit. Give two pictures one, to compare them
+    limit: float | tuple[float, float] | None = None
     title: str | None = None
 
     def __post_init__(self) -> None:
@@ -59,8 +79,8 @@ class Overlay:
                     raise ValueError(f"{name} must be indexed {wanted}, but has shape {array.shape}.")
                 if name in ("policy", "visits") and not (np.isfinite(array) & (array >= 0)).all():
                     raise ValueError(f"{name} must be finite and not negative.")
-        if self.limit is not None and not 0 < self.limit < np.inf:
-            raise ValueError(f"limit must be a positive number, not {self.limit!r}.")
+        if self.limit is not None and not -np.inf < self.ends[0] < self.ends[1] < np.inf:
+            raise ValueError(f"limit must be a positive number, or a pair (low, high), not {self.limit!r}.")
 
     def check_fits(self, n_states: int, n_actions: int) -> None:
         for name in _DIMENSIONS:
@@ -96,42 +116,52 @@ class Overlay:
         return array.sum(1) if self.main == "visits" else np.fmax.reduce(array, 1)
 
     @cached_property
-    def reach(self) -> float:
-        """The number that gets the strongest colour."""
-        array = self.q_values if self.main == "q_values" else self.by_state
-        return self.limit or float(abs(array[np.isfinite(array)]).max(initial=0)) or 1.0
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest number of the colour scale."""
+        if self.limit is None:
+            return colour_range(self.q_values if self.main == "q_values" else self.by_state)
+        return self.limit if isinstance(self.limit, tuple | list) else (-self.limit, self.limit)
+
+    @property
+    def largest(self) -> float:
+        """The size of the number that gets the strongest colour."""
+        return max(map(abs, self.ends))
 
     def colours(self, numbers: ArrayLike) -> NDArray[np.uint32]:
-        """0xRRGGBB for each number. Visits are on a log scale."""
-        numbers = np.asarray(numbers, float)
+        """0xRRGGBB for each number. Blue is positive and orange negative. Visits are on a log scale."""
+        numbers, largest = np.asarray(numbers, float), self.largest
         if self.main == "visits":
-            palette, share = _VISIT_PALETTE, np.log1p(numbers) / np.log1p(self.reach)
+            palette, share = _VISIT_PALETTE, np.log1p(numbers) / np.log1p(largest)
         else:
-            palette, share = _VALUE_PALETTE, 0.5 + 0.5 * numbers.clip(-self.reach, self.reach) / self.reach
+            # All that lies between 0 and the scale's nearer end shares the palest colours.
+            least = max(self.ends[0], -self.ends[1], 0)
+            pale = min(least / largest, _PALEST) / 2
+            stops = [-largest, -least, least, largest], [0, 0.5 - pale, 0.5 + pale, 1]
+            palette, share = _VALUE_PALETTE, np.interp(numbers, *stops)
         blank = ~np.isfinite(numbers) if self.main == "q_values" else np.isnan(numbers)
         return palette[np.where(blank, _SHADES, share.clip(0, 1) * (_SHADES - 1) + 0.5).astype(np.intp)]
 
     def text(self, number: float) -> str:
         if number != number or (self.main == "q_values" and number == -np.inf):
             return ""
-        return words.count(number) if self.main == "visits" else words.number(number, self.reach)
+        return words.count(number) if self.main == "visits" else words.number(number, self.largest)
 
     def note(self, state: int) -> str:
         """What the other fields say of a state."""
         notes = []
         if self.main == "values" and self.error is not None:
-            notes.append(_NOTE_PREFIXES["error"] + words.number(self.error[state]))
+            notes.append(f"Δ {words.number(self.error[state])}")
         if self.main in ("values", "error") and self.visits is not None:
-            notes.append(_NOTE_PREFIXES["visits"] + words.count(self.visits[state].sum()))
+            notes.append(f"n = {words.count(self.visits[state].sum())}")
         return "  ".join(notes)
 
     def arrows(self, legal: NDArray[np.bool_]) -> NDArray[np.float64]:
-        """[s, a]: each legal action's chance against the state's likeliest, or 0 if too faint to draw."""
+        """[s, a]: each legal action's probability over the state's greatest, or 0 if too faint to draw."""
         if self.policy is None:
             return np.zeros(legal.shape)
-        chances = self.policy if self.policy.ndim == 2 else self.policy[:, None] == np.arange(legal.shape[1])
-        own = chances * legal.astype(float)
-        own[np.arange(len(own)), legal.argmax(1)] += (chances - own).sum(1)  # what illegal actions act as
+        given = self.policy if self.policy.ndim == 2 else self.policy[:, None] == np.arange(legal.shape[1])
+        own = given * legal.astype(float)
+        own[np.arange(len(own)), legal.argmax(1)] += (given - own).sum(1)  # what illegal actions act as
         relative = own / np.maximum(own.max(axis=1, keepdims=True), 1e-300)
         return relative * (relative >= _FAINTEST_ARROW)
 

@@ -26,7 +26,7 @@ class TaxiView(GridView):
             cells[place] = stand
         tiles = {stand: Tile(name=stand) for stand in _STANDS}
         super().__init__(scene, Grid(cells.tolist(), tiles, ("south", "north", "east", "west")))
-        self._errand = (-1, -1)  # the passenger's stand, or one past the last if aboard, and the destination
+        self._trip = (-1, -1)  # the passenger's stand, or one past the last if aboard, and the destination
 
     @classmethod
     def suits(cls, scene: Scene) -> bool:
@@ -34,18 +34,18 @@ class TaxiView(GridView):
 
     def _variant(self, moment: Moment | None) -> Any:
         taxi = self.scene.env
-        errand = tuple(taxi.decode(moment.state if moment else int(self.mdp.start.argmax())))[2:]
-        if errand != self._errand:
-            self._errand, self._layers = errand, {}
-            self.states = taxi.encode(*np.indices((_SIDE, _SIDE)), *errand)
-        return errand
+        trip = tuple(taxi.decode(moment.state if moment else int(self.mdp.start.argmax())))[2:]
+        if trip != self._trip:
+            self._trip, self._layers = trip, {}
+            self.states = taxi.encode(*np.indices((_SIDE, _SIDE)), *trip)
+        return trip
 
     def _caption(self, moment: Moment | None) -> str:
         self._variant(moment)
-        passenger, destination = self._errand
+        passenger, destination = self._trip
         where = f"at {_STANDS[passenger]}" if passenger < len(_STANDS) else "aboard"
-        errand = f"passenger {where}, bound for {_STANDS[destination]}"
-        return f"{super()._caption(moment)} · {errand}" if moment else errand
+        trip = f"passenger {where}, bound for {_STANDS[destination]}"
+        return f"{super()._caption(moment)} · {trip}" if moment else trip
 
     def _box(self, state: int) -> Rect:
         return self._board.box(*tuple(self.scene.env.decode(state))[:2])
@@ -56,8 +56,8 @@ class TaxiView(GridView):
         for row, column in np.argwhere(taxi.desc[1:-1, 2:-1:2] == b"|").tolist():
             box = board.box(row, column)
             paint.stroke(surface, INK, [box.topright, box.bottomright], board.cell / 20)
-        for stand, art in zip(self._errand, (_passenger, sprites.flag), strict=True):
-            if stand < len(_STANDS) and (art is sprites.flag or stand != self._errand[1]):
+        for stand, art in zip(self._trip, (_passenger, sprites.flag), strict=True):
+            if stand < len(_STANDS) and (art is sprites.flag or stand != self._trip[1]):
                 corner = part(board.box(*taxi.locs[stand]), 0.72, 0.03, 0.26, 0.26)
                 sprites.stamp(surface, art, corner.center, corner.width)
         chosen = overlay.arrows(self.mdp.legal)[self.states, len(self.moves) :]
@@ -66,7 +66,7 @@ class TaxiView(GridView):
             paint.write(surface, ("", "pick", "drop", "both")[which], room, board.cell * 0.13, bold=True)
 
     def _stamp_agent(self, surface: Surface, moment: Moment, centre: Point, size: float) -> None:
-        sprites.stamp(surface, _cab, centre, size, self._errand[0] == len(_STANDS))
+        sprites.stamp(surface, _cab, centre, size, self._trip[0] == len(_STANDS))
 
 
 def _passenger(pen: sprites.Pen) -> None:

@@ -25,7 +25,6 @@ class TrackView(FiniteView):
         self._cells = np.array(self.mdp.states)[:, :2]  # [state]: row and column
         self._shape = tuple(self._cells.max(axis=0) + 1)
         self.size = size_for(self._shape)
-        self._board = Board(Rect(), (1, 1), 0)
 
     @classmethod
     def suits(cls, scene: Scene) -> bool:
@@ -50,10 +49,7 @@ class TrackView(FiniteView):
             np.fmax.at(best, cells, overlay.by_state)
             colours[cells] = overlay.colours(best[cells])
         colours[tuple(self._cells[mdp.terminal].T)] = paint.packed(_FINISH)
-        image = board.spread(colours)
-        if board.cell:
-            image[:: board.cell] = image[:, :: board.cell] = paint.packed(self.paper)
-        surface.blit(paint.pixels(image), board.rect)
+        board.paint(surface, colours)
         if overlay.policy is not None:
             actions = overlay.arrows(mdp.legal).argmax(axis=1)
             for start in np.flatnonzero(mdp.start).tolist():

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pygame import Rect, Surface
 
 from rl_envs.drawing import paint
+from rl_envs.drawing.board import Board
 from rl_envs.drawing.overlay import Overlay
 from rl_envs.drawing.paint import Point
 from rl_envs.drawing.scene import Moment, Scene
@@ -30,6 +31,7 @@ class View(ABC):
     paper, ink = paint.PAPER, paint.INK
     _key: tuple[Any, ...] | None = None
     _origin = (0, 0)
+    _board = Board(Rect(), (1, 1), 0)  # where the cells were last drawn, in a view that has cells
 
     def draw(
         self,
@@ -42,8 +44,8 @@ class View(ABC):
     ) -> None:
         """Fill `rect`. `moment` replaces the env's own, and `progress` below 1 shows a move under way."""
         rect = surface.get_rect() if rect is None else Rect(rect)
-        canvas, overlay, moment = surface.subsurface(rect), overlay or _NO_OVERLAY, moment or self._moment()
-        self._check_moment(moment)
+        canvas, overlay = surface.subsurface(rect), overlay or _NO_OVERLAY
+        moment = self._checked(overlay, moment)
         caption = self._caption(moment)
         key = (rect.size, overlay, bool(caption), canvas.get_masks(), self._variant(moment))
         if key != self._key:
@@ -83,24 +85,20 @@ class View(ABC):
         """The arm of a bandit last drawn at this point."""
         return None
 
-    @abstractmethod
-    def _moment(self) -> Moment | None: ...
+    def _checked(self, overlay: Overlay, moment: Moment | None) -> Moment | None:
+        """The moment to draw, once it and the overlay are known to fit this world."""
+        if moment or not overlay.is_empty:
+            raise ValueError(f"{self.title} has too many states for a moment, or for arrays by state.")
+        return None
 
     @abstractmethod
     def _caption(self, moment: Moment | None) -> str: ...
-
-    @abstractmethod
-    def _check(self, overlay: Overlay) -> None: ...
 
     @abstractmethod
     def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None: ...
 
     @abstractmethod
     def _paint_actors(self, surface: Surface, overlay: Overlay, moment: Any, progress: float) -> None: ...
-
-    def _check_moment(self, moment: Moment | None) -> None:
-        if moment:
-            raise ValueError("Only a finite world can be drawn at a given moment.")
 
     def _variant(self, moment: Moment | None) -> Any:
         """Whatever else the still part depends on."""
@@ -113,7 +111,6 @@ class View(ABC):
         return point[0] - self._origin[0], point[1] - self._origin[1]
 
     def _paint_still(self, canvas: Surface, overlay: Overlay, has_caption: bool) -> Surface:
-        self._check(overlay)
         width, height = canvas.get_size()
         strip = round(min((width + height) / 36, height / 7))
         surface = Surface((width, height), 0, 32)
@@ -143,35 +140,28 @@ class FiniteView(View):
     def suits(cls, scene: Scene) -> bool:
         return True
 
-    def _moment(self) -> Moment | None:
-        return self.scene.moment()
-
     def _caption(self, moment: Moment | None) -> str:
         return self.scene.caption(moment) if moment else ""
 
-    def _check_moment(self, moment: Moment | None) -> None:
-        if moment and not 0 <= moment.state < self.mdp.n_states:
-            raise ValueError(
-                f"state {moment.state} is out of range: it must be from 0 to {self.mdp.n_states - 1}."
-            )
-
-    def _check(self, overlay: Overlay) -> None:
+    def _checked(self, overlay: Overlay, moment: Moment | None) -> Moment | None:
         overlay.check_fits(self.mdp.n_states, self.mdp.n_actions)
+        last = self.mdp.n_states - 1
+        if moment and not 0 <= moment.state <= last:
+            raise ValueError(f"state {moment.state} is out of range: it must be from 0 to {last}.")
+        return moment or self.scene.moment()
 
 
 def _paint_scale(surface: Surface, strip: Rect, overlay: Overlay) -> None:
     bar, size = paint.part(strip, 0.4, 0.3, 0.36, 0.4), max(strip.height * 0.45, 9)
     if overlay.main == "visits":
-        numbers = np.expm1(np.linspace(0, np.log1p(overlay.reach), bar.width))
+        numbers = np.expm1(np.linspace(0, np.log1p(overlay.largest), bar.width))
     else:
-        numbers = np.linspace(-1, 1, bar.width) * overlay.reach
+        numbers = np.linspace(*overlay.ends, bar.width)
     if bar.width and bar.height:
         surface.blit(paint.pixels(np.tile(overlay.colours(numbers), (bar.height, 1))), bar)
         paint.outline(surface, paint.RULE, bar, 1)
         paint.write(surface, overlay.label, paint.part(strip, 0.05, 0, 0.19, 1), size, bold=True)
-        paint.write(
-            surface, overlay.text(numbers[0]), paint.part(strip, 0.25, 0, 0.14, 1), size, anchor="midright"
-        )
-        paint.write(
-            surface, overlay.text(numbers[-1]), paint.part(strip, 0.77, 0, 0.14, 1), size, anchor="midleft"
-        )
+        for number, left, anchor in ((numbers[0], 0.25, "midright"), (numbers[-1], 0.77, "midleft")):
+            paint.write(
+                surface, overlay.text(number), paint.part(strip, left, 0, 0.14, 1), size, anchor=anchor
+            )

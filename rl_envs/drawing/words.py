@@ -6,8 +6,12 @@ import math
 import textwrap
 from typing import TYPE_CHECKING
 
+from rl_envs.grid import MOVES
+
 if TYPE_CHECKING:
     from rl_envs.maze.env import GhostMaze
+
+DIRECTIONS = {**MOVES, "up": (-1, 0), "down": (1, 0)}  # of the actions with these names: down and right
 
 
 def number(value: float, scale: float = 1.0) -> str:

@@ -7,7 +7,8 @@ import pytest
 
 from rl_agents.planning import solve
 from rl_agents.plots.convergence import plot_convergence
-from rl_agents.plots.solutions import can_draw, plot_policy
+from rl_agents.plots.coordinates import layout_of
+from rl_agents.plots.solutions import plot_policy
 from rl_envs import MDP
 
 
@@ -55,7 +56,7 @@ def test_maps_and_named_states_keep_their_own_picture(world):
 
 
 def test_what_cannot_be_drawn_is_refused():
-    assert not can_draw(solve("racing-car", 0.9).mdp)
+    assert not layout_of(solve("racing-car", 0.9).mdp)
     with pytest.raises(ValueError, match="each of the 3 states"):
         plot_policy("forest", np.zeros(7), [0, 0, 0])
 

@@ -47,17 +47,17 @@ def play_out(bench):
 def test_driving_gives_the_lectures_updates_with_their_return_and_regret(bench_for):
     bench = bench_for("chain", learning_rate=0.5)
     assert drive(bench, LEFT).notes == ["Q(S1, left) ← 0 + 0.5·(−1 + 0.9·0 − 0) = −0.5"]
-    shot = drive(bench, RIGHT, RIGHT, RIGHT, RIGHT)  # any key takes the exit
+    snapshot = drive(bench, RIGHT, RIGHT, RIGHT, RIGHT)  # any key takes the exit
     assert rl_agents.q_values(bench.trainer.agent).tolist() == [
         [-0.5, -0.5],
         [0, -0.5],
         [0, -0.5],
         [5, -np.inf],
     ]
-    assert shot.history[-1] == pytest.approx([5, 1, 6, 4.58 - (-1 + 0.9 * 4.58)])
-    assert shot.pose.ended
-    shot = drive(bench, RIGHT)
-    assert (shot.pose.state, shot.history[-1, 0]) == (0, 5)
+    assert snapshot.history[-1] == pytest.approx([5, 1, 6, 4.58 - (-1 + 0.9 * 4.58)])
+    assert snapshot.pose.ended
+    snapshot = drive(bench, RIGHT)
+    assert (snapshot.pose.state, snapshot.history[-1, 0]) == (0, 5)
 
 
 @pytest.mark.parametrize("agent", ["sarsa", PlainSarsa])
@@ -71,11 +71,11 @@ def test_sarsa_learns_from_the_key_that_is_pressed_next(bench_for, agent):
 
 def test_dqn_remembers_the_moves_made_by_hand_and_ppo_refuses_them(bench_for):
     bench = bench_for("chain", "dqn")
-    shot = drive(bench, LEFT, RIGHT, LEFT, RIGHT, RIGHT, RIGHT)
+    snapshot = drive(bench, LEFT, RIGHT, LEFT, RIGHT, RIGHT, RIGHT)
     buffer = bench.trainer.agent.replay_buffer
     assert buffer.observations[:5].ravel().tolist() == [0, 0, 1, 0, 1]
     assert buffer.actions[:5].ravel().tolist() == [0, 1, 0, 1, 1]
-    assert shot.history[-1, 3] == pytest.approx((4.58 - 3.122) + (6.2 - 3.122))
+    assert snapshot.history[-1, 3] == pytest.approx((4.58 - 3.122) + (6.2 - 3.122))
     with pytest.raises(ValueError, match="PPO learns only from moves of its own"):
         bench_for("chain", "ppo").drive(RIGHT)
 
@@ -90,9 +90,9 @@ def test_watching_does_not_change_what_is_learned(bench_for, agent, options):
         bench.step()
     bench.episode()
     play_out(bench)
-    bench.activity.rush(unwatched.num_timesteps - int(bench.trainer.totals.steps), 1000)
+    bench.activity.learn_quickly(unwatched.num_timesteps - int(bench.trainer.totals.steps), 1000)
     if agent == "dqn":  # it trains on a step when it is asked for the next one
-        bench.activity.rush(1, 1000)
+        bench.activity.learn_quickly(1, 1000)
     assert rl_agents.q_values(bench.trainer.agent) == pytest.approx(rl_agents.q_values(unwatched))
 
 
@@ -101,11 +101,11 @@ def test_fast_forward_runs_past_the_schedules_to_the_optimum(bench_for):
     bench.fast_forward()
     bench.fast_forward()
     bench.show("error")
-    shot = play_out(bench)
-    assert shot.history[-1, 1] == 2000
-    assert shot.overlays[0].error == pytest.approx(0, abs=1e-9)
-    assert shot.overlays[0].title.endswith("worth 4.58")
-    assert shot.readings["epsilon"] == pytest.approx(0.1)
+    snapshot = play_out(bench)
+    assert snapshot.history[-1, 1] == 2000
+    assert snapshot.overlays[0].error == pytest.approx(0, abs=1e-9)
+    assert snapshot.overlays[0].title.endswith("worth 4.58")
+    assert snapshot.readings["epsilon"] == pytest.approx(0.1)
 
 
 def test_sweeps_are_the_lectures(bench_for):
@@ -128,9 +128,9 @@ def test_sliders_reach_the_update_and_the_solution(bench_for):
     bench.compare()
     for name, value in {"alpha": 0.1, "gamma": 0.5, "step_reward": -2, "epsilon": 0}.items():
         bench.set(name, value)
-    shot = drive(bench, RIGHT)
-    assert shot.notes == ["Q(S1, right) ← 0 + 0.1·(−2 + 0.5·0 − 0) = −0.2"]
-    assert shot.overlays[1].values == pytest.approx([-2.25, -0.5, 3, 10])
+    snapshot = drive(bench, RIGHT)
+    assert snapshot.notes == ["Q(S1, right) ← 0 + 0.1·(−2 + 0.5·0 − 0) = −0.2"]
+    assert snapshot.overlays[1].values == pytest.approx([-2.25, -0.5, 3, 10])
     assert bench.trainer.agent.action_probabilities("S1").tolist() == [1, 0]
     bench.set("epsilon", None)
     assert bench.trainer.agent.action_probabilities("S1")[1] > 0.4
@@ -141,7 +141,7 @@ def test_sliders_reach_sb3_and_its_thread_ends(bench_for):
     bench = bench_for("chain", "dqn", learning_starts=0, train_freq=1, batch_size=2)
     for name, value in {"alpha": 0.03, "epsilon": 0.2, "slip": 0.5}.items():
         bench.set(name, value)
-    bench.activity.rush(3, 10)
+    bench.activity.learn_quickly(3, 10)
     agent, thread = bench.trainer.agent, bench.trainer._thread
     assert (agent.policy.optimizer.param_groups[0]["lr"], agent.exploration_rate) == (0.03, 0.2)
     bench.replay()
@@ -153,11 +153,11 @@ def test_a_new_reward_keeps_the_agent_and_a_new_wall_does_not(bench_for):
     bench = bench_for("chain")
     drive(bench, RIGHT)
     bench.paint((0, 3), 1.0)
-    shot = bench.snapshot()
-    assert (shot.overlays[1].values[2], shot.history[-1, 0]) == (pytest.approx(-1 + 0.9 * 11), 1)
+    snapshot = bench.snapshot()
+    assert (snapshot.overlays[1].values[2], snapshot.history[-1, 0]) == (pytest.approx(-1 + 0.9 * 11), 1)
     bench.paint((0, 1), Tile(wall=True))
-    shot = bench.snapshot()
-    assert (shot.overlays[1].values[0], shot.history[-1, 0]) == (pytest.approx(-10), 0)
+    snapshot = bench.snapshot()
+    assert (snapshot.overlays[1].values[0], snapshot.history[-1, 0]) == (pytest.approx(-10), 0)
     bench.undo()
     bench.undo()
     assert bench.snapshot().overlays[1].values == pytest.approx(CHAIN_VALUES)
@@ -194,7 +194,7 @@ def test_what_cannot_be_done_is_said_and_the_bench_goes_on(bench_for):
 
 def test_replay_learns_nothing(bench_for):
     bench = bench_for("chain", learning_rate=1.0)
-    bench.activity.rush(500, 1000)
+    bench.activity.learn_quickly(500, 1000)
     before = bench.trainer.agent.rule.visits.copy()
     bench.replay()
     while not bench.snapshot().pose.ended:
@@ -227,11 +227,11 @@ def test_any_order_of_commands_leaves_a_picture_that_fits_the_world(bench_for, a
     for name, *arguments in commands:
         bench.attempt(lambda name=name, arguments=arguments: getattr(bench, name)(*arguments))
         bench.tick(0.1, 10)
-        shot = bench.snapshot()
-        mdp = shot.world.scene.mdp
-        for overlay in shot.overlays:
+        snapshot = bench.snapshot()
+        mdp = snapshot.world.scene.mdp
+        for overlay in snapshot.overlays:
             overlay.check_fits(mdp.n_states, mdp.n_actions)
-        assert shot.pose.state < mdp.n_states
+        assert snapshot.pose.state < mdp.n_states
         assert bench.trainer.totals.steps == bench.trainer.agent.rule.visits.sum()
 
 
@@ -242,7 +242,7 @@ def test_one_episode_goes_on_through_driving_stepping_and_turning_a_knob(bench_f
     bench.step()
     bench.set("alpha", 0.1)
     bench.step()
-    bench.activity.rush(1, 1)
+    bench.activity.learn_quickly(1, 1)
     assert bench.world.get_wrapper_attr("_elapsed_steps") == 4
 
 

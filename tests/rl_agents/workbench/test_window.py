@@ -29,10 +29,10 @@ def test_no_text_around_the_world_overlaps_or_is_lost(bench_for, monkeypatch, wo
         return box
 
     monkeypatch.setattr(paint, "write", noting)
-    window.bench.activity.rush(200, 1000)
+    window.bench.activity.learn_quickly(200, 1000)
     for commands in ([("step",), ("compare",)], [("sweep", "policy-iteration")]):
         written.clear()
-        window.shot = window.work(commands, 0, 0)
+        window.snapshot = window.work(commands, 0, 0)
         window.draw(surface)
         assert written
         assert [text for text, box in written if not (box and surface.get_rect().contains(box))] == []

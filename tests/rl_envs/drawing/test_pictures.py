@@ -136,8 +136,18 @@ def test_an_illegal_action_points_where_it_acts():
     assert Overlay(policy=[0]).arrows(legal).tolist() == [[0, 1, 0]]
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_large_values_of_one_sign_can_be_told_apart(sign):
+    values = sign * np.array([0, 600, 605, 610, 615, 620])  # the 0 is a terminal state's
+    red, _, blue = Overlay(values=values).colours(values) >> np.array([[16], [8], [0]]) & 255
+    assert (np.diff((red if sign > 0 else blue).astype(int)) < -15).all()
+    assert Overlay(values=values).ends == tuple(sorted((sign * 600, sign * 620)))
+    for from_zero in ([5, 5 + 1e-7], [0, 0, 4.9, 5]):
+        assert Overlay(values=sign * np.array(from_zero)).ends == pytest.approx(sorted((0, sign * 5)))
+
+
 def test_a_shared_limit_gives_equal_values_equal_colours():
-    assert Overlay(values=[1, 2], limit=4).colours(1) == Overlay(values=[1, 4]).colours(1)
+    assert Overlay(values=[1, 2], limit=4).colours(1) == Overlay(values=[-1, 4]).colours(1)
     assert Overlay(values=[1, 2]).colours(1) != Overlay(values=[1, 4]).colours(1)
 
 

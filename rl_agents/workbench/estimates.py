@@ -1,4 +1,4 @@
-"""What an agent or a planner makes of each state, and the overlay that shows one side of that."""
+"""An agent's or a planner's values, policy and visits, and the overlay that shows one of them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.planning import Solution, start_value
+from rl_agents import planning
+from rl_agents.planning import Solution
 from rl_agents.training.learner import Learner
 from rl_agents.workbench.world import World
-from rl_envs.drawing import Overlay, greedy, words
+from rl_envs.drawing import Overlay, colour_range, greedy, words
 from rl_envs.mdp import MDP
 from rl_envs.support.names import unknown_name
 
@@ -21,12 +22,12 @@ _MOST_STATES_SCORED = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class Estimates:
     values: Any = None
     q: Any = None
     policy: Any = None
     visits: Any = None
-    worth: float | None = None  # the exact value of the policy, from the start
+    start_value: float | None = None  # the exact value of the policy
     is_given: bool = False  # the policy is one that a passive agent follows
 
     def can_show(self, show: str, exact: Solution | None) -> bool:
@@ -53,28 +54,30 @@ class Beliefs:
             shown["q_values" if show == "q" else show] = field
             if exact and show != "visits":
                 numbers = exact.q_values[exact.mdp.legal] if show == "q" else exact.values
-                shown["limit"] = float(abs(numbers).max()) or None
-        if self.worth is not None:
-            title += f" · {'given' if self.is_given else 'greedy'} policy worth {words.number(self.worth)}"
+                shown["limit"] = colour_range(np.append(numbers, -numbers) if show == "error" else numbers)
+        if self.start_value is not None:
+            title += (
+                f" · {'given' if self.is_given else 'greedy'} policy worth {words.number(self.start_value)}"
+            )
         return Overlay(policy=self.policy if arrows and show != "world" else None, title=title, **shown)
 
 
-def of_planner(mdp: MDP, values: Any, q: Any, worth: float | None = None) -> Beliefs:
-    """What a sweep of planning believes."""
+def of_planner(mdp: MDP, values: Any, q: Any, start_value: float | None = None) -> Estimates:
+    """After a sweep of planning."""
     q = np.where(mdp.legal, q, -np.inf)
-    return Beliefs(values, q, greedy(q), worth=worth)
+    return Estimates(values, q, greedy(q), start_value=start_value)
 
 
 @lru_cache(maxsize=1)
-def of_solution(exact: Solution) -> Beliefs:
+def of_solution(exact: Solution) -> Estimates:
     return of_planner(exact.mdp, exact.values, exact.q_values, exact.start_value)
 
 
-def of_agent(agent: Any, world: World, visits: Any = None) -> Beliefs:
+def of_agent(agent: Any, world: World, visits: Any = None) -> Estimates:
     """`visits` is for agents that keep no count of their own."""
     if not (reader := world.reader):
-        return Beliefs()
-    mdp, worth = reader.mdp, None
+        return Estimates()
+    mdp, start_value = reader.mdp, None
     if isinstance(agent, Solution):
         return of_solution(agent)
     q, values, followed = reader.q_values(agent), reader.values(agent), reader.followed(agent)
@@ -86,7 +89,7 @@ def of_agent(agent: Any, world: World, visits: Any = None) -> Beliefs:
             preferences = reader.by_state(np.where(rule.legal[rows], rule.preferences(rows), -np.inf))
     if world.model and mdp.n_states <= _MOST_STATES_SCORED and reader.knows_outcomes(actions):
         with suppress(ValueError):  # the policy loops at γ = 1
-            worth = start_value(mdp, actions, agent.gamma)
+            start_value = planning.start_value(mdp, actions, agent.gamma)
     policy = actions if preferences is None or followed is not None else greedy(preferences)
     q = None if q is None else np.where(mdp.legal, q, -np.inf)
-    return Beliefs(values, q, policy, visits, worth, is_given=followed is not None)
+    return Estimates(values, q, policy, visits, start_value, is_given=followed is not None)
