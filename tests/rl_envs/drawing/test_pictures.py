@@ -148,7 +148,7 @@ def test_large_values_of_one_sign_can_be_told_apart(sign):
 
 def test_a_shared_limit_gives_equal_values_equal_colours():
     assert Overlay(values=[1, 2], limit=4).colours(1) == Overlay(values=[-1, 4]).colours(1)
-    assert Overlay(values=[1, 2]).colours(1) != Overlay(values=[1, 4]).colours(1)
+    assert Overlay(values=[-1, 2]).colours(1) != Overlay(values=[-1, 4]).colours(1)
 
 
 def test_an_overlay_keeps_the_numbers_it_was_given():
