@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +15,11 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from rl_agents.component import Array, array
 from rl_agents.exploration import Exploration
-from rl_agents.rules.base import Rule, Step
+from rl_agents.rules.base import Rule, Step, ValueRule
 from rl_agents.schedules import EPISODES, Constant
 from rl_agents.tasks.envs import inner_envs
-from rl_agents.tasks.states import Enumerated
+from rl_agents.tasks.states import Enumerated, Passing
+from rl_agents.training.compiled_rows import compiled_features
 from rl_agents.training.engine import Engine
 from rl_agents.training.learner import Learner
 from rl_agents.training.run import Run
@@ -38,6 +41,22 @@ class FollowingRule(Rule):
         pass
 
 
+@dataclass
+class GreedyRule(ValueRule):
+    """Takes the first best action by a given Q, and learns nothing. As in SB3, masks are ignored."""
+
+    def choose(self, lane: int, state: int) -> int:
+        best, best_value = 0, -math.inf
+        for action in self.actions:
+            value = self.value(state, action)
+            if value > best_value:
+                best, best_value = action, value
+        return best
+
+    def learn(self, step: Step) -> None:
+        pass
+
+
 class QuickEvaluation(VecEnvWrapper):
     """Stands in for an EvalCallback's env during one evaluation, and shows each whole episode as one step.
 
@@ -47,13 +66,11 @@ class QuickEvaluation(VecEnvWrapper):
     def __init__(self, agent: Learner, callback: EvalCallback) -> None:
         super().__init__(callback.eval_env)
         self.agent, self.callback = agent, callback
-        rule = FollowingRule(1.0, Constant(0), Exploration(), agent.rule.rng, agent.rule.actions)
-        self.engine = Engine(agent.task, agent.states, rule, 1)
         self._infos: list[dict[str, Any]] = []
 
     @classmethod
     def suits(cls, agent: Learner, callback: EvalCallback) -> bool:
-        """Whether the evaluation follows a table of actions, in one monitored env."""
+        """Whether the evaluation follows a table of actions or built-in features, in one monitored env."""
         env = callback.eval_env
         return (
             callback.deterministic
@@ -64,15 +81,13 @@ class QuickEvaluation(VecEnvWrapper):
             and (env.observation_space, env.action_space) == (agent.observation_space, agent.action_space)
             and getattr(agent.predict, "__func__", None) is Learner.predict
             and agent.rule.compilable
-            and type(agent.states) is Enumerated
-            and agent.states.count * agent.rule.effort() <= _MOST_UPDATES
+            and (_has_a_small_table(agent) or _is_greedy_on_features(agent))
             and not acting_wrappers(inner_envs(env)[0])
         )
 
     def reset(self) -> Any:
         """Play all of the episodes."""
-        engine, episodes = self.engine, self.callback.n_eval_episodes
-        engine.rule.policy[:] = self.agent.policy.greedy_actions()  # type: ignore[attr-defined]
+        engine, episodes = _engine_that_follows(self.agent), self.callback.n_eval_episodes
         engine.episode_infos, engine.successes = deque(maxlen=episodes), deque(maxlen=episodes)
         run = Run(engine, self.venv)
         run.begin(EPISODES, episodes, afresh=True, seed=None)
@@ -92,3 +107,27 @@ class QuickEvaluation(VecEnvWrapper):
         if not self._infos:
             self.callback.eval_env = self.venv
         return self._observations, np.zeros(1), np.ones(1, bool), [info]
+
+
+def _has_a_small_table(agent: Learner) -> bool:
+    return type(agent.states) is Enumerated and agent.states.count * agent.rule.effort() <= _MOST_UPDATES
+
+
+def _is_greedy_on_features(agent: Learner) -> bool:
+    """Whether `predict` just maximises one linear Q, over states that cannot be listed."""
+    kind = type(agent.rule)
+    asked = "settled", "preferences", "action_values"
+    is_plain = all(getattr(kind, name) is getattr(ValueRule, name) for name in asked)
+    return is_plain and type(agent.states) is Passing and compiled_features(agent.rule) is not None
+
+
+def _engine_that_follows(agent: Learner) -> Engine:
+    """It acts as the agent's `predict(deterministic=True)` now does."""
+    settings = 1.0, Constant(0), Exploration(), agent.rule.rng, agent.rule.actions
+    if _has_a_small_table(agent):
+        engine = Engine(agent.task, agent.states, following := FollowingRule(*settings), 1)
+        following.policy[:] = agent.policy.greedy_actions()
+        return engine
+    greedy = GreedyRule(*settings)
+    greedy.adopt(deepcopy(agent.rule.learned()[0]))  # a copy has rows of its own for the features
+    return Engine(agent.task, Passing(), greedy, 1)

@@ -82,6 +82,8 @@ def digit_ranges(space: Space) -> tuple[list[int], list[int]]:
 
 def to_digits(space: Space, observation: Any) -> list[Any]:
     """An observation as a flat list of its numbers and texts."""
+    if type(observation) is np.ndarray:  # the usual case, and the tests below are slow
+        return observation.ravel().tolist()
     if isinstance(space, spaces.Tuple | spaces.Dict):
         if len(observation) != len(space):
             raise ValueError(f"it has {len(observation)} parts, not {len(space)}")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import operator
 import struct
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from itertools import accumulate
 from typing import Any
@@ -72,14 +73,9 @@ class Enumerated(_Finite):
         except KeyError:
             return self._row_of.setdefault(observation, self._index(observation))
         except TypeError:  # arrays and dicts have no hash
-            if type(observation) is not np.ndarray:
-                return self._index(observation)
-            key = observation.dtype.char, observation.tobytes()
-            return (
-                self._row_of[key]
-                if key in self._row_of
-                else self._row_of.setdefault(key, self._index(observation))
-            )
+            if (row := self._row_of.get(key := _hashable(observation))) is None:
+                row = self._row_of[key] = self._index(observation)
+            return row
 
     find = row
 
@@ -107,6 +103,8 @@ class Visited(_Finite):
         self.restore({"visited": np.zeros((0, len(self.counts)))})
 
     def row(self, observation: Any) -> int:
+        with suppress(TypeError, ValueError, LookupError, struct.error):  # a known state needs no checking
+            return self._row_of[struct.pack(self._format, *to_digits(self.space, observation))]
         key = struct.pack(self._format, *self.digits(observation))
         row = self._row_of.setdefault(key, self.count)
         if row == self.count:
@@ -155,7 +153,9 @@ class Passing(States):
             self.free.append(self.count)
             self._observations.append(None)
             self.count += 1
-        self._observations[self.free[-1]] = deepcopy(observation)  # an env may write over its array
+        # An env may write over its array.
+        is_array = type(observation) is np.ndarray
+        self._observations[self.free[-1]] = observation.copy() if is_array else deepcopy(observation)
         return self.free.pop()
 
     def find(self, observation: Any) -> int:
@@ -164,6 +164,17 @@ class Passing(States):
 
     def observation(self, row: int) -> Any:
         return self._observations[row]
+
+
+def _hashable(observation: Any) -> Hashable:
+    """Equal only for equal observations."""
+    if type(observation) is np.ndarray:
+        return observation.dtype.char, observation.tobytes()
+    if isinstance(observation, dict):
+        return *observation, *map(_hashable, observation.values())
+    if isinstance(observation, tuple | list):
+        return tuple(map(_hashable, observation))
+    return observation if isinstance(observation, Hashable) else repr(observation)
 
 
 def can_enumerate(space: Space, n_actions: int) -> bool:

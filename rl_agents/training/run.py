@@ -11,10 +11,11 @@ from rl_agents.rules.base import StateError
 from rl_agents.schedules import EPISODES, STEPS
 from rl_agents.training.bookmark import Bookmark
 from rl_agents.training.choosing import choose_shortcut
-from rl_agents.training.drivers import Driver, Listener, Shortcut, stepping_for
+from rl_agents.training.drivers import Driver, Listener, Shortcut
 from rl_agents.training.engine import Engine
 from rl_agents.training.env_faults import env_fault
 from rl_agents.training.statistics import NEVER
+from rl_agents.training.vec_stepping import stepping_for
 from rl_agents.training.watchers import Watchers
 
 # Python sees Ctrl-C only between kernel calls, so a call is kept about this short.
@@ -40,6 +41,7 @@ class Run:
         self.unit, self.end = STEPS, NEVER
         self.stride = first_stride(engine)  # the steps in one call of a driver
         self.is_undisturbed = False
+        self._seconds_per_step = _effort(engine) * INTERPRETED_SECONDS_PER_UPDATE  # if it is interpreted
         self._bookmark = Bookmark(env)
         self._shortcut: Shortcut | None = None
         self._has_chosen = False
@@ -215,7 +217,7 @@ class Run:
         if self.end >= NEVER:
             return 0.0
         left = (self.end - self.position) * (_TYPICAL_EPISODE if self.unit == EPISODES else 1)
-        return left * _effort(self.engine) * INTERPRETED_SECONDS_PER_UPDATE
+        return left * self._seconds_per_step
 
     def _guarded(self, job: Callable[..., None], *args: Any) -> None:
         """Do a job that uses the env. After an error or Ctrl-C, leave the agent whole and name the cause."""

@@ -81,6 +81,33 @@ def test_a_dummy_vec_env_and_its_monitors_files(
     assert fast_env.step(actions)[0].tolist() == slow_env.step(actions)[0].tolist()
 
 
+@pytest.mark.parametrize(
+    ("name", "space", "observe"),
+    [
+        ("linear-q", gym.spaces.Box(0, 1, (1,), np.float16), lambda s: [s / 15 * 0.999]),  # which is rounded
+        ("q-learning", gym.spaces.MultiDiscrete([4, 4]), lambda s: list(divmod(s, 4))),
+        ("q-learning", gym.spaces.MultiDiscrete([4] * 16), lambda s: np.eye(16, dtype=int)[s]),
+        (
+            "sarsa",
+            gym.spaces.Dict(at=gym.spaces.MultiDiscrete([4, 4])),
+            lambda s: {"at": np.array(divmod(s, 4))},
+        ),
+    ],
+)
+def test_the_one_env_of_a_dummy_vec_env_teaches_what_it_would_through_that(
+    name, space, observe, assert_same_learning
+):
+    def world():
+        lake = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: reward - 0.01)
+        return gym.wrappers.TransformObservation(lake, observe, space)
+
+    options = {"policy_kwargs": {"features": rl_agents.features.Fourier(2)}} if name == "linear-q" else {}
+    direct, through = (
+        make(name, kind([world]), seed=0, **options).learn(300) for kind in (DummyVecEnv, PlainVecEnv)
+    )
+    assert_same_learning(direct, through)
+
+
 def test_a_monitors_rows_stay_in_order_however_fast_the_episodes_end(tmp_path, running):
     env = Monitor(gym.make(SPIDER), str(tmp_path))
     with running("compiled"):
@@ -109,8 +136,18 @@ def test_a_record_that_needs_more_than_returns_and_lengths_sees_every_step():
         assert not isinstance(make("q-learning", env).start(1).driver, Shortcut)
 
 
-@pytest.mark.parametrize(("world", "n_envs"), [(SPIDER, 0), ("FrozenLake-v1", 1), (SPIDER, 3)])
-def test_stock_callbacks_act_at_the_same_steps(world, n_envs, tmp_path, real_steps, assert_same_learning):
+@pytest.mark.parametrize(
+    ("name", "world", "n_envs"),
+    [
+        ("q-learning", SPIDER, 0),
+        ("q-learning", "FrozenLake-v1", 1),
+        ("q-learning", SPIDER, 3),
+        ("linear-q", "CartPole-v1", 1),
+    ],
+)
+def test_stock_callbacks_act_at_the_same_steps(
+    name, world, n_envs, tmp_path, real_steps, assert_same_learning
+):
     def trained(folder, *others):
         seen = []
 
@@ -130,7 +167,7 @@ def test_stock_callbacks_act_at_the_same_steps(world, n_envs, tmp_path, real_ste
             sb3.EveryNTimesteps(200, sb3.ConvertCallback(note)),
             limit,
         ]
-        agent = make("q-learning", make_vec_env(world, n_envs) if n_envs else world, seed=0)
+        agent = make(name, make_vec_env(world, n_envs) if n_envs else world, seed=0)
         agent.learn(20_000, [*stock, *others])
         with np.load(folder / "evaluations.npz") as scores:
             facts = [{name: values.tolist() for name, values in scores.items()}, seen, limit.n_episodes]
