@@ -12,6 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rl_agents.component import Array
 from rl_agents.experiments.choices import as_data, shown
 from rl_agents.experiments.group import Group, Setup
+from rl_agents.experiments.records import same_outcome
 from rl_agents.experiments.runs import Cell
 from rl_agents.experiments.store import Store, cell_keys
 from rl_agents.experiments.workers import run_all
@@ -34,9 +35,17 @@ class Collector:
     ) -> None:
         self.store, self.workers, self.scheduler, self.progress = store, workers, scheduler, progress
         self.keys = cell_keys(cells) if store else {}
-        for cell in cells:
-            if store and not resume and not cell.is_reusable:
+        if store and not resume:
+            trusted = self._that_repeat([cell for cell in cells if cell.is_reusable], store)
+            for cell in set(cells) - trusted:
                 store.forget(self.keys[cell])
+
+    def _that_repeat(self, cells: list[Cell], store: Store) -> set[Cell]:
+        """Those whose first stored run comes out the same again. No key shows a patch made in memory."""
+        stored = {cell: store.first(self.keys[cell], cell.record_type) for cell in cells}
+        todo = {cell: set(records["seed"].tolist()) for cell, records in stored.items() if len(records)}
+        with closing(run_all(todo, self.workers, self.scheduler)) as batches:
+            return {cell for cell, batch in batches if same_outcome(batch.finished, stored[cell])}
 
     def collect(self, cells: list[Cell], seeds: list[int]) -> tuple[list[Group], int]:
         """A group for each cell, and how many runs came from the store. `seeds` are in rising order."""

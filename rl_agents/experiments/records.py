@@ -40,3 +40,11 @@ def record_type(budget: Budget, mapped_states: int) -> np.dtype:
             ("policy", "<i4", (mapped_states,)),
         ]
     )
+
+
+def same_outcome(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two arrays of records differ only in their timings and by rounding."""
+    names = set(first.dtype.names or ()) - {"seconds"}
+    return len(first) == len(second) and all(
+        np.allclose(first[name], second[name], rtol=1e-9, atol=1e-12, equal_nan=True) for name in names
+    )

@@ -35,7 +35,8 @@ _MDP_ARRAYS = (
 def cell_keys(cells: list[Cell]) -> dict[Cell, str]:
     """A digest of each cell's settings, its world's model, and the versions of the software.
 
-    For a built-in cell that is all that decides a run. A user's code is known only by its name and label.
+    For a built-in cell that is all that decides a run, unless a library is patched.
+    A user's code is known only by its name and label.
     """
     worlds = {world: _world_digest(world) for world in {cell.world for cell in cells}}
     keys = {}
@@ -105,6 +106,14 @@ class Store:
                 record for seed, record in rows if seed in wanted and len(record) == record_type.itemsize
             ]
         return np.frombuffer(b"".join(whole), record_type)
+
+    def first(self, cell: str, record_type: np.dtype) -> Array:
+        """The record of the lowest stored seed, in an array that is empty if there is none."""
+        with self._naming_the_file():
+            [seed] = self._database.execute(
+                "SELECT MIN(seed) FROM runs_v1 WHERE cell = ?", (cell,)
+            ).fetchone()
+        return self.read(cell, [seed], record_type)
 
     def add(self, cell: str, records: Array) -> None:
         """Keep finished runs."""

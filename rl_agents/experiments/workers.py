@@ -35,6 +35,8 @@ def run_all(todo: Todo, workers: int | None, scheduler: str | Client | None = No
     def where(test: Callable[[Cell], bool]) -> Todo:
         return {cell: seeds for cell, seeds in todo.items() if seeds and test(cell)}
 
+    if not todo:
+        return
     cores = min(workers or joblib.cpu_count(), count_runs(todo))
     interpreted = where(lambda cell: not cell.is_self_contained)
     with one_thread():

@@ -8,22 +8,21 @@ import pytest
 from pytest import approx
 
 import rl_agents
-from rl_agents.cli import main
 from rl_agents.training.settings_text import parse_settings
 
 DATA = Path(__file__).parents[2] / "data"
 
 
 @pytest.fixture
-def command(capsys):
-    def run(*arguments, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(list(map(str, arguments)))
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed.err
-        return printed.err if status else json.loads(printed.out) if "--json" in arguments else printed.out
+def command(run):
+    """Runs a command that must end with `status`, and gives its errors, its output or its JSON."""
 
-    return run
+    def checked(*arguments, status=0):
+        code, out, err = run(*arguments)
+        assert code == status, err
+        return err if status else json.loads(out) if "--json" in arguments else out
+
+    return checked
 
 
 def test_list(command):

@@ -11,7 +11,7 @@ import gymnasium as gym
 import pandas as pd
 import pytest
 
-from rl_agents import compare, load_results
+from rl_agents import EpsilonGreedy, compare, load_results
 from rl_agents.experiments import store
 
 DATA = Path(__file__).parents[2] / "data"
@@ -54,6 +54,20 @@ def test_an_experiment_goes_on_after_it_was_stopped(tmp_path, monkeypatch, fault
     resumed = compare(**experiment, out=tmp_path)
     assert resumed.reused == 2
     pd.testing.assert_frame_equal(resumed.curves, compare(**experiment).curves)
+
+
+def test_stored_runs_are_not_mixed_with_those_of_a_patched_library(tmp_path, monkeypatch):
+    def run(seeds):
+        return compare("sarsa", "chain", seeds=seeds, steps=50, out=tmp_path)
+
+    plain = run(2)
+    with monkeypatch.context() as patch:
+        patch.setattr(EpsilonGreedy, "choose", lambda self, rule, state: 0)
+        patch.setattr(EpsilonGreedy, "compilable", False)
+        patched = run([1, 2])
+    again = run(3)
+    assert patched.reused == again.reused == 0 and patched.runs.regret[0] != plain.runs.regret[1]
+    assert again.runs.regret[:2].tolist() == plain.runs.regret.tolist()
 
 
 def test_a_world_file_is_known_by_its_contents(tmp_path):
