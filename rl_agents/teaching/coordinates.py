@@ -23,11 +23,6 @@ def shown_name(name: str, state: int, coordinates: NDArray[np.int64] | None) -> 
     return cell_name(*coordinates[state].tolist()) if coordinates is not None and name == str(state) else name
 
 
-def shown_names(names: Sequence[str], coordinates: NDArray[np.int64] | None) -> list[str]:
-    """`shown_name` for every state."""
-    return [shown_name(name, state, coordinates) for state, name in enumerate(names)]
-
-
 def cell_finder(names: Sequence[str], coordinates: NDArray[np.int64] | None) -> Callable[[str], str]:
     """A function that puts the state's own name for each "(row,column)" in a text."""
     if coordinates is None:

@@ -12,62 +12,20 @@ A slip replaces one part. With no slips, each function below is the textbook's r
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from types import SimpleNamespace
 
+from rl_agents.teaching.feedback import FEEDBACK, PAPER_FEEDBACK
+
 Outcome = tuple[float, int, float, bool]  # probability, next state, reward, and whether the episode ends
 Model = Sequence[Mapping[int, Sequence[Outcome]]]  # model[state][action], for the legal actions
-
-FEEDBACK = {
-    "bootstraps-past-terminal": "The value of the next state is added after the episode has ended. "
-    "There is no future then: the target is the reward alone.",
-    "terminal-without-alpha": "A terminal step sets the value to the reward. The reward is only the target "
-    "there: the value still moves towards it by α.",
-    "skips-terminal-update": "A terminal step makes no update, so its reward is never learned. Update "
-    "there too, with the reward alone as the target.",
-    "time-limit-as-terminal": "A time limit is treated as the end. The future still counts there: "
-    "the target keeps γ times the next state's value.",
-    "max-for-next-action": "The target uses the best next action, as Q-learning does. "
-    "SARSA uses the action that is really taken next.",
-    "next-action-for-max": "The target uses the action that is taken next, as SARSA does. "
-    "Q-learning uses the best of the next state's values, whatever it goes on to do.",
-    "same-action-again": "The next state is looked up with the action that was just taken. "
-    "Q-learning uses the best next action, and SARSA the one that is taken next.",
-    "state-for-next-state": "The future is read from the state that was left. Read it from the next state.",
-    "missing-gamma": "γ is missing: the next state's value is not discounted.",
-    "wrong-gamma": "γ is misapplied. It multiplies the next state's value once, and never the reward.",
-    "missing-future": "The next state's value is left out. The target is the reward plus γ times that value.",
-    "missing-reward": "The reward is left out. The target is the reward plus γ times the next state's value.",
-    "wrong-sign": "A sign is wrong. The error is reward + γ·next value − old value.",
-    "alpha-misapplied": "α is misapplied. It multiplies the whole error: new = old + α·(target − old).",
-    "max-over-illegal": "The max includes an action that is illegal there. Take it over the legal ones.",
-    "max-over-some": "The max leaves out some of the actions. Take it over all the legal ones.",
-    "max-from-zero": "The search for the best value starts from 0 or −1, which is wrong when all are lower.",
-    "min-for-max": "The worst action's value is used. Take the best one's.",
-    "mean-for-max": "The actions' values are averaged or added up. Take the best one's.",
-    "argmax-for-max": "The number of the best action is used in place of its value.",
-    "missing-feature": "Every weight moves by the same amount. Each moves by α times the error times its "
-    "own feature.",
-    "next-features": "The weights move along the features of the next state. Use those of the state and "
-    "action that are being updated.",
-    "error-recomputed": "The error is worked out again after each weight has moved. Work it out once, "
-    "from the old weights.",
-    "in-place-sweep": "The sweep reads values that it has already changed. That converges too, but "
-    "a sweep here reads only the old values.",
-    "unweighted-outcomes": "The outcomes are not weighted by their probabilities.",
-    "partly-weighted": "The probability multiplies only part of an outcome. It weights both the reward and "
-    "the discounted future.",
-    "one-outcome": "Only one outcome of each action counts. Add up all of them, weighted by probability.",
-    "max-in-evaluation": "Evaluation takes the best action. It must take the policy's action.",
-}
 
 
 @dataclass(frozen=True)
 class Slip:
-    """One wrong way to write one part of a rule. Several may share a name, which is a key of `FEEDBACK`."""
+    """One wrong way to write one part of a rule. Several may share a name, and so their feedback."""
 
     name: str
     part: str
@@ -76,7 +34,7 @@ class Slip:
     @property
     def feedback(self) -> str:
         """What to tell a student who made it."""
-        return FEEDBACK[self.name]
+        return FEEDBACK.get(self.name) or PAPER_FEEDBACK[self.name]
 
 
 @dataclass
@@ -136,9 +94,8 @@ _BEST = (
     Slip("max-over-some", "best", lambda values, illegal: max(values[:2])),
     Slip("max-over-some", "best", lambda values, illegal: values[0]),
     Slip("max-over-some", "best", lambda values, illegal: values[-1]),
-    Slip(
-        "max-over-some", "best", lambda values, illegal: max([v for v in values if v] or [0])
-    ),  # those tried
+    # Only those that have been tried.
+    Slip("max-over-some", "best", lambda values, illegal: max([v for v in values if v] or [0])),
 )
 _ONE_STEP = (
     *_TARGET,
@@ -217,6 +174,15 @@ def slip_named(method: str, name: str) -> Slip:
     return next(slip for slip in SLIPS[method] if slip.name == name)
 
 
+def usual_slips(names: str, method: str = "") -> tuple[Slip, ...]:
+    """The usual forms of the slips in `names`, which spaces separate. One that `method` lacks has no rule."""
+    found: list[Slip] = []
+    for name in names.split():
+        forms = [slip for slip in SLIPS.get(method, ()) if slip.name == name]
+        found += forms[: {"alpha-misapplied": 4, "in-place-sweep": 2}.get(name, 1)] or [Slip(name, "", str)]
+    return tuple(found)
+
+
 @cache
 def _rule(slips: tuple[Slip, ...]) -> SimpleNamespace:
     return SimpleNamespace(**_RIGHT | {slip.part: slip.rule for slip in slips})
@@ -282,9 +248,13 @@ def action_values(
 
 def backed_up(model: Model, state: int, values: Sequence[float], gamma: float, *slips: Slip) -> float:
     """The value of the best action in `state`, with the `slips`. A state with no actions is worth 0."""
-    q = action_values(model, state, values, gamma, *slips)
-    illegal = [0] * (max(map(len, model)) - len(q))
-    return _rule(slips).best(list(q.values()), illegal) if q else 0.0
+    q = list(action_values(model, state, values, gamma, *slips).values())
+    return best_value(q, [0] * (max(map(len, model)) - len(q)), *slips) if q else 0.0
+
+
+def best_value(legal: list[float], illegal: Sequence[float], *slips: Slip) -> float:
+    """The greatest of the `legal` actions' values, with the `slips`."""
+    return _rule(slips).best(legal, illegal)
 
 
 def swept_values(model: Model, values: Sequence[float], gamma: float, *slips: Slip) -> list[float]:
@@ -296,24 +266,3 @@ def swept_values(model: Model, values: Sequence[float], gamma: float, *slips: Sl
     for state in in_place:
         new[state] = backed_up(model, state, new, gamma, *slips)
     return new
-
-
-def policy_values(model: Model, policy: Sequence[int | None], gamma: float, *slips: Slip) -> list[float]:
-    """The values at which evaluating `policy` with the `slips` settles. NaN if it never does."""
-    follows, values = _rule(slips).follows, [0.0] * len(model)
-    for _ in range(5000):
-        rows = [action_values(model, state, values, gamma, *slips) for state in range(len(model))]
-        old, values = values, [follows(q, a) if q else 0.0 for q, a in zip(rows, policy, strict=True)]
-        if all(abs(new - was) < 1e-13 * max(1, abs(new)) for new, was in zip(values, old, strict=True)):
-            return values
-    return [math.nan] * len(model)
-
-
-def improved_policy(model: Model, values: Sequence[float], gamma: float, *slips: Slip) -> list[int | None]:
-    """The action that improvement with the `slips` picks in each state: the first of any that tie."""
-    policy: list[int | None] = []
-    for state in range(len(model)):
-        q = action_values(model, state, values, gamma, *slips)
-        best = backed_up(model, state, values, gamma, *slips)
-        policy.append(min(q, key=lambda action: abs(q[action] - best), default=None))
-    return policy

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from rl_agents.teaching.arithmetic import Line
-from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.documents.model import Document
 from rl_envs.support.names import unknown_name
 
@@ -53,15 +52,6 @@ class Explanation(Document):
             for line in self.lines
         ]
         return {**super().to_dict(), "method": self.method, "lines": lines, "values": self.values}
-
-
-@dataclass
-class Working:
-    """An `Explanation` while it is being written."""
-
-    blocks: list[Block] = field(default_factory=list)
-    lines: list[Line] = field(default_factory=list)
-    values: NamedValues = field(default_factory=dict)
 
 
 def method_named(name: str, known: Collection[str] = tuple(TITLES), kind: str = "method") -> str:

@@ -20,7 +20,7 @@ _SHADES = 255
 _LABELS = {"q_values": "Q(s, a)", "values": "V(s)", "error": "V − V*", "visits": "visits"}
 _DIMENSIONS = {"q_values": (2,), "values": (1,), "error": (1,), "visits": (1, 2), "policy": (1, 2)}
 _FAINTEST_ARROW = 0.1
-_PALEST = 0.12  # the strength of colour at the pale end of a scale that leaves out 0
+_PALEST = 0.2  # the strength of colour at the pale end of a scale that leaves out 0
 
 
 def greedy(q_values: ArrayLike, tolerance: float = 1e-6) -> NDArray[np.float64]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rl_agents.teaching.arithmetic import Line
 from rl_agents.teaching.documents.pictures import Picture
 from rl_agents.teaching.documents.tables import DataTable
+from rl_envs.drawing.words import counted
 
 LETTERS = ascii_uppercase
 
@@ -52,7 +53,7 @@ class Part(NamedTuple):
     boxes: Sequence[Box] = ()  # a key has none
 
     def heading(self) -> str:
-        return f"({self.letter}) [{points_text(self.points)}]"
+        return f"({self.letter}) [{counted(self.points, 'point')}]"
 
 
 class Beside(NamedTuple):
@@ -77,10 +78,6 @@ class BoxKey(NamedTuple):
     value: float  # for a box with choices, the index of the right one
     tolerance: float
     wrong: list[WrongAnswer]
-
-
-def points_text(points: float) -> str:
-    return f"{points:g} point{'s' * (points != 1)}"
 
 
 def one_after_another(blocks: Sequence[Block]) -> Iterator[Block]:

@@ -5,11 +5,12 @@ It needs only the packages and fonts that every TeX has, so pictures use LaTeX's
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 from rl_agents.teaching.arithmetic import Line, arguments, bare
 from rl_agents.teaching.documents.blocks import Beside, Block, Heading, NameLine, Part
-from rl_agents.teaching.documents.pictures import Picture
+from rl_agents.teaching.documents.pictures import Picture, clipped
 from rl_agents.teaching.documents.shapes import Curve, Drawing, Label, Shape
 from rl_agents.teaching.documents.tables import DataTable
 from rl_envs.support.latex import MATH, text
@@ -24,13 +25,14 @@ _PREAMBLE = r"""\documentclass[10pt]{article}
 \setlength{\unitlength}{1pt}
 \AtBeginDocument{\lineskip=1.2ex}
 \newcommand{\heading}[1]{\pagebreak[2]\smallskip{\large\bfseries #1}\par\nopagebreak}
+\newcommand{\nextproblem}{\par\penalty0\ifdim\pagetotal>0.4\textheight\newpage\else\bigskip\fi}
 \newcommand{\step}[1]{{\lineskip=1pt\parskip=0.2ex\leftskip=3em\noindent\hspace*{-2em}$#1$\par}}
 \newcommand{\answerbox}[1]{%
   \fbox{\makebox[4.2em][l]{\rule[-0.8ex]{0pt}{3.4ex}\raisebox{1.6ex}{\scriptsize #1}}}}
 \raggedright
 \raggedbottom
 """
-_LONGEST_NAME = 200  # TeX stops at a box that is too wide to measure
+_clipped = partial(clipped, length=200)  # TeX stops at a box that is too wide to measure
 _LONGEST_IN_A_COLUMN = 32
 _ROWS_AT_ONCE = 22
 _TEXT_WIDTH, _TALLEST_PICTURE = 480, 600  # in points
@@ -48,7 +50,7 @@ def body(title: str, blocks: Sequence[Block]) -> str:
     pieces = [rf"\section*{{{text(title)}}}"]
     for before, block in pairwise(["", *blocks]):
         is_next_problem = isinstance(before, Part) and isinstance(block, Heading)
-        pieces.append("\\newpage" * is_next_problem + _block(block))
+        pieces.append(r"\nextproblem" * is_next_problem + _block(block))
     return "\n\n".join(pieces) + "\n"
 
 
@@ -103,14 +105,13 @@ def _part(part: Part) -> str:
     paragraphs = [rf"\textbf{{{text(part.heading())}}} {text(part.question)}"]
     if not part.boxes:
         return rf"\smallskip{paragraphs[0]}\par\nopagebreak"
-    for box in part.boxes:
-        paragraphs += [
-            rf"\hangindent=3.2em\hspace*{{1em}}{text(option)}" for option in box.options() * box.lettered
-        ]
     boxes = [rf"\mbox{{{text(_clipped(box.prompt()))} \answerbox{{{box.number}}}}}" for box in part.boxes]
-    paragraphs.append(r"\lineskip=1ex " + "\\quad\n".join(boxes))
-    room = 1 if part.boxes[0].lettered else 1 + len(part.boxes)
-    return _minipage("\n\n".join(paragraphs), r"\linewidth") + rf"\par\vspace{{{room}ex}}"
+    if part.boxes[0].lettered:  # the box stands beside the choices
+        options = (rf"\hangindent=3.2em\hspace*{{1em}}{text(option)}" for option in part.boxes[0].options())
+        paragraphs.append(_minipage("\n\n".join(options), r"0.78\linewidth") + rf"\hfill{boxes[0]}")
+    else:
+        paragraphs.append(r"\lineskip=1ex " + "\\quad\n".join(boxes) + rf"\vspace{{{len(boxes)}ex}}")
+    return _minipage("\n\n".join(paragraphs), r"\linewidth") + r"\smallskip"
 
 
 def _beside(pair: Beside) -> str:
@@ -179,7 +180,3 @@ def _shape(shape: Shape, page_height: float) -> str:
     layers = [coloured(fill, rf"\rule{{{width:.1f}pt}}{{{height:.1f}pt}}")] if fill else []
     layers += [rf"\framebox({width:.1f},{height:.1f}){{}}"] if outlined else []
     return "".join(put(x - width / 2, y + height / 2, layer) for layer in layers)
-
-
-def _clipped(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"

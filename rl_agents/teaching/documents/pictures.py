@@ -26,13 +26,13 @@ from rl_agents.teaching.documents.shapes import (
     text_width,
 )
 from rl_agents.teaching.documents.tables import DataTable, q_table
-from rl_envs.grid import MOVES
+from rl_envs.drawing import Overlay
+from rl_envs.drawing.words import DIRECTIONS
 from rl_envs.support.atomic import replacing
 
 END = "end"  # what a handout writes for the next state when the episode is over
-DIRECTIONS = {**MOVES, "up": (-1, 0), "down": (1, 0)}  # rows down and columns right
 _ARROWS = {(-1, 0): "↑", (0, 1): "→", (1, 0): "↓", (0, -1): "←"}
-_WALL, _GOOD, _BAD = "#6b6b6b", (110, 190, 235), (245, 160, 95)  # blue and orange suit colour-blind eyes
+_WALL = "#6b6b6b"
 _LINE_HEIGHT = 11
 _LONGEST_NAME = 24
 
@@ -107,10 +107,10 @@ class GridPicture(Picture):
 
     def _without_footnote(self) -> Drawing:
         cells = self.cells.values()
-        is_busy = any(cell.name and cell.note and cell.value is not None for cell in cells)
-        size = 72 if any(cell.q_values for cell in cells) else 50 if is_busy else 42
+        size = max(map(_cell_size, cells))
         margin, (rows, columns) = 13 if self.numbered else 1, self.shape
-        largest = max((abs(_worth(cell)) for cell in cells), default=0) or 1
+        values = [max(c.q_values.values(), default=0) if c.value is None else c.value for c in cells]
+        colours = dict(zip(self.cells, Overlay(values).colours(values).tolist(), strict=True))
         shapes: list[Shape] = []
         for row in range(rows):
             for column in range(columns):
@@ -118,7 +118,7 @@ class GridPicture(Picture):
                 if (cell := self.cells.get((row, column))) is None:
                     shapes.append(Rectangle(x, y, size, size, _WALL))
                 else:
-                    fill = _tint(_worth(cell) / largest) if self.coloured else PAPER
+                    fill = f"#{colours[row, column]:06x}" if self.coloured and any(values) else PAPER
                     shapes += [Rectangle(x, y, size, size, fill), *_cell_shapes(cell, x, y, size)]
         if self.numbered:
             shapes += [Label(6, margin + (i + 0.5) * size, str(i), 8, PALE_INK) for i in range(rows)]
@@ -147,8 +147,8 @@ class GraphPicture(Picture):
     def _without_footnote(self) -> Drawing:
         labels: dict[tuple[int, int | None], list[str]] = defaultdict(list)
         for source, target, label in self.edges:
-            labels[source, target] += [_clipped(label, 2 * _LONGEST_NAME)] if label else []
-        nodes = [list(map(_clipped, lines)) for lines in self.nodes]
+            labels[source, target] += [clipped(label, 2 * _LONGEST_NAME)] if label else []
+        nodes = [list(map(clipped, lines)) for lines in self.nodes]
         height = max(30, 12 + _LINE_HEIGHT * max(map(len, nodes)))
         width = max(height, *(text_width(line, 9) + 16 for lines in nodes for line in lines))
         widest_label = max((text_width(text, 9) for texts in labels.values() for text in texts), default=0)
@@ -201,6 +201,16 @@ def _cell_text(cell: Cell | None) -> str:
     return " ".join(filter(None, [cell.name, value, arrows.strip(), cell.note and f"[{cell.note}]"])) or "."
 
 
+def _cell_size(cell: Cell) -> float:
+    """In points, with room for arrows on either side of a value."""
+    if cell.q_values:
+        return 72
+    if cell.value is None:
+        return 42
+    beside_arrows = text_width(short_numeral(cell.value), 10) + 24 if cell.actions else 0
+    return max(50 if cell.name and cell.note else 42, round(beside_arrows))
+
+
 def _cell_shapes(cell: Cell, x: float, y: float, size: float) -> Iterator[Shape]:
     half = size / 2
     if cell.ends:
@@ -211,12 +221,12 @@ def _cell_shapes(cell: Cell, x: float, y: float, size: float) -> Iterator[Shape]
             yield segment((x + gap * right, y + gap * down), (x + half * right, y + half * down), PALE_INK)
     for name, value in cell.q_values.items():
         down, right = DIRECTIONS[name]
-        yield Label(x + right * (half - 13.5), y + down * (half - 9), short_numeral(value), 8.5)
+        yield Label(x + right * (half - 14.5), y + down * (half - 9), short_numeral(value), 8.5)
 
     value_text = "" if cell.value is None else short_numeral(cell.value)
     lines = [(text, font) for text, font in ((cell.name, 10), (value_text, 10), (cell.note, 8)) if text]
     for place, (text, font) in enumerate(lines):
-        text = _clipped(text)
+        text = clipped(text)
         fitting = min(font, font * (size - 8) / text_width(text, font))
         yield Label(x, y + (place - (len(lines) - 1) / 2) * 12, text, fitting)
     for name in cell.actions:
@@ -224,21 +234,11 @@ def _cell_shapes(cell: Cell, x: float, y: float, size: float) -> Iterator[Shape]
         if not (down or right):
             yield Rectangle(x, y + (half - 6) * bool(lines), 5, 5, rounded=True)  # a move that stays put
         elif cell.q_values:  # the side of the best action is marked
-            yield Rectangle(x + right * (half - 13.5), y + down * (half - 9), 25, 12)
+            yield Rectangle(x + right * (half - 14.5), y + down * (half - 9), 24, 12)
         else:
             tail = (half - 7 if right else half - 9) if lines else -9 if len(cell.actions) == 1 else 0
             tip = half - 1.5 if lines else half - 8
             yield from arrow(segment((x + right * tail, y + down * tail), (x + right * tip, y + down * tip)))
-
-
-def _worth(cell: Cell) -> float:
-    return max(cell.q_values.values(), default=0) if cell.value is None else cell.value
-
-
-def _tint(strength: float) -> str:
-    """White for 0, and the full colour for ±1."""
-    channels = (round(255 + (full - 255) * abs(strength)) for full in (_GOOD if strength > 0 else _BAD))
-    return "#" + "".join(f"{channel:02x}" for channel in channels)
 
 
 def _lines_of_text(
@@ -276,5 +276,6 @@ def _framed(shapes: list[Shape]) -> Drawing:
     return Drawing(round(max(xs) + 3 - left), round(max(ys) + 3 - top), list(map(moved, shapes)))
 
 
-def _clipped(name: str, length: int = _LONGEST_NAME) -> str:
+def clipped(name: str, length: int = _LONGEST_NAME) -> str:
+    """Cut short to fit."""
     return name if len(name) <= length else name[: length - 1] + "…"

@@ -76,7 +76,7 @@ class HtmlWriter:
             lead = "" if box.lettered else f"{label}: "
             field = f'<div role="radiogroup">{lead}{fields}</div>'
         else:
-            field = f'<label>{label} = <input type="text" size="7" autocomplete="off"></label>'
+            field = f'<label>{label} = <input type="text" size="5" autocomplete="off"></label>'
         return f'<div class="box" data-box="{box.number}" data-points="{box.points}">{field}</div>'
 
 

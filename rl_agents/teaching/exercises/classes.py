@@ -112,9 +112,7 @@ def scores_csv(results: Sequence[Marks]) -> bytes:
     boxes = [f"box {box.box}" for box in results[0].boxes]
     writer.writerow(["student", "variant", "score", "out of", *boxes, "slips", "feedback"])
     for each in results:
-        (student,) = name_cells(
-            [printable(each.student)]
-        )  # so that a spreadsheet does not run it as a formula
+        (student,) = name_cells([printable(each.student)])  # or a spreadsheet might run it as a formula
         points = [box.points for box in each.boxes]
         notes = " ".join(each.slips), " ".join(each.feedback())
         writer.writerow([student, each.variant, each.score, each.out_of, *points, *notes])

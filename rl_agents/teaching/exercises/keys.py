@@ -24,12 +24,10 @@ def asked_parts(variant: Variant, first_box: int) -> list[Part]:
 
 
 def problem_blocks(variant: Variant, first_box: int) -> list[Block]:
-    rounding = (
-        []
-        if variant.problem.tolerance == EXACT
-        else ["Keep four decimals in your working, and give each answer to two."]
-    )
-    return [*variant.problem.statement(), *rounding, *asked_parts(variant, first_box)]
+    blocks = variant.problem.statement()
+    if variant.problem.tolerance != EXACT:
+        blocks.append("Keep four decimals in your working, and give each answer to two.")
+    return [*blocks, *asked_parts(variant, first_box)]
 
 
 def solution_blocks(variant: Variant, first_box: int) -> Iterator[Block]:
@@ -54,16 +52,14 @@ def marking_scheme(variant: Variant, first_box: int) -> Iterator[Block]:
     )
     rows = [(box, each.label, answer_text(each), each.points) for box, each in enumerate(answers, first_box)]
     yield DataTable(("box", "asks for", "answer", "points"), rows)
-    slips = []
+    by_slip: dict[tuple[int, str, str], list[str]] = {}
     for slip, work in variant.slipped.items():
         for box, (wrong, right) in enumerate(zip(work.answers, answers, strict=False), first_box):
             if abs(wrong.value - right.value) > 2 * variant.problem.tolerance:
-                slips.append((box, answer_text(wrong), slip.name, slip.feedback))
+                by_slip.setdefault((box, slip.name, slip.feedback), []).append(answer_text(wrong))
                 break
-    if slips:
-        yield DataTable(
-            ("first wrong box", "reads", "slip", "what to say"), sorted(slips, key=lambda row: row[0])
-        )
+    if slips := [(box, ", ".join(texts), name, say) for (box, name, say), texts in sorted(by_slip.items())]:
+        yield DataTable(("box", "first wrong answer", "slip", "what to say"), slips)
     shown = {slip.name for slip in variant.slipped}
     if hidden := dict.fromkeys(slip.name for slip in variant.problem.usual if slip.name not in shown):
         yield f"No problem was found in this world that also shows these slips: {', '.join(hidden)}."

@@ -166,11 +166,11 @@ def _judged(variant: Variant, values: Mapping[int, float]) -> tuple[set[int], se
     is_a_guess = len(numbers) > 2 and len({values[place] for place in numbers}) == 1
     own = {} if is_a_guess else values
     # A student may have gone on from an answer as it was typed, or from its unrounded value.
-    follows = matching(problem.worked(None, own)) | matching(problem.worked(None, own, unrounds=True))
+    follows = matching(problem.worked(None, own)) | matching(problem.worked(None, own, keeps_digits=True))
     wrong = worked_out - right - follows
 
     tried = dict.fromkeys([*problem.usual, *problem.rare] if wrong else ())
-    fits = {slip: matching(problem.worked(slip, own, unrounds=True)) & worked_out for slip in tried}
+    fits = {slip: matching(problem.worked(slip, own, keeps_digits=True)) & worked_out for slip in tried}
     slips: dict[int, Slip] = {}
     for slip in sorted(fits, key=lambda slip: -len(fits[slip])):
         # One box can fit by chance, if it is a choice, or since the rare slips are many. Then all must fit.

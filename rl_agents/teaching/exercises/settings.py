@@ -8,24 +8,24 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rl_agents.planning import solve
 from rl_agents.teaching.arithmetic import fraction, numeral
 from rl_agents.teaching.backups import merged
 from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Beside, Block
-from rl_agents.teaching.documents.pictures import END, Cell, Edge, GraphPicture, Picture, signed
+from rl_agents.teaching.documents.pictures import END, Cell, Edge, GraphPicture, GridPicture, Picture, signed
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.working import EXACT, ROUNDED, require
-from rl_agents.teaching.figures import Layout
+from rl_agents.teaching.layout import Layout
 from rl_agents.teaching.slips import Outcome
 from rl_envs import MDP
 from rl_envs.building.grid_dynamics import grid_mdp
 from rl_envs.grid import Grid, Tile
 
 MOST_OUTCOMES = 20_000
+ENDING = f"“{END}” means that the episode is over, and nothing follows it."
 _MOST_CELLS, _MOST_NODES, _MOST_EDGES, _MOST_ROWS = 150, 7, 24, 64  # that a page can show
 _STATES, _ACTIONS = "ABC", ("left", "right")
 _REWARDS = (-6, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6, 8, 10)
@@ -40,25 +40,14 @@ class Step(NamedTuple):
 
 
 @dataclass
-class Setting:
-    form: str  # "graph", "grid", "table", or "own" for the instructor's world
-    mdp: MDP
-    grid: Grid | None = None
-    coordinates: NDArray[np.int64] | None = None  # [state]: row and column
-
-    @property
-    def layout(self) -> Layout:
-        return Layout(self.mdp, self.grid, self.coordinates)
-
-    @cached_property
-    def names(self) -> list[str]:
-        return self.layout.names
+class Setting(Layout):
+    form: str = "own"  # "graph", "grid" or "table" for one of ours
 
     @cached_property
     def model(self) -> list[dict[str, list[Outcome]]]:
         """model[state][action], for the legal actions."""
         mdp = self.mdp
-        actions = [np.flatnonzero(row).tolist() for row in mdp.legal & ~self.layout.finished[:, None]]
+        actions = [np.flatnonzero(row).tolist() for row in mdp.legal & ~self.finished[:, None]]
         return [
             {mdp.action_name(state, action): merged(mdp.outcomes(state, action), state) for action in legal}
             for state, legal in enumerate(actions)
@@ -78,6 +67,10 @@ class Setting:
         """Our own worlds are drawn until every number is exact. An instructor's cannot be."""
         return ROUNDED if self.form == "own" else EXACT
 
+    def gamma(self, dice: Dice) -> float:
+        """For learning from episodes: the instructor's own discount, or one that keeps the numbers short."""
+        return self.mdp.gamma if self.form == "own" else dice.pick((0.5, 0.5, 0.8, 0.9))
+
     def successors(self, state: int) -> list[int]:
         outcomes = (outcome for listed in self.model[state].values() for outcome in listed)
         return sorted({next_state for _, next_state, _, ends in outcomes if not ends})
@@ -87,16 +80,16 @@ class Setting:
 
     def episode(self, dice: Dice, length: int, ends: bool = True) -> list[Step]:
         """Steps that could happen, from anywhere. They are cut short if no episode here ends in time."""
-        lasting = self._lasting[ends and any(self._lasting[True][:length])]
-        require(lengths := [count for count in range(length) if lasting[count]])
-        state, steps = dice.pick(list(lasting[lengths[-1]])), []
+        allowed = self._continuations[ends and any(self._continuations[True][:length])]
+        require(lengths := [count for count in range(length) if allowed[count]])
+        state, steps = dice.pick(list(allowed[lengths[-1]])), []
         for left in range(lengths[-1], -1, -1):
-            steps.append(dice.pick(lasting[left][state]))
+            steps.append(dice.pick(allowed[left][state]))
             state = steps[-1].next_state or 0
         return steps
 
     @cached_property
-    def _lasting(self) -> dict[bool, list[dict[int, list[Step]]]]:
+    def _continuations(self) -> dict[bool, list[dict[int, list[Step]]]]:
         """[whether the last step ends the episode][steps after this one][state]: the steps that allow it."""
         steps = [
             Step(state, action, None if ends else next_state, reward)
@@ -105,14 +98,14 @@ class Setting:
             for probability, next_state, reward, ends in outcomes
             for _ in range(max(1, round(4 * probability)))  # likelier steps are drawn more often
         ]
-        lasting: dict[bool, list[dict[int, list[Step]]]] = {True: [], False: []}
-        for ends, by_count in lasting.items():
+        allowed: dict[bool, list[dict[int, list[Step]]]] = {True: [], False: []}
+        for ends, by_count in allowed.items():
             for count in range(6):
                 by_count.append({})
                 for step in steps:
                     if step.next_state in by_count[-2] if count else (step.next_state is None) == ends:
                         by_count[-1].setdefault(step.state, []).append(step)
-        return lasting
+        return allowed
 
     def shown(
         self,
@@ -124,14 +117,12 @@ class Setting:
         values, policy = values or {}, policy or {}
         transitions = [self._transitions(model_of)] if model_of else []
         notes = [CELLS] if self.names != list(self.mdp.state_names) else []
-        if self.layout.is_a_grid_within(_MOST_CELLS):
-            picture = self._grid_picture(values, policy, rewards=bool(model_of))
+        if self.is_a_grid_within(_MOST_CELLS):
+            picture = self.picture(values, policy, rewards=bool(model_of))
             rules = self._grid_rules if model_of else None
-            return (
-                [" ".join([rules, *notes]), picture]
-                if rules
-                else [*notes, *side_by_side([picture, *transitions])]
-            )
+            if rules:
+                return [" ".join([rules, *notes]), picture]
+            return [*notes, *side_by_side([picture, *transitions])]
         columns: dict[str, Mapping[int, float | str]] = {"V": values, "π": policy}
         header = [name for name, column in columns.items() if column]
         rows = [
@@ -156,7 +147,8 @@ class Setting:
         ]
         return DataTable(("s", "a", "s′", "T", "R"), rows)
 
-    def _grid_picture(self, values: Mapping[int, float], policy: Mapping[int, str], rewards: bool) -> Picture:
+    def picture(self, values: Mapping[int, float], policy: Mapping[int, str], rewards: bool) -> GridPicture:
+        """Of a grid."""
         cells = []
         for state, name in enumerate(self.mdp.state_names):
             cell = Cell(name * (name != str(state)), values.get(state))
@@ -167,7 +159,7 @@ class Setting:
                 cell.note = END
             cell.ends = bool(cell.note)
             cells.append(cell)
-        return self.layout.grid_picture(cells)
+        return self.grid_picture(cells)
 
     @cached_property
     def _grid_rules(self) -> str | None:
@@ -176,7 +168,7 @@ class Setting:
             return None
         plain = {s: Tile(wall=tile.wall, start=tile.start, exit=tile.exit) for s, tile in grid.tiles.items()}
         simple = Grid(grid.cells, plain, grid.actions, grid.slip, grid.step_reward)
-        if Setting(self.form, grid_mdp(simple)).model != self.model:
+        if Setting(grid_mdp(simple)).model != self.model:
             return None
         moves = "always goes as intended"
         if grid.slip:
@@ -201,11 +193,9 @@ class Setting:
                     edges.append(Edge(node[state], None if ends else node[there], label))
         nodes = [[self.names[state]] for state in self.states]
         legend = "Arrows are labelled “action: probability, reward”." * with_numbers
-        return (
-            GraphPicture(nodes, list(dict.fromkeys(edges)), facts, legend)
-            if len(edges) <= _MOST_EDGES
-            else None
-        )
+        if len(edges) > _MOST_EDGES:
+            return None
+        return GraphPicture(nodes, list(dict.fromkeys(edges)), facts, legend)
 
 
 def side_by_side(blocks: Sequence[Block]) -> list[Block]:
@@ -223,9 +213,8 @@ def random_setting(dice: Dice, form: str) -> Setting:
 
 
 def _random_grid(dice: Dice) -> Setting:
-    rows = [row[::flip] for flip in [dice.pick((1, -1))] for row in dice.pick(_MAPS).split()][
-        :: dice.pick((1, -1))
-    ]
+    across, down = dice.pick((1, -1)), dice.pick((1, -1))  # which ways the map is mirrored
+    rows = [row[::across] for row in dice.pick(_MAPS).split()[::down]]
     exits = {"+": dice.pick(range(5, 51, 5)), "-": -dice.pick(range(5, 41, 5))}
     letters, tiles, cells = iter("ABCDE"), {}, []
     for row in rows:
@@ -236,7 +225,7 @@ def _random_grid(dice: Dice) -> Setting:
     grid = Grid(
         tuple(cells), tiles, slip=dice.pick((0.2, 0.4)), step_reward=dice.pick((-1, -2, -3, -4)), gamma=0.5
     )
-    return Setting("grid", grid_mdp(grid), grid, grid.coordinates)
+    return Setting(grid_mdp(grid), grid, grid.coordinates, "grid")
 
 
 def _random_graph(dice: Dice, form: str) -> Setting:
@@ -264,4 +253,4 @@ def _random_graph(dice: Dice, form: str) -> Setting:
         state_names=(*_STATES, END),
         action_names=_ACTIONS,
     )
-    return Setting(form, mdp)
+    return Setting(mdp, form=form)

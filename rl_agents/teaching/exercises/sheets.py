@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from rl_agents.planning.inputs import World
-from rl_agents.teaching.documents.blocks import Block, Box, BoxKey, Heading, NameLine, points_text
+from rl_agents.teaching.documents.blocks import Block, Box, BoxKey, Heading, NameLine
 from rl_agents.teaching.documents.model import Document
 from rl_agents.teaching.documents.web import Quiz
 from rl_agents.teaching.exercises.dice import Dice
@@ -22,8 +22,9 @@ from rl_agents.teaching.exercises.keys import (
 )
 from rl_agents.teaching.exercises.settings import MOST_OUTCOMES, Setting
 from rl_agents.teaching.exercises.variants import FORMS, IN_A_WORLD, Variant, variants
-from rl_agents.teaching.figures import laid_out
+from rl_agents.teaching.layout import laid_out
 from rl_agents.teaching.worked import TITLES, Explanation, method_named
+from rl_envs.drawing.words import counted
 from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import whole_number
 
@@ -56,7 +57,7 @@ class Exercise:
 
     @property
     def given(self) -> Mapping[str, object]:
-        """The first problem's data, under the names of `explain`'s arguments."""
+        """The first problem's data, under the names of `explain`'s arguments where it has them."""
         return self.problems[0].problem.given
 
     @cached_property
@@ -116,7 +117,7 @@ class Exercise:
         """Each problem with its heading and the number of its first box."""
         firsts = accumulate((len(problem.answers) for problem in self.problems), initial=1)
         for number, (problem, first_box) in enumerate(zip(self.problems, firsts, strict=False), 1):
-            points = points_text(sum(answer.points for answer in problem.answers))
+            points = counted(sum(answer.points for answer in problem.answers), "point")
             yield Heading(f"{number}. {TOPICS[problem.topic]} ({points})"), problem, first_box
 
     def __repr__(self) -> str:
@@ -204,9 +205,9 @@ def _topic_and_form(text: str, usual_form: str | None, has_world: bool, seed: in
 
 
 def _own_setting(world: World) -> Setting:
-    mdp, grid, coordinates = laid_out(world)
-    if (size := mdp.probability.size) > MOST_OUTCOMES:
+    layout = laid_out(world)
+    if (size := layout.mdp.probability.size) > MOST_OUTCOMES:
         raise ValueError(
             f"This world has {size:,} outcomes. Exercises take one of at most {MOST_OUTCOMES:,}."
         )
-    return Setting("own", mdp, grid, coordinates)
+    return Setting(layout.mdp, layout.grid, layout.coordinates)

@@ -57,7 +57,7 @@ _WITH_NO_WORLD: dict[str, dict[str, Callable[[Dice, int], Problem]]] = {
 FORMS = {**dict.fromkeys(IN_A_WORLD, WORLD_FORMS), **{topic: tuple(f) for topic, f in _WITH_NO_WORLD.items()}}
 
 _DRAWS_IN_ONE_WORLD = 20  # making a world costs about as much as this many draws in it
-_SURVEYED_DRAWS = 300  # to find out which slips an instructor's world can show
+_PILOT_DRAWS = 300  # to find out which slips an instructor's world can show
 _MOST_DRAWS = 50_000  # for one variant
 _MOST_DRAWS_IN_OWN_WORLD = 10_000
 
@@ -89,7 +89,7 @@ class _Pattern(NamedTuple):
     """What all the variants have in common, which makes them equally hard."""
 
     slips: tuple[Slip, ...]  # those that change the answers
-    confusions: int  # pairs of them that give the same answers, and so cannot be told apart
+    collisions: int  # pairs of them that give the same answers, and so cannot be told apart
     boxes: tuple[int, ...]  # in each part
 
 
@@ -105,7 +105,7 @@ def variants(topic: str, form: str, level: int, seed: str, world: Setting | None
     dice = Dice(seed)
     concept = dice.pick(_concepts()[topic])
     trials = _trials(dice, topic, form, level, world)
-    wanted = None if world is None else _best_pattern(islice(trials, _SURVEYED_DRAWS), topic)
+    wanted = None if world is None else _best_pattern(islice(trials, _PILOT_DRAWS), topic)
     seen: set[tuple[float, ...]] = set()
     while True:
         for trial in filter(None, islice(trials, _MOST_DRAWS if world is None else _MOST_DRAWS_IN_OWN_WORLD)):
@@ -146,17 +146,17 @@ def _tried(problem: Problem, is_strict: bool) -> _Trial:
     right, slipped = problem.worked(), {}
     for slip in problem.usual:
         work = problem.worked(slip)
-        if _differ(work, right) and not (problem.ends_apart and _alike(work.result, right.result)):
+        if _differ(work, right) and not (problem.slips_change_result and _alike(work.result, right.result)):
             slipped[slip] = work
         else:
             require(not is_strict)
     pairs = combinations(slipped, 2)
-    confusions = sum(
+    collisions = sum(
         one.name != other.name and not _differ(slipped[one], slipped[other]) for one, other in pairs
     )
-    require(not (is_strict and confusions))
+    require(not (is_strict and collisions))
     boxes = tuple(len(part.answers) for part in right.parts)
-    return _Trial(problem, right, slipped, _Pattern(tuple(slipped), confusions, boxes))
+    return _Trial(problem, right, slipped, _Pattern(tuple(slipped), collisions, boxes))
 
 
 def _differ(one: Work, other: Work) -> bool:
@@ -177,7 +177,7 @@ def _best_pattern(trials: Iterator[_Trial | None], topic: str) -> _Pattern:
     patterns: Counter[_Pattern] = Counter()
     for problem, _, _, pattern in filter(None, trials):
         patterns[pattern] += 1
-        if patterns[pattern] == 3 and len(pattern.slips) == len(problem.usual) and not pattern.confusions:
+        if patterns[pattern] == 3 and len(pattern.slips) == len(problem.usual) and not pattern.collisions:
             break  # none can be better, and it is no rare fluke
     if not patterns:
         raise ValueError(
@@ -185,7 +185,7 @@ def _best_pattern(trials: Iterator[_Trial | None], topic: str) -> _Pattern:
             "on to other states, and direct evaluation episodes that can end within four steps. Planning "
             "needs a state with a few actions, of a few outcomes each, that do not tie."
         )
-    return max(patterns, key=lambda pattern: (len(pattern.slips), -pattern.confusions, patterns[pattern]))
+    return max(patterns, key=lambda pattern: (len(pattern.slips), -pattern.collisions, patterns[pattern]))
 
 
 def _find_the_slip(dice: Dice, trial: _Trial) -> WorkedPart:

@@ -59,17 +59,19 @@ class Problem:
     rare: Sequence[Slip] = ()  # `mark` knows these too
     given: Mapping[str, object] = field(default_factory=dict)  # the data, as `explain` takes it
     tolerance: float = EXACT
-    ends_apart: bool = False  # whether each slip must also change the final values, and not only some box
+    slips_change_result: bool = (
+        False  # whether each slip must also change the final values, and not only some box
+    )
 
     def worked(
         self,
         slip: Slip | None = None,
         follow: Mapping[int, float] | None = None,
         written: bool = False,
-        unrounds: bool = False,
+        keeps_digits: bool = False,
     ) -> Work:
         """One pass. `follow` has a student's answers, by their place in this problem from 0."""
-        work = Work(() if slip is None else (slip,), follow, written, self.tolerance, unrounds)
+        work = Work(() if slip is None else (slip,), follow, written, self.tolerance, keeps_digits)
         work.result = self.solve(work)
         return work
 
@@ -82,7 +84,7 @@ class Work:
     follow: Mapping[int, float] | None
     written: bool  # whether the working is kept, for the key
     tolerance: float
-    unrounds: bool = False  # whether a student's answer that is near enough is carried on in full
+    keeps_digits: bool = False  # whether a student's answer that is near enough is carried on in full
     parts: list[WorkedPart] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     result: Mapping[str, object] = field(default_factory=dict)
@@ -149,14 +151,13 @@ class Work:
         if self.written:
             sides = [side(Term(1, symbol)) for side in (left, right)]
             equation = " = ".join(side.text if isinstance(side, Term) else numeral(side) for side in sides)
-            self.note(
-                f"The equation is {equation}, so {fraction(slope).text}·{symbol} = {fraction(-offset).text}."
-            )
-        number = fraction if self.written else float
+            collected = f", so {fraction(slope).text}·{symbol} = {fraction(-offset).text}" * (slope != 1)
+            self.note(f"The equation is {equation}{collected}.")
+        number = fraction if self.written and slope != 1 else float
         return self.number(symbol, (), number(-offset) / number(slope or 1e-9), points=2)
 
     def _answer(self, answer: Answer) -> float:
         carried = (self.follow or {}).get(len(self.answers), answer.value)
         self.answers.append(answer)
         self.parts[-1].answers.append(answer)
-        return answer.value if self.unrounds and self.is_near(carried, answer.value) else carried
+        return answer.value if self.keeps_digits and self.is_near(carried, answer.value) else carried

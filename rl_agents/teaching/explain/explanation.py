@@ -13,8 +13,8 @@ from rl_agents.teaching.explain.legal_actions import Actions
 from rl_agents.teaching.explain.samples import Steps, read_log
 from rl_agents.teaching.explain.starting_values import FeatureTable, Initial
 from rl_agents.teaching.explain.worked_planning import work_policy_iteration, work_value_iteration
-from rl_agents.teaching.figures import as_env
-from rl_agents.teaching.worked import TITLES, Explanation, Working, method_named
+from rl_agents.teaching.layout import as_env
+from rl_agents.teaching.worked import TITLES, Explanation, method_named
 
 if TYPE_CHECKING:
     from rl_agents.schedules import Schedule
@@ -97,13 +97,10 @@ def explain(
     state_named = cell_finder(task.state_names, task.coordinates) if task else str
     for name in {"initial", "policy", "features"} & settings.keys():
         settings[name] = with_cells_found(settings[name], state_named)
-    log = (
-        None
-        if episodes is None
-        else read_log(episodes, method, state_named, task.state_names if task else ())
-    )
+    state_names = task.state_names if task else ()
+    log = None if episodes is None else read_log(episodes, method, state_named, state_names)
 
-    working = Working()
+    working = Explanation(TITLES[method], [], method, {}, [])
     if method.endswith("iteration"):
         plan = work_value_iteration if method == "value-iteration" else work_policy_iteration
         model = None
@@ -120,4 +117,4 @@ def explain(
         from rl_agents.teaching.explain.worked_learning import work_learning
 
         work_learning(working, method, log, env, gamma, **settings)
-    return Explanation(TITLES[method], working.blocks, method, working.values, working.lines)
+    return working

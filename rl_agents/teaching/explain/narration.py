@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,11 @@ from rl_agents.values.table import Table
 _MOST_TERMS_SHOWN = 12
 
 
+class Taken(NamedTuple):
+    step: Step
+    lines: list[Line]  # what was learned from it
+
+
 def narrate(agent: object, action: Callable[[], object]) -> list[str]:
     """Call `action`, and return a line for each update that the agent makes meanwhile.
 
@@ -33,7 +38,7 @@ def narrate(agent: object, action: Callable[[], object]) -> list[str]:
     return [str(line) for _, lines in updates(agent, action) for line in lines]
 
 
-def updates(agent: object, action: Callable[[], object]) -> list[tuple[Step, list[Line]]]:
+def updates(agent: object, action: Callable[[], object]) -> list[Taken]:
     """Each step that the agent learns from during `action`, with its lines."""
     if not isinstance(agent, Learner):
         action()
@@ -120,12 +125,12 @@ class _Narrator:
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
-        self.steps: list[tuple[Step, list[Line]]] = []
+        self.steps: list[Taken] = []
         self.lines: list[Line] = []
 
     def learn(self, rule: Any, step: Step, learn: Callable[[Any, Step], None]) -> None:
         self.lines = []
-        self.steps.append((step, self.lines))
+        self.steps.append(Taken(step, self.lines))
         if isinstance(rule, PlanningRule):
             learn(rule, step)
             self.lines += self._estimate(rule, step)
@@ -144,7 +149,7 @@ class _Narrator:
         if is_finite(task.observation_space) and task.maze is None:
             state = shown_name(task.state_name(observation), int(row), task.coordinates)
         else:  # too long to write
-            step = self.steps[-1][0]
+            step = self.steps[-1].step
             state = "s" if row == step.state else "s′" if row == step.next_state else "…"
         return (state,) if action is None else (state, task.action_name(observation, int(action)))
 

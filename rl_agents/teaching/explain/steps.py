@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 
 from rl_agents.registry import make_learner
 from rl_agents.rules.base import Step
-from rl_agents.teaching.arithmetic import Line, numeral
+from rl_agents.teaching.arithmetic import numeral
 from rl_agents.teaching.coordinates import shown_name
 from rl_agents.teaching.documents.blocks import Block, Heading
 from rl_agents.teaching.documents.pictures import END
-from rl_agents.teaching.explain.narration import updates
+from rl_agents.teaching.explain.narration import Taken, updates
 from rl_agents.teaching.explain.samples import Log
 from rl_agents.training.learner import Learner
 from rl_agents.training.logged import task_of_log
 from rl_envs.support.validation import whole_number
 
 MOST_STEPS = 10_000
-
-
-class Taken(NamedTuple):
-    step: Step
-    lines: list[Line]  # what was learned from it
 
 
 def new_learner(name: str, env: gym.Env | None, log: Log | None, **settings: Any) -> Learner:
@@ -39,10 +34,10 @@ def learn(learner: Learner, log: Log | None, steps: int) -> list[Taken]:
     """From the log or, with none, from so many steps in the learner's world."""
     if log is None:
         run = learner.start(whole_number("steps", steps, 1, MOST_STEPS))
-        return [Taken(*each) for each in updates(learner, run.advance)]
+        return updates(learner, run.advance)
     if (count := log.episodes.n_steps) > MOST_STEPS:
         raise ValueError(f"The episodes have {count:,} steps. At most {MOST_STEPS:,} can be explained.")
-    return [Taken(*each) for each in updates(learner, lambda: learner.learn_from(log.episodes))]
+    return updates(learner, lambda: learner.learn_from(log.episodes))
 
 
 def state_name(learner: Learner, row: int) -> str:

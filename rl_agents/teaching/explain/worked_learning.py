@@ -21,11 +21,11 @@ from rl_agents.teaching.documents.blocks import Heading
 from rl_agents.teaching.documents.tables import DataTable, q_table
 from rl_agents.teaching.explain import starting_values
 from rl_agents.teaching.explain.legal_actions import Actions, in_words, legal_actions, stand_in_world
-from rl_agents.teaching.explain.narration import updates
+from rl_agents.teaching.explain.narration import Taken, updates
 from rl_agents.teaching.explain.samples import Log
 from rl_agents.teaching.explain.starting_values import Initial
-from rl_agents.teaching.explain.steps import Taken, learn, listing, new_learner, state_name
-from rl_agents.teaching.worked import NamedValues, Working
+from rl_agents.teaching.explain.steps import learn, listing, new_learner, state_name
+from rl_agents.teaching.worked import Explanation, NamedValues
 from rl_agents.training.learner import Learner
 from rl_envs import MDPEnv
 from rl_envs.building.inspection import finite_world, why_no_model
@@ -43,7 +43,7 @@ _MOST_STATES_IN_FULL = 40  # past this, a table leaves out the states that nothi
 
 
 def work_learning(
-    working: Working,
+    working: Explanation,
     method: str,
     log: Log | None,
     env: gym.Env | None,
@@ -226,7 +226,7 @@ def _table(learner: Learner, values: NamedValues, method: str) -> DataTable:
     )
 
 
-def _write_means(working: Working, taken: Sequence[Taken], values: NamedValues) -> None:
+def _write_means(working: Explanation, taken: Sequence[Taken], values: NamedValues) -> None:
     returns = defaultdict(list)
     for _, lines in taken:
         for line in reversed(lines):

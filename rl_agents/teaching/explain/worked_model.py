@@ -9,18 +9,18 @@ import gymnasium as gym
 from rl_agents.methods.learned_model import LearnedModel
 from rl_agents.planning.inputs import Policy
 from rl_agents.teaching.arithmetic import Line, Term, mean
-from rl_agents.teaching.coordinates import shown_name
 from rl_agents.teaching.documents.blocks import Heading
 from rl_agents.teaching.documents.pictures import END
 from rl_agents.teaching.documents.tables import DataTable
+from rl_agents.teaching.explain.narration import Taken
 from rl_agents.teaching.explain.samples import Log
-from rl_agents.teaching.explain.steps import Taken, learn, listing, new_learner, step_names
-from rl_agents.teaching.worked import Working
+from rl_agents.teaching.explain.steps import learn, listing, new_learner, state_name, step_names
+from rl_agents.teaching.worked import Explanation
 from rl_envs import MDP
 
 
 def work_model(
-    working: Working,
+    working: Explanation,
     log: Log | None,
     env: gym.Env | None,
     gamma: float | None,
@@ -38,11 +38,7 @@ def work_model(
         tries[names[:2]] += 1
 
     def shown(name: str) -> str:
-        return (
-            name
-            if task.coordinates is None
-            else shown_name(name, task.observation_named(name), task.coordinates)
-        )
+        return name if task.coordinates is None else state_name(learner, task.observation_named(name))
 
     model: LearnedModel = learner.model  # type: ignore[attr-defined]
     lines, rows = [], []

@@ -19,8 +19,8 @@ from rl_agents.teaching.documents.blocks import Beside, Heading
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.explain import starting_values
 from rl_agents.teaching.explain.starting_values import Initial
-from rl_agents.teaching.figures import Floats, Layout, as_probabilities, best_actions, laid_out, world_picture
-from rl_agents.teaching.worked import Working
+from rl_agents.teaching.layout import Floats, Layout, as_probabilities, best_actions, laid_out, world_picture
+from rl_agents.teaching.worked import Explanation
 from rl_envs import MDP, MDPEnv
 from rl_envs.support.validation import whole_number
 
@@ -30,7 +30,7 @@ _MOST_CELLS = 400  # past this a grid's numbers are too small to read, and it is
 
 
 def work_value_iteration(
-    working: Working,
+    working: Explanation,
     env: gym.Env | None,
     model: MDP | None,
     gamma: float | None,
@@ -72,7 +72,7 @@ def work_value_iteration(
 
 
 def work_policy_iteration(
-    working: Working,
+    working: Explanation,
     env: gym.Env | None,
     model: MDP | None,
     gamma: float | None,

@@ -62,3 +62,8 @@ def test_an_estimated_model_says_so():
 def test_the_command(tmp_path, run):
     assert run("figure", "book", tmp_path / "q.svg", "--show", "q-values,policy", "--sweep", 2)[0] == 0
     assert ">0.72<" in (tmp_path / "q.svg").read_text("utf-8")
+
+
+def test_a_cliff_is_drawn_as_one_and_has_no_value():
+    bottom = figure("cliff", "values").tables()[0].cells()[-1]
+    assert bottom[1:3] == ["−13", "cliff [−100 to S]"]  # 13 steps along the edge

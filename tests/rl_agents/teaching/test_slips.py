@@ -1,5 +1,3 @@
-import math
-
 import pytest
 
 from rl_agents.teaching import slips
@@ -41,15 +39,9 @@ def test_one_update_of_weights(name, expected):
     assert slips.updated_weights([1, 2], here, ahead, STEP, *made) == expected
 
 
-def test_sweeps_and_policies():
+def test_sweeps():
     assert slips.swept_values(MODEL, [0, 8], 0.5) == [1 + 3, 1]
     assert slips.swept_values(MODEL, [0, 8], 0.5, slip_named("value-iteration", "in-place-sweep")) == [4, 3]
-    assert slips.policy_values(MODEL, [1, 0], 0.5) == pytest.approx([-2, 0])
-    assert math.isnan(
-        slips.policy_values(MODEL, [1, 0], 0.5, slip_named("policy-iteration", "missing-gamma"))[0]
-    )
-    assert slips.improved_policy(MODEL, [-2, 0], 0.5) == [0, 0]
-    assert slips.improved_policy(MODEL, [-2, 0], 0.5, slip_named("policy-iteration", "min-for-max")) == [1, 0]
 
 
 def test_every_slip_has_feedback_and_the_reverse():

@@ -1,4 +1,7 @@
-"""Approximate Q-learning with two features."""
+"""Approximate Q-learning with two features.
+
+On a graph the features are given, and on a grid they are read off the map. A table's steps are one batch.
+"""
 
 from __future__ import annotations
 
@@ -10,18 +13,17 @@ from rl_agents.teaching.arithmetic import greatest, numeral
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.paper_slips import usual_slips
 from rl_agents.teaching.exercises.settings import Setting, Step, side_by_side
 from rl_agents.teaching.exercises.topics.logs import by_name, listing, states_in
 from rl_agents.teaching.exercises.working import Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, Sample, updated_value, updated_weights
+from rl_agents.teaching.slips import SLIPS, Sample, updated_value, updated_weights, usual_slips
 
 Features = Mapping[int, Mapping[Hashable, Sequence[float]]]  # [state][action]
-_NAMES = ("f1", "f2")
+_NAMES, _WEIGHTS = ("f1", "f2"), ("w₁", "w₂")
 _VECTORS = [(x, y) for x in (-2, -1, 0, 1, 2) for y in (-1, 0, 1, 2, 3) if x or y]
 _USUAL = (
     *usual_slips("missing-feature next-features error-recomputed", "approximate-q"),
-    *usual_slips("missing-gamma wrong-gamma min-for-max stale-values", "approximate-q"),
+    *usual_slips("missing-gamma wrong-gamma min-for-max", "approximate-q"),
     usual_slips("alpha-misapplied", "approximate-q")[0],
 )
 _RARE = [slip for slip in SLIPS["approximate-q"] if slip.part in ("target", "best", "next_values")]
@@ -52,8 +54,11 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
             for action, vector in row.items()
         },
     }
-    usual = _USUAL + (usual_slips("bootstraps-past-terminal", "approximate-q") if ends else ())
-    return Problem(drawn.statement, drawn.solve, usual, _RARE, given, setting.tolerance, ends_apart=True)
+    order = "updates-within-batch" if setting.form == "table" else "stale-values"
+    usual = _USUAL + usual_slips(order + " bootstraps-past-terminal" * ends, "approximate-q")
+    return Problem(
+        drawn.statement, drawn.solve, usual, _RARE, given, setting.tolerance, slips_change_result=True
+    )
 
 
 def _features(dice: Dice, setting: Setting, states: list[int]) -> Features:
@@ -81,6 +86,8 @@ class _Updates:
             f"An agent learns by approximate Q-learning, with Q(s, a) = w₁·f1 + w₂·f2, where {where}. "
             f"It starts from w₁ = {w1} and w₂ = {w2}, with α = {alpha} and γ = {gamma}. {lead}"
         )
+        if setting.form == "table":
+            intro += " It learns from them as one batch: it finds every error first, and adds up the changes."
         rows = [
             (setting.names[s], str(a), f[0], f[1]) for s, row in self.features.items() for a, f in row.items()
         ]
@@ -88,15 +95,34 @@ class _Updates:
         return [intro, *side_by_side([*setting.shown(), steps, *table])]
 
     def solve(self, work: Work) -> dict[str, float]:
+        weights = self._batch(work) if self.setting.form == "table" else self._online(work)
+        if self.level > 1 and len(self.features[self.episode[0].state]) > 1:
+            self._greedy_and_inverse(work, self.episode[0].state, weights)
+        return dict(zip(_NAMES, weights, strict=True))
+
+    def _online(self, work: Work) -> Sequence[float]:
         weights = self.initial
         for count, step in enumerate(self.episode, 1):
             work.part(f"For step {count}, give Q(s, a), the error δ = target − Q(s, a), and the new weights.")
             error = self._error(work, step, self.initial if work.slipped("stale-values") else weights, count)
-            moved = zip(("w₁", "w₂"), self._moved(work, step, weights, error), strict=True)
-            weights = [work.number(symbol, (), value, "←", f"after step {count}") for symbol, value in moved]
-        if self.level > 1 and len(self.features[self.episode[0].state]) > 1:
-            self._greedy_and_inverse(work, self.episode[0].state, weights)
-        return dict(zip(_NAMES, weights, strict=True))
+            changes = zip(_WEIGHTS, weights, self._changes(work, step, weights, error), strict=True)
+            weights = [
+                work.number(name, (), work.term(w) + change, "←", f"after step {count}")
+                for name, w, change in changes
+            ]
+        return weights
+
+    def _batch(self, work: Work) -> Sequence[float]:
+        work.part("For each step, give Q(s, a) and the error δ = target − Q(s, a).")
+        weights = [*map(work.term, self.initial)]
+        for count, step in enumerate(self.episode, 1):
+            read = weights if work.slipped("updates-within-batch") else self.initial
+            changes = self._changes(work, step, read, self._error(work, step, read, count))
+            weights = [w + change for w, change in zip(weights, changes, strict=True)]
+        work.part("Give the weights after the batch.")
+        return [
+            work.number(name, (), w, "←", "at the end") for name, w in zip(_WEIGHTS, weights, strict=True)
+        ]
 
     def _q(self, work: Work, state: int, weights: Sequence[float]) -> dict[Hashable, float]:
         w1, w2 = map(work.term, weights)
@@ -113,7 +139,7 @@ class _Updates:
     def _error(self, work: Work, step: Step, weights: Sequence[float], count: int) -> float:
         names, term = self.setting.names, work.term
         old = self._q(work, step.state, weights)[step.action]
-        old = work.number("Q", (names[step.state], step.action), old, when=f"before step {count}")
+        old = work.number("Q", (names[step.state], step.action), old, when=f"at step {count}")
         target = term(self._target(work, step, weights))
         if step.next_state is not None:
             ahead = self._q(work, step.next_state, weights)
@@ -121,17 +147,17 @@ class _Updates:
             target = term(step.reward) + term(self.gamma) * greatest(values) if work.written else target
         return work.number("δ", (), target - term(old), when=f"of step {count}")
 
-    def _moved(self, work: Work, step: Step, weights: Sequence[float], error: float) -> list[float]:
+    def _changes(self, work: Work, step: Step, weights: Sequence[float], error: float) -> list[float]:
         here, term = self.features[step.state], work.term
         if work.written:
-            pairs = zip(weights, here[step.action], strict=True)
-            return [term(w) + term(self.alpha) * term(error) * term(f) for w, f in pairs]
+            return [term(self.alpha) * term(error) * term(f) for f in here[step.action]]
         # The rule works δ out for itself, so a student's own δ goes in as a change to the reward.
         own_error = self._target(work, step, weights) - self._q(work, step.state, weights)[step.action]
         reward, ends = step.reward + error - own_error, step.next_state is None
         ahead = here if step.next_state is None else self.features[step.next_state]
         sample = Sample({}, step.action, reward, {}, self.alpha, self.gamma, ends)
-        return updated_weights(weights, here, ahead, sample, *work.slips)
+        updated = updated_weights(weights, here, ahead, sample, *work.slips)
+        return [new - old for new, old in zip(updated, weights, strict=True)]
 
     def _greedy_and_inverse(self, work: Work, state: int, weights: Sequence[float]) -> None:
         name, features = self.setting.names[state], self.features[state]
@@ -143,9 +169,8 @@ class _Updates:
             return all(x != y for x, y in zip(features[one], features[other], strict=True))
 
         def value(action: Hashable, w1: float) -> float:
-            return w1 * work.term(features[action][0]) + work.term(weights[1]) * work.term(
-                features[action][1]
-            )
+            f1, f2 = map(work.term, features[action])
+            return w1 * f1 + work.term(weights[1]) * f2
 
         require(pairs := [pair for pair in combinations(features, 2) if differ_in_both(*pair)])
         one, other = pairs[0]

@@ -9,10 +9,10 @@ from rl_agents.teaching.arithmetic import applied, numeral
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.paper_slips import usual_slips
 from rl_agents.teaching.exercises.topics.direct_evaluation import mean_of
 from rl_agents.teaching.exercises.topics.exploration import EPSILON_SLIPS, epsilon_probability
 from rl_agents.teaching.exercises.working import ROUNDED, Problem, Work, require
+from rl_agents.teaching.slips import usual_slips
 
 _ARMS = ("A", "B", "C")
 _MEAN_SLIPS = "sum-for-mean last-for-mean divides-by-all"

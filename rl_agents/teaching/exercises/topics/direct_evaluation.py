@@ -1,36 +1,45 @@
-"""Direct evaluation: the mean of the returns."""
+"""Direct evaluation: the mean of the returns.
+
+On a graph every visit counts, and on a grid only an episode's first. From a table, it estimates Q.
+"""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from rl_agents.teaching.arithmetic import arguments, numeral
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.paper_slips import usual_slips
 from rl_agents.teaching.exercises.settings import Setting, Step, side_by_side
 from rl_agents.teaching.exercises.topics.logs import by_name, listing
 from rl_agents.teaching.exercises.working import Problem, Work, require
+from rl_agents.teaching.slips import usual_slips
 
 _LENGTHS = {1: (4, 2), 2: (4, 3, 2), 3: (4, 4, 3)}  # of the episodes, by level
+_COUNTING = "Count every visit.", "Count only the first visit in each episode."
+_OF_THE_FORM = {"grid": "every-visit", "table": "state-for-pair"}
 _USUAL = usual_slips(
-    "first-visit-only missing-gamma wrong-gamma missing-future discounts-from-start whole-episode-return "
-    "sum-for-mean last-for-mean"
+    "missing-gamma wrong-gamma missing-future discounts-from-start whole-episode-return sum-for-mean "
+    "last-for-mean"
 )
 
 
 def draw(dice: Dice, setting: Setting, level: int) -> Problem:
-    """Find returns and average them. Level 2 adds an inverse part, and level 3 the first-visit estimate."""
+    """Find returns and average them. Level 2 adds an inverse part, and level 3 the other way to count."""
     episodes = [setting.episode(dice, length) for length in _LENGTHS[level]]
     require(all(episode[-1].next_state is None for episode in episodes))
-    visits = Counter(step.state for episode in episodes for step in episode)
-    asked = sorted(state for state, count in visits.most_common(2 if level == 1 else 3) if count > 1)
-    require(
-        len(asked) >= min(2 if level == 1 else 3, len(setting.states)) or (asked and setting.form == "own")
-    )
-    gamma = setting.mdp.gamma if setting.form == "own" else dice.pick((0.5, 0.5, 0.8, 0.9))
-    names, busiest, aim = setting.names, visits.most_common(1)[0][0], dice.pick((-2, -1, 1, 2, 3, 4, 5))
+    by_first, by_pair = setting.form == "grid", setting.form == "table"
+    symbol, gamma, aim = "Q" if by_pair else "V", setting.gamma(dice), dice.pick((-2, -1, 1, 2, 3, 4, 5))
+    # What each step of each episode visits, by name: (s,), or (s, a).
+    visited = [
+        [(setting.names[step.state], step.action)[: 1 + by_pair] for step in each] for each in episodes
+    ]
+    counts = Counter(visit for each in visited for visit in each)
+    most = 2 if level == 1 or by_pair else 3
+    asked = [visit for visit, count in counts.most_common(most) if count > 1]
+    require(len(asked) == most or (asked and setting.form == "own"))
+    busiest, entry = asked[0], symbol + arguments(asked[0])
 
     def statement() -> list[Block]:
         lead, steps = listing(setting, episodes)
@@ -39,39 +48,47 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
         )
         return [intro, *side_by_side([*setting.shown(), steps])]
 
-    def solve(work: Work) -> dict[str, float]:
-        every: dict[int, list[float]] = defaultdict(list)
-        first: dict[int, list[float]] = defaultdict(list)
+    def counted(returns: list[list[float]], wanted: tuple[str, ...], only_first: bool) -> list[float]:
+        """The returns that follow the visits to a state, or to a pair."""
+        found = []
+        for visits, values in zip(visited, returns, strict=True):
+            here = [
+                value for visit, value in zip(visits, values, strict=True) if visit[: len(wanted)] == wanted
+            ]
+            found += here[:1] if only_first else here
+        return found
+
+    def solve(work: Work) -> dict[str, object]:
         work.part("Give the return G from each step of episode 1, working back from its end.")
-        for number, episode in enumerate(episodes):
-            if number == 1:
-                work.part(
-                    "Estimate these values by direct evaluation, from all the episodes. Count every visit."
-                )
-            returns = _returns(work, episode, gamma, names, asked=number == 0)
-            for place, (step, value) in enumerate(zip(episode, returns, strict=True)):
-                every[step.state].append(value)
-                if all(earlier.state != step.state for earlier in episode[:place]):
-                    first[step.state].append(value)
-        counted = first if work.slipped("first-visit-only") else every
-        values = {state: sum(returns) / len(returns) for state, returns in sorted(every.items())}
-        values |= {s: work.number("V", (names[s],), mean_of(work, counted[s])) for s in asked}
-        entry = "V" + arguments([names[busiest]])
+        returns = [_returns(work, episodes[0], gamma, setting.names, asked=True)]
+        work.part(f"Estimate these values from all the episodes. {_COUNTING[by_first]}")
+        returns += [_returns(work, episode, gamma, setting.names, asked=False) for episode in episodes[1:]]
+        only_first = work.slipped("first-visit-only") or (by_first and not work.slipped("every-visit"))
+        kept = 1 if work.slipped("state-for-pair") else 2
+        samples = {visit: counted(returns, visit[:kept], only_first) for visit in sorted(counts)}
+        values = {visit: sum(each) / len(each) for visit, each in samples.items()}
+        values |= {
+            visit: work.number(symbol, visit, mean_of(work, samples[visit])) for visit in sorted(asked)
+        }
         if level > 1:
-            work.part(
-                f"One more visit to {names[busiest]} has the return G. For which G does {entry} become "
-                f"{numeral(aim)}?"
-            )
-            count = len(counted[busiest])
+            work.part(f"One more return G is counted for {entry}. For which G does it become {numeral(aim)}?")
+            count = len(samples[busiest])
             total = work.term(count) * work.term(values[busiest])
             work.unknown("G", lambda extra: total + extra, lambda _: work.term(count + 1) * work.term(aim))
         if level > 2:
-            work.part(f"Without that visit, what is {entry} if only the first visit in each episode counts?")
-            work.number("V", (names[busiest],), mean_of(work, first[busiest]), when="by first visits")
-        return {names[state]: value for state, value in values.items()}
+            work.part(f"Without that return, estimate {entry} again. {_COUNTING[not by_first]}")
+            others = counted(returns, busiest, not by_first)
+            work.require(len(others) != len(samples[busiest]) or setting.form == "own")
+            work.number(symbol, busiest, mean_of(work, others), when="then")
+        if by_pair:
+            return {s: {a: q for (state, a), q in values.items() if state == s} for s, _ in values}
+        return {state: value for (state,), value in values.items()}
 
     given = {"episodes": by_name(setting, episodes), "gamma": gamma}
-    return Problem(statement, solve, _USUAL, given=given, tolerance=setting.tolerance, ends_apart=True)
+    usual = usual_slips(_OF_THE_FORM.get(setting.form, "first-visit-only")) + _USUAL
+    return Problem(
+        statement, solve, usual, given=given, tolerance=setting.tolerance, slips_change_result=True
+    )
 
 
 def mean_of(work: Work, numbers: Sequence[float]) -> float:

@@ -10,9 +10,8 @@ from rl_agents.teaching.documents.blocks import Beside, Block
 from rl_agents.teaching.documents.pictures import Cell, GridPicture
 from rl_agents.teaching.documents.tables import q_table
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.paper_slips import usual_slips
 from rl_agents.teaching.exercises.working import ROUNDED, Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, Sample, updated_value
+from rl_agents.teaching.slips import SLIPS, Sample, updated_value, usual_slips
 
 _MOVES = ("north", "east", "south", "west")
 EPSILON_SLIPS = "greedy-never-explored epsilon-swapped epsilon-not-shared"
@@ -133,33 +132,17 @@ def exploration_function(dice: Dice, level: int) -> Problem:
     usual = usual_slips(
         "count-off-by-one bonus-not-in-target bonus-subtracted missing-gamma wrong-gamma", "q-learning"
     )
-    given = {
-        "q_values": q,
-        "tries": tries,
-        "k": k,
-        "old": old,
-        "reward": reward,
-        "learning_rate": alpha,
-        "gamma": gamma,
-    }
-    return Problem(
-        statement,
-        solve,
-        usual,
-        [s for s in SLIPS["q-learning"] if s.part in ("target", "move", "step_size")],
-        given,
-    )
+    given = {"q_values": q, "tries": tries, "k": k, "old": old, "reward": reward}
+    rare = [slip for slip in SLIPS["q-learning"] if slip.part in ("target", "move", "step_size")]
+    return Problem(statement, solve, usual, rare, given | {"learning_rate": alpha, "gamma": gamma})
 
 
 def softmax(dice: Dice, level: int) -> Problem:
     """The probability of each action. Level 2 adds an inverse part, and level 3 a shift of the values."""
     moves = sorted(dice.distinct(_MOVES, 3), key=_MOVES.index)
     q = dict(zip(moves, (value / 2 for value in dice.distinct(range(1, 17), 3)), strict=True))
-    temperature, ratio, shift = (
-        dice.pick((1.5, 2, 2.5, 3, 4, 5)),
-        dice.pick((2, 3, 4, 5)),
-        dice.pick((10, 20, 50)),
-    )
+    temperature = dice.pick((1.5, 2, 2.5, 3, 4, 5))
+    ratio, shift = dice.pick((2, 3, 4, 5)), dice.pick((10, 20, 50))
     worst, _, best = sorted(moves, key=q.__getitem__)
 
     def statement() -> list[Block]:
@@ -174,11 +157,8 @@ def softmax(dice: Dice, level: int) -> Problem:
             return value
         if work.slipped("temperature-multiplied"):
             return math.exp(value * temperature)
-        return applied(
-            "exp",
-            math.exp,
-            work.term(value) / work.term(1 if work.slipped("temperature-ignored") else temperature),
-        )
+        divisor = 1 if work.slipped("temperature-ignored") else temperature
+        return applied("exp", math.exp, work.term(value) / work.term(divisor))
 
     def solve(work: Work) -> dict[str, float]:
         work.part("With what probability P(s, a) does it take each action?")

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from rl_agents.teaching.documents.blocks import Block
-from rl_agents.teaching.documents.pictures import END
 from rl_agents.teaching.documents.tables import DataTable
-from rl_agents.teaching.exercises.settings import Setting, Step
+from rl_agents.teaching.exercises.settings import ENDING, Setting, Step
 
 Log = Sequence[Sequence[Step]]  # episodes
 STARTING_VALUES = (-10, -8, -6, -4, -2, 2, 4, 6, 8, 10, 12)
@@ -13,9 +12,9 @@ STARTING_VALUES = (-10, -8, -6, -4, -2, 2, 4, 6, 8, 10, 12)
 
 def listing(setting: Setting, episodes: Log) -> list[Block]:
     """A sentence about the episodes, and a table with their steps numbered straight through."""
-    lead = (
-        f"It took the steps below, in order. “{END}” means that the episode is over, and nothing follows it."
-    )
+    lead = f"It took the steps below, in order. {ENDING}"
+    if setting.form == "grid":
+        lead += " A move does not always go as intended."
     for number, episode in enumerate(episodes, 1):
         if episode[-1].next_state is not None:
             lead += f" Episode {number} was cut short by a time limit, and did not end."

@@ -1,19 +1,22 @@
-"""Estimating T and R by counting, and looking one step ahead on the estimate."""
+"""Estimating T and R by counting, and looking one step ahead on the estimate.
+
+On a graph or a grid it asks about one action. From a table, it goes on to choose between that and the other.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
+from statistics import fmean
 
 from rl_agents.teaching.arithmetic import arguments, numeral
 from rl_agents.teaching.backups import expectation
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.paper_slips import usual_slips
 from rl_agents.teaching.exercises.settings import Setting, side_by_side
 from rl_agents.teaching.exercises.topics.direct_evaluation import mean_of
 from rl_agents.teaching.exercises.topics.logs import by_name, listing
 from rl_agents.teaching.exercises.working import Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, action_values
+from rl_agents.teaching.slips import SLIPS, action_values, usual_slips
 
 _LENGTHS = {1: (4, 3, 3), 2: (4, 4, 3, 3), 3: (5, 4, 4, 3)}  # of the episodes, by level
 _VALUES = [value for value in range(-20, 31) if value]
@@ -34,9 +37,10 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
     require(pairs := [pair for pair, seen in counts.items() if len(seen) <= 2 and seen.total() > 1])
     state, action = pair = max(pairs, key=lambda pair: (len(counts[pair]), tries[pair]))
     seen, names = dict(counts[pair].most_common()), setting.names
-    rewards = {there: [step.reward for step in steps if step[:3] == (*pair, there)] for there in seen}
-    values = {there: dice.pick(_VALUES) for there in seen if there is not None}
-    gamma = setting.mdp.gamma if setting.form == "own" else dice.pick((0.5, 0.6, 0.8, 0.9))
+    compared = [each for each in tries if each == pair or (each[0] == state and setting.form == "table")]
+    require(setting.form != "table" or len(compared) == 2)
+    reached = sorted({there for each in compared for there in counts[each] if there is not None})
+    values, gamma = {there: dice.pick(_VALUES) for there in reached}, setting.gamma(dice)
     usual_next = next(iter(seen))
     more = dice.pick(range(1, 17))  # the answer to the inverse part
     aim = (seen[usual_next] + more) / (tries[pair] + more)
@@ -47,43 +51,45 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
 
     def statement() -> list[Block]:
         lead, table = listing(setting, episodes)
-        return [
-            f"An agent learns a model of its world by counting. {lead}",
-            *side_by_side([*setting.shown(), table]),
-        ]
+        intro = f"An agent learns a model of its world by counting. {lead}"
+        return [intro, *side_by_side([*setting.shown(), table])]
 
-    def probability(work: Work, there: int | None) -> float:
+    def probability(work: Work, pair: tuple[int, str], there: int | None) -> float:
         if work.slipped("equal-outcomes"):
-            return 1 / len(seen)
+            return 1 / len(counts[pair])
         total = len(steps) if work.slipped("divides-by-all") else tries[pair]
         if work.slipped("divides-by-state"):
             total = sum(step.state == state for step in steps)
-        return work.term(seen[there]) / work.term(total)
+        return work.term(counts[pair][there]) / work.term(total)
+
+    def rewards(pair: tuple[int, str], there: int | None) -> list[float]:
+        return [step.reward for step in steps if step[:3] == (*pair, there)]
 
     def solve(work: Work) -> dict[str, object]:
         work.part(f"Estimate the transition probabilities of {action} in {names[state]}.")
-        estimates = {there: work.number("T", named(there), probability(work, there)) for there in seen}
+        asked = {there: work.number("T", named(there), probability(work, pair, there)) for there in seen}
         work.part("Estimate this reward.")
-        paid = {there: sum(each) / len(each) for there, each in rewards.items()}
-        paid[usual_next] = work.number("R", named(usual_next), mean_of(work, rewards[usual_next]))
+        reward = work.number("R", named(usual_next), mean_of(work, rewards(pair, usual_next)))
 
-        known = "".join(
-            f"V{arguments([names[there]])} = {numeral(value)}, " for there, value in values.items()
-        )
-        work.part(
-            f"Given {known}γ = {numeral(gamma)} and your model, find this Q-value by looking one step ahead."
-        )
-        outcomes = [(estimates[there], there or 0, paid[there], there is None) for there in seen]
-        ahead = [values.get(there, 0) for there in range(len(names))]
-        q = action_values([{0: outcomes}], 0, ahead, gamma, *work.slips)[0]
-        q = work.number(
-            "Q", (names[state], action), expectation(outcomes, gamma, ahead) if work.written else q, points=2
-        )
+        known = "".join(f"V{arguments([names[s]])} = {numeral(value)}, " for s, value in values.items())
+        work.part(f"Given {known}γ = {numeral(gamma)} and your model, look one step ahead.")
+        ahead, q = [values.get(there, 0) for there in range(len(names))], {}
+        for each in sorted(compared):
+            outcomes = []
+            for there, _ in counts[each].most_common():
+                p = asked[there] if each == pair else float(probability(work, each, there))
+                r = reward if (each, there) == (pair, usual_next) else fmean(rewards(each, there))
+                outcomes.append((p, there or 0, r, there is None))
+            value = action_values([{0: outcomes}], 0, ahead, gamma, *work.slips)[0]
+            value = expectation(outcomes, gamma, ahead) if work.written else value
+            q[each[1]] = work.number("Q", (names[state], each[1]), value, points=2)
+        if len(q) > 1:
+            work.best("Best action", q)
 
         entry, count, total = "T" + arguments(named(usual_next)), seen[usual_next], tries[pair]
         if level > 1 and len(seen) > 1:
             work.part(
-                f"The agent takes {action} in {names[state]} n more times, and each time s′ is "
+                f"The agent makes n more tries of {action} in {names[state]}, and each time s′ is "
                 f"{setting.name(usual_next)}. For which n does {entry} become {numeral(aim)}?"
             )
             work.unknown(

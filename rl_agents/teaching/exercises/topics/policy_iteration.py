@@ -1,4 +1,7 @@
-"""Policy iteration: solve a policy's equations, and improve it."""
+"""Policy iteration: evaluate a policy, and improve it.
+
+On a graph or a grid its equations are solved. From a table, it is evaluated by two sweeps.
+"""
 
 from __future__ import annotations
 
@@ -12,14 +15,13 @@ from rl_agents.teaching.arithmetic import Line, Term, as_term, fraction, numeral
 from rl_agents.teaching.backups import policy_equation
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.paper_slips import usual_slips
 from rl_agents.teaching.exercises.settings import Setting
 from rl_agents.teaching.exercises.topics.value_iteration import legend, looked_ahead, neighbourhood
 from rl_agents.teaching.exercises.working import Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, action_values
+from rl_agents.teaching.slips import SLIPS, action_values, usual_slips
 
 _USUAL = usual_slips(
-    "one-backup greedy-on-reward min-for-max missing-gamma wrong-gamma unweighted-outcomes one-outcome",
+    "min-for-max missing-gamma wrong-gamma unweighted-outcomes one-outcome",
     "policy-iteration",
 )
 _RARE = [slip for slip in SLIPS["policy-iteration"] if slip.part in ("target", "weighted", "outcomes")]
@@ -67,15 +69,16 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
         return [f"{intro} {legend(setting)}".strip(), *setting.shown(shown, asked, start)]
 
     def solve(work: Work) -> dict[str, float]:
-        work.part("Evaluate π exactly, by solving its equations.")
-        values = _evaluate(work, setting, start, known, "under π")
+        if setting.form == "table":
+            values = _two_sweeps(work, setting, start)
+        else:
+            work.part("Evaluate π exactly, by solving its equations.")
+            values = _evaluate(work, setting, start, known, "under π")
         work.part("Improve the policy: which action is greedy for those values?")
-        policy = dict(start)
+        policy, sign = dict(start), -1 if work.slipped("min-for-max") else 1
+        ahead = [0.0] * len(values) if work.slipped("greedy-on-reward") else values
         for state in [state for state in asked if len(model[state]) > 1]:
-            q = looked_ahead(
-                work, setting, state, [0.0] * len(values) if work.slipped("greedy-on-reward") else values
-            )
-            sign = -1 if work.slipped("min-for-max") else 1
+            q = looked_ahead(work, setting, state, ahead)
             q = {action: sign * work.step("Q", (names[state], action), value) for action, value in q.items()}
             policy[state] = work.best(f"In {names[state]}", q)
         work.require(policy != start)
@@ -90,8 +93,9 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
         "world": setting.mdp,
         "policy": {setting.mdp.state_names[s]: action for s, action in start.items()},
     }
+    evaluation = "in-place-sweep max-in-evaluation" if setting.form == "table" else "one-backup"
     # Every move on our grids pays the same, so nobody could choose by the reward.
-    usual = [slip for slip in _USUAL if (setting.form, slip.name) != ("grid", "greedy-on-reward")]
+    usual = usual_slips(evaluation + " greedy-on-reward" * (setting.form != "grid")) + _USUAL
     return Problem(statement, solve, usual, _RARE, given, setting.tolerance)
 
 
@@ -107,6 +111,19 @@ def _known_values(setting: Setting, start: Mapping[int, str], others: Sequence[i
         except ValueError:  # at γ = 1, this policy never ends
             require(False)
     return [setting.model[s]["exit"][0][2] if mdp.exits[s] else value for s, value in enumerate(values)]
+
+
+def _two_sweeps(work: Work, setting: Setting, policy: Mapping[int, str]) -> list[float]:
+    """Iterative evaluation, cut short as in modified policy iteration."""
+    work.part("Evaluate π by two sweeps from V₀ = 0. Each sweep reads only the values from before it.")
+    values = [0.0] * len(setting.names)
+    for symbol in ("V₁", "V₂"):
+        before = values if work.slipped("in-place-sweep") else list(values)
+        for state, action in policy.items():
+            q = looked_ahead(work, setting, state, before)
+            value = max(q.values()) if work.slipped("max-in-evaluation") else q[action]
+            values[state] = work.number(symbol, (setting.names[state],), value, "←")
+    return values
 
 
 def _evaluate(

@@ -1,23 +1,27 @@
-"""TD learning, Q-learning and SARSA. For TD, each state has the one action None."""
+"""TD learning, Q-learning and SARSA. For TD, each state has the one action None.
+
+On a graph the agent learns online. On a grid it replays each episode backwards. From a table, α is 1/n.
+"""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 
-from rl_agents.teaching.arithmetic import arguments, greatest, numeral
+from rl_agents.teaching.arithmetic import Term, arguments, greatest, numeral
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.documents.tables import q_table
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.paper_slips import usual_slips
 from rl_agents.teaching.exercises.settings import Setting, Step, side_by_side
 from rl_agents.teaching.exercises.topics.logs import STARTING_VALUES, Log, by_name, listing, states_in
 from rl_agents.teaching.exercises.working import Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, Sample, updated_value
+from rl_agents.teaching.slips import SLIPS, Sample, updated_value, usual_slips
 
 Values = Mapping[int, Mapping[Hashable, float]]
 _TITLES = {"td": "TD(0)", "q-learning": "Q-learning", "sarsa": "SARSA"}
 _LENGTHS = {1: (5,), 2: (3, 3), 3: (4, 3)}  # of the episodes, by level
+_REPLAYED = {1: (3, 2), 2: (3, 3), 3: (3, 3)}  # shorter, since each update adds decimals to the next
 _SHARED = (
     "missing-gamma wrong-gamma alpha-misapplied state-for-next-state stale-values bootstraps-past-terminal "
     "terminal-without-alpha skips-terminal-update"
@@ -34,7 +38,7 @@ def draw(method: str, dice: Dice, setting: Setting, level: int) -> Problem:
     cuts_short = level == 3 and method != "sarsa"
     episodes = [
         setting.episode(dice, length, ends=not (cuts_short and number))
-        for number, length in enumerate(_LENGTHS[level])
+        for number, length in enumerate((_REPLAYED if setting.form == "grid" else _LENGTHS)[level])
     ]
     initial = {}
     for state in states_in(episodes):
@@ -44,18 +48,19 @@ def draw(method: str, dice: Dice, setting: Setting, level: int) -> Problem:
         )
         initial[state] = dict(zip(actions, distinct, strict=True))
     require(len(initial) >= min(3, len(setting.states)))
-    gamma = setting.mdp.gamma if setting.form == "own" else dice.pick((0.5, 0.5, 0.8, 0.9))
-    alpha = dice.pick((0.1, 0.2, 0.25, 0.4))  # never 0.5, which would hide a mix-up of α and 1 − α
-    drawn = _Updates(
-        method, setting, level, episodes, initial, alpha, gamma, dice.pick((0.2, 0.3, 0.4, 0.6, 0.7))
-    )
+    gamma, decays = setting.gamma(dice), setting.form == "table"
+    # Never 0.5, which would hide a mix-up of α and 1 − α.
+    alpha = 1 / 4 if decays else dice.pick((0.1, 0.2, 0.25, 0.4))
+    hidden = dice.pick((0.2, 0.3, 0.4, 0.6, 0.7))
+    drawn = _Updates(method, setting, level, episodes, initial, alpha, gamma, hidden)
     usual = _USUAL[method] + (usual_slips("time-limit-as-terminal", method) if cuts_short else ())
+    usual += usual_slips({"grid": "replayed-forwards", "table": "constant-step-size"}.get(setting.form, ""))
     given = {"episodes": by_name(setting, episodes), "gamma": gamma, "learning_rate": alpha}
     given["initial"] = drawn.named(initial)
     if method != "td":
         given["actions"] = {setting.names[state]: list(row) for state, row in initial.items()}
     return Problem(
-        drawn.statement, drawn.solve, usual, SLIPS[method], given, setting.tolerance, ends_apart=True
+        drawn.statement, drawn.solve, usual, SLIPS[method], given, setting.tolerance, slips_change_result=True
     )
 
 
@@ -75,35 +80,56 @@ class _Updates:
 
     def statement(self) -> list[Block]:
         setting, (lead, steps) = self.setting, listing(self.setting, self.episodes)
+        step_size = f"α = {numeral(self.alpha)}"
+        if setting.form == "table":
+            step_size = "α = 1/n on the n-th update of a value. Each value has had 3 updates already"
         intro = (
-            f"An agent learns by {_TITLES[self.method]}, with α = {numeral(self.alpha)} and "
-            f"γ = {numeral(self.gamma)}, from the starting values shown. {lead}"
+            f"An agent learns by {_TITLES[self.method]} from the starting values shown, with "
+            f"γ = {numeral(self.gamma)} and {step_size}. {lead}"
         )
+        if setting.form == "grid":
+            intro += (
+                " The agent learns only when an episode stops, by replaying its steps from the last to the "
+                "first. The numbers in the grid are values, and not rewards."
+            )
         if self.method == "td":
-            return [intro, *setting.shown({state: row[None] for state, row in self.initial.items()}), steps]
-        table = q_table(
-            {setting.names[s]: {str(a): q for a, q in row.items()} for s, row in self.initial.items()}
-        )
+            world = setting.shown({state: row[None] for state, row in self.initial.items()})
+            return [intro, *side_by_side([*world, steps])]
+        q = {s: {str(action): value for action, value in row.items()} for s, row in self.initial.items()}
+        if setting.form == "grid":
+            picture = setting.picture({s: row["exit"] for s, row in q.items() if "exit" in row}, {}, False)
+            for state, cell in enumerate(picture.cells.values()):
+                cell.q_values = {} if cell.ends else q.get(state, {})
+            return [intro, *side_by_side([picture, steps])]
+        table = q_table({setting.names[state]: row for state, row in q.items()})
         return [intro, *setting.shown(), *side_by_side([steps, table])]
 
     def solve(self, work: Work) -> dict[str, object]:
-        values, count = {state: dict(row) for state, row in self.initial.items()}, 0
+        values, earlier_steps = {state: dict(row) for state, row in self.initial.items()}, 0
+        updates: Counter[object] = Counter()
         for number, episode in enumerate(self.episodes, 1):
             work.part(
-                f"Give the value that each step of episode {number} "
-                f"updates{', going on from there' * (number > 1)}."
+                f"Give the new value after each update from episode {number}."
+                + " Go on from the values that you have." * (number > 1)
             )
-            for place, step in enumerate(episode, 1):
-                count += 1
+            numbered, forwards, boxes = list(enumerate(episode, 1)), work.slipped("replayed-forwards"), []
+            for place, step in numbered[::-1] if self.setting.form == "grid" and not forwards else numbered:
                 next_action = episode[place].action if place < len(episode) else None
                 if self.method == "sarsa" and next_action is None and step.next_state is not None:
                     continue  # there is no a′ to update from
-                sample = self._sample(
-                    work, self.initial if work.slipped("stale-values") else values, step, next_action
-                )
-                updated = updated_value(self.method, sample, *work.slips)
+                read = self.initial if work.slipped("stale-values") else values
+                sample = self._sample(work, read, step, next_action)
                 label = self._label(step.state, sample.action)
-                values[step.state][sample.action] = work.number(*label, updated, "←", f"after step {count}")
+                if self.setting.form == "table" and not work.slipped("constant-step-size"):
+                    updates[label] += 1
+                    n = 3 + updates[label]
+                    sample.alpha = Term(1 / n, f"(1/{n})") if work.written else 1 / n
+                updated = updated_value(self.method, sample, *work.slips)
+                boxes.append((*label, updated, "←", f"from step {earlier_steps + place}"))
+                values[step.state][sample.action] = updated if forwards else work.number(*boxes[-1])
+            for box in boxes[::-1] if forwards else ():  # the boxes keep their own order
+                work.number(*box)
+            earlier_steps += len(episode)
         if self.method != "td":
             work.part("After all the steps, which action is greedy?")
             for state in [state for state, row in values.items() if len(row) > 1][:2]:
@@ -158,7 +184,7 @@ class _Updates:
         aimed_at = updated_value(self.method, replace(plain, **{unknown: self.hidden}))  # type: ignore[arg-type]
         letter = {"alpha": "α", "gamma": "γ"}[unknown]
         work.part(
-            f"Go back to the starting values. For which {letter} would step 1 change {entry} to "
+            f"Go back to the start. For which {letter} would an update from step 1 alone change {entry} to "
             f"{numeral(aimed_at)}?"
         )
         work.unknown(letter, updated, lambda _: work.term(aimed_at))

@@ -1,4 +1,7 @@
-"""Value iteration."""
+"""Value iteration.
+
+A graph shows the transitions, and on a grid they follow from the rules. From a table, it iterates on Q.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,11 @@ from collections.abc import Mapping, Sequence
 from rl_agents.teaching.arithmetic import greatest, numeral
 from rl_agents.teaching.backups import expectation
 from rl_agents.teaching.documents.blocks import Block
-from rl_agents.teaching.documents.pictures import END
+from rl_agents.teaching.documents.tables import q_table
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.paper_slips import usual_slips
-from rl_agents.teaching.exercises.settings import Setting
+from rl_agents.teaching.exercises.settings import ENDING, Setting, side_by_side
 from rl_agents.teaching.exercises.working import Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, action_values, backed_up
+from rl_agents.teaching.slips import SLIPS, action_values, best_value, usual_slips
 
 _SUBSCRIPTS = "₀₁₂₃"
 _MOST_ASKED = 5
@@ -29,31 +31,40 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
     model, names, gamma = setting.model, setting.names, setting.mdp.gamma
     # A second sweep can be asked only where the first has given every value that it reads.
     again = [s for s in asked if all(to in asked or setting.mdp.exits[to] for to in setting.successors(s))]
-    sweeps = (
-        [asked] if level == 1 or focus not in again else [asked, [focus] if setting.form == "own" else again]
-    )
+    sweeps = [asked]
+    if level > 1 and focus in again:
+        sweeps.append([focus] if setting.form in ("own", "table") else again)
     initial = [0.0] * len(names)
     read = sorted({*asked, *(there for state in asked for there in setting.successors(state))})
     for state in read:
         choices = (-20, -10, 0, 10, 20, 30) if setting.form == "grid" else (-10, -4, -2, 0, 2, 4, 6, 10)
         initial[state] = model[state]["exit"][0][2] if setting.mdp.exits[state] else dice.pick(choices)
     inverse = _tie_question if setting.form in ("graph", "table") else _two_exits_question
-    draws = dice.pick(range(1000))
+    draws, on_q = dice.pick(range(1000)), setting.form == "table"
+    first_q = {}  # whose greatest in each state is the starting value
+    for state in asked if on_q else ():
+        row = dice.distinct([initial[state], initial[state] - dice.pick((2, 4, 6, 10))], 2)
+        first_q[state] = dict(zip(model[state], row, strict=True))
 
     def statement() -> list[Block]:
         intro = (
-            f"Value iteration runs on this MDP with γ = {numeral(gamma)}, from the values V₀ shown. Each "
-            f"sweep reads only the values from before it. {legend(setting)}"
+            f"{'Q-value' if on_q else 'Value'} iteration runs on this MDP with γ = {numeral(gamma)}, from "
+            f"the values shown. Each sweep reads only the values from before it. {legend(setting)}"
         )
+        if on_q:
+            table = q_table({names[state]: row for state, row in first_q.items()}, "Q₀")
+            return [intro, *side_by_side([*setting.shown(model_of=asked), table])]
         return [intro.strip(), *setting.shown({state: initial[state] for state in read}, asked)]
 
     def solve(work: Work) -> dict[str, float]:
         values = list(initial)
         for count, states in enumerate(sweeps, 1):
-            symbol, before = f"V{_SUBSCRIPTS[count]}", values
             work.part(f"Give these values after sweep {count}.")
-            values, q_values = _sweep(work, setting, states, before, symbol)
-        work.part(f"Which action attains the max in sweep {len(sweeps)}?")
+            for state, row in first_q.items() if count == 1 else ():
+                values[state] = work.step("V₀", (names[state],), _best(work, row))
+            before = values
+            values, q_values = _sweep(work, setting, states, before, _SUBSCRIPTS[count], on_q)
+        work.part(f"Which action is the best in sweep {len(sweeps)}?")
         for state in states if level == 3 else [focus]:
             work.best(f"In {names[state]}", q_values[state])
         if level > 1:
@@ -65,15 +76,8 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
         "sweeps": len(sweeps),
         "initial": {setting.mdp.state_names[s]: initial[s] for s in read},
     }
-    return Problem(
-        statement,
-        solve,
-        _USUAL,
-        SLIPS["value-iteration"],
-        given,
-        setting.tolerance,
-        ends_apart=setting.form != "own",
-    )
+    rare, is_ours = SLIPS["value-iteration"], setting.form != "own"
+    return Problem(statement, solve, _USUAL, rare, given, setting.tolerance, slips_change_result=is_ours)
 
 
 def neighbourhood(dice: Dice, setting: Setting, most: int) -> tuple[int, list[int]]:
@@ -92,9 +96,7 @@ def neighbourhood(dice: Dice, setting: Setting, most: int) -> tuple[int, list[in
 
 def legend(setting: Setting) -> str:
     """What "end" means, where the transitions are not given in words."""
-    return (
-        "" if setting.form == "grid" else f"“{END}” means that the episode is over, and nothing follows it."
-    )
+    return "" if setting.form == "grid" else ENDING
 
 
 def looked_ahead(work: Work, setting: Setting, state: int, values: Sequence[float]) -> dict[str, float]:
@@ -105,31 +107,33 @@ def looked_ahead(work: Work, setting: Setting, state: int, values: Sequence[floa
     return action_values(model, state, values, gamma, *work.slips)  # type: ignore[arg-type, return-value]
 
 
-def _sweep(
-    work: Work, setting: Setting, states: list[int], before: list[float], symbol: str
-) -> tuple[list[float], Mapping[int, dict[str, float]]]:
-    def backup(state: int, values: list[float]) -> float:
-        return backed_up(setting.model, state, values, setting.mdp.gamma, *work.slips)  # type: ignore[arg-type]
+def _best(work: Work, q: Mapping[str, float]) -> float:
+    return greatest([*q.values()]) if work.written else best_value([*q.values()], (), *work.slips)
 
+
+def _sweep(
+    work: Work, setting: Setting, states: list[int], before: list[float], count: str, on_q: bool
+) -> tuple[list[float], Mapping[int, dict[str, float]]]:
+    """The boxes ask for the Q-values if it is `on_q`, and otherwise for their greatest."""
     read = dict.fromkeys(states, before)
     if work.slipped("in-place-sweep"):
         changing = list(before)
         for state in work.slips[0].rule(states):  # type: ignore[attr-defined]
             read[state] = list(changing)
-            changing[state] = backup(state, changing)
+            changing[state] = _best(work, looked_ahead(work, setting, state, changing))
     after, q_values = list(before), {}
+    write_q, write_v = (work.number, work.step) if on_q else (work.step, work.number)
     for state in states:
         name, q = setting.names[state], looked_ahead(work, setting, state, read[state])
-        q_values[state] = {action: work.step("Q", (name, action), value) for action, value in q.items()}
-        value = greatest(list(q_values[state].values())) if work.written else backup(state, read[state])
-        after[state] = work.number(symbol, (name,), value, "←")
+        q_values[state] = {action: write_q(f"Q{count}", (name, action), value) for action, value in q.items()}
+        after[state] = write_v(f"V{count}", (name,), _best(work, q_values[state]), "←")
     return after, q_values
 
 
 def _tie_question(work: Work, setting: Setting, state: int, values: list[float], draws: int) -> None:
     one, other = setting.model[state]
     work.part(
-        "Keep the values V₁, but let γ change in the step that looks ahead to them. For which γ would "
+        "Keep the values after sweep 1, but let γ change in sweep 2. For which γ would "
         f"{one} and {other} be equally good in {setting.names[state]}?"
     )
 
@@ -146,11 +150,8 @@ def _tie_question(work: Work, setting: Setting, state: int, values: list[float],
 
 
 def _two_exits_question(work: Work, setting: Setting, state: int, values: list[float], draws: int) -> None:
-    gamma, moves, far = (
-        (0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9)[draws % 7],
-        1 + draws % 3,
-        (10, 20, 50, 100)[draws % 4],
-    )
+    gamma = (0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9)[draws % 7]
+    moves, far = 1 + draws % 3, (10, 20, 50, 100)[draws % 4]
     near = far * gamma**2
     work.part(
         f"In another world, moves never slip and pay nothing. An exit that pays {numeral(near)} is {moves} "

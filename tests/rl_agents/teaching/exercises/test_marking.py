@@ -16,7 +16,7 @@ def key_of(sheet):
 
 @pytest.fixture(scope="module")
 def sheet():
-    return rl_agents.exercise("td:table", 7, level=1)
+    return rl_agents.exercise("td:graph", 7, level=1)
 
 
 def td_by_hand(sheet, off_by=0, gamma=None, at=0):
@@ -59,7 +59,7 @@ def test_a_slip_is_named_on_top_of_an_earlier_error(sheet):
 
 
 def test_one_number_in_every_box_is_not_followed():
-    sheet = rl_agents.exercise("direct-evaluation", 1, level=1)
+    sheet = rl_agents.exercise("direct-evaluation:graph", 1, level=1)
     assert mark(sheet, [1234] * 6 + [None]).score == 0
 
 
@@ -77,8 +77,8 @@ def test_answers_as_people_type_them(sheet):
 
 def test_a_class_is_marked_from_its_folder(tmp_path, run):
     quiz, answers, scores = tmp_path / "quiz", tmp_path / "class.csv", tmp_path / "scores.csv"
-    run("exercise", "td:table", "--seed", 7, "--level", 1, "--count", 2, "--out", quiz)
-    first, second = rl_agents.exercises("td:table", 7, 2, level=1)
+    run("exercise", "td:graph", "--seed", 7, "--level", 1, "--count", 2, "--out", quiz)
+    first, second = rl_agents.exercises("td:graph", 7, 2, level=1)
     rows = [
         ["Quiz 1"],
         (quiz / "keys" / "td-blank.csv").read_text().strip().title().split(","),
@@ -94,11 +94,11 @@ def test_a_class_is_marked_from_its_folder(tmp_path, run):
     assert [row["slips"] for row in written] == ["", "missing-gamma", ""]
     assert (written[0]["student"], written[0]["score"], written[2]["score"]) == ("'=cmd()", "6", "0")
 
-    by_topic = run("mark", "td:table", "--seed", 7, "--level", 1, "--answers", answers, "--json")[1]
+    by_topic = run("mark", "td:graph", "--seed", 7, "--level", 1, "--answers", answers, "--json")[1]
     assert [str(each["score"]) for each in json.loads(by_topic)["students"]] == [
         row["score"] for row in written
     ]
-    assert "with its --seed" in run("mark", "td:table", "--answers", answers)[2]
+    assert "with its --seed" in run("mark", "td:graph", "--answers", answers)[2]
     assert "--variant" in run("mark", quiz, "--answers", "1;2")[2]
     answers.write_text(answers.read_text().replace("=cmd();2", "Al;3"))
     assert "'Al' has variant 3, but the last is 2" in run("mark", quiz, "--answers", answers)[2]
@@ -106,4 +106,4 @@ def test_a_class_is_marked_from_its_folder(tmp_path, run):
 
 def test_one_student_is_asked_box_by_box(sheet, run, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(td_by_hand(sheet)) + "\n"))
-    assert "Score: 6 of 6" in run("mark", "td:table", "--seed", 7, "--level", 1)[1]
+    assert "Score: 6 of 6" in run("mark", "td:graph", "--seed", 7, "--level", 1)[1]
