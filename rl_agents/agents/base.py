@@ -219,7 +219,7 @@ class Agent(Learner, BaseAlgorithm):  # type: ignore[misc]
             shown |= {"log_interval": log_interval, "tb_log_name": tb_log_name, "progress_bar": progress_bar}
             with suppress(TypeError, AssertionError):  # how a DummyVecEnv refuses text or nested spaces
                 shown["env"] = self.env
-            listener.begin(hook, shown | {"reset_num_timesteps": reset_num_timesteps})
+            listener.begin(hook, run, shown | {"reset_num_timesteps": reset_num_timesteps})
         title, report = (
             type(self).__name__ if progress_bar else None,
             listener.report if listener else self.dump_logs,

@@ -13,6 +13,7 @@ from rl_agents.agents.evaluating import QuickEvaluation
 from rl_agents.tasks.keys import Keyed
 from rl_agents.tasks.spaces import as_batch
 from rl_agents.training.drivers import Listener
+from rl_agents.training.run import Run
 from rl_agents.training.statistics import NEVER
 
 if TYPE_CHECKING:
@@ -76,9 +77,9 @@ class CallbackListener(Listener):
         self._steps_in_rollout = 0
         self._rollout_has_ended = False  # since the last report
 
-    def begin(self, callback: sb3.BaseCallback, training_locals: dict[str, Any]) -> None:
+    def begin(self, callback: sb3.BaseCallback, run: Run, training_locals: dict[str, Any]) -> None:
         """Call this once the env has been reset."""
-        self.callback, self.parts = callback, _parts_of(callback)
+        self.callback, self.parts, self.run = callback, _parts_of(callback), run
         self.only_counts = all(
             type(part) in _COUNTING and _HOOKS.isdisjoint(vars(part)) for part in self.parts
         )
@@ -91,11 +92,13 @@ class CallbackListener(Listener):
         self._note_last_obs()
         callback.on_training_start(self._locals, globals())  # type: ignore[arg-type]
         self._passes_locals_on = not all(_only_shares(part, self._locals) for part in self.parts)
+        self._rollout_length = _STEPS_PER_ROLLOUT if any(map(_hears_of_rollouts, self.parts)) else NEVER
+        self._start_rollout()
 
     def end(self, was_stopped: bool) -> None:
         """As with DQN, a rollout that the callback has stopped has no end."""
-        if not was_stopped:
-            self.end_rollout()
+        if self._steps_in_rollout and not was_stopped:
+            self._end_rollout()
         self.callback.on_training_end()
 
     def after_step(self, action: int, result: tuple[Any, ...], observation: Any) -> bool:
@@ -117,16 +120,11 @@ class CallbackListener(Listener):
             return self._observations
         return as_batch(self.agent.observation_space, [self._observation])
 
-    def end_rollout(self) -> None:
-        """End the rollout under way, if there is one."""
-        if self._steps_in_rollout:
-            self._steps_in_rollout, self._rollout_has_ended = 0, True
-            self.callback.on_rollout_end()
-
     def report(self) -> None:
         """Dump the logs. Whatever the callback records at the end of a rollout is in every report."""
-        if not self._rollout_has_ended:
-            self.end_rollout()
+        if self._steps_in_rollout and not self._rollout_has_ended:
+            self._end_rollout()
+            self._start_rollout()
         self._rollout_has_ended = False
         self.agent.dump_logs()
 
@@ -156,15 +154,22 @@ class CallbackListener(Listener):
 
     def _call_on_step(self) -> bool:
         callback = self.callback
-        if self._steps_in_rollout == 0:
-            callback.on_rollout_start()
         self._steps_in_rollout += 1
         if self._passes_locals_on:
             callback.update_locals(self._locals.data)
         goes_on = self._on_step_evaluating_quickly() if self._evaluations else callback.on_step()
-        if self._steps_in_rollout == _STEPS_PER_ROLLOUT and goes_on:
-            self.end_rollout()
+        if self._steps_in_rollout == self._rollout_length and goes_on:
+            self._end_rollout()
+            self._start_rollout()
         return goes_on
+
+    def _start_rollout(self) -> None:
+        if not self.run.finished:
+            self.callback.on_rollout_start()
+
+    def _end_rollout(self) -> None:
+        self._steps_in_rollout, self._rollout_has_ended = 0, True
+        self.callback.on_rollout_end()
 
     def _on_step_evaluating_quickly(self) -> bool:
         due = [
@@ -208,6 +213,12 @@ def _only_shares(callback: sb3.BaseCallback, shared: StepLocals) -> bool:
         and not has_child
         and all(each.__module__ == sb3.__name__ for each in methods)
     )
+
+
+def _hears_of_rollouts(callback: sb3.BaseCallback) -> bool:
+    """SB3's own callbacks do nothing at either end of a rollout, and calling them is not free."""
+    hooks = [getattr(callback, name) for name in _HOOKS if "rollout" in name]
+    return any(getattr(hook, "__module__", None) != sb3.__name__ for hook in hooks)
 
 
 def _parts_of(callback: sb3.BaseCallback) -> list[sb3.BaseCallback]:

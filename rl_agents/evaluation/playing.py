@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator
+from contextlib import nullcontext
 from copy import deepcopy
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
@@ -15,6 +16,7 @@ from rl_agents.episodes import Episodes
 from rl_agents.tasks.envs import World, usable_env
 from rl_agents.tasks.states import Enumerated
 from rl_agents.tasks.task import Task
+from rl_agents.training.global_generators import GlobalGenerators
 from rl_agents.training.learner import Learner
 from rl_envs.building.inspection import mask_reader
 from rl_envs.support.validation import whole_number
@@ -133,7 +135,8 @@ def record_episodes(
         following = None if step.terminated else task.state_name(step.next_observation)
         return task.state_name(step.observation), action, following, step.reward
 
-    return Episodes.from_steps(
-        map(named, islice(player.episode(None if index else seed), _LONGEST_RECORDED))
-        for index in range(whole_number("episodes", episodes))
-    )
+    with nullcontext() if seed is None else GlobalGenerators(seed):
+        return Episodes.from_steps(
+            map(named, islice(player.episode(None if index else seed), _LONGEST_RECORDED))
+            for index in range(whole_number("episodes", episodes))
+        )

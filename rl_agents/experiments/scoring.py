@@ -19,6 +19,7 @@ from rl_agents.experiments.score import UNKNOWN, Score
 from rl_agents.experiments.statistics import mean_interval
 from rl_agents.planning import Solution
 from rl_agents.tasks.task import world_gamma
+from rl_agents.training.global_generators import GlobalGenerators
 from rl_agents.training.learner import Learner
 from rl_envs.building.inspection import NoModelError, finite_world, layers, time_limit
 from rl_envs.env import MDPEnv
@@ -68,7 +69,8 @@ def score_agent(
     if trained_in is None and hasattr(vec_env := getattr(agent, "env", None), "envs"):
         trained_in = vec_env.envs[0]  # type: ignore[union-attr]
     steps = getattr(agent, "num_timesteps", 0)
-    return scorer.score(agent, Evaluation(lambda: env, trained_in, episodes, seed, steps))
+    with GlobalGenerators(seed + 1):  # not the noise that it trained with
+        return scorer.score(agent, Evaluation(lambda: env, trained_in, episodes, seed, steps))
 
 
 class Evaluation(NamedTuple):

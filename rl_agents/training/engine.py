@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ class Engine:
 
     act: Callable[[int, int], int]  # lane, row
     learn_step: Callable[..., None]  # the fields of a `Step`
+    global_generators: AbstractContextManager[None] = nullcontext()  # a seeded run's, if it may need them
     seconds_binding = 0.0  # spent on readying kernels, compiling included, and not on learning
 
     def __init__(self, task: Task, states: States, rule: Rule, lanes: int, window: int = 100) -> None:

@@ -180,7 +180,7 @@ class Learner:
         }
 
     def set_random_seed(self, seed: int | None = None) -> None:
-        """Seed this agent and its env. The global generators are left alone."""
+        """Seed this agent and its env, with any draws from `random` and `np.random` while it trains."""
         if seed is not None:
             self._reseed(seed)
             if self._engine:

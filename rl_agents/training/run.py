@@ -14,6 +14,7 @@ from rl_agents.training.choosing import choose_shortcut
 from rl_agents.training.drivers import Driver, Listener, Shortcut
 from rl_agents.training.engine import Engine
 from rl_agents.training.env_faults import env_fault
+from rl_agents.training.global_generators import GlobalGenerators, may_draw_from_them
 from rl_agents.training.statistics import NEVER
 from rl_agents.training.vec_stepping import stepping_for
 from rl_agents.training.watchers import Watchers
@@ -58,7 +59,7 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        return self.stopped or self.position >= self.end
+        return self.stepping.stopped or self.engine.rule.clock.counts.item(self.unit) >= self.end
 
     @property
     def driver(self) -> Driver:
@@ -75,6 +76,8 @@ class Run:
         """Ready a run of `length` more steps or episodes. Returns whether the env was reset, with `seed`."""
         clock = self.engine.rule.clock
         if is_reset := not self._pick_up() or afresh:
+            if seed is not None and (not self.engine.rule.compilable or may_draw_from_them(self.env)):
+                self.engine.global_generators = GlobalGenerators(seed)
             self._guarded(self._restart, seed)
         if afresh:
             self.engine.restart_clock()
@@ -223,7 +226,8 @@ class Run:
         """Do a job that uses the env. After an error or Ctrl-C, leave the agent whole and name the cause."""
         engine = self.engine
         try:
-            job(*args)
+            with engine.global_generators:
+                job(*args)
         except StateError as error:
             names = [engine.task.state_name(engine.states.observation(row)) for row in engine.rows or ()]
             raise ValueError(f"{error} in state {' or '.join(map(repr, dict.fromkeys(names)))}.") from None

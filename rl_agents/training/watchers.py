@@ -12,10 +12,8 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.tasks.envs import inner_envs
 from rl_agents.training.engine import Engine
-from rl_envs.building.inspection import layers
-from rl_envs.support.tripwire import is_patched
+from rl_envs.building.wrappers import INVISIBLE_WRAPPERS, full_name, has_own_dynamics, layers
 
-_INVISIBLE = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 _MONITORS = ("stable_baselines3.common.monitor.Monitor", "rl_agents.agents.monitor.LazyMonitor")
 _TICK = 1e-6  # a Monitor's file has times in microseconds, and SB3 sorts its rows by them
 
@@ -27,7 +25,7 @@ def acting_wrappers(env: gym.Env) -> list[gym.Wrapper]:
         kind = type(wrapper)
         # Inside a time limit, a record would miss the episodes that the limit ends.
         is_filled_in = _is_a_record(wrapper) and not is_inside_a_limit
-        if is_patched(wrapper) or not (kind in _INVISIBLE or is_filled_in):
+        if not (kind in INVISIBLE_WRAPPERS or is_filled_in) or has_own_dynamics(wrapper, kind):
             acting.append(wrapper)
         is_inside_a_limit |= kind is gym.wrappers.TimeLimit
     return acting
@@ -122,4 +120,4 @@ def _is_a_record(wrapper: Any) -> bool:
 
 def _is_monitor(wrapper: object) -> bool:
     """Known by its name, since importing SB3 would bring in torch."""
-    return f"{type(wrapper).__module__}.{type(wrapper).__name__}" in _MONITORS
+    return full_name(type(wrapper)) in _MONITORS

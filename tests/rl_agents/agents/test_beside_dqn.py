@@ -2,6 +2,7 @@
 
 import copy
 import io
+import random
 
 import gymnasium as gym
 import numpy as np
@@ -49,7 +50,7 @@ class Diary(BaseCallback):
         self.events.append("(")
 
     def _on_rollout_start(self):
-        self.events.append("[")
+        self.events.append(f"{self.model.num_timesteps}[")
 
     def _on_step(self):
         self.events.append(".")
@@ -70,10 +71,33 @@ def reloaded(agent, **keywords):
     return type(agent).load(io.BytesIO(file.getvalue()), **keywords)
 
 
-@pytest.mark.parametrize(("last_step", "events"), [(None, "([....][....])"), (6, "([....][..)")])
+@pytest.mark.parametrize(("last_step", "events"), [(None, "(0[....]4[....])"), (6, "(0[....]4[..)")])
 def test_the_order_of_the_hooks(make, last_step, events):
     make(LAKE).learn(8, diary := Diary(last_step), log_interval=None)
     assert "".join(diary.events) == events
+
+
+def test_the_seed_decides_what_an_env_draws_from_the_global_generators(make):
+    def returns(seed):
+        noisy = gym.wrappers.TransformReward(gym.make(LAKE), lambda _: np.random.rand() + random.random())  # noqa: NPY002
+        return [episode["r"] for episode in make(noisy, seed=seed).learn(40).ep_info_buffer]
+
+    assert returns(1) == returns(1) != returns(2)
+
+
+def test_the_callers_own_streams_go_on_undisturbed_and_pauses_change_nothing():
+    def reward_earned(stretches):
+        random.seed(stretches)
+        noisy = gym.wrappers.TransformReward(gym.make(LAKE), lambda _: random.random())
+        run, drawn = (agent := QLearning("TablePolicy", noisy, seed=0)).start(60), []
+        for _ in range(stretches):
+            run.advance(60 // stretches)
+            drawn.append(random.random())
+        own = random.Random(stretches)
+        assert drawn == [own.random() for _ in drawn]
+        return agent.statistics.returns
+
+    assert reward_earned(1) == reward_earned(3)
 
 
 def test_what_a_rollouts_end_records_is_in_every_dump(make):
