@@ -28,8 +28,8 @@ def greedy(q_values: ArrayLike, tolerance: float = 1e-6) -> NDArray[np.float64]:
 
     `tolerance` is relative to the largest of the state's Q-values in size.
     """
-    q = np.asarray(q_values, float)
-    slack = tolerance * abs(q).max(axis=1, keepdims=True, where=np.isfinite(q), initial=0)
+    q = np.asfortranarray(q_values, float)  # NumPy reduces short rows far faster if stored by column
+    slack = tolerance * np.where(np.isfinite(q), abs(q), 0).max(axis=1, keepdims=True)
     best = (q > -np.inf) & (q >= np.fmax.reduce(q, axis=1, keepdims=True) - slack)
     return best / np.maximum(best.sum(axis=1, keepdims=True), 1)
 
@@ -39,7 +39,7 @@ def colour_range(values: ArrayLike) -> tuple[float, float]:
 
     With both signs it is centred on 0. With one, it spans just the values, however close they lie.
     """
-    values = np.asarray(values, float)
+    values = np.asarray(values, float).ravel("K")
     values = values[np.isfinite(values)]
     if np.count_nonzero(values) >= 0.8 * values.size:  # a few terminal states need not stretch it to 0
         values = values[values != 0]
@@ -72,7 +72,7 @@ class Overlay:
     def __post_init__(self) -> None:
         for name, dimensions in _DIMENSIONS.items():
             if getattr(self, name) is not None:
-                vars(self)[name] = array = np.array(getattr(self, name), float)
+                vars(self)[name] = array = np.array(getattr(self, name), float, order="F")
                 array.flags.writeable = False
                 if array.ndim not in dimensions:
                     wanted = " or ".join(("[state]", "[state, action]")[d - 1] for d in dimensions)
