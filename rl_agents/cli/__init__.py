@@ -7,7 +7,17 @@ import sys
 
 import typer
 
-from rl_agents.cli import checking, comparing, listing, reproducing, solving, teaching, training, viewing
+from rl_agents.cli import (
+    checking,
+    comparing,
+    exercising,
+    listing,
+    reproducing,
+    solving,
+    teaching,
+    training,
+    viewing,
+)
 from rl_envs.support.text import printable
 
 app = typer.Typer(
@@ -26,8 +36,8 @@ app.command("reproduce")(reproducing.reproduce)
 app.command("view")(viewing.view)
 app.command("explain")(teaching.explain)
 app.command("figure")(teaching.figure)
-app.command("exercise")(teaching.exercise)
-app.command("mark")(teaching.mark)
+app.command("exercise")(exercising.exercise)
+app.command("mark")(exercising.mark)
 app.command("check")(checking.check)
 
 

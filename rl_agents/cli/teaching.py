@@ -16,7 +16,6 @@ from rl_agents.cli.common import (
     number_option,
     print_json,
 )
-from rl_agents.cli.exercising import exercise, mark  # noqa: F401
 
 Method = Annotated[
     str,
