@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rl_agents.component import Array, Component, array
+from rl_agents.component import Array, Component, array, variable
 from rl_envs.support.jit import Part
 from rl_envs.support.validation import number
 
@@ -22,6 +22,14 @@ class Clock(Component):
 
     counts: Array = array(2, dtype=np.int64)  # steps and episodes so far
     pace: Array = array(2)  # the share of the run that one step, or one episode, is
+    free_steps: int = variable(0, optional=True)  # steps that did not end an episode, with a reward of 0
+    paid_steps: int = variable(0, optional=True)  # and with any other
+
+    def note_reward(self, reward: float, terminated: bool) -> None:
+        """Count a step as free or paid."""
+        if not terminated:
+            self.free_steps += reward == 0
+            self.paid_steps += reward != 0
 
     def progress(self) -> float:
         """The share of the run that is done, from 0 to 1."""
@@ -139,26 +147,29 @@ class VisitDecay(Schedule):
         start: The value on the first visit.
         slowdown: After the first visit, it takes this many to add 1 to n.
         shrink_to: The value is also multiplied by a factor that falls from 1 to this over the run.
+        while_sparse: And by this, for as long as rewards have come only at the ends of longer episodes.
     """
 
     power: float = 0.8
     start: float = 1.0
     slowdown: float = field(default=1.0, kw_only=True)
     shrink_to: float = field(default=1.0, kw_only=True)
+    while_sparse: float = field(default=1.0, kw_only=True)
     needs_counts: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self.power, self.start = number("power", self.power, 0), number("start", self.start)
         self.slowdown = number("slowdown", self.slowdown, 1)
         self.shrink_to = number("shrink_to", self.shrink_to, 0, 1)
+        self.while_sparse = number("while_sparse", self.while_sparse, 0, 1)
 
     def at(self, clock: Clock, visits: float) -> float:
         if visits < 1:  # a sum of importance weights. Times the weight, this still gives the weighted mean
             return self.start / visits
         n = 1 + (visits - 1) / self.slowdown
-        start = (
-            self.start if self.shrink_to == 1 else self.start * (1 - (1 - self.shrink_to) * clock.progress())
-        )
+        start = self.start * (1 - (1 - self.shrink_to) * clock.progress())
+        if self.while_sparse < 1 and clock.paid_steps == 0 and clock.free_steps > 0:
+            start *= self.while_sparse
         return start / n if self.power == 1 else start * float(n) ** -self.power
 
     def extremes(self) -> tuple[float, ...]:
