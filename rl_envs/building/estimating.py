@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_envs.building.branching.paths import Paths
-from rl_envs.building.branching.sandbox import ConstantChangedError, Sandbox
-from rl_envs.building.branching.snapshots import Tree
-from rl_envs.building.branching.unknown import Place, UnknownUsedError
+from rl_envs.building.branching.sandbox import Sandbox, experiment
+from rl_envs.building.branching.trees import Tree
 from rl_envs.building.discretizing import discretizer_of
-from rl_envs.building.errors import NoModelError
 from rl_envs.building.interface import checked_reset, checked_step
 from rl_envs.building.records import Limits, Records, StateFunction
 from rl_envs.mdp import MDP
@@ -30,21 +28,18 @@ def estimated_model(
     env: gym.Env, state: StateFunction | None, gamma: float | None, limits: Limits, samples: int, seed: int
 ) -> MDP:
     """A model whose probabilities are the shares of `samples` real steps."""
-    changing: set[Place] = set()
-    while True:
-        paths, (for_env, for_us) = Paths(), np.random.default_rng(seed).spawn(2)
-        with Sandbox(env, for_env, paths, changing, keep_time_limit=state is not None, large=5) as sandbox:
-            sampler = Sampler(sandbox, Records(sandbox.env, state), limits, samples, for_us)
-            try:
-                with paths.guarding():
-                    sampler.run()
-                sandbox.check_constants()
-                return sampler.records.to_mdp(gamma, samples)
-            except ConstantChangedError as error:
-                changing.add(error.place)
-            except UnknownUsedError as error:
-                name = sandbox.name_of(error.places[0])
-                raise NoModelError(f"it needs its attribute {name!r}, which cannot be copied") from None
+
+    def new_sandbox() -> Sandbox:
+        return Sandbox(
+            env, np.random.default_rng(seed).spawn(2)[0], Paths(), keep_time_limit=state is not None
+        )
+
+    def attempt(sandbox: Sandbox) -> MDP:
+        sampler = Sampler(sandbox, state, limits, samples, np.random.default_rng(seed).spawn(2)[1])
+        sampler.run()
+        return sampler.records.to_mdp(gamma, samples)
+
+    return experiment(new_sandbox, attempt)
 
 
 class Sampler:
@@ -55,18 +50,13 @@ class Sampler:
     """
 
     def __init__(
-        self, sandbox: Sandbox, records: Records, limits: Limits, samples: int, rng: np.random.Generator
+        self, sandbox: Sandbox, state: StateFunction | None, limits: Limits, samples: int, rng: Any
     ) -> None:
-        self.sandbox, self.records, self.limits, self.samples, self.rng = (
-            sandbox,
-            records,
-            limits,
-            samples,
-            rng,
-        )
+        self.sandbox, self.records = sandbox, Records(sandbox.env, state)
+        self.limits, self.samples, self.rng = limits, samples, rng
         self.kept: dict[Hashable, list[Tree]] = defaultdict(list)
         self.visits: Counter[Hashable] = Counter()
-        discretizer = discretizer_of(sandbox.env) if records.state is None else None
+        discretizer = discretizer_of(sandbox.env) if state is None else None
         self.classic = discretizer if discretizer and discretizer.classic else None
         if self.classic:
             self._points = _even_points(samples, self.classic.n_dims, rng)
@@ -81,6 +71,7 @@ class Sampler:
         with search_progress("Sampling the env") as report:
             while not starts or rounds.total() < self.samples * len(self.kept):
                 if max(rounds.values(), default=0) < self.samples:
+                    self.sandbox.constants.look(at_all=True)
                     for _ in range(RESETS + min(len(starts), 1000)):
                         starts[self._arrive(*checked_reset(env), goes_on=True)] += 1
                 done = rounds.total()

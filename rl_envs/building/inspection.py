@@ -48,10 +48,6 @@ __all__ = [
 ]
 
 _BLACKJACK = "gymnasium.envs.toy_text.blackjack.BlackjackEnv"
-_BLACKJACK_RULES = (
-    *("cmp", "draw_card", "draw_hand", "usable_ace", "sum_hand", "is_bust", "score", "is_natural"),
-    "_hand_sum_and_usable_ace",
-)
 _MAZE = "rl_envs.maze.env.GhostMaze"
 CHANGES = "This world changes during a run, so it has no single model."
 
@@ -110,8 +106,7 @@ def known_world(env: Any) -> FiniteWorld | None:
         if isinstance(core, MDPEnv):
             return FiniteWorld(core.mdp, time_limit(env), core.grid)
         return FiniteWorld(read_toy_text(core), time_limit(env))
-    is_blackjack = full_name(type(core)) == _BLACKJACK and not has_own_dynamics(core, type(core))
-    if is_blackjack and has_usual_cards(core) and all(map(only_watches, layers(env))):
+    if full_name(type(core)) == _BLACKJACK and has_usual_cards(core) and all(map(only_watches, layers(env))):
         from rl_envs.building.blackjack import blackjack_mdp
 
         return FiniteWorld(blackjack_mdp(core), time_limit(env))
@@ -120,12 +115,8 @@ def known_world(env: Any) -> FiniteWorld | None:
 
 def has_usual_cards(blackjack: gym.Env) -> bool:
     """People change Gymnasium's Blackjack by editing its module's deck or functions."""
-    module = vars(sys.modules[type(blackjack).__module__])
-    return module["deck"] == [*range(1, 11), 10, 10, 10] and all(
-        getattr(module.get(name), "__globals__", None) is module and module[name].__name__ == name
-        for name in _BLACKJACK_RULES
-        if name in module
-    )
+    deck = vars(sys.modules[type(blackjack).__module__])["deck"]
+    return deck == [*range(1, 11), 10, 10, 10] and not has_own_dynamics(blackjack, type(blackjack))
 
 
 def why_no_model(env: Any) -> str | None:

@@ -15,9 +15,7 @@ import numpy as np
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import global_generators_kept
 from rl_envs.building.branching.sandbox import Sandbox
-from rl_envs.building.branching.unknown import UnknownUsedError
 from rl_envs.building.checking import END, ModelCheck
-from rl_envs.building.errors import NoModelError
 from rl_envs.building.interface import checked_reset, checked_step
 from rl_envs.building.sample_check import SampleCheck
 from rl_envs.building.wrappers import time_limit
@@ -86,14 +84,8 @@ def count_starts(env: gym.Env, resets: int, seconds: float) -> Counter[Hashable]
 
 @contextmanager
 def _real(env: gym.Env, keep_time_limit: bool = False) -> Iterator[gym.Env]:
-    paths = Paths()
     with (
         global_generators_kept(),
-        Sandbox(env, np.random.default_rng(0), paths, (), keep_time_limit) as sandbox,
+        Sandbox(env, np.random.default_rng(0), Paths(), keep_time_limit) as sandbox,
     ):
-        try:
-            with paths.guarding():
-                yield sandbox.env
-        except UnknownUsedError as error:
-            name = sandbox.name_of(error.places[0])
-            raise NoModelError(f"The env needs its attribute {name!r}, which cannot be copied.") from None
+        yield sandbox.env

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
+import inspect
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 
 import gymnasium as gym
@@ -13,8 +15,7 @@ import numpy as np
 
 from rl_envs.building.branching.outside import Variable, kept, noting_changes
 from rl_envs.building.branching.randomness import global_generators_kept
-from rl_envs.building.branching.search import exact_model
-from rl_envs.building.branching.seeded import after_seeded_resets
+from rl_envs.building.branching.search import REDRAWN, exact_model
 from rl_envs.building.checking import END, next_states
 from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.errors import HiddenStateError, NoModelError
@@ -30,9 +31,6 @@ STEPS_AFTER_BRANCHING = 3000
 STEPS_IN_PLACE_OF_BRANCHING = 40_000
 _SAMPLES = "rl_envs.tabulate(env, samples=100), or solve --samples 100, gives an estimated model"
 _UNTRUNCATED = "read as going on where the env truncates by state, by chance or very late"
-_REDRAWN = (
-    "a reset with a seed makes it another world. Draw the world in __init__, from a world_seed argument"
-)
 
 Model = tuple[MDP, int | None]  # with the env's time limit
 
@@ -41,11 +39,6 @@ def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None,
     """The exact model by branching, once real episodes have borne it out."""
     with _explained(env, "exact model", state), global_generators_kept():
         mdp, truncation = exact_model(env, state, gamma, limits)
-        with closing(after_seeded_resets(env)) as resets:
-            for _ in resets:
-                other, its = exact_model(env, state, gamma, Limits(limits.seconds, limits.max_states))
-                if its != truncation or other.states != mdp.states or _difference(other, mdp, env, True):
-                    raise NoModelError(_REDRAWN)
     try:
         with noting_changes(env) as changed:
             played = check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))
@@ -62,7 +55,7 @@ def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None,
     limit = min(filter(None, (time_limit(env), truncation.limit)), default=None)
     if truncation.is_regular and played.fits(limit):
         return mdp, limit
-    return mdp.marked(_UNTRUNCATED), time_limit(env)
+    return _with_copy_of(env, mdp.marked(_UNTRUNCATED)), time_limit(env)
 
 
 def _is_same_without(
@@ -82,7 +75,23 @@ def estimate(
 ) -> MDP:
     """A model from `samples` steps with each action in each state."""
     with _explained(env, "estimated model"), global_generators_kept():
-        return estimated_model(env, state, gamma, limits, samples, seed)
+        return _with_copy_of(env, estimated_model(env, state, gamma, limits, samples, seed))
+
+
+def _with_copy_of(env: gym.Env, estimated: MDP) -> MDP:
+    """The model with a copy of its env, in which policies can be played, if the env can be copied."""
+    attributes = [value for layer in (*layers(env), env.unwrapped) for value in vars(layer).values()]
+    with suppress(Exception):
+        for function in filter(inspect.isfunction, attributes):
+            named = inspect.getclosurevars(function)
+            if any(
+                isinstance(each, gym.Env) for each in (*named.nonlocals.values(), *named.globals.values())
+            ):
+                return estimated  # in a copy, this lambda would still look at the original
+        assert estimated.source
+        source = estimated.source._replace(env=copy.deepcopy(env))
+        return estimated.marked(estimated.caveat, estimated.samples, source)
+    return estimated
 
 
 def read_foreign(env: gym.Env, limits: Limits) -> Model:
@@ -214,7 +223,7 @@ def _explained(env: gym.Env, what: str, state: StateFunction | None = None) -> I
         space = env.observation_space
         is_continuous = isinstance(space, gym.spaces.Box) and np.issubdtype(space.dtype, np.floating)
         advice = f" {_SAMPLES}." if what == "exact model" and "finite set" not in str(error) else ""
-        advice = "" if str(error) == _REDRAWN else advice
+        advice = "" if str(error) == REDRAWN else advice
         if isinstance(error, HiddenStateError) and error.attributes:
             names = (*getattr(state, "names", ["observation"]), *error.attributes)
             options = " ".join(f"--state {name}" for name in names)

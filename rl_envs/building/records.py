@@ -59,6 +59,8 @@ class Limits:
         """Stop a search that is past a limit, or so far from done that it is bound to be."""
         if found > self.max_states:
             raise TooLargeError(f"it has more than {self.max_states:,} states (max_states= sets that limit)")
+        if time.monotonic() - self._began[1] < min(self.seconds / 2, SECONDS_TO_JUDGE):
+            return  # the processor's clock is far slower to read
         spent = self.seconds - self.seconds_left if self.seconds < math.inf else 0
         is_hopeless = spent > max(min(self.seconds / 2, SECONDS_TO_JUDGE), 3 * self.seconds * share_done)
         if spent > self.seconds or is_hopeless:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from types import BuiltinFunctionType
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from rl_envs.support.tripwire import is_patched
 
@@ -19,6 +21,7 @@ _WATCHING_WRAPPERS = {
     "gymnasium.wrappers.rendering.RenderCollection",
     "gymnasium.wrappers.rendering.HumanRendering",
 }
+_NO_DYNAMICS = ("render", "close")
 
 
 def layers(env: gym.Env) -> Iterator[gym.Wrapper]:
@@ -54,25 +57,45 @@ def keeps_observations(wrapper: gym.Wrapper) -> bool:
 
 
 def has_own_dynamics(env: gym.Env, base: type) -> bool:
-    """Whether its `step` or `reset` is not the one that the class `base` was written with."""
-    return is_patched(env) or any(
-        getattr(type(env), name) is not getattr(base, name) or _is_replaced(base, name)
-        for name in ("step", "reset")
+    """Whether its `step` or `reset`, or a function that they call, is not what `base` was written with."""
+    kind, reached = type(env), ["step", "reset"]
+    return (
+        is_patched(env)
+        or any(getattr(kind, name) is not getattr(base, name) for name in reached)
+        or _reaches_others_code(kind, reached, base)
+        or any(name in vars(env) and callable(getattr(kind, name, None)) for name in reached[2:])
     )
 
 
-def _is_replaced(kind: type, name: str) -> bool:
-    """Whether a method has been assigned from outside the module of the class that holds it."""
-    owner = next(each for each in kind.__mro__ if name in vars(each))
-    method = vars(owner)[name]
-    return callable(method) and getattr(method, "__globals__", None) is not vars(
-        sys.modules[owner.__module__]
-    )
+def is_replaced(kind: type, *methods: str) -> bool:
+    """Whether one of these methods, or a function that they call, has been replaced from outside."""
+    return _reaches_others_code(kind, list(methods), kind)
+
+
+def _reaches_others_code(kind: type, names: list[str], base: type) -> bool:
+    """Follows `names`, which it extends, through the class and through the modules of its methods."""
+    authors = {base.__module__.partition(".")[0], "gymnasium", "numpy"}
+    found = [(name, getattr(kind, name)) for name in names]
+    for name, value in found:  # which grows
+        if not callable(value) or isinstance(value, type | BuiltinFunctionType | np.ufunc):
+            continue
+        package = getattr(value, "__globals__", {}).get("__name__", "").partition(".")[0]
+        if package in sys.stdlib_module_names:
+            continue
+        if package not in authors or value.__name__ != name:
+            return True
+        for called in value.__code__.co_names:
+            if called not in names and called not in _NO_DYNAMICS:
+                names.append(called)
+                found += (called, getattr(kind, called, None)), (called, value.__globals__.get(called))
+    return False
 
 
 def mask_reader(env: gym.Env) -> Callable[[dict[str, Any]], Any]:
     """From the latest info to the legal actions: those in it, or else `action_masks()`, or else None."""
-    ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else lambda: None
+    if not env.has_wrapper_attr("action_masks"):
+        return lambda info: info.get("action_mask")
+    ask = env.get_wrapper_attr("action_masks")
     return lambda info: info["action_mask"] if "action_mask" in info else ask()
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from rl_envs.building.grid_dynamics import grid_mdp
 from rl_envs.building.inspection import FiniteWorld, finite_world, time_limit
@@ -96,7 +95,7 @@ def world_text(world: FiniteWorld | MDP | Grid) -> str:
     if isinstance(world, FiniteWorld):
         mdp, limit, grid = world
         keys = {_LIMIT: limit or -1} | (
-            grid_keys(grid) if grid and _same(mdp, grid_mdp(grid)) else table_keys(mdp)
+            grid_keys(grid) if grid and mdp.is_same_as(grid_mdp(grid)) else table_keys(mdp)
         )
     else:
         keys = grid_keys(world) if isinstance(world, Grid) else table_keys(world)
@@ -130,10 +129,3 @@ def _world(written: dict[str, Any], overrides: dict[str, Any]) -> FiniteWorld:
 
 def _is_files_tile(where: tuple[Any, ...], overrides: dict[str, Any]) -> bool:
     return len(where) > 1 and where[1] not in overrides["tiles"]
-
-
-def _same(one: MDP, other: MDP) -> bool:
-    if (one.state_names, one.action_names) != (other.state_names, other.action_names):
-        return False
-    fields = ("reward", *MDP.__annotations__)
-    return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in fields)

@@ -100,6 +100,8 @@ def as_key(value: Any) -> Hashable:
     if isinstance(value, np.ndarray | np.generic):
         if value.size == 1:
             return value.item()
+        if value.ndim == 2 and value.size > len(value):
+            return tuple(map(tuple, value.tolist()))
         return tuple(value.tolist()) if value.ndim == 1 else tuple(map(as_key, np.asarray(value)))
     if isinstance(value, dict):
         return tuple(as_key(value[name]) for name in sorted(value, key=str))

@@ -481,3 +481,32 @@ def test_a_count_that_outlasts_resets_and_matters_late_is_hidden_state(length):
 
     with pytest.raises(ValueError, match="depends on its attribute 'lifetime'"):
         rl_envs.tabulate(PaysLater())
+
+
+@pytest.mark.parametrize("level", ["seed >= 1000", "seed % 5 == 4", "seed == 42"])
+def test_a_seed_that_picks_the_level_is_found(level):
+    class Levels(Walk):
+        def reset(self, *, seed=None, options=None):
+            self.hard = self.hard if seed is None else eval(level, {"seed": seed})
+            return super().reset(seed=seed)
+
+    with pytest.raises(ValueError, match="a reset with a seed makes it another world"):
+        tabulate(Levels(then=lambda env, action: -1e-9 * env.hard, hard=False))
+
+
+@pytest.mark.parametrize("size", [2, 40])
+def test_a_change_to_a_map_that_a_reset_undoes_is_found(size):
+    eat = "rare = env.np_random.random() < 1e-9; was = env.map[1][1]; env.map[1][1] &= not rare; return was"
+    with pytest.raises(ValueError, match="attribute 'map'"):
+        tabulate(walk("env.map[1][1] = 1", eat, map=[[1] * size for _ in range(size)]))
+
+
+def test_a_function_that_is_replaced_in_a_known_envs_module_is_followed(monkeypatch):
+    monkeypatch.setattr("gymnasium.envs.toy_text.frozen_lake.categorical_sample", lambda chances, rng: 1)
+    assert tabulate(gym.make("FrozenLake-v1")).outcomes(0, 2) == [(1, 1, 0, False)]
+
+
+def test_an_estimated_model_keeps_a_copy_of_its_env_only_if_that_stands_alone():
+    env = Walk()
+    assert tabulate(env, samples=2).source.env not in (env, None)
+    assert tabulate(TransformReward(env, lambda reward: env.x), samples=2).source.env is None

@@ -6,6 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,18 @@ from rl_envs.building.branching.paths import MAX_DRAWS, MAX_PATHS, NEGLIGIBLE, P
 from rl_envs.building.branching.uniform import Uniform
 from rl_envs.building.errors import NoModelError, TooLargeError
 
-_ONE_NUMBER = (int, float, np.number)
+_NUMBERS = repeat((int, float, np.number))
+
+
+class _Checker(np.random.Generator):
+    """A real generator. Having a class of its own, it is not taken for one of the env's."""
+
+
+_REAL = _Checker(np.random.PCG64(0))
 
 
 class BranchingGenerator(np.random.Generator):
-    """Takes its draws from `paths`. Arguments are tried on a `real` Generator, which checks them.
+    """Takes its draws from `paths`. Arguments are tried on a real Generator, which checks them.
 
     Each public method has the arguments and the results of NumPy's method of the same name.
     """
@@ -26,7 +34,6 @@ class BranchingGenerator(np.random.Generator):
     def __init__(self, paths: Paths) -> None:
         super().__init__(np.random.PCG64(0))
         self._paths = paths
-        self.real = np.random.default_rng(0)
 
     def random(self, size: Any = None, dtype: Any = float, out: Any = None) -> Any:
         if out is not None:
@@ -59,8 +66,12 @@ class BranchingGenerator(np.random.Generator):
     ) -> Any:
         options = np.asarray(a)
         count = operator.index(a) if options.ndim == 0 else options.shape[axis]
+        if p is not None and size is None:  # the usual call
+            p = p if isinstance(p, np.ndarray) and p.dtype.kind == "f" else np.asarray(p, float)
+            index = self._paths.choose(_checked_chances(count, p.dtype, p.shape, p.tobytes()))
+            return index if options.ndim == 0 else options.take(index, axis)
         if p is not None or not replace:
-            self.real.choice(count, size, replace, p)
+            _REAL.choice(count, size, replace, p)
         if not replace and not shuffle:
             self._refuse("choice(shuffle=False)")
         weights = np.asarray(p, float).tolist() if p is not None else None if replace else self._ones(count)
@@ -124,7 +135,7 @@ class BranchingGenerator(np.random.Generator):
                 left, rest = left - counts[-1], rest - chance
             return [*counts, left]
 
-        return self._vectors(one, n, pvals, self.real.multinomial(n, pvals, size).shape)
+        return self._vectors(one, n, pvals, _REAL.multinomial(n, pvals, size).shape)
 
     def multivariate_hypergeometric(
         self, colors: Any, nsample: int, size: Any = None, method: Any = "marginals"
@@ -137,7 +148,7 @@ class BranchingGenerator(np.random.Generator):
                 left -= counts[-1]
             return counts
 
-        shape = self.real.multivariate_hypergeometric(colors, nsample, size, method).shape
+        shape = _REAL.multivariate_hypergeometric(colors, nsample, size, method).shape
         return self._vectors(one, nsample, colors, shape)
 
     def _refuse(self, draw: str) -> None:
@@ -145,7 +156,7 @@ class BranchingGenerator(np.random.Generator):
 
     def _each(self, one: Callable[..., Any], arguments: tuple[Any, ...], size: Any, dtype: Any) -> Any:
         """One draw, or an array of them where there is a size or an argument is an array."""
-        if size is None and all(isinstance(argument, _ONE_NUMBER) for argument in arguments):
+        if size is None and all(map(isinstance, arguments, _NUMBERS)):
             return one(*arguments)
         shape = np.broadcast_shapes(*map(np.shape, arguments)) if size is None else size
         drawn = np.empty(shape, dtype)
@@ -175,7 +186,7 @@ class BranchingGenerator(np.random.Generator):
 
     def _one_of(self, count: int) -> int:
         if count < 1:
-            self.real.integers(count)
+            _REAL.integers(count)
         if count > MAX_PATHS:
             self._paths.refuse(TooLargeError(f"one of its draws has {count:,} values"))
         return self._paths.choose(_equal_chances(count))
@@ -217,10 +228,17 @@ def _equal_chances(count: int) -> tuple[float, ...]:
     return (1 / count,) * count
 
 
+@lru_cache(maxsize=64)
+def _checked_chances(count: int, dtype: Any, shape: tuple[int, ...], content: bytes) -> tuple[float, ...]:
+    p = np.frombuffer(content, dtype).reshape(shape)
+    _REAL.choice(count, p=p)
+    return tuple((p.astype(float) / math.fsum(p)).tolist())
+
+
 @lru_cache(maxsize=4096)
 def _distribution(draw: str, *numbers: Any) -> tuple[int, tuple[float, ...]]:
     """The lowest value of a draw, and the probabilities from there up, or none if there are too many."""
-    getattr(np.random.default_rng(0), draw)(*numbers)  # refuses wrong arguments as the env would see it
+    getattr(_REAL, draw)(*numbers)  # refuses wrong arguments as the env would see it
     mode, ratio = _SHAPES[draw](*numbers)
     above, below = [1.0], [1.0]
     while above[-1] > NEGLIGIBLE and len(above) <= MAX_PATHS:

@@ -11,7 +11,8 @@ import gymnasium as gym
 import numpy as np
 
 from rl_envs.building.branching.paths import Paths
-from rl_envs.building.branching.snapshots import Snapshots, merged
+from rl_envs.building.branching.snapshots import Snapshots
+from rl_envs.building.branching.trees import are_same
 from rl_envs.building.branching.unknown import Uses
 from rl_envs.building.wrappers import layers
 
@@ -43,7 +44,7 @@ def noting_changes(env: gym.Env) -> Iterator[list[Variable]]:
     snapshots = Snapshots(Uses(Paths()))
     before = [(variable, snapshots.freeze(variable.get())) for variable in _variables(env)]
     yield changed
-    changed += [each for each, tree in before if merged(tree, snapshots.freeze(each.get()), []) is not tree]
+    changed += [each for each, tree in before if not are_same(tree, snapshots.freeze(each.get()))]
 
 
 @contextmanager

@@ -6,8 +6,7 @@ import itertools
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from types import FrameType
 from typing import Any, NamedTuple, NoReturn
 
@@ -32,10 +31,11 @@ class _Again(NamedTuple):
     depth: int
 
 
-class _Leaf(NamedTuple):
-    path: Path
-    probability: float
-    result: Any
+class _FoundError(Exception):
+    """Stops a walk at the first result."""
+
+
+_Leaf = tuple[Path, float, Any]  # with its probability and its result
 
 
 class Paths:
@@ -46,19 +46,32 @@ class Paths:
         self._path: list[int] = []  # the options to take, which grows when the code goes beyond them
         self._choices: list[_Choice] = []  # those that have been met along it
         self._depth = self._work = 0
+        self._trial_length = 0  # of the retries that a loop is being tried with, whose sites are not needed
         self._again: _Again | None = None
         self._not_loops: set[Hashable] = set()  # sites that repeat, but carry something over when they do
-        self._refusal: NoModelError | None = None
+        self.refusal: NoModelError | None = None  # why the code was stopped
 
     def distribution(self, run: Callable[[], Hashable]) -> dict[Any, float]:
         """The probability of each result of `run`."""
         self._run, self._work, self._choices = run, 0, []
         results: dict[Any, float] = defaultdict(float)
-        for leaf in self._leaves((), 1.0):
-            results[leaf.result] += leaf.probability
+        for _, probability, result in self._leaves((), 1.0):
+            results[result] += probability
         if math.fsum(results.values()) < 1 - MOST_LEFT_OUT:
             raise _too_many()
         return results
+
+    def first(self, run: Callable[[], Any]) -> Any:
+        """The first result of `run` that is not None, if there is one."""
+
+        def stopping() -> None:
+            if (result := run()) is not None:
+                raise _FoundError(result)
+
+        try:
+            self.distribution(stopping)
+        except _FoundError as found:
+            return found.args[0]
 
     def choose(self, chances: Sequence[float]) -> int:
         """Which option the present path takes, out of some with these probabilities."""
@@ -67,57 +80,44 @@ class Paths:
             if chances is not self._choices[depth].chances and chances != self._choices[depth].chances:
                 self.refuse(_unrepeatable())
         else:
-            self._meet(_Choice(chances, self._site()))
+            self._meet(_Choice(chances, self._site() if depth >= self._trial_length else None))
         self._depth += 1
         return self._path[depth]
 
     def refuse(self, error: NoModelError) -> NoReturn:
         """Stop the code that is being run."""
-        self._refusal = self._refusal or error
+        self.refusal = self.refusal or error
         raise Refusal
-
-    @contextmanager
-    def guarding(self) -> Iterator[None]:
-        """A refusal in the block comes out as its error, even if the code catches it or fails over it."""
-        self._refusal = None
-        try:
-            yield
-        except (Refusal, Exception):
-            if self._refusal is None and self._again is None:
-                raise
-        if self._refusal is not None:
-            raise self._refusal
 
     def _leaves(self, path: Path, probability: float, begun: tuple[Path, Any] | None = None) -> list[_Leaf]:
         """All the ways on from a path. `begun` is a run that has already gone down one of them."""
         whole, result = begun or self._follow(path)
         depth = len(path)
         if len(whole) == depth:
-            return [_Leaf(path, probability, result)]
-        choice, leaves = self._choices[depth], []
-        for option in (whole[depth], *range(whole[depth]), *range(whole[depth] + 1, len(choice.chances))):
+            return [(path, probability, result)]
+        choice, taken = self._choices[depth], whole[depth]
+        leaves = []
+        for option in (taken, *range(taken), *range(taken + 1, len(choice.chances))):
             if (chance := probability * choice.chances[option]) >= NEGLIGIBLE:
-                leaves += self._leaves(
-                    (*path, option), chance, (whole, result) if option == whole[depth] else None
-                )
-        retries = [leaf for leaf in leaves if type(leaf.result) is _Again and leaf.result.depth == depth]
+                leaves += self._leaves((*path, option), chance, (whole, result) if option == taken else None)
+        retries = [leaf for leaf in leaves if type(leaf[2]) is _Again and leaf[2].depth == depth]
         if not retries:
             return leaves
         # If a retry starts afresh, its probability is shared among the other leaves. Otherwise it is no loop.
-        others = [leaf for leaf in leaves if type(leaf.result) is not _Again or leaf.result.depth != depth]
-        share = math.fsum(leaf.probability for leaf in retries) / probability
+        others = [leaf for leaf in leaves if type(leaf[2]) is not _Again or leaf[2].depth != depth]
+        share = math.fsum(chance for _, chance, _ in retries) / probability
         if self._starts_afresh(path, retries, others, share):
-            return [leaf._replace(probability=leaf.probability / (1 - share)) for leaf in others]
+            return [(way, chance / (1 - share), result) for way, chance, result in others]
         self._not_loops.add(choice.site)
         return self._leaves(path, probability)
 
     def _starts_afresh(self, path: Path, retries: list[_Leaf], others: list[_Leaf], share: float) -> bool:
         """Whether the ways out of a loop give the same results after a retry, and after many."""
-        depth, exits = len(path), [leaf for leaf in others if type(leaf.result) is not _Again]
+        depth, exits = len(path), [leaf for leaf in others if type(leaf[2]) is not _Again]
         if not exits or share > 0.999:
             return False
         choice = self._choices[depth]
-        turns = [leaf.path[depth:] for leaf in retries]
+        turns = [way[depth:] for way, _, _ in retries]
         if len(turns) * len(exits) <= 1000:
             trials = [*itertools.product(turns, exits)]
         else:
@@ -129,27 +129,33 @@ class Paths:
             many = itertools.chain(*itertools.islice(itertools.cycle(turns), count))
             trials.append((tuple(many), exits[count % len(exits)]))
             count += 1 + count // 8
-        for before, leaf in trials:
-            longer = path + before + leaf.path[depth:]
+        for before, (way, _, result) in trials:
+            longer = path + before + way[depth:]
+            del self._choices[depth:]
             if (
-                self._follow(longer, known=depth) != (longer, leaf.result)
+                self._follow(longer, depth + len(before)) != (longer, result)
                 or self._choices[depth + len(before)] != choice
             ):
                 return False
         return True
 
-    def _follow(self, path: Path, known: int | None = None) -> tuple[Path, Any]:
-        """Run the code along a path and on to a leaf. The first `known` choices must be as before."""
+    def _follow(self, path: Path, trial_length: int = 0) -> tuple[Path, Any]:
+        """Run the code along a path and on to a leaf. The choices that were met before must be the same."""
         self._work += max(3, len(path))
         if self._work > 3 * MAX_PATHS:
             raise _too_many()
-        del self._choices[len(path) if known is None else known :]
-        self._path, self._depth, self.is_walking, result = list(path), 0, True, None
+        del self._choices[len(path) :]
+        self._path, self._depth, self._trial_length, self.is_walking = list(path), 0, trial_length, True
         try:
-            with self.guarding():
-                result = self._run()
+            result = self._run()
+        except (Refusal, Exception):  # the code may catch a refusal, and then fail over it
+            if self.refusal is None and self._again is None:
+                raise
         finally:
-            again, self._again, self.is_walking = self._again, None, False
+            refusal, again = self.refusal, self._again
+            self.refusal, self._again, self.is_walking = None, None, False
+        if refusal is not None:
+            raise refusal
         if self._depth < len(self._choices) and again is None:
             raise _unrepeatable()
         return tuple(self._path[: self._depth]), again or result

@@ -17,14 +17,15 @@ from rl_envs.building.errors import NoModelError
 
 _KINDS = {np.random.Generator, np.random.RandomState, random.Random}
 _SHARED = {"NumPy's global generator, np.random": np.random.mtrand._rand, "the random module": random._inst}  # type: ignore[attr-defined]
-_OWN = "a generator of its own"
+_OWN = "a generator of its own or of a space's sample()"
 
 
 class OtherGeneratorError(NoModelError):
     """The env draws from something other than its `np_random`."""
 
     def __init__(self, which: str) -> None:
-        super().__init__(f"it draws from {which}, where only draws from self.np_random can be followed")
+        followed = "only draws from the self.np_random that super().reset(seed=seed) makes can be followed"
+        super().__init__(f"it draws from {which}, where {followed}")
 
 
 @contextmanager
@@ -41,8 +42,7 @@ def global_generators_kept() -> Iterator[None]:
 class GeneratorWatch:
     """Within a `with` block, knows the state of every generator in the program, and sees new ones seeded."""
 
-    def __init__(self, ignored: list[Any]) -> None:
-        self._ignored = {id(generator) for generator in ignored}
+    def __init__(self) -> None:
         self._watched: dict[int, tuple[str, Callable[[], Any], Any]] = {}
         self._was_seeded = False
 
@@ -63,12 +63,14 @@ class GeneratorWatch:
         random._urandom = urandom  # type: ignore[attr-defined]
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         random._urandom = self._urandom  # type: ignore[attr-defined]
+        if isinstance(error, Exception | None):  # such a draw may be the real cause of an error
+            self.check()
 
     def add(self, generator: Any, name: str = _OWN) -> Any:
         """Watch a generator from now on, and give it back."""
-        if id(generator) not in self._ignored and type(generator) in _KINDS:
+        if type(generator) in _KINDS:
             self._watch(generator, name, lambda: pickle.dumps(generator))
         return generator
 

@@ -4,31 +4,23 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Collection
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
+from rl_envs.building.branching.constants import ConstantChangedError, Constants
 from rl_envs.building.branching.paths import Paths
-from rl_envs.building.branching.snapshots import Snapshots, Tree, attribute_path, merged, size
-from rl_envs.building.branching.unknown import Place, Uses
+from rl_envs.building.branching.snapshots import Snapshots
+from rl_envs.building.branching.trees import Tree, attribute_path
+from rl_envs.building.branching.unknown import Place, UnknownUsedError, Uses
+from rl_envs.building.errors import NoModelError
 from rl_envs.building.wrappers import layers, only_watches
 from rl_envs.support.tripwire import Tripwire
 
-LARGE = 300
 _BLIND_TO_TIME = (gym.RewardWrapper.step, gym.ObservationWrapper.step, gym.ActionWrapper.step)
 
-
-class ConstantChangedError(Exception):
-    """An attribute that was taken to be constant is not. The work must start again, and copy it each time."""
-
-    def __init__(self, place: Place) -> None:
-        self.place = place
-
-
-class _Attributes:
-    """Holds the attributes of one wrapper, or of the env inside."""
+Result = TypeVar("Result")
 
 
 class Sandbox:
@@ -41,26 +33,16 @@ class Sandbox:
         env: The user's env.
         generator: Takes the place of its `np_random`.
         paths: Where unknown values make their choices.
-        changing: The large attributes that are known to change.
         keep_time_limit: Whether TimeLimit must run, although nothing outside it can see it truncate.
-        large: An attribute with more values than this is taken to be constant, until it is seen to change.
     """
 
     def __init__(
-        self,
-        env: gym.Env,
-        generator: np.random.Generator,
-        paths: Paths,
-        changing: Collection[Place] = (),
-        keep_time_limit: bool = False,
-        large: int = LARGE,
+        self, env: gym.Env, generator: np.random.Generator, paths: Paths, keep_time_limit: bool = False
     ) -> None:
-        self.uses, self._generator, self._changing = Uses(paths), generator, changing
-        self._large = large
+        self.paths, self.uses, self.generator = paths, Uses(paths), generator
         self._all = [*layers(env), env.unwrapped]
         self.layers: list[gym.Env] = []
-        for layer in self._all[:-1]:
-            assert isinstance(layer, gym.Wrapper)
+        for layer in layers(env):
             is_needed = keep_time_limit and isinstance(layer, gym.wrappers.TimeLimit)
             if is_needed or not only_watches(layer):
                 self.layers.append(layer)
@@ -68,58 +50,53 @@ class Sandbox:
         self.layers.append(env.unwrapped)
         self.env = self.layers[0]
         self._originals = [vars(layer) for layer in self.layers]
-        self._constants: dict[Place, tuple[Any, Tree]] = {}
-        self._saves, self._saves_between_checks = 0, 1
+        self.snapshots, self.constants = self._new_snapshots(), Constants(self._new_snapshots())
 
     def __enter__(self) -> Self:
-        try:
-            self._copy_attributes()
-            self._share_constants()
-        except BaseException:
-            self.__exit__()
-            raise
+        core, copier = self.layers[-1], self._new_snapshots()
+        own = core._np_random
+        is_replaced = isinstance(own, np.random.Generator | None)  # an old RandomState has other methods
+        copier.on_generator = lambda rng: self.generator if is_replaced and rng is own else _copied(rng)
+        self._set(copier.thaw_attributes(copier.freeze_attributes(self.layers)))
+        self.snapshots.uncopied = copier.uncopied
+        vars(core).update({"_np_random": self.generator} if is_replaced else {})
+        vars(core).update(_np_random_seed=None, render_mode=None)
+        for layer in self.layers:
+            for wire in [value for value in vars(layer).values() if type(value) is Tripwire]:
+                wire.lift()  # the copy's, so training does not take the experiment for a use of its env
         return self
 
     def __exit__(self, *error: object) -> None:
-        for layer, attributes in zip(self.layers, self._originals, strict=True):
-            layer.__dict__ = attributes
+        refusal = self.paths.refusal  # of a real step, where only what could not be copied is unknown
+        name = self.name_of(refusal.places[0]) if isinstance(refusal, UnknownUsedError) else None
+        self._set(self._originals)
+        if name is not None:
+            raise NoModelError(f"it needs its attribute {name!r}, which cannot be copied") from None
+
+    def share_constants(self, changing: Collection[Place]) -> None:
+        """From now on, copy only these of the present attributes, and whatever is made later."""
+        for index, layer in enumerate(self.layers):
+            for name, value in vars(layer).items():
+                for part in () if (index, name) in changing else self.constants.add((index, name), value):
+                    self.snapshots.share(part)
 
     def save(self) -> Tree:
         """The env's state, as a tree."""
-        self._saves += 1
-        if self._saves % self._saves_between_checks == 0:
-            self.check_constants()
-        return self._snapshots.freeze(self._attributes())
+        return self.snapshots.freeze_attributes(self.layers)
 
     def restore(self, tree: Tree) -> None:
         """Put the env back as it was at a `save`."""
-        for layer, attributes in zip(self.layers, self._snapshots.thaw(tree), strict=True):
-            layer.__dict__ = vars(attributes)
-
-    def check_constants(self) -> None:
-        """Raise `ConstantChangedError` if what is shared between all copies is no longer as it was."""
-        for place, (value, tree) in self._constants.items():
-            if merged(tree, self._watcher.freeze(value), []) is not tree:
-                raise ConstantChangedError(place)
-
-    def on_new_generator(self, call: Callable[[Any], Any]) -> None:
-        """Have `save` pass each generator that it meets for the first time through this function."""
-        self._snapshots.on_generator = call
-
-    def could_not_copy(self, place: Place) -> bool:
-        """Whether the value at a place is unknown because it could not be copied."""
-        return place in self._lost or place in self._snapshots.uncopied
+        self.constants.look()
+        self._set(self.snapshots.thaw_attributes(tree))
 
     def name_of(self, place: Place) -> str:
         """The attribute that holds what is at a place, such as "stock" or "game.board"."""
-        layer = self._watcher.freeze(self._attributes())[2][place[0]]
-        return ".".join(attribute_path(layer, place[1:]))
+        tree = self._new_snapshots().freeze_attributes([self.layers[place[0]]])
+        return ".".join(attribute_path(tree[2][0], place[1:]))
 
-    def _attributes(self) -> tuple[_Attributes, ...]:
-        holders = tuple([_Attributes() for _ in self.layers])
-        for holder, layer in zip(holders, self.layers, strict=True):
-            holder.__dict__ = vars(layer)
-        return holders
+    def _set(self, attributes: list[dict[str, Any]]) -> None:
+        for layer, own in zip(self.layers, attributes, strict=True):
+            layer.__dict__ = own
 
     def _new_snapshots(self) -> Snapshots:
         snapshots, inner = Snapshots(self.uses), None
@@ -128,35 +105,24 @@ class Sandbox:
             snapshots.share(layer, inner)
         return snapshots
 
-    def _copy_attributes(self) -> None:
-        core, self._snapshots = self.layers[-1], self._new_snapshots()
-        own = core._np_random
-        is_replaced = own is None or isinstance(
-            own, np.random.Generator
-        )  # an old RandomState has other methods
-        self._snapshots.on_generator = lambda rng: (
-            self._generator if is_replaced and rng is own else _copied(rng)
-        )
-        self.restore(self._snapshots.freeze(self._attributes()))
-        self._lost = self._snapshots.uncopied
-        vars(core).update({"_np_random": self._generator} if is_replaced else {}, render_mode=None)
-        for layer in self.layers:
-            for wire in [value for value in vars(layer).values() if type(value) is Tripwire]:
-                wire.lift()  # the copy's, so training does not take the experiment for a use of its env
 
-    def _share_constants(self) -> None:
-        self._snapshots, self._watcher = self._new_snapshots(), self._new_snapshots()
-        work = 0
-        for index, layer in enumerate(self.layers):
-            for name, value in vars(layer).items():
-                tree = self._watcher.freeze(value)
-                is_large = size(tree) > self._large or isinstance(value, gym.Space | EnvSpec)
-                if is_large and (index, name) not in self._changing:
-                    self._constants[index, name] = value, tree
-                    work += size(tree)
-                    for part in (value, *(part for _, _, part in self._watcher.met.values())):
-                        self._snapshots.share(part)
-        self._saves_between_checks = 1 + work // 20  # so that checking costs about as much as saving
+def experiment(new_sandbox: Callable[[], Sandbox], work: Callable[[Sandbox], Result | None]) -> Result:
+    """Do the work in a fresh sandbox, again and again until it gives a result and no constant has changed."""
+    changing: set[Place] = set()
+    while True:
+        with new_sandbox() as sandbox:
+            sandbox.share_constants(changing)
+            try:
+                try:
+                    result = work(sandbox)
+                except Exception:  # a change may be its real cause
+                    sandbox.constants.check()
+                    raise
+                sandbox.constants.check()
+                if result is not None:
+                    return result
+            except ConstantChangedError as error:
+                changing.update(error.places)
 
 
 def _copied(generator: Any) -> Any:

@@ -7,22 +7,26 @@ an `Unknown` wherever they differ, and every step from that snapshot must give t
 
 from __future__ import annotations
 
+import copy
 import math
 import reprlib
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
+from rl_envs.building.branching.constants import ConstantChangedError
 from rl_envs.building.branching.generator import BranchingGenerator
 from rl_envs.building.branching.outside import Variable
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import GeneratorWatch, OtherGeneratorError
-from rl_envs.building.branching.sandbox import ConstantChangedError, Sandbox
-from rl_envs.building.branching.snapshots import Tree, Varying, merged, replaced, subtree, varying_places
+from rl_envs.building.branching.sandbox import Sandbox, experiment
+from rl_envs.building.branching.trees import Tree, Varying, merged, replaced, subtree, varying_places
 from rl_envs.building.branching.truncation import Truncation, TruncationWatch
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownUsedError
 from rl_envs.building.errors import HiddenStateError, NoModelError
@@ -33,6 +37,8 @@ from rl_envs.support.progress import search_progress
 
 MOST_VARIANTS = 8  # of one state, where a value that differs between visits has to be tried as it is
 LONGEST_COUNT = 2000  # of the steps in an episode, where each count has to be tried
+SEEDS = (*range(8), 42, 123, *(10**digits + digits for digits in range(3, 10)), 2**31 - 1)
+REDRAWN = "a reset with a seed makes it another world. Draw the world in __init__, from a world_seed argument"
 
 Node = tuple[Hashable, tuple[Tree, ...]]  # a state, and the values at the places that are tried as they are
 
@@ -49,35 +55,29 @@ def exact_model(
     The text of a `NoModelError` completes "The env has no exact model, because".
     The `unknown` variables are given unknown values, and left with them.
     """
-    changing: set[Place] = set()
     concrete: list[Place] = []
-    while True:
-        paths, modules = Paths(), len(sys.modules)
-        generator = BranchingGenerator(paths)
-        sandbox = Sandbox(env, generator, paths, changing, keep_time_limit=state is not None)
-        with sandbox, GeneratorWatch(ignored=[generator.real]) as watch:
-            sandbox.on_new_generator(watch.add)
-            search = Search(sandbox, paths, watch, Records(sandbox.env, state), limits, concrete, unknown)
-            try:
-                try:
-                    search.run()
-                except Exception:  # either of these two may be the real cause
-                    sandbox.check_constants()
-                    watch.check()
-                    raise
-                sandbox.check_constants()
-                watch.check()
-                return search.records.to_mdp(gamma), search.truncation()
-            except ConstantChangedError as error:
-                changing.add(error.place)
-            except OtherGeneratorError:
-                if len(sys.modules) == modules:  # or else the draws may be those of a library being imported
-                    raise
-            except UnknownUsedError as error:
-                # It may only be one value written in two ways, such as a tuple and an array.
-                if not (untried := [place for place in error.places if place not in concrete]):
-                    raise search.hidden(error.places) from None
-                concrete.append(untried[0])
+
+    def new_sandbox() -> Sandbox:
+        paths = Paths()
+        return Sandbox(env, BranchingGenerator(paths), paths, keep_time_limit=state is not None)
+
+    def attempt(sandbox: Sandbox) -> tuple[MDP, Truncation] | None:
+        modules, search = len(sys.modules), Search(sandbox, state, limits, concrete, unknown)
+        try:
+            truncation = search.run()
+            return search.records.to_mdp(gamma), truncation
+        except OtherGeneratorError:
+            if len(sys.modules) == modules:  # or else the draws may be those of a library being imported
+                raise
+        except UnknownUsedError as error:
+            # It may only be one value written in two ways, such as a tuple and an array.
+            if not (untried := [place for place in error.places if place not in concrete]):
+                raise search.hidden(error.places) from None
+            sandbox.constants.check()
+            concrete.append(untried[0])
+        return None
+
+    return experiment(new_sandbox, attempt)
 
 
 class Search:
@@ -86,14 +86,12 @@ class Search:
     def __init__(
         self,
         sandbox: Sandbox,
-        paths: Paths,
-        watch: GeneratorWatch,
-        records: Records,
+        state: StateFunction | None,
         limits: Limits,
         concrete: list[Place],
         unknown: Sequence[Variable],
     ) -> None:
-        self.sandbox, self.paths, self.watch, self.records = sandbox, paths, watch, records
+        self.sandbox, self.records, self.watch = sandbox, Records(sandbox.env, state), GeneratorWatch()
         self.limits, self.concrete, self.unknown = limits, concrete, unknown
         self.snapshots: dict[Node, Tree] = {}  # each stands for all the visits so far
         self.visits: dict[Hashable, Tree] = {}  # the first visit to each state, even if it ended the episode
@@ -102,42 +100,42 @@ class Search:
         self._queue: deque[tuple[Node, Tree | None]] = deque()
         self._queued: set[Node] = set()
         self._variants: Counter[Hashable] = Counter()
-        self._counts: dict[Place, range] = {}
-        self._truncations = TruncationWatch(sandbox, paths)
         self._runs = self._runs_of_a_reset = self._done = 0
+        self._blames_seeds = False  # all is well without them
 
-    def run(self) -> None:
-        """Fill in the records."""
-        self._try_reset(self.sandbox.save())
-        self._runs_of_a_reset = self._runs
-        with search_progress("Reading the env") as report:
+    def run(self) -> Truncation:
+        """Fill in the records, and say how the env truncates."""
+        before = self.sandbox.save()
+        seeded = [*self._seeded_resets(before)]  # before the watch begins, as they may seed any generator
+        self.sandbox.snapshots.on_generator = self.watch.add
+        with self.watch, search_progress("Reading the env") as report:
+            self._try_reset(before)
+            self._runs_of_a_reset, start = self._runs, next(iter(self.records.start))
+            actions = [self.records.actions[action] for action in self.records.legal(start)]
+            self._truncations = TruncationWatch(self.sandbox, self.visits[start], actions)
             self._empty_queue(report)
             # A reset must not depend on what came before it. Endings are tried first, and then other states.
             earlier = sorted(self.visits, key=lambda state: state in self.records.rows)
             for state in earlier[: max(1, self._runs // self._runs_of_a_reset // 4)]:
                 self._try_reset(self.visits[state])
-            while True:  # until whatever outlasts a reset, such as a count of episodes, is unknown
-                self._empty_queue(report)
-                start = next(node for node in reversed(self.snapshots) if node[0] in self.records.start)
-                self._try_reset(self.snapshots[start])
-                while self._endings:  # a value that is tried as it is may outlast a reset too
-                    self._try_reset(self._endings.popitem()[1])
-                if not self._queue:
-                    break
-
-    def truncation(self) -> Truncation:
-        """How the env truncates, once the search has run."""
-        start = next(iter(self.records.start))
-        actions = map(self.records.action, self.records.legal(start))
-        return self._truncations.result(self.visits[start], actions, self.records.rows)
+            self._settle(start, report)
+            # Nor on a seed. Whatever that leaves different becomes unknown, as between any two visits.
+            self._blames_seeds, snapshots = True, dict(self.snapshots)
+            for each in seeded:
+                self._arrive_after_seed(*each)
+            if changed := [node for node, tree in self.snapshots.items() if tree is not snapshots.get(node)]:
+                self._settle(changed[-1][0], report)
+            return self._truncations.result(self.records.rows)
 
     def hidden(self, places: list[Place]) -> HiddenStateError:
         """The error for outcomes that depend on the values at these places."""
+        if self._blames_seeds:
+            return HiddenStateError(REDRAWN)
         if not places:
             return HiddenStateError("one state has different outcomes at different visits")
         names = list(dict.fromkeys(map(self.sandbox.name_of, places)))
         listed = " or ".join(map(repr, names))
-        if any(map(self.sandbox.could_not_copy, places)):
+        if self.sandbox.snapshots.uncopied.intersection(places):
             return HiddenStateError(f"it needs its attribute {listed}, which cannot be copied")
         part = "observation" if self.records.state is None else "state"
         cause = f"what it does depends on its attribute {listed}, which is not part of the {part}"
@@ -148,6 +146,39 @@ class Search:
         tree = self.snapshots[node]
         places = list(varying_places(tree))
         return [place for place in places if len(subtree(tree, place).kinds) > 1] or places
+
+    def _settle(self, start: Hashable, report: Callable[[int, int], None]) -> None:
+        """Search and reset in turn, until what outlasts a reset, such as a count of episodes, is unknown."""
+        while True:
+            self._empty_queue(report)
+            self._try_reset(next(tree for node, tree in reversed(self.snapshots.items()) if node[0] == start))
+            while self._endings:  # a value that is tried as it is may outlast a reset too
+                self._try_reset(self._endings.popitem()[1])
+            if not self._queue:
+                return
+
+    def _seeded_resets(self, tree: Tree) -> Iterator[tuple[Tree, Any, dict[str, Any]]]:
+        """The env after a reset with each seed in turn, but for its generator, with what the reset gave."""
+        sandbox, core = self.sandbox, self.sandbox.layers[-1]
+
+        def reset(seed: int) -> tuple[Tree, Any, dict[str, Any]]:
+            self.limits.check(0)
+            sandbox.restore(tree)
+            observation, info = checked_reset(sandbox.env, seed)
+            if isinstance(core._np_random, np.random.Generator):
+                sandbox.snapshots.share(core._np_random, standing_in=sandbox.generator)
+            core._np_random_seed = None
+            return sandbox.save(), copy.deepcopy(observation), info
+
+        with suppress(UnknownUsedError):  # it needs what cannot be copied, so only real steps can tell
+            for seed in SEEDS:
+                tree, observation, info = sandbox.paths.first(partial(reset, seed))
+                yield tree, observation, info
+
+    def _arrive_after_seed(self, tree: Tree, observation: Any, info: dict[str, Any]) -> None:
+        arrivals = self._outcomes(tree, lambda: (self._arrive(observation, info, True), 0.0, False), str)
+        if any(state not in self.records.start for state, _, _ in arrivals):
+            raise self.hidden([])
 
     def _empty_queue(self, report: Callable[[int, int], None]) -> None:
         while self._queue:
@@ -166,13 +197,15 @@ class Search:
             observation, info = checked_reset(self.sandbox.env)
             return self._arrive(observation, info, goes_on=True), 0.0, False
 
+        self.sandbox.constants.look(at_all=True)
         starts = self._outcomes(tree, reset, lambda: "reset")
         if not self.records.start:
             self.records.start = {state: chance for (state, _, _), chance in starts.items()}
         elif not _are_equal({(state, 0.0, False): p for state, p in self.records.start.items()}, starts):
             if self.sandbox.uses.tested:
                 raise UnknownUsedError(list(self.sandbox.uses.tested))
-            raise HiddenStateError("where an episode starts depends on the episodes before it")
+            cause = "where an episode starts depends on the episodes before it"
+            raise HiddenStateError(REDRAWN if self._blames_seeds else cause)
 
     def _try_actions(self, node: Node, tree: Tree) -> None:
         for action in self.records.legal(node[0]):
@@ -181,7 +214,8 @@ class Search:
             except UnknownUsedError as error:
                 # A count of steps has few enough values to try them all.
                 place = error.places[0]
-                if type(subtree(tree, place)) is not Varying or not (counts := self._step_counts(place)):
+                counts = self._truncations.counts(place) if type(subtree(tree, place)) is Varying else []
+                if not 1 < len(counts) <= LONGEST_COUNT:
                     raise
                 self._truncations.counters[place] = None
                 for count in counts:
@@ -209,29 +243,6 @@ class Search:
                 raise UnknownUsedError(list(self.sandbox.uses.tested))
             raise self.hidden(suspects or self._suspects(node))
 
-    def _step_counts(self, place: Place) -> range:
-        """Every value of a counter that goes up by one at each step until it ends the episode, or none."""
-        if place not in self._counts:
-            start = next(iter(self.records.start))
-            tree, action = self.visits[start], self.records.legal(start)[0]
-            first = subtree(tree, place)
-
-            def next_count(count: int) -> Tree:
-                self.sandbox.restore(replaced(tree, place, count))
-                try:
-                    _, _, terminated, truncated, _ = self.sandbox.env.step(self.records.action(action))
-                except Exception:  # no real episode has this count, so it is not one that ends them
-                    return count
-                return None if terminated or truncated else subtree(self.sandbox.save(), place)
-
-            self._counts[place] = range(0)
-            for count in range(first, first + LONGEST_COUNT) if type(first) is int else ():
-                following = self.paths.distribution(partial(next_count, count)).keys() - {None}
-                if following != {count + 1}:
-                    self._counts[place] = range(first, first if following or count == first else count + 1)
-                    break
-        return self._counts[place]
-
     def _outcomes(
         self, tree: Tree, act: Callable[[], Outcome], where: Callable[[], str]
     ) -> dict[Outcome, float]:
@@ -251,7 +262,7 @@ class Search:
 
         uses.tested.clear()
         try:
-            return self.paths.distribution(run)
+            return self.sandbox.paths.distribution(run)
         except (NoModelError, InterfaceError, ConstantChangedError):
             raise
         except Exception as error:

@@ -1,9 +1,4 @@
-"""Python objects as immutable trees, which can be compared, merged, and turned back into fresh objects.
-
-A tree is a plain value such as 3 or "a", a `Shared` object, a `Varying` value, or a tuple of
-(type, shape, children, aliases). `shape` holds what is not a child, such as a dict's keys. `aliases` holds
-the earlier place of the very same object, or None.
-"""
+"""Freezing Python objects into trees, and thawing trees into fresh objects."""
 
 from __future__ import annotations
 
@@ -11,11 +6,10 @@ import copy
 import copyreg
 import io
 import logging
-import operator
 import pickle
 import random
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial
@@ -24,31 +18,18 @@ from typing import Any
 
 import numpy as np
 
+from rl_envs.building.branching.trees import Shared, Tree, Varying
 from rl_envs.building.branching.uniform import Uniform
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownText, Uses
 
-Tree = Any
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 _ATOMS = {int, float, bool, str, bytes, complex, type(None), range, frozenset}
 _ATOMS |= {kind for kind in np.sctypeDict.values() if issubclass(kind, np.number | np.bool_)}
 _NEVER_COPIED = (type, Enum, ModuleType, logging.Logger, memoryview, np.ufunc, np.dtype)
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _NO_ALIAS = frozenset([None])
-
-
-class Shared:
-    """An object that is used as it is, and never copied. There is one of these for each."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-class Varying:
-    """A value that is not the same at every visit. `kinds` says which sorts of value have been met."""
-
-    def __init__(self, kinds: frozenset[Any] = frozenset()) -> None:
-        self.kinds = kinds
+_UNKNOWN = Varying()
 
 
 @dataclass(frozen=True)
@@ -57,10 +38,6 @@ class _Code:
 
     code: CodeType
     names: dict[str, Any] = field(compare=False)  # its module's
-
-
-_UNKNOWN = Varying()
-_MISSING = Shared(None)  # an attribute that an object has at some visits, and not at this one
 
 
 class Snapshots:
@@ -72,8 +49,10 @@ class Snapshots:
         self.on_generator: Callable[[Any], Any] = lambda generator: generator
         self.met: dict[int, tuple[Place, Tree, Any]] = {}  # by id: what the latest `freeze` went through
         self.uncopied: set[Place] = set()
-        self._made: dict[Place, Any] = {}
-        self._ordinary: set[type] = set()  # classes whose objects hold nothing but their attributes
+        self._latest: Tree = None  # the tree that was last thawed
+        self._attributes: list[dict[str, Any]] = []  # what it was thawed into
+        self._made: dict[Place, Any] = {}  # the mutable objects in those
+        self.ordinary: set[type] = set()  # classes whose objects hold nothing but their attributes
 
     def share(self, value: Any, standing_in: Any = None) -> Shared:
         """From now on `value` is not copied. Copies of what holds it get `standing_in`, if that is given."""
@@ -87,10 +66,24 @@ class Snapshots:
         self.met = {}
         return self._freeze(value, ())
 
-    def thaw(self, tree: Tree) -> Any:
-        """A fresh value, with an `Unknown` wherever the tree is `Varying`."""
-        self._made = {}
-        return self._thaw(tree, ())
+    def freeze_attributes(self, objects: Sequence[object]) -> Tree:
+        """One tree of the attributes of several objects. A place begins with an object's index."""
+        self.met, trees = {}, []
+        for index, parts in enumerate(map(vars, objects)):
+            children = self._children(parts, parts.values(), (index,))
+            trees.append((object, (None, tuple(parts)), children, _NO_ALIAS))
+        return tuple, None, tuple(trees), _NO_ALIAS
+
+    def thaw_attributes(self, tree: Tree) -> list[dict[str, Any]]:
+        """Fresh attributes for each of those objects, with an `Unknown` wherever the tree is `Varying`."""
+        if tree is self._latest and not self._made:  # nothing in them can have been changed in place
+            return list(map(dict.copy, self._attributes))
+        self._latest, self._made = tree, {}
+        self._attributes = [
+            dict(zip(names, self._values(names, children, (index,)), strict=True))
+            for index, (_, (_, names), children, _) in enumerate(tree[2])
+        ]
+        return list(map(dict.copy, self._attributes))
 
     def _freeze(self, value: Any, place: Place) -> Tree:
         kind = type(value)
@@ -112,7 +105,7 @@ class Snapshots:
 
     def _taken_apart(self, value: Any, place: Place) -> Tree:
         kind = type(value)
-        if kind in self._ordinary:
+        if kind in self.ordinary:
             parts = vars(value)
             return kind, (None, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
         if kind is list:
@@ -123,7 +116,7 @@ class Snapshots:
             return kind, frozenset(value), (), _NO_ALIAS
         if kind is np.ndarray and not value.dtype.hasobject:
             return kind, (value.dtype, value.shape, value.tobytes()), (), _NO_ALIAS
-        if isinstance(value, GENERATORS):
+        if isinstance(value, _GENERATORS):
             return self.share(value, self.on_generator(value))
         if isinstance(value, _NEVER_COPIED + _LOCKS) or _is_immutable(value):
             return self.share(value)
@@ -133,7 +126,7 @@ class Snapshots:
             self.uncopied.add(place)
             return _UNKNOWN
         if shape is None:
-            self._ordinary.add(kind)
+            self.ordinary.add(kind)
         return kind, (shape, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
 
     def _children(self, keys: Any, values: Any, place: Place) -> tuple[Tree, ...]:
@@ -155,8 +148,6 @@ class Snapshots:
         kind, shape, children, aliases = tree
         if aliases is not _NO_ALIAS and len(aliases) == 1 and (first := min(aliases)) in self._made:
             return self._made[first]
-        if kind is tuple and _ATOMS.issuperset(map(type, children)):
-            return children
         made: Any
         if kind is dict:
             made = self._made[place] = {}
@@ -172,9 +163,7 @@ class Snapshots:
             made = tuple.__new__(kind, self._values(range(len(children)), children, place))
         elif shape is None:  # a cycle, through a value that has become unknown
             made = Unknown(place, self.uses)
-        elif (
-            shape[0] is None
-        ):  # an ordinary object, which is made first in case its attributes lead back to it
+        elif shape[0] is None:  # an ordinary object: made first, as its attributes may lead back to it
             made = self._made[place] = object.__new__(kind)
             pairs = zip(shape[1], self._values(shape[1], children, place), strict=True)
             vars(made).update(pairs)
@@ -183,122 +172,11 @@ class Snapshots:
             made = self._made[place] = _put_together(kind, shape[0], parts)
         return made
 
-    def _values(self, keys: Any, children: tuple[Tree, ...], place: Place) -> list[Any]:
+    def _values(self, keys: Any, children: tuple[Tree, ...], place: Place) -> Sequence[Any]:
+        if _ATOMS.issuperset(map(type, children)):
+            return children
         pairs = zip(keys, children, strict=True)
         return [child if type(child) in _ATOMS else self._thaw(child, (*place, key)) for key, child in pairs]
-
-
-def merged(old: Tree, new: Tree, novelties: list[Any]) -> Tree:
-    """A tree that stands for both, which is `old` itself if that already does.
-
-    An `Unknown` cannot mimic `x is None` or `isinstance(x, list)`. So each new kind of value that a `Varying`
-    takes in is added to `novelties`, and the caller then tries `new` as it is.
-    """
-    try:
-        if type(old) is tuple and old == new:
-            return old
-    except ValueError:  # a NumPy number has been compared with a tuple
-        pass
-    if type(old) is tuple and type(new) is tuple and old[0] is new[0] and old[1] != new[1]:
-        old, new = _with_attributes_of(old, new)
-    if type(old) is tuple and type(new) is tuple and old[:2] == new[:2] and len(old[2]) == len(new[2]):
-        children = [a if a is b else merged(a, b, novelties) for a, b in zip(old[2], new[2], strict=True)]
-        if not new[3] <= old[3]:
-            novelties.append(new[3])
-        elif all(map(operator.is_, children, old[2])):
-            return old
-        return *old[:2], tuple(children), old[3] if new[3] <= old[3] else old[3] | new[3]
-    if type(old) is not tuple and type(new) is not tuple and (old is new or old == new):
-        return old
-    if not _kinds(new) <= _kinds(old):
-        novelties.append(new)
-    elif type(old) is Varying:
-        return old
-    return Varying(_kinds(old) | _kinds(new))
-
-
-def subtree(tree: Tree, place: Place) -> Tree:
-    """The part of a tree at a place."""
-    for key in place:
-        tree = _branches(tree).get(key, _MISSING)
-    return tree
-
-
-def replaced(tree: Tree, place: Place, value: Tree) -> Tree:
-    """The tree with another value at a place."""
-    if not place:
-        return value
-    branches = _branches(tree)
-    branches[place[0]] = replaced(branches[place[0]], place[1:], value)
-    return *tree[:2], tuple(branches.values()), tree[3]
-
-
-def varying_places(tree: Tree, place: Place = ()) -> Iterator[Place]:
-    """Where the tree is `Varying`."""
-    if type(tree) is Varying:
-        yield place
-    for key, child in _branches(tree).items():
-        yield from varying_places(child, (*place, key))
-
-
-def attribute_path(tree: Tree, place: Place) -> list[str]:
-    """As much of a place as is a chain of attributes."""
-    names = []
-    for key in place:
-        if not _is_ordinary(tree):
-            break
-        names.append(key)
-        tree = subtree(tree, (key,))
-    return names
-
-
-def size(tree: Tree) -> int:
-    """Roughly how much work it is to freeze and thaw, counted in values."""
-    if type(tree) is not tuple:
-        return 1
-    kind, shape, children, _ = tree
-    own = (
-        len(shape[2]) // 256 if kind is np.ndarray and not children else len(shape) // 4 if kind is set else 0
-    )
-    return 4 + own + sum(map(size, children))
-
-
-def _branches(tree: Tree) -> dict[Any, Tree]:
-    if type(tree) is not tuple or not tree[2]:
-        return {}
-    kind, shape, children, _ = tree
-    return dict(
-        zip(
-            range(len(children)) if shape is None else shape if kind is dict else shape[1],
-            children,
-            strict=True,
-        )
-    )
-
-
-def _is_ordinary(tree: Tree) -> bool:
-    return type(tree) is tuple and tree[0] is not dict and type(tree[1]) is tuple and tree[1][0] is None
-
-
-def _with_attributes_of(old: Tree, new: Tree) -> tuple[Tree, Tree]:
-    """Two ordinary objects with their attributes lined up. Other trees are left as they are."""
-    if not (_is_ordinary(old) and _is_ordinary(new)):
-        return old, new
-    names = tuple(dict.fromkeys(old[1][1] + new[1][1]))
-
-    def lined_up(tree: Tree) -> Tree:
-        own = _branches(tree)
-        return tree[0], (None, names), tuple([own.get(name, _MISSING) for name in names]), tree[3]
-
-    return old if names == old[1][1] else lined_up(old), lined_up(new)
-
-
-def _kinds(tree: Tree) -> frozenset[Any]:
-    if type(tree) is Varying:
-        return tree.kinds
-    if tree is None or type(tree) in (bool, Shared):  # these can be told apart by `is`
-        return frozenset([tree])
-    return frozenset([tree[0] if type(tree) is tuple else type(tree)])
 
 
 def _is_immutable(value: Any) -> bool:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable
+import copy
+from collections.abc import Collection, Hashable, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
-from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.sandbox import Sandbox
-from rl_envs.building.branching.snapshots import Tree, replaced, subtree
+from rl_envs.building.branching.trees import Tree, replaced, subtree
 from rl_envs.building.branching.unknown import Place, Unknown
 
 LONGEST_LIMIT = 10_000  # a count of steps is followed this far
@@ -21,15 +21,15 @@ class Truncation(NamedTuple):
     is_regular: bool = True
 
 
-class _GoesOnError(Exception):
-    """Stops the branching of a step at the first path that does not terminate."""
-
-
 class TruncationWatch:
-    """Is told how each step of a search ends, and works out the `Truncation`."""
+    """Is told how each step of a search ends, and works out the `Truncation`.
 
-    def __init__(self, sandbox: Sandbox, paths: Paths) -> None:
-        self.sandbox, self.paths = sandbox, paths
+    Counters are followed from the snapshot `start`, by the first of `actions` that lets an episode go on.
+    """
+
+    def __init__(self, sandbox: Sandbox, start: Tree, actions: Sequence[Any]) -> None:
+        self.sandbox, self._start, self._actions = sandbox, start, actions
+        self._counts: dict[Place, list[Any]] = {}
         self.counters: dict[Place, None] = {}  # the unknown values that may decide it
         self._cut_at: dict[Hashable, set[Hashable]] = {}  # by step: where it truncates whatever those are
         self._ever_goes_on = False
@@ -49,48 +49,44 @@ class TruncationWatch:
         elif step is not None:
             self._cut_at.setdefault(step, set()).add(there)
 
-    def result(self, start: Tree, actions: Iterable[Any], live: Collection[Hashable]) -> Truncation:
+    def result(self, live: Collection[Hashable]) -> Truncation:
         """`live` are the states that episodes go on from. To stop in any other is simply to end."""
         is_cut = any(there in live for states in self._cut_at.values() for there in states)
         if is_cut and not self._ever_goes_on:
             return Truncation(1)
         if is_cut or not self.counters:
             return Truncation(is_regular=not is_cut)
-        action = next((action for action in actions if self._step(start, action)), None)
-        found = [self._count(start, action, place) for place in self.counters if action is not None]
-        limit = min((each.limit for each in found if each.limit), default=None)
-        return Truncation(limit, any(each.is_regular for each in found))
+        limit = min(filter(None, map(len, map(self.counts, self.counters))), default=None)
+        return Truncation(limit, is_regular=limit is not None)
 
-    def _count(self, start: Tree, action: Any, place: Place) -> Truncation:
+    def counts(self, place: Place) -> list[Any]:
+        """A counter's value before each step, up to the one that truncates. Empty if none does."""
+        if place not in self._counts:
+            self._counts[place] = self._followed(place)
+        return self._counts[place]
+
+    def _followed(self, place: Place) -> list[Any]:
         """Take the first step again and again, carrying over only the value at this place."""
-        count = subtree(start, place)
-        if not isinstance(count, Real):
-            return Truncation(is_regular=False)
-        for length in range(1, LONGEST_LIMIT + 1):
-            if (result := self._step(replaced(start, place, count), action)) is None:
-                return Truncation(is_regular=False)
-            truncated, tree = result
+        counts = [subtree(self._start, place)]
+        action = next((action for action in self._actions if self._step(self._start, action)), None)
+        while action is not None and isinstance(counts[-1], Real) and len(counts) <= LONGEST_LIMIT:
+            truncated, tree = self._step(replaced(self._start, place, counts[-1]), action) or (False, None)
             if truncated:
-                return Truncation(length)
-            before, count = count, subtree(tree, place)
-            if count == before:
-                return Truncation(is_regular=False)
-        return Truncation(is_regular=False)  # it may yet truncate
+                return counts
+            if tree is None or subtree(tree, place) == counts[-1]:
+                break
+            counts.append(subtree(tree, place))
+        return []
 
     def _step(self, tree: Tree, action: Any) -> tuple[bool, Tree] | None:
         """Whether the first path that does not terminate is truncated, and where it leads."""
 
-        def run() -> None:
+        def run() -> tuple[bool, Tree] | None:
             self.sandbox.restore(tree)
             try:
-                _, _, terminated, truncated, _ = self.sandbox.env.step(action)
+                _, _, terminated, truncated, _ = self.sandbox.env.step(copy.deepcopy(action))
             except Exception:  # no real episode has this count
-                return
-            if not terminated:
-                raise _GoesOnError(bool(truncated), self.sandbox.save())
+                return None
+            return None if terminated else (bool(truncated), self.sandbox.save())
 
-        try:
-            self.paths.distribution(run)
-        except _GoesOnError as found:
-            return found.args[0], found.args[1]
-        return None
+        return self.sandbox.paths.first(run)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 from numbers import Real
 from typing import Any, NoReturn
@@ -99,12 +100,18 @@ class Uniform:
 
     def _narrowed(self, thresholds: Iterable[float]) -> float:
         """Choose a piece of the interval between two thresholds, and give the number in its middle."""
-        low, high = self._interval
-        cuts = sorted({(threshold - self._offset) / self._scale for threshold in thresholds})
-        # A cumulative sum that ends at 0.9999999999999999 is meant to end at 1.
-        inner = cuts[bisect_right(cuts, low + 1e-15) : bisect_right(cuts, high - 1e-15)]
-        if inner:
-            ends = [low, *inner, high]
-            piece = self._paths.choose([(right - left) / (high - low) for left, right in pairwise(ends)])
-            low, high = self._interval[:] = ends[piece : piece + 2]
+        ends, chances = _pieces(tuple(thresholds), self._offset, self._scale, *self._interval)
+        piece = self._paths.choose(chances) if len(chances) > 1 else 0
+        low, high = self._interval[:] = ends[piece : piece + 2]
         return self._offset + self._scale * (low + high) / 2
+
+
+@lru_cache(maxsize=64)
+def _pieces(
+    thresholds: tuple[float, ...], offset: float, scale: float, low: float, high: float
+) -> tuple[list[float], list[float]]:
+    """The ends of the pieces that the thresholds cut u's interval into, and the share of each piece."""
+    cuts = sorted({(threshold - offset) / scale for threshold in thresholds})
+    # A cumulative sum that ends at 0.9999999999999999 is meant to end at 1.
+    ends = [low, *cuts[bisect_right(cuts, low + 1e-15) : bisect_right(cuts, high - 1e-15)], high]
+    return ends, [(right - left) / (high - low) for left, right in pairwise(ends)]
