@@ -17,8 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 import rl_envs
 from rl_agents.agents.baseline_settings import FINITE, SETTINGS, Settings, default_reward_scale
-from rl_agents.tasks.envs import attribute_of
-from rl_agents.tasks.task import world_gamma
+from rl_agents.tasks.envs import attribute_of, world_gamma
 from rl_envs.building.inspection import finite_world, why_no_model
 from rl_envs.mdp import MDP, checked_gamma
 from rl_envs.support.names import unknown_name

@@ -18,7 +18,7 @@ from rl_agents.experiments.rollouts import play
 from rl_agents.experiments.score import UNKNOWN, Score
 from rl_agents.experiments.statistics import mean_interval
 from rl_agents.planning import Solution
-from rl_agents.tasks.task import world_gamma
+from rl_agents.tasks.envs import world_gamma
 from rl_agents.training.global_generators import GlobalGenerators
 from rl_agents.training.learner import Learner
 from rl_envs.building.inspection import NoModelError, finite_world, layers, time_limit

@@ -18,7 +18,7 @@ from rl_agents.experiments.choices import Choice, as_data, is_plain_data, takes
 from rl_agents.experiments.exact import Criterion
 from rl_agents.experiments.records import MOST_MAPPED_STATES
 from rl_agents.experiments.scoring import Scorer
-from rl_agents.tasks.task import world_gamma
+from rl_agents.tasks.envs import world_gamma
 from rl_envs.building.inspection import can_be_simulated
 from rl_envs.making import is_code_reference, load_code_reference
 from rl_envs.mdp import MDP, checked_gamma

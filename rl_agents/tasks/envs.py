@@ -6,10 +6,13 @@ import os
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium as gym
+import numpy as np
 
 import rl_envs
-from rl_envs.building.inspection import finite_world, layers, time_limit, why_no_model
-from rl_envs.mdp import MDP
+from rl_envs.building.inspection import finite_world, gymnasium_world, layers, time_limit, why_no_model
+from rl_envs.building.toy_text import ACTION_NAMES
+from rl_envs.maze.layout import Maze
+from rl_envs.mdp import DEFAULT_GAMMA, MDP
 from rl_envs.support.tripwire import is_patched
 
 if TYPE_CHECKING:
@@ -17,6 +20,9 @@ if TYPE_CHECKING:
 
 Env: TypeAlias = "gym.Env | VecEnv"
 World: TypeAlias = "gym.Env | VecEnv | MDP | str | os.PathLike[str]"  # an env, or what makes one
+# MiniGrid pays less the longer an episode takes, by a count that it does not show. At γ = 0.99 that noise
+# outweighs the cost of a wasted step, and Q-learning comes to prefer standing still.
+_MINIGRID_GAMMA = 0.95
 
 
 def is_vec_env(env: object) -> bool:
@@ -71,3 +77,26 @@ def is_translated(env: Any) -> bool:
     if is_vec_env(env):
         return any(any(env.env_is_wrapped(kind)) for kind in kinds)
     return any(isinstance(layer, kinds) for layer in layers(env))
+
+
+def world_gamma(env: Any) -> float:
+    """The world's own γ, or the default. An attribute named gamma in another env could mean anything."""
+    if isinstance(mdp := attribute_of(env, "mdp"), MDP):
+        return mdp.gamma
+    if isinstance(attribute_of(env, "maze"), Maze):
+        return attribute_of(env, "gamma")
+    is_minigrid = type(attribute_of(env, "grid")).__module__.startswith("minigrid.")
+    return _MINIGRID_GAMMA if is_minigrid else DEFAULT_GAMMA
+
+
+def gymnasium_layout(env: Any, n_states: int) -> dict[str, Any]:
+    """The action names and the grid of FrozenLake, CliffWalking and Taxi."""
+    if not isinstance(env, gym.Env) and not env.has_attr("initial_state_distrib"):
+        return {}  # asking a worker process for a stranger's env could fail to pickle it
+    core = attribute_of(env, "unwrapped")
+    names = ACTION_NAMES.get(gymnasium_world(core) or "", ())
+    if not names or env.action_space != core.action_space:
+        return {}
+    shape = getattr(core, "shape", (getattr(core, "nrow", 0), getattr(core, "ncol", 0)))
+    is_a_grid = shape[0] * shape[1] == n_states
+    return {"action_names": names, "coordinates": np.argwhere(np.ones(shape)) if is_a_grid else None}

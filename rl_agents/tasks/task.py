@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rl_agents.component import Array
-from rl_agents.tasks.envs import attribute_of, is_vec_env
+from rl_agents.tasks.envs import attribute_of, gymnasium_layout, is_vec_env, world_gamma
 from rl_agents.tasks.spaces import (
     Key,
     digit_ranges,
@@ -21,20 +21,14 @@ from rl_agents.tasks.spaces import (
     has_text,
     is_finite,
     is_text,
-    space_from_data,
     space_to_data,
     to_digits,
 )
-from rl_envs.building.inspection import gymnasium_world
-from rl_envs.building.toy_text import ACTION_NAMES
 from rl_envs.maze.layout import ACTIONS, Maze
-from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MAX_PAIRS, MDP
+from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MDP
 from rl_envs.support.names import index_finder, unknown_name
 
 MAX_ACTIONS = 100_000
-# MiniGrid pays less the longer an episode takes, by a count that it does not show. At γ = 0.99 that noise
-# outweighs the cost of a wasted step, and Q-learning comes to prefer standing still.
-_MINIGRID_GAMMA = 0.95
 _STANDARD_DEVIATIONS = 3.0  # how far from 0 a normalised observation usually lies
 
 
@@ -86,7 +80,7 @@ class Task:
         elif isinstance(maze, Maze) and isinstance(space, spaces.MultiDiscrete):
             known.update(maze=maze.text, action_names=ACTIONS)
         elif n_states is not None:
-            known.update(_gymnasium_layout(env, int(n_states)))
+            known.update(gymnasium_layout(env, int(n_states)))
         if is_vec_env(env) and getattr(env, "norm_obs", False) and isinstance(space, spaces.Box):
             known.update(reach=_STANDARD_DEVIATIONS)  # VecNormalize keeps the bounds of the raw observations
         return cls(space, actions, world_gamma(env), **known)
@@ -205,38 +199,6 @@ class Task:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not callable(value)}
 
-    def to_data(self) -> dict[str, Any]:
-        return {
-            "observation_space": space_to_data(self.observation_space),
-            "action_space": space_to_data(self.action_space),
-            "gamma": self.gamma,
-            "state_names": list(self.state_names),
-            "action_names": list(self.action_names),
-            "exits": list(self.exits),
-            "coordinates": None if self.coordinates is None else self.coordinates.tolist(),
-            "maze": self.maze,
-            "from_log": self.from_log,
-            "reach": self.reach,
-            "states": list(map(repr, self.states)),
-            "actions": list(map(repr, self.actions)),
-        }
-
-    @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> Task:
-        rebuilt: dict[str, Any] = {
-            key: space_from_data(data[key]) for key in ("observation_space", "action_space")
-        }
-        rebuilt |= {key: list(map(str, data[key])) for key in ("state_names", "action_names")}
-        rebuilt |= {key: list(map(_value_of, data.get(key, ()))) for key in ("states", "actions")}
-        rebuilt["exits"] = list(map(int, data["exits"]))
-        if data["coordinates"] is not None:
-            rebuilt["coordinates"] = np.array(data["coordinates"], np.int64).reshape(
-                rebuilt["observation_space"].n, 2
-            )
-            if not 0 <= rebuilt["coordinates"].min() <= rebuilt["coordinates"].max() < MAX_PAIRS:
-                raise ValueError("a state lies off the grid")
-        return cls(**{**data, **rebuilt})
-
     @cached_property
     def _exits(self) -> frozenset[int]:
         return frozenset(self.exits)
@@ -266,16 +228,6 @@ class Task:
         return index_finder("action", self.all_action_names)
 
 
-def world_gamma(env: Any) -> float:
-    """The world's own γ, or the default. An attribute named gamma in another env could mean anything."""
-    if isinstance(mdp := attribute_of(env, "mdp"), MDP):
-        return mdp.gamma
-    if isinstance(attribute_of(env, "maze"), Maze):
-        return attribute_of(env, "gamma")
-    is_minigrid = type(attribute_of(env, "grid")).__module__.startswith("minigrid.")
-    return _MINIGRID_GAMMA if is_minigrid else DEFAULT_GAMMA
-
-
 def _own_values(values: Sequence[Hashable]) -> Sequence[Hashable]:
     """Empty if they are only indices or names."""
     return () if isinstance(values, range) or all(isinstance(value, str) for value in values) else values
@@ -287,23 +239,3 @@ def _index_among(kind: str, value: Any, indices: dict[Hashable, int]) -> int:
         if isinstance(key, Hashable) and key in indices:
             return indices[key]
     raise ValueError(unknown_name(kind, value, map(str, indices)))
-
-
-def _value_of(text: str) -> Hashable:
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
-
-
-def _gymnasium_layout(env: Any, n_states: int) -> dict[str, Any]:
-    """The action names and the grid of FrozenLake, CliffWalking and Taxi."""
-    if not isinstance(env, gym.Env) and not env.has_attr("initial_state_distrib"):
-        return {}  # asking a worker process for a stranger's env could fail to pickle it
-    core = attribute_of(env, "unwrapped")
-    names = ACTION_NAMES.get(gymnasium_world(core) or "", ())
-    if not names or env.action_space != core.action_space:
-        return {}
-    shape = getattr(core, "shape", (getattr(core, "nrow", 0), getattr(core, "ncol", 0)))
-    is_a_grid = shape[0] * shape[1] == n_states
-    return {"action_names": names, "coordinates": np.argwhere(np.ones(shape)) if is_a_grid else None}

@@ -18,7 +18,7 @@ _CAUSES = {
     "arrays can be converted to Python scalars": "The env gave an array as the reward. Return a float.",
     "+=: 'float' and 'NoneType'": _NO_REWARD,
 }
-_CALLERS = ("gymnasium.", "stable_baselines3.", "rl_agents.training.drivers")
+_CALLERS = ("gymnasium.", "stable_baselines3.", "rl_agents.training.")
 
 
 def env_fault(error: BaseException) -> str | None:

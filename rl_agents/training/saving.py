@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from rl_agents.archive import ArchiveError, File
 from rl_agents.component import Array
 from rl_agents.features import unnamed_features
-from rl_agents.tasks.task import Task
 from rl_agents.training import storage
 from rl_agents.training.engine import Engine
 from rl_agents.values.choice import LINEAR
@@ -28,7 +27,7 @@ def save(learner: Learner, path: File) -> None:
         "agent": learner.saved_name(),
         "algorithm": learner.saved_algorithm(),
         "settings": {name: storage.setting_to_data(value) for name, value in learner.settings().items()},
-        "task": learner.task.to_data(),
+        "task": storage.task_to_data(learner.task),
         "generators": [rng.bit_generator.state for rng in (learner.rule.rng, learner.policy.rng)],
     }
     storage.write(path, manifest, learner.engine.snapshot())
@@ -49,7 +48,7 @@ def load(
         kept = {
             name: storage.setting_from_data(name, data) for name, data in saved.items() if name not in given
         }
-        task = Task.from_data(manifest["task"])
+        task = storage.task_from_data(manifest["task"])
         if saved.get("policy") == LINEAR and kept.get("policy_kwargs") in ({}, {"features": None}):
             kept["policy_kwargs"] = {"features": unnamed_features(task)}
     # With no settings from the caller, one that is refused can only be the file's.

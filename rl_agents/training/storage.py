@@ -1,10 +1,11 @@
-"""The file of a saved agent, and its settings as plain data."""
+"""The file of a saved agent, and its settings and task as plain data."""
 
 from __future__ import annotations
 
+import ast
 import dataclasses
 import io
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,10 @@ import numpy as np
 
 from rl_agents.archive import ArchiveError, Arrays, File, Format
 from rl_agents.component import Array
+from rl_agents.tasks.spaces import space_from_data, space_to_data
+from rl_agents.tasks.task import Task
 from rl_agents.training.settings_text import BUILT_IN
+from rl_envs.mdp import MAX_PAIRS
 
 # Version 1 has no `slowdown` in a VisitDecay. Version 3 adds fields to the task.
 AGENT = Format("course-rl agent", 3, "a saved agent")
@@ -68,3 +72,45 @@ def setting_from_data(keyword: str, data: Any, form: str = "") -> Any:
         for name, item in data["fields"].items()
     }
     return fields if data["kind"] == "dict" else BUILT_IN[data["kind"]](**fields)
+
+
+def task_to_data(task: Task) -> dict[str, Any]:
+    """A task as JSON can hold it."""
+    return {
+        "observation_space": space_to_data(task.observation_space),
+        "action_space": space_to_data(task.action_space),
+        "gamma": task.gamma,
+        "state_names": list(task.state_names),
+        "action_names": list(task.action_names),
+        "exits": list(task.exits),
+        "coordinates": None if task.coordinates is None else task.coordinates.tolist(),
+        "maze": task.maze,
+        "from_log": task.from_log,
+        "reach": task.reach,
+        "states": list(map(repr, task.states)),
+        "actions": list(map(repr, task.actions)),
+    }
+
+
+def task_from_data(data: Mapping[str, Any]) -> Task:
+    """The inverse of `task_to_data`."""
+    rebuilt: dict[str, Any] = {
+        key: space_from_data(data[key]) for key in ("observation_space", "action_space")
+    }
+    rebuilt |= {key: list(map(str, data[key])) for key in ("state_names", "action_names")}
+    rebuilt |= {key: list(map(_value_of, data.get(key, ()))) for key in ("states", "actions")}
+    rebuilt["exits"] = list(map(int, data["exits"]))
+    if data["coordinates"] is not None:
+        rebuilt["coordinates"] = np.array(data["coordinates"], np.int64).reshape(
+            rebuilt["observation_space"].n, 2
+        )
+        if not 0 <= rebuilt["coordinates"].min() <= rebuilt["coordinates"].max() < MAX_PAIRS:
+            raise ValueError("a state lies off the grid")
+    return Task(**{**data, **rebuilt})
+
+
+def _value_of(text: str) -> Hashable:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
