@@ -6,6 +6,7 @@ A world is drawn only if it has no picture yet, so delete a picture to have it d
 import inspect
 import re
 import textwrap
+from collections import ChainMap
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -88,8 +89,9 @@ def call(name, thing):
 
 
 def members(owner):
-    """The public methods and properties that a class itself defines and documents."""
-    for name, member in vars(owner).items():
+    """The public methods and properties that a class, or a base of it in rl_envs, defines and documents."""
+    bases = [base for base in owner.__bases__ if base.__module__.startswith("rl_envs")]
+    for name, member in ChainMap(*map(vars, [owner, *bases])).items():
         is_code = isinstance(member, FunctionType | classmethod | property | cached_property)
         if is_code and member.__doc__ and not name.startswith("_"):
             yield name, getattr(owner, name)

@@ -1,4 +1,4 @@
-"""A finite Markov decision process: immutable, validated and sparse."""
+"""A finite Markov decision process: immutable and validated. `OutcomeTable` has its arrays."""
 
 from __future__ import annotations
 
@@ -15,8 +15,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from rl_envs.outcomes.arrays import outcomes_from_arrays
 from rl_envs.outcomes.columns import MAX_PAIRS, PROBABILITY_TOLERANCE, Outcomes, check_size, checked_indices
+from rl_envs.outcomes.dense import DenseOutcomes
 from rl_envs.outcomes.details import Details, checked_mask, checked_start
 from rl_envs.outcomes.function import MAX_STATES, Actions, Transitions, search
+from rl_envs.outcomes.table import OutcomeTable, read_only
 from rl_envs.sampling import Dynamics, running_sums
 from rl_envs.support.labels import Labels
 from rl_envs.support.names import unknown_name
@@ -60,7 +62,7 @@ def checked_gamma(gamma: float) -> float:
     return float(gamma)
 
 
-class MDP:
+class MDP(OutcomeTable):
     """States, actions, and for each (state, action) pair a list of outcomes.
 
     `from_function`, `from_arrays` and `rl_envs.tabulate` are the usual ways to make one. The constructor
@@ -89,21 +91,8 @@ class MDP:
         [(0.5, 0, 1.0, False), (0.5, 1, 0.0, True)]
     """
 
-    n_states: int
-    n_actions: int
     gamma: float
-    start: NDArray[np.float64]
-    # The outcomes of pair s·A + a are the entries offsets[pair]:offsets[pair + 1] of the arrays that follow.
-    # A terminal state is stored with one outcome, which pays nothing and ends.
-    offsets: NDArray[np.int64]
-    probability: NDArray[np.float64]
-    next_state: NDArray[np.uint32]
-    terminated: NDArray[np.bool_]
-    ascending: bool = False  # each pair's next states are known to be in increasing order
-    pair_reward: NDArray[np.float64] | None  # [s, a], if rewards were given by pair and not by outcome
-    legal: NDArray[np.bool_]  # [s, a]: the pair has outcomes of its own
     mask: NDArray[np.bool_]  # [s, a]: what learners are told that they may do
-    terminal: NDArray[np.bool_]  # [s]
     exits: NDArray[np.bool_]  # [s]
     caveat: str | None  # why the model is not exact
     samples: int | None  # of each pair, if the model was estimated from samples
@@ -144,7 +133,11 @@ class MDP:
 
     @classmethod
     def from_outcomes(
-        cls, outcomes: Outcomes, gamma: float | None, loops_end: bool = False, **details: Unpack[Details]
+        cls,
+        outcomes: Outcomes | DenseOutcomes,
+        gamma: float | None,
+        loops_end: bool = False,
+        **details: Unpack[Details],
     ) -> MDP:
         """For builders that already have the outcomes in order.
 
@@ -196,8 +189,8 @@ class MDP:
             >>> MDP.from_arrays([stay, swap, reset], [0, 1], gamma=0.9)
             MDP(2 states, 3 actions, gamma=0.9)
         """
-        outcomes = outcomes_from_arrays(P, R, layout, pairs)
-        outcomes.add_columns(noise=np.asarray(noise, float), terminated=np.asarray(terminated, bool))
+        columns = {"noise": np.asarray(noise, float), "terminated": np.asarray(terminated, bool)}
+        outcomes = outcomes_from_arrays(P, R, layout, pairs, **columns)
         mdp = cls.from_outcomes(outcomes, gamma, loops_end=True, **details)
         return mdp if "start" in details else mdp.all_reachable()
 
@@ -259,17 +252,6 @@ class MDP:
         mdp._set(reachable=np.ones(self.n_states, bool))
         return mdp
 
-    @cached_property
-    def reward(self) -> NDArray[np.float64]:
-        """By outcome: its mean reward."""
-        assert self.pair_reward is not None  # otherwise the rewards by outcome were stored
-        return _read_only(np.repeat(self.pair_reward.ravel(), np.diff(self.offsets)))
-
-    @cached_property
-    def noise(self) -> NDArray[np.float64]:
-        """By outcome: the standard deviation of its reward."""
-        return _read_only(np.zeros(len(self.probability)))  # any other noise was stored
-
     @property
     def states(self) -> Sequence[Any]:
         """Each state as its author gave it: a value, a name, or else its index."""
@@ -314,43 +296,6 @@ class MDP:
         return self.action_labels.index(action)
 
     @cached_property
-    def reachable(self) -> NDArray[np.bool_]:
-        """[s]: whether an episode can be in the state, or end in it."""
-        first = self.offsets[:: self.n_actions].tolist()
-        reached, queued = self.start > 0, self.start > 0
-        queue = np.flatnonzero(queued).tolist()
-        for state in queue:  # the list grows as states are found
-            rows = slice(first[state], first[state + 1])
-            there = self.next_state[rows]
-            reached[there] = True
-            new = there[~(queued[there] | self.terminated[rows])]
-            queued[new] = True
-            queue += set(new.tolist())
-        return _read_only(reached)
-
-    def outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
-        """(probability, next state, mean reward, terminated) for what the action really does."""
-        pair = self.acts_as[state, action] + state * self.n_actions
-        rows = slice(self.offsets[pair], self.offsets[pair + 1])
-        columns = (self.probability, self.next_state, self.reward, self.terminated)
-        return list(zip(*(column[rows].tolist() for column in columns), strict=True))
-
-    def surely_ends(self, state: int, action: int, next_state: int) -> bool:
-        """Whether an episode cannot go on after this step."""
-        ends = {ends for _, there, _, ends in self.outcomes(state, action) if there == next_state}
-        return ends == {True} or bool(self.terminal[next_state])
-
-    @cached_property
-    def acts_as(self) -> NDArray[np.int64]:
-        """[s, a]: the action itself where it is legal, and otherwise the state's first legal one."""
-        return _read_only(np.where(self.legal, np.arange(self.n_actions), self.legal.argmax(1)[:, None]))
-
-    @property
-    def pair(self) -> NDArray[np.int64]:
-        """By outcome: `state * n_actions + action`."""
-        return np.repeat(np.arange(self.legal.size), np.diff(self.offsets))
-
-    @cached_property
     def dynamics(self) -> Dynamics:
         """The outcomes laid out for sampling."""
         pairs = (self.acts_as + np.arange(0, self.legal.size, self.n_actions)[:, None]).ravel()
@@ -366,7 +311,7 @@ class MDP:
             start_states.astype(np.uint32),
             self.start[start_states].cumsum(),
         )
-        return Dynamics(self.n_actions, *map(_read_only, arrays))
+        return Dynamics(self.n_actions, *map(read_only, arrays))
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"An MDP cannot be changed. Build a new one with another {name}.")
@@ -392,15 +337,21 @@ class MDP:
         return f"MDP({self.n_states} states, {self.n_actions} actions, gamma={self.gamma:g}{caveat})"
 
     def _set(self, **fields: Any) -> None:
-        for name, value in fields.items():
-            vars(self)[name] = _read_only(value) if isinstance(value, np.ndarray) else value
+        vars(self).update(fields)
+        for value in fields.values():
+            if isinstance(value, np.ndarray):
+                read_only(value)
 
     def _build(
-        self, outcomes: Outcomes, gamma: float | None, loops_end: bool = False, **details: Unpack[Details]
+        self,
+        outcomes: Outcomes | DenseOutcomes,
+        gamma: float | None,
+        loops_end: bool = False,
+        **details: Unpack[Details],
     ) -> None:
         if unknown := details.keys() - Details.__annotations__:
             raise TypeError(unknown_name("keyword", unknown.pop(), Details.__annotations__))
-        n_states, n_actions = outcomes.counts.shape
+        n_states, n_actions = (outcomes.counts if isinstance(outcomes, Outcomes) else outcomes.legal).shape
         exits = checked_indices("exits", details.get("exits", ()), n_states)
         self._set(
             n_states=n_states,
@@ -413,16 +364,15 @@ class MDP:
             samples=None,
             source=None,
         )
-        outcomes.check(lambda s, a: f"state {self.state_names[s]!r}, action {self.action_name(s, a)!r}")
-        if loops_end:
-            outcomes.end_at_free_loops()
-        self._set(**outcomes.stored())
+        if isinstance(outcomes, Outcomes):
+            outcomes.check(lambda s, a: f"state {self.state_names[s]!r}, action {self.action_name(s, a)!r}")
+            if loops_end:
+                outcomes.end_at_free_loops()
+        self._set(**outcomes.stored() if isinstance(outcomes, Outcomes) else outcomes._asdict())
         with inside("start"):
-            self._set(start=checked_start(details.get("start", np.eye(1, n_states)[0]), self.state_labels))
+            given = "start" in details
+            self._set(
+                start=checked_start(details["start"], self.state_labels) if given else np.eye(1, n_states)[0]
+            )
         with inside("masked"):
             self._set(mask=checked_mask(details.get("mask"), self.legal))
-
-
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
-    return array

@@ -13,12 +13,11 @@ from rl_agents.planning.chains import chain_values, sweep_chain
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.loops import ending_policy
 from rl_agents.planning.model import Model
-from rl_agents.planning.sweeper import Sweeper, settled_change
+from rl_agents.planning.stopping import has_settled, settled_change
+from rl_agents.planning.sweeper import Sweeper
 
 _MOST_ROUNDS, _MOST_CLIMBS = 500, 30
 _MANY_ACTIONS = 64
-# In a small model, sweeps over this many outcomes cost no more than setting up one evaluation.
-_OUTCOMES_PER_ROUND, _MOST_SWEEPS_PER_ROUND = 100_000, 32
 
 
 class _Progress:
@@ -38,7 +37,10 @@ class _Progress:
 
     def residual_to_reach(self, model: Model, chain: Model) -> float:
         """The cheaper an evaluation is beside an improvement, and the fewer actions switch, the smaller."""
-        share = min(0.4 * chain.weight.size / model.weight.size, 4 * self.switched / model.n_states)
+        switching = self.switched / model.n_states
+        share = min(0.4 * chain.n_outcomes / model.n_outcomes, 4 * switching)
+        if chain.most_outcomes > kernels.FEW:  # such a chain mostly mixes fast, so more digits cost little
+            share = min(share, 0.03) if switching > 0.04 else 0.0
         return self.roughness * share * self.change
 
 
@@ -47,29 +49,27 @@ def iterate_adaptively(
 ) -> Sweeper:
     """Improve and evaluate in turns, until a sweep changes no value by more than `allowed`. For γ < 1."""
     sweeper = Sweeper(model, gamma, model.reward.argmax(axis=1) if start is None else start, recorder)
-    progress, enough = _Progress(), allowed
-    may_climb = not model.is_small and model.n_actions > _MANY_ACTIONS
     if model.is_small:
-        at_once = min(_MOST_SWEEPS_PER_ROUND, 1 + _OUTCOMES_PER_ROUND // model.weight.size)
-    else:
-        at_once, chain = 1, model.following(sweeper.policy)
+        sweeper.solve_small(allowed)
+        if has_settled(sweeper.change, 0.0, allowed, model.relative_rounding * sweeper.size):
+            return sweeper
+    chain, progress = model.following(sweeper.policy), _Progress()
+    if not model.is_small:
         sweeper.values[:] = _low_guess(chain, gamma) if start is None else chain_values(chain, gamma)
-        if model.n_actions > kernels.FEW:  # these cost less than the improvement that they save
+        if model.n_actions > kernels.FEW or not model.is_compiled:  # cheaper than an improvement
             sweep_chain(chain, gamma, sweeper.values, 4)
+    may_climb = model.is_compiled and model.n_actions > _MANY_ACTIONS
     for _ in range(_MOST_ROUNDS):
-        sweeper.run(at_once, enough)
-        change, rounding = sweeper.change, model.relative_rounding * sweeper.size
-        enough, is_near_rounding = settled_change(allowed, rounding), change <= 4 * rounding
-        if change <= enough or (is_near_rounding and change > progress.change / 2):
+        sweeper.run()
+        rounding = model.relative_rounding * sweeper.size
+        if has_settled(sweeper.change, progress.change, allowed, rounding):
             break
-        is_moving = sweeper.switched or change < recorder.change[-at_once] / 30
-        if at_once > 8 and is_moving and not is_near_rounding:
-            continue  # cheap sweeps are still getting somewhere
-        progress.note(change, sweeper.switched)
+        enough = settled_change(allowed, rounding)
+        progress.note(sweeper.change, sweeper.switched)
         # A sweep in place skips no action, so where there are many it is a last resort.
-        if not model.is_small and progress.slow_rounds >= (1 if model.n_actions <= kernels.FEW else 3):
+        if model.is_compiled and progress.slow_rounds >= (1 if model.n_actions <= kernels.FEW else 3):
             _sweep_in_place(sweeper)
-        if sweeper.switched or model.is_small:
+        if sweeper.switched:
             chain = model.following(sweeper.policy)
         residual = max(progress.residual_to_reach(model, chain), enough / 2)
         sweeper.values[:] = chain_values(chain, gamma, sweeper.values, residual)

@@ -6,7 +6,7 @@ by state. The end of an episode counts as a state that pays 0 for ever.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from rl_agents.planning.chains import chain_values, sweeps_ahead
 from rl_agents.planning.converging import Plan
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.loops import end_components
-from rl_agents.planning.model import Model
+from rl_agents.planning.model import DenseModel, Model
 from rl_agents.planning.undiscounted import hidden_gain
 from rl_envs.support.jit import interruptibly
 
@@ -83,34 +83,44 @@ def _recurrent_solver(
     chain: Model, recurrent: Flags, labels: Indices
 ) -> Callable[[Floats, Floats], tuple[Floats, Floats]]:
     """A function from R and a guess at h to a solution (g, h) of g + h = R + Ph on the recurrent classes."""
-    from scipy import sparse
+    if chain.is_tiny or isinstance(chain, DenseModel):
+        moves: Any = chain.as_matrix()
+    else:
+        from scipy import sparse
 
-    moves = sparse.csr_array(
-        (chain.weight, chain.next_state, chain.offsets), (chain.n_states,) * 2, copy=True
-    )
-    moves = moves if recurrent.all() else moves[recurrent][:, recurrent]
+        moves = sparse.csr_array(chain.moves[::-1], (chain.n_states,) * 2, copy=True)
     n = len(labels)
-    _, firsts, label = np.unique(labels, return_index=True, return_inverse=True)
-
-    @cache
-    def factors() -> Any:
-        """The first state of each class has h = 0, so its column can stand for the class's gain."""
-        from scipy.sparse.linalg import splu
-
-        others = sparse.diags_array((firsts[label] != np.arange(n)).astype(float))
-        gain_columns = sparse.csr_array((np.ones(n), (np.arange(n), firsts[label])), (n, n))
-        return interruptibly(lambda: splu(((sparse.eye_array(n) - moves) @ others + gain_columns).tocsc()))
+    moves = moves if n == chain.n_states else moves[recurrent][:, recurrent]
+    first = np.full(chain.n_states, n)
+    np.minimum.at(first, labels, np.arange(n))
+    first = first[labels]  # by state: the first of its class
+    is_first, eliminated = first == np.arange(n), None
 
     def solve(reward: Floats, guess: Floats) -> tuple[Floats, Floats]:
-        is_worth_sweeping = len(firsts) == 1 and n > _MOST_STATES_FACTORISED_OUTRIGHT
+        nonlocal eliminated
+        is_worth_sweeping = n > _MOST_STATES_FACTORISED_OUTRIGHT and not first.any()
         if is_worth_sweeping and (swept := _sweep(moves, reward, guess, chain.relative_rounding)):
             return swept
-        relative = factors().solve(reward)
-        gains = relative[firsts][label]
-        relative[firsts] = 0
-        return gains, relative
+        eliminated = eliminated or _eliminated(moves, first, is_first)
+        solution = eliminated(reward)
+        return solution[first], np.where(is_first, 0, solution)
 
     return solve
+
+
+def _eliminated(moves: Any, first: Indices, is_first: Flags) -> Callable[[Floats], Floats]:
+    """A solver of g + (I − P)h = R. Each class's first state has h = 0, so its column can stand for g."""
+    n = len(first)
+    if isinstance(moves, np.ndarray):
+        system = (np.eye(n) - moves) * ~is_first
+        system[np.arange(n), first] = 1
+        return partial(np.linalg.solve, system)
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
+    others = sparse.diags_array((~is_first).astype(float))
+    gain_columns = sparse.csr_array((np.ones(n), (np.arange(n), first)), (n, n))
+    return interruptibly(lambda: splu(((sparse.eye_array(n) - moves) @ others + gain_columns).tocsc())).solve
 
 
 def _sweep(moves: Any, reward: Floats, guess: Floats, rounding: float) -> tuple[Floats, Floats] | None:

@@ -6,14 +6,13 @@ import numpy as np
 
 from rl_agents.planning import kernels
 from rl_agents.planning.arrays import Flags, Floats, largest
-from rl_agents.planning.krylov import KrylovSolver
+from rl_agents.planning.krylov import DenseKrylovSolver, KrylovSolver
 from rl_agents.planning.loops import can_reach, resting_actions, surely_ends, unbounded
-from rl_agents.planning.model import UNIT_ROUNDOFF, Model
+from rl_agents.planning.model import UNIT_ROUNDOFF, DenseModel, Model
 from rl_agents.planning.running import threads_for
-from rl_agents.planning.sweeper import change_to_come, still_to_gain
+from rl_agents.planning.stopping import change_to_come, still_to_gain
 from rl_envs.support.jit import interruptibly
 
-_MOST_STATES_SOLVED_OUTRIGHT = 128
 _MOST_STATES_SOLVED_DENSELY = 1000
 _SWEEPS_BETWEEN_CHECKS = 4
 _MOST_SWEEPS_AHEAD = 30  # Krylov's method costs about this many
@@ -28,38 +27,42 @@ def chain_values(chain: Model, gamma: float, guess: Floats | None = None, enough
 
     At γ = 1 the chain must surely end.
     """
-    if chain.is_small and chain.n_states <= _MOST_STATES_SOLVED_OUTRIGHT and chain.most_outcomes > 1:
+    if chain.is_tiny and chain.most_outcomes > 1:
         return _by_elimination(chain, gamma)
     if chain.most_outcomes == 1 and (chain.is_small or not enough):
         negligible_after = math.log(UNIT_ROUNDOFF**2) / math.log(gamma) if 0 < gamma < 1 else chain.n_states
         return first_steps(chain, gamma, 1 << int(negligible_after).bit_length())
     values = np.zeros(chain.n_states) if guess is None else guess.copy()
-    if _by_sweeps(chain, gamma, values, enough) or _by_krylov(chain, gamma, values, enough):
+    if not isinstance(chain, DenseModel) and _by_sweeps(chain, gamma, values, enough):
         return values
-    return _by_elimination(chain, gamma)
+    return values if _by_krylov(chain, gamma, values, enough) else _by_elimination(chain, gamma)
 
 
 def sweep_chain(chain: Model, gamma: float, values: Floats, times: int) -> tuple[float, float, float]:
     """V ← R + γPV in `values`, an even number of `times`. Returns `kernels.compare` of the last sweep."""
-    runner = chain.runner(kernels.evaluate, chain.weight.size * _SWEEPS_BETWEEN_CHECKS)
-    if threads_for(chain.weight.size) == 1:
+    if not isinstance(chain, DenseModel) and threads_for(chain.n_outcomes) == 1:
+        runner = chain.runner(kernels.evaluate, chain.n_outcomes * _SWEEPS_BETWEEN_CHECKS)
         return runner.call(gamma, values, np.empty_like(values), times // 2)
     for _ in range(times // 2):
         earlier = chain.q_values(values, gamma)[:, 0]
-        chain.runner(kernels.fill_q_kernel).over(len(values), gamma, earlier, values)
+        chain.runner(kernels.fill_q_kernel).over(len(values), gamma, chain.ahead(earlier), values)
     return chain.compare(earlier, values)[:3]
 
 
 def _by_sweeps(chain: Model, gamma: float, values: Floats, enough: float) -> bool:
     """Sweep `values` for as long as their rate of progress promises an end soon. Whether they got there."""
     before, times = math.inf, _SWEEPS_BETWEEN_CHECKS
-    most_ahead = _MOST_SWEEPS_AHEAD * (3 if chain.ascending else 1)  # BLAS speeds up only the sweeps
     while True:
         low, high, size = sweep_chain(chain, gamma, values, times)
-        left, goal = change_to_come(chain, gamma, low, high), max(enough, chain.relative_rounding * size)
+        left, goal = (
+            change_to_come(chain.can_end, gamma, low, high),
+            max(enough, chain.relative_rounding * size),
+        )
         ahead = sweeps_ahead(before, left, goal, times)
-        if left <= goal or ahead > most_ahead:
-            values += still_to_gain(chain, gamma, low, high) if left <= goal or low * high > 0 else 0.0
+        if left <= goal or ahead > _MOST_SWEEPS_AHEAD:
+            values += (
+                still_to_gain(chain.can_end, gamma, low, high) if left <= goal or low * high > 0 else 0.0
+            )
             return left <= goal
         before, times = left, max(_SWEEPS_BETWEEN_CHECKS, 2 * int(ahead / 4))
 
@@ -73,7 +76,8 @@ def sweeps_ahead(before: float, left: float, goal: float, times: int) -> float:
 
 def _by_krylov(chain: Model, gamma: float, values: Floats, enough: float) -> bool:
     """Correct `values` for as long as that makes their residual smaller. Whether they got there."""
-    solver, lumped = KrylovSolver(chain, gamma), 0.95 if chain.most_outcomes <= kernels.FEW else 0.0
+    solver = DenseKrylovSolver(chain, gamma) if isinstance(chain, DenseModel) else KrylovSolver(chain, gamma)
+    lumped = 0.95 if chain.most_outcomes <= kernels.FEW else 0.0
     residual, caution = chain.q_values(values, gamma)[:, 0] - values, 0.3
     for _ in range(_MOST_RESTARTS):
         left, rounding = largest(residual), chain.rounding(values)
@@ -96,8 +100,8 @@ def _by_krylov(chain: Model, gamma: float, values: Floats, enough: float) -> boo
 def _by_elimination(chain: Model, gamma: float) -> Floats:
     """An LU factorisation always works, but that of a large chain can be huge."""
     n = chain.n_states
-    if n <= _MOST_STATES_SOLVED_DENSELY:
-        system = _dense(chain, -gamma)
+    if n <= _MOST_STATES_SOLVED_DENSELY or isinstance(chain, DenseModel):
+        system = -gamma * chain.as_matrix()
         system.reshape(-1)[:: n + 1] += 1
         try:
             return np.linalg.solve(system, chain.reward[:, 0]).astype(float, copy=False)
@@ -106,17 +110,11 @@ def _by_elimination(chain: Model, gamma: float) -> Floats:
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
-    moves = sparse.csr_array((gamma * chain.weight, chain.next_state, chain.offsets), (n, n), copy=True)
+    moves = gamma * sparse.csr_array(chain.moves[::-1], (n, n), copy=True)
     try:
         return interruptibly(lambda: splu((sparse.eye_array(n) - moves).tocsc()).solve(chain.reward[:, 0]))
     except RuntimeError:
         raise ValueError(TOO_LONG) from None
-
-
-def _dense(chain: Model, factor: float) -> Floats:
-    n = chain.n_states
-    entries = np.bincount(chain.pair * n + chain.next_state, factor * chain.weight, n * n)
-    return entries.astype(float, copy=False).reshape(n, n)
 
 
 def first_steps(chain: Model, gamma: float, horizon: int) -> Floats:
@@ -130,7 +128,7 @@ def first_steps(chain: Model, gamma: float, horizon: int) -> Floats:
             block = block + weight * block[target]
             weight, target = weight * weight[target], target[target]
     elif chain.is_small and chain.n_states**3 * horizon.bit_length() < 200_000 * horizon:
-        matrix = _dense(chain, gamma)
+        matrix = gamma * chain.as_matrix()
         for bit in f"{horizon:b}"[::-1]:
             if bit == "1":
                 values = block + matrix @ values

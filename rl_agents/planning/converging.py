@@ -16,7 +16,8 @@ from rl_agents.planning.history import Recorder
 from rl_agents.planning.loops import finite_policy, refuse_balanced_loops, surely_ends
 from rl_agents.planning.methods import policy_iteration_sweeps, starting_policy, sweeps_from
 from rl_agents.planning.model import Model
-from rl_agents.planning.sweeper import Stages, Sweeper, change_to_come, settled_change, still_to_gain
+from rl_agents.planning.stopping import change_to_come, has_settled, settled_change, still_to_gain
+from rl_agents.planning.sweeper import Stages, Sweeper
 from rl_agents.planning.undiscounted import hidden_gain, highest_return
 
 # A method that has not settled by then hands over to policy iteration.
@@ -33,11 +34,10 @@ class Plan(NamedTuple):
 
 def converge(model: Model, gamma: float, method: str, tolerance: float, recorder: Recorder) -> Plan:
     """The optimal values for an endless horizon, to within `tolerance` if floating point allows."""
-    allowed, values = tolerance * (1 - gamma) if gamma < 1 else tolerance, np.zeros(model.n_states)
+    allowed = tolerance * (1 - gamma) if gamma < 1 else tolerance
     if method == "policy-iteration":
-        return _iterate_policies(
-            model, gamma, allowed, starting_policy(model, gamma, values), values, recorder
-        )
+        zeros = np.zeros(model.n_states)
+        return _iterate_policies(model, gamma, allowed, starting_policy(model, gamma, zeros), zeros, recorder)
     if method == "auto":
         last = (
             iterate_adaptively(model, gamma, allowed, recorder) if gamma < 1 else far_sighted(model, recorder)
@@ -45,16 +45,16 @@ def converge(model: Model, gamma: float, method: str, tolerance: float, recorder
     else:
         last = _iterate_values(model, gamma, method, allowed, recorder)
     rounding = model.relative_rounding * last.size
-    if gamma < 1 and last.change <= max(settled_change(allowed, rounding), 4 * rounding):
+    if gamma < 1 and has_settled(last.change, 0.0, allowed, rounding):
         error = (gamma * last.change + 2 * rounding) / (1 - gamma)
         return Plan(last.values, last.policy, last.earlier, error, error)
     policy = last.policy
     if gamma == 1 and (method != "auto" or not surely_ends(model.following(policy))):
         policy = finite_policy(model, model.q_values(last.values, last.gamma), 2 * rounding)
     # Policy iteration's rounds count as sweeps of the method only if the method had not settled by itself.
-    has_settled = method != "auto" and gamma == 1 and last.change <= allowed + 4 * rounding
+    is_a_check = method != "auto" and gamma == 1 and last.change <= allowed + 4 * rounding
     return _iterate_policies(
-        model, gamma, allowed, policy, last.values, Recorder() if has_settled else recorder
+        model, gamma, allowed, policy, last.values, Recorder() if is_a_check else recorder
     )
 
 
@@ -84,12 +84,12 @@ def _iterate_values(model: Model, gamma: float, method: str, allowed: float, rec
         recorder.add(high if high >= -low else -low, switched)
         values, policy, rounding = sweep.values, sweep.policy, model.relative_rounding * size
         is_near = high - low <= 2 * (allowed + rounding)  # quicker to test, and implied by what follows
-        if is_near and change_to_come(model, gamma, low, high) <= settled_change(allowed, rounding):
+        if is_near and change_to_come(model.can_end, gamma, low, high) <= settled_change(allowed, rounding):
             break
     check = Sweeper(model, gamma, model.greedy(sweep.q_values), Recorder())
     check.values[:] = sweep.values
     check.run()
-    check.values[:] += still_to_gain(model, gamma, check.low, check.high)
+    check.values[:] += still_to_gain(model.can_end, gamma, check.low, check.high)
     check.run()
     return check
 
@@ -113,7 +113,7 @@ def _iterate_policies(
         if error is not None and reached >= error:
             break
         (values, q, last), noise, error = sweep, left + rounding, reached
-        if left <= max(settled_change(allowed if gamma < 1 else 0.0, rounding), 4 * rounding):
+        if has_settled(left, 0.0, allowed if gamma < 1 else 0.0, rounding):
             break
         # Policy iteration passes over gains that might be rounding. Take them for as long as that helps.
         policy = model.greedy(q) if gamma < 1 else finite_policy(model, q, 2 * rounding)

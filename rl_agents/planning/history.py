@@ -1,7 +1,7 @@
 """How a method converged, sweep by sweep."""
 
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,31 +24,33 @@ class History(NamedTuple):
 
 
 class Recorder:
-    """Collects a `History`."""
+    """Collects a `History`, doing as little as it can until that is asked for."""
 
     def __init__(self) -> None:
-        self.change: list[float] = []
-        self._switched: list[float] = []
-        self._times: list[float] = []
+        self.sweeps = 0
+        self._entries: list[tuple[Any, Any, float]] = []
         self._began = perf_counter()
-
-    def __len__(self) -> int:
-        return len(self.change)
 
     def add(self, change: float, switched: int) -> None:
         """A sweep that has just ended."""
-        self.change.append(change)
-        self._switched.append(switched)
-        self._times.append(perf_counter())
+        self.sweeps += 1
+        self._entries.append((change, switched, perf_counter()))
 
-    def add_several(self, changes: Floats, switches: Floats) -> None:
-        """The sweeps of one compiled call, which share its time equally."""
-        last = self._times[-1] if self._times else self._began
-        each = (perf_counter() - last) / len(changes)
-        self.change += changes.tolist()
-        self._switched += switches.tolist()
-        self._times += (last + each * np.arange(1, len(changes) + 1)).tolist()
+    def add_log(self, log: Floats) -> None:
+        """The sweeps of one call of `kernels.improve_repeatedly`, which share its time equally."""
+        self.sweeps += len(log)
+        self._entries.append((log, None, perf_counter()))
 
     def history(self) -> History:
-        seconds = np.array(self._times) - self._began
-        return History(np.array(self.change), seconds, np.array(self._switched, np.int64))
+        rows, before = [], 0.0
+        for change, switched, time in self._entries:
+            now = time - self._began
+            if switched is None:
+                low, high, _, switches, _ = change.T
+                times = np.linspace(before, now, len(low) + 1)[1:]
+                rows += np.column_stack([np.maximum(abs(low), high), times, switches]).tolist()
+            else:
+                rows.append([change, now, switched])
+            before = now
+        changes, seconds, switches = np.array(rows, float).T.copy()
+        return History(changes, seconds, switches.astype(np.int64))

@@ -46,6 +46,8 @@ def opened(world: World) -> Opened:
     """An id, a short name, a file, a grid or an env's class is first made into its env."""
     if isinstance(world, Opened):
         return world
+    if isinstance(world, MDP):
+        return Opened(world)
     if isinstance(world, str | os.PathLike | Grid) or callable(world):
         with closing(rl_envs.make(world)) as env:
             return opened(env)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rl_agents.planning.arrays import Floats
 from rl_agents.planning.kernels import ONE
-from rl_agents.planning.model import Model
+from rl_agents.planning.model import DenseModel, Model
 from rl_envs.support.jit import Kernel
 
 _SECONDS_PER_OUTCOME = 2e-5  # of a typical solve, interpreted
@@ -40,7 +40,7 @@ class KrylovSolver:
     """Holds the space that solving on one chain needs."""
 
     def __init__(self, chain: Model, gamma: float) -> None:
-        n, size = chain.n_states, chain.weight.size
+        n, size = chain.n_states, chain.n_outcomes
         lower, upper = (
             Triangle(np.zeros(n + 1, np.uint32), np.empty(size, np.uint32), np.empty(size), np.empty(n))
             for _ in range(2)
@@ -59,6 +59,33 @@ class KrylovSolver:
         with np.errstate(all="ignore"):
             self._solve(lumped, solution, shrink, most)
         return solution
+
+
+class DenseKrylovSolver:
+    """The same job where P is a matrix, by generalised conjugate residuals.
+
+    Each step takes the best sum of all the directions so far (Eisenstat, Elman and Schultz, 1983).
+    """
+
+    def __init__(self, chain: DenseModel, gamma: float) -> None:
+        self._chain, self._gamma = chain, gamma
+
+    def solve(self, target: Floats, shrink: float, most: int, lumped: float) -> Floats:
+        """As `KrylovSolver.solve`."""
+        n = len(target)
+        # Each row is a direction, and then (I − γP) times it. Those second halves are orthonormal.
+        steps, found = np.empty((most, 2 * n)), np.concatenate([np.zeros(n), -target])
+        miss, enough = found[n:], shrink * shrink * (target @ target)
+        for count, step in enumerate(steps):
+            step[:n], step[n:] = miss, miss - self._gamma * self._chain.product(miss)
+            step -= (steps[:count, n:] @ step[n:]) @ steps[:count]
+            if not (square := step[n:] @ step[n:]) > 0:
+                break
+            step *= square**-0.5
+            found -= (step[n:] @ miss) * step
+            if not miss @ miss > enough:
+                break
+        return found[:n]
 
 
 def _factorise(

@@ -60,19 +60,31 @@ def end_components(model: Model, allowed: Flags) -> tuple[Flags, Indices]:
     """
     looping, labels = lasting_actions(model, allowed & ~model.ends), np.arange(model.n_states)
     while looping.any():
-        from scipy import sparse
-        from scipy.sparse.csgraph import connected_components
-
         used = looping.take(model.pair)
         pair, there = model.pair[used], model.next_state[used]
         here = pair // model.n_actions
-        graph = sparse.csr_array((np.ones(len(here), bool), (here, there)), (model.n_states,) * 2)
-        labels = connected_components(graph, connection="strong")[1]
+        labels = _strong_components(model, here, there)
         if not (leaving := pair[labels[here] != labels[there]]).size:
             break
         looping.put(leaving, False)
         looping = lasting_actions(model, looping)
     return looping, labels
+
+
+def _strong_components(model: Model, here: Indices, there: NDArray) -> Indices:
+    """[s]: a label that is shared by the states that can reach each other by these moves."""
+    n = model.n_states
+    if model.is_tiny:  # importing SciPy would take longer than the whole solve
+        reach = np.eye(n, dtype=np.float32)
+        reach[here, there] = 1
+        for _ in range(n.bit_length()):
+            reach = np.sign(reach @ reach)
+        return (reach * reach.T).argmax(axis=1)
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    graph = sparse.csr_array((np.ones(len(here), bool), (here, there)), (n, n))
+    return connected_components(graph, connection="strong")[1]
 
 
 def ending_policy(model: Model, allowed: Flags, resting: Flags) -> Indices:
@@ -125,9 +137,9 @@ def _search_back(model: Model, allowed: Flags, marked: Flags, needed: Indices) -
     marked = marked.copy()
     if 0 < np.count_nonzero(rounds) < model.n_states:
         unmarked = (allowed & ~marked).ravel()
-        links = np.empty((2, model.weight.size), np.int64)
+        links = np.empty((2, model.n_outcomes), np.int64)
         arguments = unmarked, needed, marked.ravel(), rounds, links, np.full((2, model.n_states), -1)
-        seconds = model.weight.size * _SECONDS_PER_OUTCOME if model.is_small else 1e6
+        seconds = model.n_outcomes * _SECONDS_PER_OUTCOME if model.is_small else 1e6
         _spread.bind(*model.moves, *arguments, seconds=seconds)()
     return rounds, marked
 

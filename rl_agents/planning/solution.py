@@ -18,7 +18,7 @@ from rl_agents.planning import reporting
 from rl_agents.planning.arrays import Floats, Indices
 from rl_agents.planning.average import keeps_gain
 from rl_agents.planning.converging import Plan
-from rl_agents.planning.history import History
+from rl_agents.planning.history import History, Recorder
 from rl_agents.planning.inputs import Opened
 from rl_agents.planning.methods import value_iteration_sweeps
 from rl_agents.planning.model import model_of
@@ -44,7 +44,6 @@ class Solution:
         policy_error: The same bound for `values` as those of `policy`. It is smaller only with no discount.
         gains: Under average reward, the long-run reward per step from each state. Otherwise None.
         method: The method that was used.
-        history: The change, time and switched actions of each sweep.
         mdp: The model that was solved, at the discount `gamma` and over `horizon` steps.
 
     Example:
@@ -60,20 +59,15 @@ class Solution:
         world: Opened,
         gamma: float,
         method: str,
-        history: History,
+        recorder: Recorder,
         horizon: int | None = None,
         stages: Stages | None = None,
         gains: Floats | None = None,
     ) -> None:
         self.values, self.policy, self.error_bound = plan.values, plan.policy, float(plan.error_bound)
-        self.world, self.mdp, self.grid, self.gamma, self.horizon = (
-            world,
-            world.mdp,
-            world.grid,
-            gamma,
-            horizon,
-        )
-        self.method, self.history, self.gains = method, history, gains
+        self.world, self.mdp, self.grid = world, world.mdp, world.grid
+        self.gamma, self.horizon = gamma, horizon
+        self.method, self._recorder, self.gains = method, recorder, gains
         self.policy_error, self._backed_up, self._stages = float(plan.error), plan.backed_up, stages or []
 
     @property
@@ -96,7 +90,12 @@ class Solution:
     @property
     def sweeps(self) -> int:
         """How many times the method improved all states."""
-        return len(self.history.change)
+        return self._recorder.sweeps
+
+    @cached_property
+    def history(self) -> History:
+        """The change, time and switched actions of each sweep."""
+        return self._recorder.history()
 
     @property
     def exact(self) -> bool:

@@ -4,8 +4,6 @@ import math
 from numbers import Real
 from typing import Literal
 
-import numpy as np
-
 from rl_agents.planning.arrays import best, largest
 from rl_agents.planning.average import plan_for_gain
 from rl_agents.planning.chains import TOO_LONG, chain_values, effective_horizon, ending_chain
@@ -81,7 +79,7 @@ def solve(
     else:
         plan = _plan(mdp, model, discount, method, tolerance, recorder)
     _check_bound(plan.error_bound, tolerance)
-    return Solution(plan, found, discount, method, recorder.history(), horizon, stages, gains)
+    return Solution(plan, found, discount, method, recorder, horizon, stages, gains)
 
 
 def value_iteration(
@@ -135,13 +133,13 @@ def policy_evaluation(
     _check_bound(error, _checked_tolerance(tolerance))
     recorder.add(largest(values), 0)
     plan = Plan(values, policy.argmax(axis=1) if policy.ndim == 2 else policy, values, error, error)
-    return Solution(plan, found, gamma, "policy-evaluation", recorder.history())
+    return Solution(plan, found, gamma, "policy-evaluation", recorder)
 
 
 def _plan(
     mdp: MDP, model: Model, gamma: float, method: str, tolerance: float | None, recorder: Recorder
 ) -> Plan:
-    if not np.count_nonzero(model.weight[:1]) and mdp.terminated.all():  # a bandit: nothing follows a step
+    if model.can_end and mdp.matrix is None and mdp.terminated[0] and mdp.terminated.all():  # a bandit
         values, policy = model.maximise(model.reward)
         recorder.add(largest(values), 0)
         return Plan(values, policy, values, 0.0, 0.0)

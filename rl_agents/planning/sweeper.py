@@ -7,9 +7,11 @@ from rl_agents.planning import kernels
 from rl_agents.planning.arrays import Floats, Indices
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.model import Model
+from rl_agents.planning.running import Runner
 
 # Between calls, Ctrl-C is seen and NumPy can hand over to compiled code.
 _MOST_SWEEPS_PER_CALL, _MOST_OUTCOMES_PER_CALL = 1000, 10_000_000
+_WORK_OF_A_SOLVE = 1_000_000
 
 Stages = list[tuple[int, NDArray]]  # (a sweep's number, the policy from that sweep on), at each change
 
@@ -41,54 +43,52 @@ class Sweeper:
 
     def run(self, most: int = 1, enough: float = 0.0, stages: Stages | None = None) -> None:
         """Sweep `most` times, or until no value moves more than `enough`. New policies go to `stages`."""
-        at_once = min(_MOST_SWEEPS_PER_CALL, 1 + _MOST_OUTCOMES_PER_CALL // self.model.weight.size)
-        at_once, self.size = 1 if self.model.afterstates else at_once, 0.0
+        model, self.size = self.model, 0.0
+        runner = model.runner(kernels.improve_repeatedly, model.n_outcomes * (16 if model.is_small else 1))
+        at_once = min(_MOST_SWEEPS_PER_CALL, 1 + _MOST_OUTCOMES_PER_CALL // model.n_outcomes)
+        if runner.threads > 1 or len(runner.problem.afterstate):  # Python has work to do after every sweep
+            at_once = 1
         while most > 0:
-            most -= self._run_once(min(most, at_once), enough, stages)
+            most -= self._run_once(runner, min(most, at_once), enough, stages)
             if self.change <= enough:
                 return
 
-    def _run_once(self, most: int, enough: float, stages: Stages | None) -> int:
-        model = self.model
-        runner = model.runner(kernels.improve_repeatedly, model.weight.size * (16 if model.is_small else 1))
-        low, high, size, _ = model.compare(self.earlier, self.values)
+    def solve_small(self, allowed: float) -> None:
+        """In place of a first run: see `kernels.solve_small`."""
+        n, n_actions = self.model.reward.shape
+        log = np.empty((_MOST_SWEEPS_PER_CALL, 5))
+        space = np.empty(n_actions, np.uint64), np.empty((n, n + 1)), np.empty((4, n), np.int64)
+        solve = self.model.runner(kernels.solve_small, _WORK_OF_A_SOLVE).call
+        count = solve(self.gamma, allowed, self._turns, self.policy, self._ceilings, *space, log)
+        self._note(log[:count].copy())
+
+    def _run_once(self, runner: Runner, most: int, enough: float, stages: Stages | None) -> int:
+        model, values = self.model, self.values
+        low, high, size, _ = model.compare(self.earlier, values)
         drift = kernels.drifted(runner.problem, self.gamma, self._drift, high, size + max(high, -low))
-        # Threads wait for each other after every sweep, and each keeps a log of its own rows.
-        logs = np.empty((runner.threads, most if runner.threads == 1 else 1, 5))
-        policies = np.empty((0 if stages is None else len(logs[0]), model.n_states), np.int32)
-        shared = self.gamma, self._turns, model.ahead(self.values), self.policy, self._ceilings
+        ahead = model.ahead_of_rivals(values, self.gamma, self.policy, self._ceilings, drift)
+        logs = np.empty((runner.threads, most, 5))  # each thread keeps a log of its own rows
+        policies = np.empty((0 if stages is None or most == 1 else most, model.n_states), np.int32)
+        shared = self.gamma, self._turns, ahead, self.policy, self._ceilings
         arguments = [
             (*shared, np.empty(model.n_actions, np.uint64), log, policies, self._turn, drift, enough)
             for log in logs
         ]
-        count = runner.in_parts(model.n_states, arguments)[0]
+        log = logs[0, : runner.in_parts(model.n_states, arguments)[0]]
         if len(logs) > 1:
-            logs[0, 0, :4] = logs[:, 0, 0].min(), *logs[:, 0, 1:3].max(axis=0), logs[:, 0, 3].sum()
-        lows, highs, sizes, switches, _ = logs[0, :count].T
-        self._turn = (self._turn + count) & 1
-        self.low, self.high, _, switched, self._drift = logs[0, count - 1].tolist()
-        self.size, self.switched = max(self.size, sizes.item(sizes.argmax())), int(switched)
+            lows, highs, sizes, switches, _ = logs[:, 0].T.tolist()
+            log[0, :4] = min(lows), max(highs), max(sizes), sum(switches)
         if stages is not None:
-            compact = np.min_scalar_type(model.n_actions)
-            new = np.flatnonzero(np.append(switches[0] or not stages, switches[1:]))
-            stages += zip((new + len(self.recorder) + 1).tolist(), policies[new].astype(compact), strict=True)
-        self.recorder.add_several(np.maximum(abs(lows), highs), switches)
-        return count
+            new = np.flatnonzero(np.append(log[0, 3] or not stages, log[1:, 3]))
+            kept = (self.policy[None] if most == 1 else policies)[new]
+            numbers = (new + self.recorder.sweeps + 1).tolist()
+            stages += zip(numbers, kept.astype(np.min_scalar_type(model.n_actions)), strict=True)
+        size = max(self.size, *log[:, 2].tolist())
+        self._note(log)
+        self.size = size
+        return len(log)
 
-
-def still_to_gain(model: Model, gamma: float, low: float, high: float) -> float:
-    """What all values have still to gain, after a sweep that changed them by `low` to `high`.
-
-    Where no episode ends, a change that all states share comes again at each sweep, times γ (MacQueen, 1966).
-    """
-    return (low + high) / 2 * gamma / (1 - gamma) if gamma < 1 and not model.can_end else 0.0
-
-
-def change_to_come(model: Model, gamma: float, low: float, high: float) -> float:
-    """The most that the next sweep can change a value, once `still_to_gain` has been added."""
-    return (high - low) / 2 if gamma < 1 and not model.can_end else max(high, -low)
-
-
-def settled_change(allowed: float, rounding: float) -> float:
-    """A change that is surely within `allowed`, or else is down to rounding error."""
-    return max(allowed - 3 * rounding, rounding)
+    def _note(self, log: Floats) -> None:
+        self.low, self.high, self.size, switched, self._drift = log[-1].tolist()
+        self.switched, self._turn = int(switched), (self._turn + len(log)) & 1
+        self.recorder.add_log(log)

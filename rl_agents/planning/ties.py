@@ -20,24 +20,26 @@ _MOST_LEVELS = 16
 
 def break_ties(model: Model, gamma: float, plan: Plan, most_sweeps: int) -> Indices:
     """`plan.policy`, with the best of the tied actions in each state."""
-    policy, values, error = plan.policy.copy(), plan.values, plan.error
+    policy, values, error = plan.policy, plan.values, plan.error
     reward = chosen(model.reward, policy)
     # A state is flat if it is worth what its own reward would be, earned for ever.
     surplus = values - reward / (1 - gamma) if gamma < 1 else np.where(reward == 0, values, np.inf)
     flat = abs(surplus) <= 4 * error
-    if np.count_nonzero(flat):  # where every action ends the episode, there is no trace to follow
-        flat &= np.add.reduceat(model.weight, model.offsets[: -1 : model.n_actions]) > 0
-    stuck = np.zeros_like(flat)
-    if gamma < 1 and model.can_end:
-        # Every loop has a state whose reward is at least the loop's average, and whose surplus is below 0.
-        stuck = (surplus < -4 * error) & ~chosen(model.ends, policy)
+    if np.count_nonzero(flat):  # there is no trace to follow with no choice, or where every action ends
+        flat[flat] = (model.reward[flat] > -np.inf).sum(axis=1) > 1
+    if np.count_nonzero(flat):
+        flat &= np.add.reduceat(model.weight, model.moves[0][: -1 : model.n_actions]) > 0
+    # Every loop has a state whose reward is at least the loop's average, and whose surplus is below 0.
+    stuck = surplus < (-4 * error if gamma < 1 and model.can_end else -np.inf)
+    if np.count_nonzero(stuck):
+        stuck &= ~chosen(model.ends, policy)
     if np.count_nonzero(stuck):
         chain = model.following(policy)
         trapped = ~can_reach(chain, chain.ends)
         stuck &= trapped
     if not np.count_nonzero(flat | stuck):
         return policy
-    q = model.q_values(plan.backed_up, gamma)
+    q, policy = model.q_values(plan.backed_up, gamma), policy.copy()
     tied = q >= best(q)[:, None] - 2 * error
     # Rewards that vary leave no constant to take away. But where ending ties with looping, it is as good.
     if stuck.any() and tied[trapped].sum() > trapped.sum():

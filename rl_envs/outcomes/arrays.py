@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rl_envs.outcomes.columns import Outcomes, check_size, checked_indices
+from rl_envs.outcomes.columns import ROUNDING, Outcomes, borrowed, check_size, indices_in_range
+from rl_envs.outcomes.dense import DenseOutcomes, dense_outcomes, nonzero_entries
 from rl_envs.support.validation import one_of
 
 STATE_FIRST, ACTION_FIRST = "state-first", "action-first"
+_MANY_ROWS, _SHORT_ROW = 2000, 25
 _LAYOUTS = (
     'layout="state-first" is P[s, a, s\'], or (S·A, S) with row s·A + a. layout="action-first" is '
     "P[a, s, s'], a list of matrices, or (A·S, S) with row a·S + s. For one row for each legal pair, "
@@ -28,9 +30,9 @@ class _Rows(NamedTuple):
 
 
 def outcomes_from_arrays(
-    P: Any, R: Any, layout: str | None, pairs: tuple[ArrayLike, ArrayLike] | None
-) -> Outcomes:
-    """See `MDP.from_arrays`."""
+    P: Any, R: Any, layout: str | None, pairs: tuple[ArrayLike, ArrayLike] | None, **columns: NDArray[Any]
+) -> Outcomes | DenseOutcomes:
+    """See `MDP.from_arrays`. Each of `columns` is a scalar, or has an entry for each outcome."""
     if layout is not None:
         layout = one_of("layout", layout, (STATE_FIRST, ACTION_FIRST))
     elif _is_list_of_sparse(P) or _is_list_of_sparse(R):
@@ -39,15 +41,28 @@ def outcomes_from_arrays(
     if P.ndim not in (2, 3) or 0 in P.shape:
         raise ValueError(f"P cannot have the shape {P.shape}. {_LAYOUTS}")
     if pairs is not None:
-        return _outcomes(P, R, _listed_pairs(P.shape, pairs))
-    readings = [_every_pair(P.shape, each) for each in ([layout] if layout else [STATE_FIRST, ACTION_FIRST])]
-    if not any(readings):
+        readings = [_listed_pairs(P.shape, pairs)]
+    else:
+        layouts = [layout] if layout else [STATE_FIRST, ACTION_FIRST]
+        readings = [rows for each in layouts if (rows := _every_pair(P.shape, each))]
+    if not readings:
         raise ValueError(f"P's shape {P.shape} does not fit {layout or 'any layout'}. {_LAYOUTS}")
-    first, *others = filter(None, readings)
-    outcomes = _outcomes(P, R, first)
-    if others and not _are_equal(outcomes, _outcomes(P, R, others[0])):
+    rows, *others = readings
+    flat, pair_reward = _as_matrix(P), _reward_by_pair(R, rows)
+    columns = {name: column for name, column in columns.items() if np.count_nonzero(column)}
+    if not (others or columns) and (
+        dense := dense_outcomes(flat, _as_matrix(R), rows.pair, pair_reward, rows[:2])
+    ):
+        return dense
+    outcomes = _outcomes(flat, R, rows, pair_reward)
+    if others and not _are_equal(outcomes, _outcomes(flat, R, others[0], _reward_by_pair(R, others[0]))):
         raise ValueError(f"P's shape {P.shape} can be read in two ways, so give its layout. {_LAYOUTS}")
+    outcomes.add_columns(**columns)
     return outcomes
+
+
+def _as_matrix(array: Any) -> Any:
+    return array.reshape(-1, array.shape[2]) if array.ndim == 3 and array.size else array
 
 
 def _is_list_of_sparse(values: Any) -> bool:
@@ -95,66 +110,59 @@ def _listed_pairs(shape: tuple[int, ...], pairs: Any) -> _Rows:
             f"pairs must be (states, actions), with a state and an action for each row of a matrix P. "
             f"P has the shape {shape}."
         )
-    state = checked_indices("A pair's state", pairs[0], shape[1])
-    action = checked_indices("A pair's action", pairs[1], 2**32)
+    state = indices_in_range("A pair's state", pairs[0], shape[1])
+    action = indices_in_range("A pair's action", pairs[1], 2**32)
     n_actions = int(action.max()) + 1
     check_size(shape[1], n_actions)
     pair = np.multiply(state, n_actions, dtype=np.int64)
     pair += action
-    if (pair[1:] <= pair[:-1]).any() and (uses := np.bincount(pair)).max() > 1:
+    if np.count_nonzero(pair[1:] <= pair[:-1]) and (uses := np.bincount(pair)).max() > 1:
         raise ValueError(f"The pair {divmod(int(uses.argmax()), n_actions)} is listed twice.")
     return _Rows(shape[1], n_actions, pair, None)
 
 
-def _outcomes(P: Any, R: Any, rows: _Rows) -> Outcomes:
+def _outcomes(P: Any, R: Any, rows: _Rows, pair_reward: NDArray[np.float64] | None) -> Outcomes:
     n_states, n_actions, pair, _ = rows
-    P = P.reshape(-1, n_states) if P.ndim == 3 else P
-    pair_reward = _reward_by_pair(R, rows)
     row = None
-    if (pair[1:] < pair[:-1]).any():
+    if np.count_nonzero(pair[1:] < pair[:-1]):
         row = np.argsort(pair, kind="stable")
         P, pair = P[row], pair[row]
-    lengths, next_state, probability = _nonzero_entries(P)
-    check_size(n_states, n_actions, len(probability))
-    counts = np.zeros((n_states, n_actions), np.int64)
-    counts.ravel()[pair if len(pair) < counts.size else slice(None)] = lengths  # the pairs are now in order
-    outcomes = Outcomes(counts, {"next_state": next_state, "probability": probability})
-    outcomes.ascending = isinstance(P, np.ndarray)
+    outcomes, lengths = _rows_as_pairs(P, pair, (n_states, n_actions))
     if pair_reward is not None:
         outcomes.pair_reward, infeasible = pair_reward, pair_reward == -np.inf
     else:
-        by_row = R.reshape(-1, n_states) if R.ndim == 3 else R
         row = np.arange(len(pair)) if row is None else row
-        reward = np.asarray(by_row[np.repeat(row, lengths), next_state], float).ravel()
-        outcomes.columns["reward"], infeasible = reward, outcomes.sums(np.isneginf(reward)) > 0
-    if (infeasible := infeasible & (counts > 0)).any():
+        entries = np.repeat(row, lengths), outcomes.columns["next_state"]
+        outcomes.columns["reward"] = reward = np.asarray(_as_matrix(R)[entries], float).ravel()
+        infeasible = outcomes.sums(np.isneginf(reward)) > 0
+    counts = outcomes.counts
+    if np.count_nonzero(infeasible) and (infeasible := infeasible & (counts > 0)).any():
         outcomes.keep(~outcomes.by_outcome(infeasible))
         if (stuck := counts.any(axis=1) & ~outcomes.counts.any(axis=1)).any():
             raise ValueError(f"Every action in state {stuck.argmax()} pays −∞, so none can be taken.")
     return outcomes
 
 
-def _nonzero_entries(P: Any) -> tuple[NDArray[Any], NDArray[np.uint32], NDArray[np.float64]]:
-    """How many each row has, their columns, and copies of their values."""
-    if not isinstance(P, np.ndarray):
-        if not P.data.min(initial=1) > 0:
+def _rows_as_pairs(P: Any, pair: NDArray[np.int64], shape: tuple[int, int]) -> tuple[Outcomes, NDArray[Any]]:
+    """The entries of P that are not 0, and how many each row has. Its rows' pairs are in order."""
+    are_possible = False
+    if isinstance(P, np.ndarray):
+        lengths, next_state, probability = nonzero_entries(P)
+    else:
+        if not (are_possible := P.data.min(initial=1) > 0):
             P = P.copy()
             P.eliminate_zeros()
-        return (
-            np.diff(P.indptr),
-            checked_indices("A column of P", P.indices, P.shape[1]),
-            P.data.astype(float),
-        )
-    if P[0].all() and P.min() > 0:
-        return (
-            np.full(len(P), P.shape[1]),
-            np.tile(np.arange(P.shape[1], dtype=np.uint32), len(P)),
-            P.flatten(),
-        )
-    places = np.flatnonzero(P != 0)
-    row_starts = np.arange(len(P) + 1) * P.shape[1]
-    lengths = np.diff(places.searchsorted(row_starts))
-    return lengths, (places - np.repeat(row_starts[:-1], lengths)).astype(np.uint32), P.take(places)
+        lengths = P.indptr[1:] - P.indptr[:-1]
+        next_state = borrowed(indices_in_range("A column of P", P.indices, shape[0]))
+        probability = borrowed(np.asarray(P.data, float))
+    check_size(*shape, len(probability))
+    counts = np.zeros(shape, np.int64)
+    counts.ravel()[pair if len(pair) < counts.size else slice(None)] = lengths
+    outcomes = Outcomes(counts, {"next_state": next_state, "probability": probability})
+    if are_possible and _MANY_ROWS < len(pair) > len(probability) / _SHORT_ROW and P.dtype == float:
+        totals = P @ np.ones(shape[0])  # SciPy sums short rows several times as fast as NumPy
+        outcomes.are_tidy = max(totals.max() - 1, 1 - totals.min()) <= ROUNDING / 2
+    return outcomes, lengths
 
 
 def _reward_by_pair(R: Any, rows: _Rows) -> NDArray[np.float64] | None:

@@ -27,15 +27,33 @@ def check_size(n_states: int, n_actions: int, n_outcomes: int = 0) -> None:
         raise ValueError(f"{n_outcomes:,} outcomes is past the limit of {MAX_OUTCOMES:,}.")
 
 
-def checked_indices(name: str, values: ArrayLike, count: int) -> NDArray[np.uint32]:
-    """A flat copy of `values`, which must be whole numbers from 0 to `count` − 1."""
+def indices_in_range(name: str, values: ArrayLike, count: int) -> NDArray[np.uint32]:
+    """`values` in a row, which must be whole numbers from 0 to `count` − 1. It may share their memory."""
     array = np.ravel(values)
-    if array.size and array.dtype.kind not in "iu":
+    if not array.size:
+        return array.astype(np.uint32)
+    if array.dtype.kind not in "iu":
         raise ValueError(f"{name} must be whole numbers, not {array[:1].tolist()[0]!r}.")
-    if array.size and (array.min() < 0 or array.max() >= count):
-        wrong = array[(array < 0) | (array >= count)][0]
-        raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {count - 1}.")
-    return array.astype(np.uint32)
+    # Read as unsigned, a negative number is huge, so one pass finds both faults.
+    unsigned = (
+        array.view(np.uint32) if array.dtype == np.int32 else np.asarray(array, np.int64).view(np.uint64)
+    )
+    if unsigned.max() >= min(count, 2**31):
+        wrong = array[unsigned >= min(count, 2**31)][0]
+        raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {min(count, 2**31) - 1}.")
+    return unsigned.astype(np.uint32, copy=False)
+
+
+def checked_indices(name: str, values: ArrayLike, count: int) -> NDArray[np.uint32]:
+    """The same, but always a copy."""
+    return indices_in_range(name, values, count).copy()
+
+
+def borrowed(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view of a user's array. `Outcomes.stored` copies it, unless a step before that has."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 class Outcomes:
@@ -49,18 +67,20 @@ class Outcomes:
         self, counts: NDArray[np.int64], columns: dict[str, NDArray[Any]], rows: NDArray[Any] | None = None
     ) -> None:
         self.counts = counts  # [s, a]: how many outcomes the pair has. After a change, call `_recount`
-        self.columns = columns  # its own copies
+        self.columns = columns  # its own copies, or else `borrowed`
         self.rows = rows  # by outcome: its place in the input, if that was in another order
         self.pair_reward: NDArray[np.float64] | None = None  # [s, a], in place of a column of rewards
-        self.ascending = False  # each pair's next states are known to be in increasing order
+        self.are_tidy = False  # the probabilities are known to be above 0, and to sum to 1
+        self._reward_size = 0.0
+        self._free_loops = np.zeros(0, np.int64)
 
     @classmethod
     def in_any_order(cls, n_states: int, n_actions: int, **given: Any) -> Outcomes:
         """From the columns that `MDP` takes, where a scalar stands for every outcome."""
         columns = _same_length(
-            state=checked_indices("state", given["state"], n_states),
-            action=checked_indices("action", given["action"], n_actions),
-            next_state=checked_indices("next_state", given["next_state"], n_states),
+            state=indices_in_range("state", given["state"], n_states),
+            action=indices_in_range("action", given["action"], n_actions),
+            next_state=indices_in_range("next_state", given["next_state"], n_states),
             **{name: np.asarray(given[name], float) for name in ("probability", "reward", "noise")},
             terminated=np.asarray(given["terminated"], bool),
         )
@@ -77,7 +97,7 @@ class Outcomes:
     def offsets(self) -> NDArray[np.int64]:
         """The outcomes of a pair are those from `offsets[pair]` up to `offsets[pair + 1]`."""
         offsets = np.zeros(self.counts.size + 1, np.int64)
-        np.cumsum(self.counts, out=offsets[1:])
+        self.counts.cumsum(out=offsets[1:])
         return offsets
 
     def by_outcome(self, by_pair: NDArray[Any]) -> NDArray[Any]:
@@ -104,10 +124,7 @@ class Outcomes:
     def add_columns(self, **columns: NDArray[Any]) -> None:
         """Each is a scalar, or has an entry for each outcome."""
         for name, column in columns.items():
-            if column.any():
-                self.columns[name] = _same_length(P=self.columns["probability"], **{name: column})[
-                    name
-                ].copy()
+            self.columns[name] = _same_length(P=self.columns["probability"], **{name: column})[name].copy()
 
     def keep(self, kept: NDArray[np.bool_]) -> None:
         """Drop the other outcomes."""
@@ -126,23 +143,27 @@ class Outcomes:
         next_state, bounds = self.columns["next_state"], self.offsets[:: self.counts.shape[1]]
         sizes = bounds[1:] - bounds[:-1]
         # A state's first and last outcomes rule out nearly all.
-        loops = np.flatnonzero(sizes)
+        loops = sizes.nonzero()[0]
         loops = loops[next_state[bounds[loops]] == loops]
         loops = loops[next_state[bounds[loops + 1] - 1] == loops]
-        if self.pair_reward is not None:
+        if loops.size and self.pair_reward is not None:
             loops = loops[~((self.counts[loops] > 0) & (self.pair_reward[loops] != 0)).any(axis=1)]
         if not loops.size:
             return
-        starts, state = sizes[loops].cumsum() - sizes[loops], loops.repeat(sizes[loops])
-        places = np.arange(len(state)) + (bounds[loops] - starts).repeat(sizes[loops])
+        lengths = sizes[loops]
+        starts, state = lengths.cumsum() - lengths, loops.repeat(lengths)
+        places = np.arange(len(state)) + (bounds[loops] - starts).repeat(lengths)
         matters = next_state[places] != state
         for name in self.columns.keys() & {"reward", "noise"}:
             matters |= self.columns[name][places] != 0
         is_free = ~np.logical_or.reduceat(matters, starts)
-        if 0 < np.count_nonzero(is_free) < len(sizes):
-            for name, column in self.columns.items():
-                self.columns[name] = np.delete(column, places[is_free.repeat(sizes[loops])])
-            self.counts[loops[is_free]] = 0
+        if 0 < np.count_nonzero(is_free) < len(sizes):  # each keeps one outcome, as its first action
+            kept = np.ones(len(next_state), bool)
+            kept[places[is_free.repeat(lengths)]] = False
+            kept[bounds[loops]] = True
+            self.columns = {name: column[kept] for name, column in self.columns.items()}
+            self._free_loops = loops[is_free]
+            self.counts[self._free_loops] = np.arange(self.counts.shape[1]) == 0
             self._recount()
 
     def check(self, describe: Callable[[int, int], str]) -> None:
@@ -163,51 +184,61 @@ class Outcomes:
                 raise FieldError(message, "transitions", int(rows.min()))
 
         probability = self.columns["probability"]
-        are_all_possible = probability.min(initial=1) > 0
+        are_all_possible = self.are_tidy or probability.min(initial=1) > 0
         if not are_all_possible:
             refuse(~(probability >= -ROUNDING), probability, "a probability is")
         reward = self.columns.get("reward")
-        if self.pair_reward is not None and not (np.isfinite(self.pair_reward) | (self.counts == 0)).all():
-            reward = self.by_outcome(self.pair_reward)
+        if self.pair_reward is not None:
+            self._reward_size = _size(self.pair_reward)
+            if not self._reward_size < np.inf:  # those of illegal pairs do not matter
+                self.pair_reward[self.counts == 0] = 0
+                self._reward_size = _size(self.pair_reward)
+                reward = None if self._reward_size < np.inf else self.by_outcome(self.pair_reward)
         if reward is not None:
             refuse(~np.isfinite(reward), reward, "a reward is")
         if (noise := self.columns.get("noise")) is not None:
             refuse(~np.isfinite(noise) | (noise < 0), noise, "a reward's noise is")
         # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
-        totals = self._sums_of_used(probability)
+        totals = np.ones(0) if self.are_tidy else self._sums_of_used(probability)
         if max(totals.max(initial=1) - 1, 1 - totals.min(initial=1)) > ROUNDING:
             totals = totals.repeat(self.counts[self.counts > 0])
             error = np.abs(totals - 1)
             refuse(error > PROBABILITY_TOLERANCE, totals, "probabilities sum to")
-            probability /= np.where(error > ROUNDING, totals, 1)
+            self.columns["probability"] = probability / np.where(error > ROUNDING, totals, 1)
         if not are_all_possible:
             self.keep(probability > 0)
 
     def stored(self) -> dict[str, Any]:
         """The fields of an MDP. A state with no outcomes is terminal, and gets one that stays and ends."""
-        columns, terminal = self.columns, np.diff(self.offsets[:: self.counts.shape[1]]) == 0
-        if self.pair_reward is not None:
-            self.pair_reward[self.counts == 0] = 0
-        if (ends := np.flatnonzero(terminal)).size:
-            columns["terminated"] = terminal.take(columns["next_state"]) | columns.get("terminated", False)
-            places = self.offsets[ends * self.counts.shape[1]]
-            stay: dict[str, Any] = {
-                "next_state": ends,
-                "probability": 1,
-                "reward": 0,
-                "noise": 0,
-                "terminated": True,
-            }
+        columns, bounds = self.columns, self.offsets[:: self.counts.shape[1]]
+        terminal = bounds[1:] == bounds[:-1]
+        if (ends := terminal.nonzero()[0]).size:
+            stay: dict[str, Any] = {"next_state": ends, "probability": 1}
             for name, column in columns.items():  # one at a time, so that the MDP is never in memory twice
-                columns[name] = np.insert(column, places, stay[name])
+                columns[name] = np.insert(column, bounds[ends], stay.get(name, 0))
             self.counts[ends, 0] = 1
             self._recount()
-        size = len(columns["probability"])
-        zeros = {"terminated": np.zeros(size, bool)}
+        for name, column in columns.items():
+            columns[name] = column if column.flags.writeable else column.copy()
+        terminal[self._free_loops] = True
+        legal, size = self.counts > 0, len(columns["probability"])
         if self.pair_reward is None:
-            zeros["reward"] = np.zeros(size)
-        by_pair = {"offsets": self.offsets, "legal": self.counts > 0, "pair_reward": self.pair_reward}
-        return zeros | columns | by_pair | {"terminal": terminal, "ascending": self.ascending}
+            columns.setdefault("reward", np.zeros(size))
+        elif np.count_nonzero(legal) < legal.size:
+            np.copyto(self.pair_reward, -np.inf, where=~legal)
+        terminated = columns.setdefault("terminated", np.zeros(size, bool))
+        if (ends := terminal.nonzero()[0]).size:
+            terminated |= terminal.take(columns["next_state"])
+            columns["probability"][self.offsets[ends * legal.shape[1]]] = 1
+            if self.pair_reward is not None:
+                self.pair_reward[ends, 0] = 0
+        by_pair = {"offsets": self.offsets, "legal": legal, "pair_reward": self.pair_reward}
+        return columns | by_pair | {"terminal": terminal, "reward_size": self._reward_size}
+
+
+def _size(array: NDArray[np.float64]) -> float:
+    """max |array|, or NaN if it has one."""
+    return max(array.item(array.argmax()), -array.item(array.argmin()))
 
 
 def _same_length(**columns: NDArray[Any]) -> dict[str, NDArray[Any]]:

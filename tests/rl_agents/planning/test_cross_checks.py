@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.optimize import linprog
 
 from rl_agents.planning import METHODS, UnboundedValuesError, model, policy_values, running, solve
@@ -125,13 +126,56 @@ def test_the_routes_for_large_models(reach, gamma, ending, monkeypatch):
     assert_solved(mdp, gamma, linear_program(mdp, gamma), METHODS)
 
 
-def test_a_dense_model_with_many_actions():
+def test_a_large_model_with_many_actions():
     rng = np.random.default_rng(0)
     P, R = rng.dirichlet(np.full(100, 0.3), (100, 70)), rng.normal(size=(100, 70)).cumsum(axis=1) / 9
-    solution, values = solve(MDP.from_arrays(P, R, 0.5, layout="state-first")), np.zeros(100)
+    mdp = MDP.from_arrays(sparse.csr_array(P.reshape(-1, 100)), R, 0.5, layout="state-first")
+    solution, values = solve(mdp), np.zeros(100)
     for _ in range(50):
         values = (R + 0.5 * P @ values).max(axis=1)
     assert abs(solution.values - values).max() <= solution.error_bound <= 1e-9
+
+
+@pytest.mark.parametrize("can_end", [False, True])
+@pytest.mark.parametrize("shares_rows", [False, True])
+def test_a_model_that_is_held_as_a_matrix(shares_rows, can_end):
+    rng, n = np.random.default_rng(0), 80
+    P, R = rng.dirichlet(np.full(n, 0.2), (n, 20)), rng.normal(size=(n, 20))
+    P = P[:, 0][rng.integers(n, size=R.shape)] if shares_rows else P
+    R[:, 1:][rng.random((n, 19)) < 0.1] = -np.inf
+    if can_end:
+        P[3], R[3] = np.eye(n)[3], 0
+    mdp, states = MDP.from_arrays(P, R, layout="state-first"), np.arange(n)
+    assert isinstance(model.model_of(mdp), model.DenseModel)
+    values = np.zeros(n)
+    for steps in range(1, 401):
+        values = (R + 0.9 * P @ values).max(axis=1)
+        if steps == 9:
+            assert solve(mdp, 0.9, horizon=9).values == pytest.approx(values, abs=1e-12)
+    for method in METHODS:
+        solution = solve(mdp, 0.9, method=method)
+        assert abs(solution.values - values).max() <= solution.error_bound <= 1e-9
+        assert abs(solution.q_values[mdp.legal] - (R + 0.9 * P @ values)[mdp.legal]).max() <= 1e-9
+    shares = mdp.legal / mdp.legal.sum(axis=1, keepdims=True)
+    chain, pays = np.einsum("sa,sat->st", shares, P), (shares * np.where(mdp.legal, R, 0)).sum(axis=1)
+    assert policy_values(mdp, shares, 0.9) == pytest.approx(np.linalg.solve(np.eye(n) - 0.9 * chain, pays))
+    # With no discount, the optimality equation is g + h = max [R + Ph], where g = 0 if episodes end.
+    solution = solve(mdp, 1) if can_end else solve(mdp, criterion="average")
+    expected = pytest.approx(solution.values + (0 if can_end else solution.gain))
+    assert (R + P @ solution.values).max(axis=1) == expected
+    assert (R + P @ solution.values)[states, solution.policy] == expected
+
+
+@pytest.mark.parametrize("reset", [0, -1], ids=["first", "last"])
+def test_a_banded_model_that_can_jump_to_one_end(reset):
+    rng, n = np.random.default_rng(0), 40
+    P = rng.random((n, 2, n)) * (abs(np.subtract.outer(range(n), range(n))) <= 2)[:, None]
+    P[:, 1] = np.eye(n)[reset]
+    R = np.column_stack([-abs(np.arange(n) - reset % n), np.full(n, -60)])
+    mdp = MDP.from_arrays(P / P.sum(axis=2, keepdims=True), R, layout="state-first")
+    solution = solve(mdp, 0.999)
+    assert solution.values == pytest.approx(linear_program(mdp, 0.999), rel=1e-9)
+    assert solution.sweeps < 50
 
 
 def mdp_with_afterstates(rng, n=60, n_actions=10, width=14):

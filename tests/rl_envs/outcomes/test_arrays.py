@@ -1,5 +1,6 @@
 """Arrays as other libraries and their users lay them out."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -157,3 +158,48 @@ def test_memory_follows_the_outcomes():
 def test_a_masked_reward_makes_its_action_illegal():
     P, R = np.full((3, 2, 3), 1 / 3), np.ma.masked_greater([[0, 9], [1, 2], [9, 3]], 5)
     assert MDP.from_arrays(P, R).legal.tolist() == [[True, False], [True, True], [False, True]]
+
+
+def large_dense_arrays():
+    """Rows that repeat, one that nearly does, a row of zeros, a rounded row, and a state that is an end."""
+    rng, n = np.random.default_rng(0), 100
+    P = (rng.random((n, n)) * (rng.random((n, n)) < 0.6))[rng.integers(n, size=(n, 11))]
+    P /= P.sum(axis=2, keepdims=True)
+    P[0, 1], P[1, 0], P[5] = P[0, 0], 0, np.eye(n)[5]
+    P[0, 1, [1, 2, 3]] = P[0, 0, [2, 3, 1]]
+    P[2, 2] *= 1 + 1e-8
+    R = rng.normal(size=P.shape)
+    R[5] = 0
+    return P, R
+
+
+@pytest.mark.parametrize("by_outcome", [False, True])
+def test_a_dense_matrix_is_kept_as_one_and_gives_the_same_mdp(by_outcome):
+    P, R = large_dense_arrays()
+    R = R if by_outcome else np.where(R[:, :, 0] < -2, -np.inf, R[:, :, 0])
+    listed = MDP.from_arrays(sparse.csr_array(P.reshape(-1, 100)), R, layout="state-first")
+    dense = MDP.from_arrays(P.swapaxes(0, 1), R.swapaxes(0, 1))
+    assert listed.matrix is None
+    assert len(dense.matrix) < 110
+    P[:], R[:] = 5, 5  # which must reach neither
+    assert solve(dense).values == pytest.approx(solve(listed).values, abs=1e-8)
+    dense = pickle.loads(pickle.dumps(dense))
+    for name in ("legal", "terminal", "offsets", "next_state", "probability", "reward", "terminated"):
+        np.testing.assert_allclose(getattr(dense, name), getattr(listed, name), rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("place", "wrong", "cause"),
+    [
+        (1, -0.5, "is -0.5"),
+        (0, np.nan, "is nan"),
+        (1, np.nan, "is nan"),
+        (0, np.inf, "inf"),
+        (1, 2, "sum to"),
+    ],
+)
+def test_a_fault_in_a_dense_matrix_is_named(place, wrong, cause):
+    P, R = large_dense_arrays()
+    P[7, 3, place] = wrong
+    with pytest.raises(ValueError, match=f"state '7', action '3', .*{cause}"):
+        MDP.from_arrays(P, R[:, :, 0])

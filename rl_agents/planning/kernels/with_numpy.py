@@ -1,4 +1,4 @@
-"""The loops of `kernels` in NumPy, so that a small model need not wait for Numba.
+"""The same loops in NumPy, so that a small model need not wait for Numba, and a dense one never does.
 
 Each has the arguments of the loop of the same name, covers all rows, and gives the same bits.
 """
@@ -56,7 +56,7 @@ def improve(
     top[:] = chosen(q, greedy)
     beaten = chosen(q, policy) < top - problem.rounding * abs(top)
     np.copyto(policy, greedy, where=beaten)
-    ceilings[:] = q.reshape(-1) - drift
+    np.copyto(ceilings, q.reshape(-1) - drift, where=q.reshape(-1) > -np.inf)  # a dense model skips some
     return *compare(problem, values, top, first, last), int(np.count_nonzero(beaten))
 
 
@@ -73,3 +73,35 @@ def gather(problem: Any, pairs: Indices, into: Any, first: int, last: int) -> No
     shifts = problem.offsets[pairs].astype(np.int64) - offsets[:-1]
     outcomes = shifts.repeat(offsets[1:] - offsets[:-1]) + np.arange(len(weight))
     next_state[:], weight[:] = problem.next_state[outcomes], problem.weight[outcomes]
+
+
+def find_reach(problem: Any, policy: Indices, lowest: Indices, highest: Indices) -> None:
+    here, there, _ = _moves_of(problem, policy)
+    lowest[:] = highest[:] = np.arange(len(policy))
+    np.minimum.at(lowest, here, there)
+    np.maximum.at(highest, here, there)
+
+
+def write_system(problem: Any, gamma: float, policy: Indices, origin: int, system: Floats) -> None:
+    here, there, weight = _moves_of(problem, policy)
+    place = abs(np.arange(len(policy)) - origin)
+    system[:] = 0
+    np.subtract.at(system, (place[here], place[there]), gamma * weight)
+    system[place, place] += 1
+    system[place, -1] = chosen(problem.reward.reshape(len(policy), -1), policy)
+
+
+def _moves_of(problem: Any, policy: Indices) -> tuple[Indices, Indices, Floats]:
+    """From where, to where, and with what chance."""
+    state, action = np.divmod(problem.pair, len(problem.actions))
+    taken = (action == policy[state]) & (problem.weight > 0)
+    return state[taken], problem.next_state[taken].astype(np.int64), problem.weight[taken]
+
+
+def clear_column(system: Floats, pivot: int, first: int, last: int, right: int) -> None:
+    if first < last:
+        source, rows = system[pivot], system[first:last]
+        multiples = rows[:, pivot] * (1 / source[pivot])
+        if pivot + 1 < right:
+            rows[:, pivot + 1 : right] -= multiples[:, None] * source[pivot + 1 : right]
+        rows[:, -1] -= multiples * source[-1]
