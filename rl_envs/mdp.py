@@ -52,7 +52,7 @@ class Source(NamedTuple):
     observations: list[Any] | None  # by state. None if a state can be observed in more than one way
     state: Callable[[gym.Env, Any], Hashable] | None  # of the env and its observation, if that is not enough
     observation_suffices: bool = False  # whether states that look alike have the same best actions
-    env: gym.Env | None = None  # a private copy, to play an estimated model's policy in
+    env: gym.Env | None = None  # to play an estimated model's policy in
 
 
 def checked_gamma(gamma: float) -> float:

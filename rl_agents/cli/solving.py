@@ -10,7 +10,6 @@ import typer
 from rl_agents.cli.common import WORLD_HELP, AsJson, Gamma, WorldOptions, make_world, print_json, print_table
 
 if TYPE_CHECKING:
-    from rl_agents.experiments.score import Score
     from rl_agents.planning import Solution
 
 _MOST_STATES_SHOWN = 100
@@ -61,15 +60,13 @@ def solve(
     if convergence and (horizon or criterion != "discounted"):
         raise ValueError("--convergence compares methods for discounted reward with no horizon.")
     with showing_progress():
-        env, problem = _problem(make_world(world, option), state, samples)
+        problem = _problem(make_world(world, option), state, samples)
         options: dict[str, Any] = {"tolerance": tolerance, "horizon": horizon, "criterion": criterion}
         solution = planning.solve(problem, gamma, method=method, **options)
-    # A policy that needs hidden state, or the time, cannot be played from observations alone.
-    real = None if solution.exact or state or horizon else _in_the_real_env(solution, env)
     if as_json:
-        print_json({"world": world} | _facts(solution) | {"real_env": real and real.to_dict()})
+        print_json({"world": world} | _facts(solution))
     else:
-        _print(solution, real)
+        _print(solution)
     if plot:
         solution.plot(plot)
     if convergence:
@@ -79,34 +76,23 @@ def solve(
         plot_convergence(runs, convergence)
 
 
-def _problem(env: Any, state: list[str] | None, samples: int | None) -> tuple[Any, Any]:
-    """The env to act in, and what to solve: the same, or its model if the options say how to read one."""
+def _problem(env: Any, state: list[str] | None, samples: int | None) -> Any:
+    """What to solve: the env, or its model if the options say how to read one."""
     import gymnasium as gym
 
     import rl_envs
 
     if not state and samples is None:
-        return env, env
+        return env
     space = env.observation_space
     if not state and isinstance(space, gym.spaces.Box) and space.dtype.kind == "f":
         env = rl_envs.discretize(env)
     names = [name.strip() for given in state or () for name in given.split(",")]
-    return env, rl_envs.tabulate(env, state=tuple(names) or None, samples=samples)
+    return rl_envs.tabulate(env, state=tuple(names) or None, samples=samples)
 
 
-def _in_the_real_env(solution: Solution, env: Any) -> Score:
-    """What the policy is really worth, since an estimated model's own value has no interval."""
-    from rl_agents.experiments.scoring import Evaluation, Scorer
-
-    scorer = Scorer(env, solution.gamma, "discounted" if solution.gains is None else "average", seconds=0)
-    evaluation = Evaluation(lambda: env, trained_in=None, episodes=None, seed=0, training_steps=0)
-    return scorer.score(solution.acting_in(env), evaluation)._replace(notes=())
-
-
-def _print(solution: Solution, real: Score | None) -> None:
+def _print(solution: Solution) -> None:
     print(solution.summary())
-    if real:
-        print("In the real env:", *real.sentences(), sep="\n  ")
     headings = {"value": "V*" if solution.exact else "V* (estimate)"}
     table = solution.table(_MOST_STATES_SHOWN)
     print_table([headings.get(name, name.capitalize()) for name in table], zip(*table.values(), strict=True))
@@ -123,6 +109,7 @@ def _facts(solution: Solution) -> dict[str, Any]:
         "reachable": mdp.reachable,
         "actions": mdp.action_names,
         "policy": [None if mdp.terminal[s] else mdp.action_name(s, a) for s, a in enumerate(policy)],
+        "real_env": solution.real_env and solution.real_env.to_dict(),
         "history": solution.history._asdict(),
     }
     names = ["gamma", "horizon", "method", "sweeps", "error_bound", "start_value", "values", "q_values"]

@@ -27,6 +27,7 @@ class Opened(NamedTuple):
     mdp: MDP
     grid: Grid | None = None
     toy_text: gym.Env | None = None  # FrozenLake, CliffWalking and Taxi have pictures of their own
+    env: gym.Env | None = None  # if the model is only an estimate of it
 
     @property
     def has_map(self) -> bool:
@@ -52,8 +53,11 @@ def opened(world: World) -> Opened:
         with closing(rl_envs.make(world)) as env:
             return opened(env)
     mdp, _, grid = world if isinstance(world, FiniteWorld) else finite_world(world)
-    is_toy_text = isinstance(world, gym.Env) and gymnasium_world(world.unwrapped) and not why_no_model(world)
-    return Opened(mdp, grid, world.unwrapped if isinstance(world, gym.Env) and is_toy_text else None)
+    if not isinstance(world, gym.Env):
+        return Opened(mdp, grid)
+    is_toy_text = gymnasium_world(world.unwrapped) and not why_no_model(world)
+    is_estimate = not mdp.exact and getattr(world.unwrapped, "mdp", None) is not mdp
+    return Opened(mdp, grid, world.unwrapped if is_toy_text else None, world if is_estimate else None)
 
 
 def mdp_and_gamma(world: World, gamma: float | None) -> tuple[MDP, float]:

@@ -42,9 +42,18 @@ def summary(solution: Solution) -> str:
         )
     if solution.exact:
         return "\n".join([*lines, f"Solved to {accuracy}"])
-    return "\n".join(
-        [*lines, f"An estimate: the model is {solution.mdp.caveat}.", f"That model is solved to {accuracy}"]
-    )
+    lines += f"An estimate: the model is {solution.mdp.caveat}.", f"That model is solved to {accuracy}"
+    return "\n".join([*lines, _in_the_real_env(solution)])
+
+
+def _in_the_real_env(solution: Solution) -> str:
+    try:
+        score = solution.real_env
+    except Exception as error:  # whatever the user's env raises, the solution must still print
+        return f"There is no interval, as playing the policy in the real env failed: {printable(str(error))}"
+    if score is None:
+        return "For an interval, print solution.acting_in(env), which plays the policy in the real env."
+    return "\n  ".join(["In the real env:", *score.sentences()])
 
 
 def table(solution: Solution, most: int | None) -> dict[str, list[str] | list[float]]:

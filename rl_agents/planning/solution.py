@@ -28,6 +28,7 @@ from rl_envs.building.translation import Translation
 from rl_envs.drawing import Overlay, png
 
 if TYPE_CHECKING:
+    from rl_agents.experiments.real_env import Score
     from rl_agents.plots.solutions import Picture
 
 _MOST_VALUES_BY_STEP = 100_000_000
@@ -103,6 +104,19 @@ class Solution:
         return self.mdp.exact
 
     @cached_property
+    def real_env(self) -> Score | None:
+        """For an estimated model: the policy's `value` in the real env, with a 95% `value_interval`.
+
+        It is played when first asked for. None if the model is exact, or its env is not at hand.
+        """
+        env = self.world.env or (self.mdp.source and self.mdp.source.env)
+        if self.exact or not env:
+            return None
+        from rl_agents.experiments.real_env import score_in_real_env
+
+        return score_in_real_env(self, env)
+
+    @cached_property
     def q_values(self) -> Floats:
         """Q by state and action. It is −∞ for an illegal action, and for one that lowers the gain."""
         model = model_of(self.mdp)
@@ -164,7 +178,8 @@ class Solution:
     def acting_in(self, env: gym.Env) -> Solution:
         """A copy that acts in an env of your own, whose observations and actions are the model's."""
         solution = copy(self)
-        solution._translation = Translation(self.mdp, env)
+        solution.world, solution._translation = self.world._replace(env=env), Translation(self.mdp, env)
+        vars(solution).pop("real_env", None)
         return solution
 
     @property
@@ -237,6 +252,9 @@ class Solution:
     def overlay(self) -> Overlay:
         """The values and the policy, for `rl_envs.picture`."""
         return Overlay(values=self.values, policy=self.policy, title=None if self.exact else "An estimate")
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"world": self.world._replace(env=None)}  # an env may not pickle
 
     def __repr__(self) -> str:
         return reporting.text(self)

@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from rl_agents.cli import main
-
 HIDDEN = """
 import gymnasium as gym
 
@@ -25,14 +23,14 @@ class Coin(gym.Env):
 
 
 @pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["solve", *map(str, arguments)])
-        printed = capsys.readouterr()
-        return printed.err if stop.value.code else printed.out
+def run(run):
+    """What `solve` prints, or its error."""
 
-    return run
+    def solve(*arguments):
+        status, out, err = run("solve", *arguments)
+        return err if status else out
+
+    return solve
 
 
 def test_average_reward(run):

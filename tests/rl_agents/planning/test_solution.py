@@ -90,6 +90,47 @@ def test_a_bare_table_is_solved():
     assert solve(gym.make("FrozenLake-v1").unwrapped.P, 0.99).values[0] == pytest.approx(0.542026, abs=1e-6)
 
 
+class Drift(gym.Env):
+    """Pays its position, which grows by 1 a step. Only whether that is past 1 can be seen."""
+
+    observation_space, action_space = gym.spaces.Discrete(2), gym.spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.position = 0
+        return 0, {}
+
+    def step(self, action):
+        self.position += 1
+        return (
+            int(self.position > 1),
+            self.position + self.np_random.normal(0, 0.1),
+            self.position == 4,
+            False,
+            {},
+        )
+
+
+@pytest.mark.parametrize(
+    ("state", "horizon", "true"), [(None, None, 3.25), (None, 2, 2), ("position", None, 3.25)]
+)
+def test_an_estimate_has_an_interval_from_the_real_env(state, horizon, true):
+    """At γ = 0.5 the steps are worth 1, 1, 0.75 and 0.5."""
+    env = Drift()
+    env.reset()
+    solution = solve(rl_envs.tabulate(env, state, samples=20), 0.5, horizon=horizon)
+    low, high = solution.real_env.value_interval
+    assert low - 0.005 < true < high + 0.005 and high - low < 0.05
+    assert f"95% interval: {low:.4g} to {high:.4g}" in repr(solution)
+    assert env.position == 0
+
+
+def test_an_estimate_with_no_env_says_how_to_get_an_interval():
+    solution = solve(pickle.loads(pickle.dumps(rl_envs.tabulate(Drift(), samples=5))))
+    assert solution.real_env is None and "acting_in(env)" in repr(solution)
+    assert solve("chain").real_env is None
+
+
 def test_an_estimate_says_so_wherever_it_is_shown():
     solution = solve(rl_envs.tabulate(Climb(), samples=3))
     assert not solution.exact
