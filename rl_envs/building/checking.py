@@ -31,7 +31,7 @@ class ModelCheck:
         self.state = END
         self._lists_every_reward = mdp.exact and mdp.source is not None
         self._starts: Counter[int] = Counter()
-        self._pairs: dict[tuple[int, int], tuple[Chances, dict[int, float], Counter[int]]] = {}
+        self._pairs: dict[tuple[int, int], tuple[Chances, dict[int, float], set[float], Counter[int]]] = {}
         self._surplus: dict[tuple[int, int], list[float]] = defaultdict(list)  # real reward less the model's
 
     def start(self, observation: Any) -> None:
@@ -50,21 +50,22 @@ class ModelCheck:
         if pair[0] == END or not self.mdp.legal[pair]:
             return
         if pair not in self._pairs:
-            self._pairs[pair] = *next_states(self.mdp, *pair), Counter()
-        chances, rewards, seen = self._pairs[pair]
+            paid = {reward for _, _, reward, _ in self.mdp.outcomes(*pair)}
+            self._pairs[pair] = *next_states(self.mdp, *pair), paid, Counter()
+        chances, rewards, paid, seen = self._pairs[pair]
         reached = END if self.state == END or self.mdp.terminal[self.state] else self.state
         if reached not in chances or self.mdp.terminal[pair[0]]:
             result = "ended the episode" if terminated else f"led to state {self._name(self.state)}"
             raise NoModelError(f"{self._where(pair)} {result}, which the model rules out.")
         seen[reached] += 1
-        if self._lists_every_reward and all(reward != paid for _, _, paid, _ in self.mdp.outcomes(*pair)):
+        if self._lists_every_reward and reward not in paid:
             raise NoModelError(f"{self._where(pair)} paid {reward:g}, which the model rules out.")
         if not math.isclose(reward, rewards[reached], rel_tol=1e-6, abs_tol=1e-12):
             self._surplus[pair].append(reward - rewards[reached])
 
     def finish(self) -> None:
         """Test how often each thing has happened so far, and the mean rewards."""
-        groups = {self._where(pair): (chances, seen) for pair, (chances, _, seen) in self._pairs.items()}
+        groups = {self._where(pair): (chances, seen) for pair, (chances, *_, seen) in self._pairs.items()}
         if self.mdp.exact:
             starts = np.flatnonzero(self.mdp.start).tolist()
             groups["A reset"] = dict(zip(starts, self.mdp.start[starts], strict=True)), self._starts

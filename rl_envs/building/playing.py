@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
+import random
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -40,9 +42,16 @@ class Played(NamedTuple):
 
 def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> Played:
     """Raise `NoModelError` if random play contradicts the model."""
-    rng = np.random.default_rng(2)  # not the env's seed, or the actions would follow its draws
+    rng = random.Random(0)
     deadline, limit = time.monotonic() + seconds, time_limit(env)
     ending = np.bincount(mdp.pair, mdp.probability * mdp.terminated, mdp.legal.size).reshape(mdp.legal.shape)
+
+    @cache
+    def actions_in(state: int, avoids_ending: bool) -> list[int]:
+        allowed = np.flatnonzero(mdp.mask[state])
+        risks = ending[state, allowed] * avoids_ending
+        return allowed[risks <= risks.min()].tolist()
+
     truncated_at: set[int] = set()
     longest = played = 0
     with _real(env, keep_time_limit=bool(mdp.source and mdp.source.state)) as real:
@@ -55,10 +64,7 @@ def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> Play
                 if check.state == END:  # the samples never came here
                     played += 1
                     break
-                allowed = np.flatnonzero(mdp.mask[check.state])
-                if is_long:
-                    allowed = allowed[ending[check.state, allowed] <= ending[check.state, allowed].min()]
-                action = check.translation.actions[allowed[int(rng.random() * len(allowed))]]
+                action = check.translation.actions[rng.choice(actions_in(check.state, is_long))]
                 observation, reward, terminated, truncated, _ = checked_step(real.step(copy.deepcopy(action)))
                 check.step(action, observation, reward, terminated)
                 played, longest = played + 1, max(longest, length)

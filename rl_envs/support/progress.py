@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,15 +24,20 @@ def showing_progress() -> Iterator[None]:
 @contextmanager
 def search_progress(description: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function to call with the number of states done and the number found so far."""
-    if not _SHOWN.get():
-        yield lambda done, found: None
-        return
-    from tqdm import tqdm
+    due, bar = time.monotonic() + 1 if _SHOWN.get() else math.inf, None
 
-    with tqdm(desc=description, unit=" states", delay=1, leave=False, disable=None) as bar:
+    def report(done: int, found: int) -> None:
+        nonlocal bar
+        if bar is None and time.monotonic() > due:
+            from tqdm import tqdm  # which a short search need not wait for
 
-        def report(done: int, found: int) -> None:
+            bar = tqdm(desc=description, unit=" states", initial=done, leave=False, disable=None)
+        if bar is not None:
             bar.total = found
             bar.update(done - bar.n)
 
+    try:
         yield report
+    finally:
+        if bar is not None:
+            bar.close()

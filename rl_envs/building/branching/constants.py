@@ -5,7 +5,6 @@ Every attribute that holds objects is taken to be such a constant, until it is s
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -35,9 +34,10 @@ class _Copies:
         self.contents: list[bytes] = []
 
     def are_unchanged(self) -> bool:
-        with suppress(ValueError):  # an array has been put in place of another
+        try:
             return self.containers == self.copies and [*map(np.ndarray.tobytes, self.arrays)] == self.contents
-        return False
+        except ValueError:  # an array has been put in place of another
+            return False
 
 
 class Constants:

@@ -158,13 +158,12 @@ class BranchingGenerator(np.random.Generator):
         """One draw, or an array of them where there is a size or an argument is an array."""
         if size is None and all(map(isinstance, arguments, _NUMBERS)):
             return one(*arguments)
-        shape = np.broadcast_shapes(*map(np.shape, arguments)) if size is None else size
-        drawn = np.empty(shape, dtype)
+        drawn = np.empty(np.broadcast(*arguments).shape if size is None else size, dtype)
         if drawn.size > MAX_DRAWS:
             self._paths.refuse(TooLargeError(f"it draws {drawn.size:,} numbers at once"))
-        columns = [np.broadcast_to(argument, shape) for argument in arguments]
-        for index in np.ndindex(drawn.shape):
-            drawn[index] = one(*(column.item(index) for column in columns))
+        columns = [np.full(drawn.shape, argument).ravel().tolist() for argument in arguments]
+        for index, *numbers in zip(range(drawn.size), *columns, strict=True):
+            drawn.flat[index] = one(*numbers)
         return drawn.item() if size is None and drawn.ndim == 0 else drawn
 
     def _vectors(

@@ -128,7 +128,7 @@ class Paths:
         while share ** (count // 2) > NEGLIGIBLE:
             many = itertools.chain(*itertools.islice(itertools.cycle(turns), count))
             trials.append((tuple(many), exits[count % len(exits)]))
-            count += 1 + count // 8
+            count += 1 if count < 8 else count
         for before, (way, _, result) in trials:
             longer = path + before + way[depth:]
             del self._choices[depth:]

@@ -44,6 +44,8 @@ def merged(old: Tree, new: Tree, novelties: list[Any]) -> Tree:
     An `Unknown` cannot mimic `x is None` or `isinstance(x, list)`. So each new kind of value that a `Varying`
     takes in is added to `novelties`, and the caller then tries `new` as it is.
     """
+    if type(old) is Varying and type(new) in old.kinds:
+        return old
     try:
         if type(old) is tuple and old == new:
             return old
