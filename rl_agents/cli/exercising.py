@@ -68,6 +68,8 @@ def exercise(
     if format == "qti" and out is None:
         raise ValueError("A QTI package is a zip file, so it needs --out.")
     is_one_file = out is not None and out.suffix == files.FORMATS[format]
+    if out is not None and not is_one_file and out.suffix in (".pdf", *files.FORMATS.values()):
+        raise ValueError(f"--out is a folder, or for --format {format} a {files.FORMATS[format]} file.")
     if seed is None and (is_graded or (out and not is_one_file and format in files.PAPER_FORMATS)):
         seed = secrets.randbits(48)  # anybody could make the key of seed 0
         print(f"The seed is {seed}.", file=sys.stderr)
@@ -137,6 +139,8 @@ def mark(
         raise ValueError(f"There is no variant {variant}. They are numbered from 1 to {len(variants)}.")
 
     if answers is not None and ";" not in answers:  # every sheet has more than one box
+        if not Path(answers).exists():
+            raise ValueError(f"There is no file {answers!r}. One student's answers have ; between them.")
         submissions = classes.read_submissions(answers, variants[0])
         submissions = [each._replace(variant=each.variant or variant) for each in submissions]
         if not is_folder:

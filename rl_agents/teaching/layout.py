@@ -56,6 +56,11 @@ class Layout:
             return False
         return int(np.prod(self.coordinates.max(axis=0) + 1)) <= cells
 
+    def cell(self, state: int) -> Cell:
+        """With only the state's name, if it has one, and whether an episode ends there."""
+        name = self.mdp.state_names[state]
+        return Cell(name * (name != str(state)), ends=bool(self.finished[state] or self.mdp.exits[state]))
+
     def grid_picture(
         self, cells: Sequence[Cell], numbered: bool = True, coloured: bool = False
     ) -> GridPicture:
@@ -103,10 +108,9 @@ def world_picture(
     numbered: bool = True,
 ) -> Picture:
     """The world with each of these that is given. `preferences` is [s, a], and its greatest get arrows."""
-    mdp, ends, cells = layout.mdp, layout.finished | layout.mdp.exits, []
-    for state, name in enumerate(mdp.state_names):
-        cell = Cell(name * (name != str(state)), ends=bool(ends[state]))
-        legal = np.flatnonzero(mdp.legal[state]).tolist()
+    mdp, cells = layout.mdp, []
+    for state in range(mdp.n_states):
+        cell, legal = layout.cell(state), np.flatnonzero(mdp.legal[state]).tolist()
         tile = layout.grid.tile_at(*layout.grid.coordinates[state]) if layout.grid else Tile()
         if tile.teleport:  # such as a cliff. The agent never stands here, so it has no value to show
             cells.append(Cell(tile.look or cell.name, note=_tile_note(tile)))

@@ -15,7 +15,7 @@ from rl_agents.workbench import estimates
 from rl_agents.workbench.activities import PLANNERS, Activity, Learning, Planning, Replaying
 from rl_agents.workbench.estimates import Estimates
 from rl_agents.workbench.playback import Playback
-from rl_agents.workbench.snapshot import History, Snapshot, available_controls, overlays
+from rl_agents.workbench.snapshot import History, Snapshot, available_controls
 from rl_agents.workbench.trainers import OwnTrainer, Trainer
 from rl_agents.workbench.world import World, painted
 from rl_envs.drawing import Moment
@@ -191,13 +191,17 @@ class Bench:
             notes = [self.message, *notes] if self.playback.playing else [self.message]
         settings, is_planning = self._settings(), self.mode in PLANNERS
         title = self.mode.replace("-", " ") if is_planning else self.name
+        overlays = [current.overlay(self.shown, self.arrows, exact, title)]
+        if self.compares and exact:
+            shown = "values" if self.shown == "error" else self.shown
+            overlays.append(estimates.of_solution(exact).overlay(shown, self.arrows, exact, "exact solution"))
         state = getattr(self.activity, "state", None)
         switches = {"toggle_arrows": self.arrows, "compare": self.compares}
         return Snapshot(
             world=world,
             pose=world.pose() if state is None else Moment(state),
             moves=self.playback.moves,
-            overlays=overlays(current, exact, self.shown, self.arrows, self.compares, title),
+            overlays=overlays,
             heading=f"{world.name} · γ = {self.gamma:g}",
             progress=self.activity.progress,
             notes=notes,
@@ -207,18 +211,12 @@ class Bench:
             settings=settings,
             readings={name: self.trainer.reading(name) for name, value in settings.items() if value is None},
             available=available_controls(self.trainer, current, exact, can_undo=bool(self._undo)),
-            active={
-                self.shown,
-                self.mode,
-                self.playback.playing or "",
-                *(n for n, on in switches.items() if on),
-            },
+            active={self.shown, self.mode, self.playback.playing or "", *filter(switches.get, switches)},
         )
 
     def _settings(self) -> dict[str, float | None]:
-        settings = {name: self._changed.get(name) for name in self.trainer.settings} | {
-            "speed": self.playback.speed
-        }
+        settings = {name: self._changed.get(name) for name in self.trainer.settings}
+        settings["speed"] = self.playback.speed
         if "gamma" in settings:
             settings["gamma"] = self.gamma
         if grid := self.world.grid:
@@ -270,11 +268,9 @@ class Bench:
             self.trainer.enter(world)
         self.world = world
         world.move = world.ending = None
-        if self.mode == "replay":
-            self.activity = Replaying(self.trainer)
         self._follow_change()
-        if self.mode == "learn":
-            self.activity = Learning(self.trainer)
+        if self.mode not in PLANNERS:
+            self.activity = (Learning if self.mode == "learn" else Replaying)(self.trainer)
 
     def _follow_change(self) -> None:
         self.trainer.gap, self._is_stale, self._ask_after = self._gap(), True, 0.0

@@ -26,9 +26,8 @@ class Playback:
         if what == "episode":
             self._last_episode = self._episodes() + 1
         elif what == "fast_forward":  # each press adds more episodes
-            self._last_episode = (
-                self._last_episode if self.playing == what else self._episodes()
-            ) + FAST_FORWARD
+            since = self._last_episode if self.playing == what else self._episodes()
+            self._last_episode = since + FAST_FORWARD
             self._stride = math.ceil((self._last_episode - self._episodes()) / _FAST_FORWARD_FRAMES)
         self.playing, self._steps_due = what, 1.0
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.planning import Solution
-from rl_agents.workbench import estimates
 from rl_agents.workbench.activities import PLANNERS
 from rl_agents.workbench.estimates import SHOWS, Estimates
 from rl_agents.workbench.trainers import Totals, Trainer
@@ -50,16 +49,6 @@ class History:
             kept = np.unique(steps.searchsorted(np.linspace(0, steps[-1], _MOST_SAMPLES // 2)))
             self._rows = [self._rows[row] for row in kept]
         return np.array(self._rows)
-
-
-def overlays(
-    current: Estimates, exact: Solution | None, shown: str, arrows: bool, compares: bool, title: str
-) -> list[Overlay]:
-    own = current.overlay(shown, arrows, exact, title)
-    if not (compares and exact):
-        return [own]
-    shown = "values" if shown == "error" else shown
-    return [own, estimates.of_solution(exact).overlay(shown, arrows, exact, "exact solution")]
 
 
 def available_controls(

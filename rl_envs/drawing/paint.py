@@ -14,7 +14,6 @@ import pygame
 from numpy.typing import NDArray
 from pygame import Rect, Surface, Vector2
 
-from rl_envs.drawing import words
 from rl_envs.support.text import printable
 
 if not getattr(pygame, "IS_CE", False):
@@ -115,20 +114,13 @@ def _wrapped(
 ) -> Surface | None:
     """The whole text in the largest type that fits, or None if it needs only one line or cannot fit."""
     text = printable(text[:_MOST_LETTERS])
-    if len(words.wrapped(text, 1)) < 2:
-        return None
-    ways = dict.fromkeys(tuple(words.wrapped(text, letters)) for letters in range(len(text), 0, -1))
-    for size in range(largest, SMALLEST_TEXT - 1, -1):
-        font, pitch = _font(size, bold), round(size * 1.1)
-        for lines in ways:
-            height = (len(lines) - 1) * pitch + font.get_height()
-            if height <= room[1] and (width := max(font.size(line)[0] for line in lines)) <= room[0]:
-                if len(lines) == 1:
-                    return None
-                image = Surface((width, height), pygame.SRCALPHA)
-                for place, line in enumerate(lines):
-                    left = 0 if flush_left else (width - font.size(line)[0]) // 2
-                    image.blit(font.render(line, True, colour), (left, place * pitch))
+    for size in range(largest, SMALLEST_TEXT - 1, -1) if len(text.split()) > 1 else ():
+        font = _font(size, bold)
+        if font.size(text)[0] <= room[0]:
+            return None
+        if all(font.size(word)[0] <= room[0] for word in text.split()):  # or the font would break one
+            font.align = pygame.FONT_LEFT if flush_left else pygame.FONT_CENTER
+            if (image := font.render(text, True, colour, wraplength=room[0])).get_height() <= room[1]:
                 return image
     return None
 

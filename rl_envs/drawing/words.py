@@ -50,14 +50,9 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'s' * int(number != 1)}"
 
 
-def wrapped(name: str, letters: int) -> list[str]:
-    """Lines of about `letters` letters, with every word whole."""
-    return textwrap.wrap(name, letters, break_long_words=False)
-
-
 def height(name: str, letters: int) -> float:
     """The room that a name needs, in lines of text. Once wrapped, it is set smaller."""
-    return max(1, 0.72 * min(len(wrapped(name, letters)), 4))
+    return max(1, 0.72 * min(len(textwrap.wrap(name, letters, break_long_words=False)), 4))
 
 
 def maze_caption(game: GhostMaze) -> str:

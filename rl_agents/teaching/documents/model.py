@@ -40,7 +40,8 @@ class Document:
         return {"title": self.title, "text": self.text()}
 
     def _repr_html_(self) -> str:
-        return web.for_notebook(self.title, self.blocks)
+        # These classes tell both versions of MathJax to leave it alone.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{web.article(self.title, self.blocks)}</div>'
 
     __repr__ = text
 

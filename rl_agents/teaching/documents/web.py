@@ -49,16 +49,14 @@ class HtmlWriter:
         if isinstance(block, Picture):
             return self.picture(block)
         if isinstance(block, Part):
-            return self.question(block) + "".join(map(self.box, block.boxes))
+            question = f"<p><b>{block.heading()}</b> {html_text(block.question)}</p>"
+            return question + "".join(map(self.box, block.boxes))
         if isinstance(block, Beside):
             row = "display:flex;flex-wrap:wrap;gap:0 2em;align-items:center"
             return f'<div style="{row}">{self.blocks(block)}</div>'
         if isinstance(block, list):
             return f'<p style="margin-left:1em">{"<br>".join(html_text(str(line)) for line in block)}</p>'
         return f"<p>{html_text(block)}</p>"
-
-    def question(self, part: Part) -> str:
-        return f"<p><b>{part.heading()}</b> {html_text(part.question)}</p>"
 
     def picture(self, picture: Picture) -> str:
         fitted = picture.svg().replace("<svg ", '<svg style="max-width:100%;height:auto;background:#fff" ', 1)
@@ -82,11 +80,6 @@ class HtmlWriter:
 
 def article(title: str, blocks: Sequence[Block]) -> str:
     return f"<article><h1>{html_text(title)}</h1>\n{HtmlWriter().blocks(blocks)}</article>"
-
-
-def for_notebook(title: str, blocks: Sequence[Block]) -> str:
-    """In the classes that tell both versions of MathJax to leave it alone."""
-    return f'<div class="tex2jax_ignore mathjax_ignore">{article(title, blocks)}</div>'
 
 
 def page(title: str, body: str) -> str:

@@ -14,7 +14,7 @@ from rl_agents.teaching.arithmetic import fraction, numeral
 from rl_agents.teaching.backups import merged
 from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Beside, Block
-from rl_agents.teaching.documents.pictures import END, Cell, Edge, GraphPicture, GridPicture, Picture, signed
+from rl_agents.teaching.documents.pictures import END, Edge, GraphPicture, GridPicture, Picture, signed
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.working import EXACT, ROUNDED, require
@@ -149,16 +149,13 @@ class Setting(Layout):
 
     def picture(self, values: Mapping[int, float], policy: Mapping[int, str], rewards: bool) -> GridPicture:
         """Of a grid."""
-        cells = []
-        for state, name in enumerate(self.mdp.state_names):
-            cell = Cell(name * (name != str(state)), values.get(state))
-            cell.actions = [policy[state]] if state in policy else []
+        cells = [self.cell(state) for state in range(self.mdp.n_states)]
+        for state, cell in enumerate(cells):
+            cell.value, cell.actions = values.get(state), [policy[state]] if state in policy else []
             if self.mdp.exits[state]:
                 cell.note = f"exit {signed(self.model[state]['exit'][0][2])}" if rewards else "exit"
-            elif not self.model[state]:
+            elif cell.ends:
                 cell.note = END
-            cell.ends = bool(cell.note)
-            cells.append(cell)
         return self.grid_picture(cells)
 
     @cached_property

@@ -112,7 +112,7 @@ def regret(dice: Dice, level: int) -> Problem:
     """Add up the gaps. Level 2 adds an inverse part, and level 3 an agent that favours the wrong arm."""
     means = dict(zip(_ARMS, (value / 2 for value in dice.distinct(range(2, 19), 3)), strict=True))
     pulls = [(arm, max(0, round(means[arm]) + dice.pick(range(-2, 3)))) for arm, _ in _pulls(dice)]
-    epsilon, hidden = dice.distinct((0.06, 0.12, 0.18, 0.24, 0.3, 0.6), 2)
+    epsilon, solution = dice.distinct((0.06, 0.12, 0.18, 0.24, 0.3, 0.6), 2)
     _, second, best = sorted(_ARMS, key=means.__getitem__)
 
     def statement() -> list[Block]:
@@ -151,7 +151,7 @@ def regret(dice: Dice, level: int) -> Problem:
         )
         steady = work.number("L", (), each_pull(term(epsilon), best), when="on each pull", points=2)
         if level > 1:
-            aim = hidden / 3 * sum(means[best] - mean for mean in means.values())
+            aim = solution / 3 * sum(means[best] - mean for mean in means.values())
             work.part(f"For which ε would that regret be {numeral(aim)} on each pull?")
             work.unknown("ε", lambda epsilon: each_pull(epsilon, best), lambda _: aim)
         if level > 2:

@@ -39,7 +39,7 @@ def epsilon_greedy(dice: Dice, level: int) -> Problem:
         s: dict(zip(moves, dice.distinct(range(-6, 13), len(moves)), strict=True))
         for s, moves in legal.items()
     }
-    epsilon, hidden = dice.distinct((0.08, 0.12, 0.16, 0.2, 0.24, 0.32, 0.4, 0.6), 2)
+    epsilon, solution = dice.distinct((0.08, 0.12, 0.16, 0.2, 0.24, 0.32, 0.4, 0.6), 2)
     best = {state: max(row, key=row.__getitem__) for state, row in q.items()}
     other = dice.pick([move for move in _MOVES if move != best["A"]])
 
@@ -63,7 +63,7 @@ def epsilon_greedy(dice: Dice, level: int) -> Problem:
         expected = sum(work.term(weights[move]) * work.term(value) for move, value in q["A"].items())
         expected = work.number("E", (), expected, points=2)
         if level > 1:
-            aim = 1 - hidden + hidden / 4
+            aim = 1 - solution + solution / 4
             work.part(f"For which ε would it take the greedy action in A with probability {numeral(aim)}?")
             work.unknown("ε", lambda epsilon: epsilon_probability(work, epsilon, 4, 1), lambda _: aim)
         if level > 2:

@@ -13,7 +13,7 @@ STARTING_VALUES = (-10, -8, -6, -4, -2, 2, 4, 6, 8, 10, 12)
 def listing(setting: Setting, episodes: Log) -> list[Block]:
     """A sentence about the episodes, and a table with their steps numbered straight through."""
     lead = f"It took the steps below, in order. {ENDING}"
-    if setting.form == "grid":
+    if setting.grid and setting.grid.slip:
         lead += " A move does not always go as intended."
     for number, episode in enumerate(episodes, 1):
         if episode[-1].next_state is not None:

@@ -59,7 +59,7 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
     others = sorted({there for state in asked for there in setting.successors(state)} - {*asked})
     known = _known_values(setting, start, others)
     is_whole = all(setting.mdp.exits[state] for state in others)  # else the given values would change with π
-    stay, hidden = dice.pick(range(1, 10)), dice.pick((0.5, 0.6, 0.75, 0.8, 0.9, 0.95))
+    stay, solution = dice.pick(range(1, 10)), dice.pick((0.5, 0.6, 0.75, 0.8, 0.9, 0.95))
 
     def statement() -> list[Block]:
         intro = f"Policy iteration runs on this MDP with γ = {numeral(gamma)}, from the policy π shown."
@@ -86,7 +86,7 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
             work.part("Evaluate the improved policy exactly.")
             values = _evaluate(work, setting, policy, known, "under the new policy")
         if level > 1:
-            _stay_or_leave(work, stay, hidden)
+            _stay_or_leave(work, stay, solution)
         return {names[state]: values[state] for state in asked}
 
     given = {

@@ -51,8 +51,8 @@ def draw(method: str, dice: Dice, setting: Setting, level: int) -> Problem:
     gamma, decays = setting.gamma(dice), setting.form == "table"
     # Never 0.5, which would hide a mix-up of α and 1 − α.
     alpha = 1 / 4 if decays else dice.pick((0.1, 0.2, 0.25, 0.4))
-    hidden = dice.pick((0.2, 0.3, 0.4, 0.6, 0.7))
-    drawn = _Updates(method, setting, level, episodes, initial, alpha, gamma, hidden)
+    solution = dice.pick((0.2, 0.3, 0.4, 0.6, 0.7))
+    drawn = _Updates(method, setting, level, episodes, initial, alpha, gamma, solution)
     usual = _USUAL[method] + (usual_slips("time-limit-as-terminal", method) if cuts_short else ())
     usual += usual_slips({"grid": "replayed-forwards", "table": "constant-step-size"}.get(setting.form, ""))
     given = {"episodes": by_name(setting, episodes), "gamma": gamma, "learning_rate": alpha}
@@ -73,7 +73,7 @@ class _Updates:
     initial: Values
     alpha: float
     gamma: float
-    hidden: float  # the answer to an inverse part that asks for α or γ
+    solution: float  # the answer to an inverse part that asks for α or γ
 
     def named(self, values: Values) -> dict[str, object]:
         return {self.setting.names[state]: row.get(None, dict(row)) for state, row in values.items()}
@@ -181,7 +181,7 @@ class _Updates:
             work.unknown("r", updated, lambda _: work.term(max(rivals, default=0)))
             return
         plain = self._sample(Work((), None, False, work.tolerance), self.initial, step, following.action)
-        aimed_at = updated_value(self.method, replace(plain, **{unknown: self.hidden}))  # type: ignore[arg-type]
+        aimed_at = updated_value(self.method, replace(plain, **{unknown: self.solution}))  # type: ignore[arg-type]
         letter = {"alpha": "α", "gamma": "γ"}[unknown]
         work.part(
             f"Go back to the start. For which {letter} would an update from step 1 alone change {entry} to "

@@ -40,7 +40,8 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
         choices = (-20, -10, 0, 10, 20, 30) if setting.form == "grid" else (-10, -4, -2, 0, 2, 4, 6, 10)
         initial[state] = model[state]["exit"][0][2] if setting.mdp.exits[state] else dice.pick(choices)
     inverse = _tie_question if setting.form in ("graph", "table") else _two_exits_question
-    draws, on_q = dice.pick(range(1000)), setting.form == "table"
+    draws = dice.pick(range(1000))  # decides the numbers of the question about two exits
+    on_q = setting.form == "table"
     first_q = {}  # whose greatest in each state is the starting value
     for state in asked if on_q else ():
         row = dice.distinct([initial[state], initial[state] - dice.pick((2, 4, 6, 10))], 2)

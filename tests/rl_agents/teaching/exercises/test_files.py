@@ -30,3 +30,11 @@ def test_a_sheet_is_not_marked_once_its_world_has_changed(tmp_path, run):
     assert "Score: 0 of 6" in run("mark", tmp_path / "quiz", "--answers", ";;;;;")[1]
     world.write_text(world.read_text().replace("+8", "+9"))
     assert "no longer come out" in run("mark", tmp_path / "quiz", "--answers", ";;;;;")[2]
+
+
+def test_a_folder_of_graded_sheets_takes_a_seed_that_nobody_can_guess(tmp_path, run):
+    for name in "ab":
+        run("exercise", "bandits", "--out", tmp_path / name)
+    seeds = {json.loads(path.read_text())["recipe"]["seed"] for path in tmp_path.glob("*/keys/*.json")}
+    assert len(seeds - {0}) == 2
+    assert "a .txt file" in run("exercise", "td", "--out", tmp_path / "quiz.pdf")[2]
