@@ -35,7 +35,7 @@ def _category_name(name: str) -> str:
 
 
 def _feedback(key: BoxKey, value: float) -> str:
-    """For every slip whose margin overlaps this value's, since Moodle stops at the first answer that matches."""
+    """For every slip within reach of this value, since Moodle stops at the first answer that matches."""
     texts = dict.fromkeys(each.feedback for each in key.wrong if abs(each.value - value) < 2 * key.tolerance)
     # Moodle decodes entities once, and then shows the result as HTML. A ~ or a } would end the answer.
     return "#" + html.escape(html_text(" ".join(texts))).replace("~", "&#126;") if texts else ""

@@ -72,7 +72,7 @@ def listing(learner: Learner, taken: Sequence[Taken], is_bare: bool, one_by_one:
         ]
         if one_by_one:
             for text, (_, lines) in zip(texts, episode, strict=True):
-                blocks += [f"Step {text}:", lines]
+                blocks += [f"Step {text}:", lines] if lines else [f"Step {text} changes nothing."]
         else:
             lines = [line for each in episode for line in each.lines]
             blocks += [f"Steps (s, a, s′, r): {', '.join(texts)}", *([lines] if lines else [])]

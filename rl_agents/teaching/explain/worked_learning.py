@@ -104,9 +104,7 @@ def work_learning(
     if method == "direct-evaluation":  # its running means are left out, in favour of one mean at the end
         taken = [Taken(step, [line for line in lines if line.symbol == "G"]) for step, lines in taken]
     working.lines += [line for _, lines in taken for line in lines]
-    shown_steps = [
-        Taken(step, lines if is_linear else _without_zeros(step.reward, lines)) for step, lines in taken
-    ]
+    shown_steps = [Taken(step, _without_zeros(step.reward, lines, is_linear)) for step, lines in taken]
     if shown_steps != taken:
         notes.append("An update that has only zeros in it is left out.")
     facts = ", ".join([f"γ = {numeral(learner.gamma)}", *constants])
@@ -181,13 +179,13 @@ def _check_described(learner: Learner, taken: Sequence[Taken], described: set[tu
                 )
 
 
-def _without_zeros(reward: float, lines: list[Line]) -> list[Line]:
-    """Leaves out an update from 0 to 0 with no reward."""
-    return [
-        line
-        for line in lines
-        if reward or line.value or not line.working.startswith("0 ") or line.symbol == "G"
-    ]
+def _without_zeros(reward: float, lines: list[Line], is_linear: bool) -> list[Line]:
+    """Leaves out an update from 0 to 0 with no reward. A linear agent's lines are all one update."""
+    if reward or (is_linear and any(line.value for line in lines)):
+        return lines
+    if is_linear:
+        return []
+    return [line for line in lines if line.value or not line.working.startswith("0 ") or line.symbol == "G"]
 
 
 def _values(learner: Learner, method: str) -> NamedValues:

@@ -58,8 +58,9 @@ def work_value_iteration(
             v = Line.of("V", (names[state],), "←", greatest([line.value for line in q]), sweep.values[state])
             working.lines += [*q, v]
             if q != earlier.get(state) and (values[state] or _without_zeros(q)):
-                only = q[0]._replace(symbol="V", names=v.names, sign="←")  # one action needs no max
-                shown += [only] if len(q) == 1 else [*_without_zeros(q), v]
+                only = q[0]._replace(symbol="V", names=v.names, sign="←")
+                are_alike = len({(line.working, line.value) for line in q}) == 1  # so no max is needed
+                shown += [only] if are_alike else [*_without_zeros(q), v]
             earlier[state] = q
         lines = shown or "No value changes."
         picture = world_picture(layout, sweep.values, None, sweep.q_values) if is_a_grid else None

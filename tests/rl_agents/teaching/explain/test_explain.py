@@ -180,3 +180,11 @@ def test_the_command(capsys):
 def test_a_log_copied_from_a_handout_may_say_end():
     worked = rl_agents.explain("td", [[("A", "right", "End", 3)]], gamma=1, initial=2)
     assert worked.values == {"A": 2 + 0.5 * (3 - 2)}
+
+
+def test_a_handout_leaves_out_sums_that_say_nothing():
+    linear = explain("approximate-q", world="book", steps=2)  # no reward is within two steps of the start
+    assert linear.lines
+    assert linear.text().count("changes nothing") == 2
+    first_sweep = explain("value-iteration", world="small-grid", sweeps=1).text()
+    assert (first_sweep.count("← −1\n"), first_sweep.count("Q((")) == (14, 0)  # every move costs 1
