@@ -35,7 +35,9 @@ def estimated_model(
         )
 
     def attempt(sandbox: Sandbox) -> MDP:
-        sampler = Sampler(sandbox, state, limits, samples, np.random.default_rng(seed).spawn(2)[1])
+        sampler = Sampler(
+            sandbox, Records(env, state), limits, samples, np.random.default_rng(seed).spawn(2)[1]
+        )
         sampler.run()
         return sampler.records.to_mdp(gamma, samples)
 
@@ -50,13 +52,13 @@ class Sampler:
     """
 
     def __init__(
-        self, sandbox: Sandbox, state: StateFunction | None, limits: Limits, samples: int, rng: Any
+        self, sandbox: Sandbox, records: Records, limits: Limits, samples: int, rng: np.random.Generator
     ) -> None:
-        self.sandbox, self.records = sandbox, Records(sandbox.env, state)
+        self.sandbox, self.records = sandbox, records
         self.limits, self.samples, self.rng = limits, samples, rng
         self.kept: dict[Hashable, list[Tree]] = defaultdict(list)
         self.visits: Counter[Hashable] = Counter()
-        discretizer = discretizer_of(sandbox.env) if state is None else None
+        discretizer = discretizer_of(sandbox.env) if records.state is None else None
         self.classic = discretizer if discretizer and discretizer.classic else None
         if self.classic:
             self._points = _even_points(samples, self.classic.n_dims, rng)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import copy
-import inspect
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import takewhile
 
 import gymnasium as gym
@@ -55,7 +53,7 @@ def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None,
     limit = min(filter(None, (time_limit(env), truncation.limit)), default=None)
     if truncation.is_regular and played.fits(limit):
         return mdp, limit
-    return _with_copy_of(env, mdp.marked(_UNTRUNCATED)), time_limit(env)
+    return mdp.marked(_UNTRUNCATED), time_limit(env)
 
 
 def _is_same_without(
@@ -75,23 +73,7 @@ def estimate(
 ) -> MDP:
     """A model from `samples` steps with each action in each state."""
     with _explained(env, "estimated model"), global_generators_kept():
-        return _with_copy_of(env, estimated_model(env, state, gamma, limits, samples, seed))
-
-
-def _with_copy_of(env: gym.Env, estimated: MDP) -> MDP:
-    """The model with a copy of its env, in which policies can be played, if the env can be copied."""
-    attributes = [value for layer in (*layers(env), env.unwrapped) for value in vars(layer).values()]
-    with suppress(Exception):
-        for function in filter(inspect.isfunction, attributes):
-            named = inspect.getclosurevars(function)
-            if any(
-                isinstance(each, gym.Env) for each in (*named.nonlocals.values(), *named.globals.values())
-            ):
-                return estimated  # in a copy, this lambda would still look at the original
-        assert estimated.source
-        source = estimated.source._replace(env=copy.deepcopy(env))
-        return estimated.marked(estimated.caveat, estimated.samples, source)
-    return estimated
+        return estimated_model(env, state, gamma, limits, samples, seed)
 
 
 def read_foreign(env: gym.Env, limits: Limits) -> Model:

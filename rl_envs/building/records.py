@@ -149,7 +149,7 @@ class Records:
             action_names=_action_names(self.env),
         )
         shown = None if self._has_several_views else observations
-        source = Source(self.env.observation_space, self.env.action_space, shown, self.state)
+        source = Source(self.env.observation_space, self.env.action_space, shown, self.state, env=self.env)
         caveat = f"estimated from {samples:,} samples of each action" if samples else None
         if caveat and discretizer_of(self.env):
             caveat += ", and the bins blur the real values"

@@ -1,15 +1,23 @@
 """A table's columns of text, read as numbers, flags or names. A fault is reported with its row."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_envs.support.cells import folded, is_verbatim, read_name, read_number, shows_decimal_mark, trimmed
+from rl_envs.support.cells import (
+    INVISIBLE,
+    folded,
+    is_verbatim,
+    read_name,
+    read_number,
+    shows_decimal_mark,
+    trimmed,
+)
 
 BLANK = -1
 _FLAGS = {"": False, "false": False, "no": False, "0": False, "true": True, "yes": True, "1": True}
@@ -23,7 +31,7 @@ class Column(NamedTuple):
 
     def blank(self) -> NDArray[np.bool_]:
         """By row: whether the cell is empty."""
-        return np.array([not (cell[-1:].isalnum() or trimmed(cell)) for cell in self.cells], bool)[self.codes]
+        return ~np.fromiter(map(str.strip, self.cells, repeat(INVISIBLE)), bool, len(self.cells))[self.codes]
 
     def only(self, rows: NDArray[np.bool_]) -> "Column":
         """The column with only these rows."""
@@ -94,20 +102,22 @@ class CsvColumns:
         often is. Those in `distinct` or after an apostrophe stay apart. A blank cell is `BLANK`.
         """
         columns = [self.columns[heading] for heading in headings]
-        exact = {*distinct, *(read_name(c) for column in columns for c in column.cells if is_verbatim(c))}
-        uses: dict[str, int] = defaultdict(int)
-        spelt = []
-        for cells, codes in columns:
-            spellings = [read_name(cell) if trimmed(cell) else None for cell in cells]
-            for spelling, times in zip(spellings, np.bincount(codes).tolist(), strict=True):
-                if spelling is not None:
-                    uses[spelling] += times
-            spelt.append(spellings)
-        name_of = _merge_spellings(uses, exact, usual)
+        cells = dict.fromkeys(chain.from_iterable(column.cells for column in columns))
+        spelling_of = {cell: read_name(cell) for cell in cells if cell.strip(INVISIBLE)}
+        name_of = {spelling: spelling for spelling in spelling_of.values()}
+        keys = set(map(folded, name_of))
+        if len(keys) < len(name_of) or not keys.isdisjoint(usual):
+            uses: Counter[str | None] = Counter()
+            for column in columns:
+                for cell, times in zip(column.cells, np.bincount(column.codes).tolist(), strict=True):
+                    uses[spelling_of.get(cell)] += times
+            exact = {*distinct, *map(read_name, filter(is_verbatim, cells))}
+            name_of = _merge_spellings({spelling: uses[spelling] for spelling in name_of}, exact, usual)
         position = dict(zip(dict.fromkeys(name_of.values()), count()))
+        index_of = {cell: position[name_of[spelling]] for cell, spelling in spelling_of.items()}
         return list(position), [
-            np.array([BLANK if s is None else position[name_of[s]] for s in spellings], np.int64)[codes]
-            for spellings, (_, codes) in zip(spelt, columns, strict=True)
+            np.fromiter(map(index_of.get, column.cells, repeat(BLANK)), np.int64)[column.codes]
+            for column in columns
         ]
 
     def _numbers(self, heading: str, doubtful_marks: str) -> NDArray[np.float64]:

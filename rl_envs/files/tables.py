@@ -7,8 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from itertools import count, islice
-from operator import itemgetter
+from itertools import chain, count, islice
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +22,7 @@ MAX_ROWS = 20_000_000
 MAX_TITLE_ROWS = 100
 
 _SEPARATORS = ",;\t"
+_COMMENT = re.compile("# |```")
 _ROWS_AT_ONCE = 512
 _LONGEST_HEADING = 40
 _OTHER_HEADINGS = {
@@ -66,18 +66,20 @@ def read_table(
     places |= {heading: header.index(heading) for heading in doubtful if heading in header}
 
     lines = _lines(data)
-    for _ in islice(_records(lines, separator), header_row):
+    for _ in islice(_records(lines, separator), header_row):  # a title may have stray quotation marks
         pass
     code_of: dict[str, dict[str, int]] = {heading: defaultdict(count().__next__) for heading in places}
     codes: dict[str, list[NDArray[np.int32]]] = {heading: [np.empty(0, np.int32)] for heading in places}
-    for block in _blocks(source, _records(lines, separator, strict=True), header_row, header):
-        shortest = min(map(len, block))
+    records = _records(lines, separator, strict=True)
+    for block in _blocks(source, records, header_row, header):
         for heading, at in places.items():
-            cells = map(itemgetter(at), block) if at < shortest else ("".join(r[at : at + 1]) for r in block)
-            codes[heading].append(np.fromiter(map(code_of[heading].__getitem__, cells), np.int32, len(block)))
+            cells = map(code_of[heading].__getitem__, block[at])
+            codes[heading].append(np.fromiter(cells, np.int32, len(block[at])))
 
     columns = {heading: Column(list(code_of[heading]), np.concatenate(codes[heading])) for heading in places}
-    blank = np.logical_and.reduce([column.blank() for column in columns.values()])
+    blank = np.ones(len(columns[required[0]].codes), bool)
+    for column in columns.values():
+        blank = blank & column.blank() if blank.any() else blank
     table = CsvColumns(source, separator, np.arange(blank.size) + header_row + 1, columns).only(~blank)
     if not table.rows.size:
         raise row_error(source, header_row, "there are no rows below the column names")
@@ -85,9 +87,8 @@ def read_table(
 
 
 def _lines(text: str) -> Iterator[str]:
-    return io.TextIOWrapper(
-        io.BytesIO(text.encode()), "utf-8", newline=""
-    )  # a StringIO is four times the size
+    """A StringIO would take four times the memory."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
 
 
 def _records(lines: Iterator[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -148,29 +149,32 @@ def _places(
 def _blocks(
     source: str, records: Iterator[list[str]], row: int, header: list[str]
 ) -> Iterator[list[list[str]]]:
-    """The records after number `row`, some at a time. A comment comes out as an empty record."""
+    """The named columns of the records after number `row`, some rows at a time."""
     named = max(place for place, heading in enumerate(header) if heading) + 1
     while True:
         block: list[list[str]] = []
         try:
-            for cells in islice(records, _ROWS_AT_ONCE):
-                row += 1
-                if cells and cells[0].startswith(("# ", "```")):
-                    cells = cells if len(cells) >= named and any(cells[1:]) else []
-                if len(cells) > named and any(cells[named:]):
-                    _check_overflow(source, row, cells[named:], len(header) - named)
-                block.append(cells)
+            block.extend(islice(records, _ROWS_AT_ONCE))
         except csv.Error as fault:
             cause = f"a quotation mark is unclosed or misplaced, or a cell is too long ({fault})"
-            raise row_error(source, row + 1, cause) from None
+            raise row_error(source, row + len(block) + 1, cause) from None
         if not block:
             return
-        yield block
+        cells = [*chain.from_iterable(block)]
+        if set(map(len, block)) != {named} or _COMMENT.search("".join(cells[::named])):
+            rows = (_cells(source, at, typed, named, header) for at, typed in enumerate(block, row + 1))
+            cells = [*chain.from_iterable(rows)]
+        row += len(block)
+        yield [cells[at::named] for at in range(named)]
 
 
-def _check_overflow(source: str, row: int, cells: list[str], unnamed_columns: int) -> None:
-    """Words in a spreadsheet's margin are notes. Anything else there means that the row has shifted."""
-    for place, cell in enumerate(cells):
-        if trimmed(cell) and (place >= unnamed_columns or not any(map(str.isalpha, cell))):
+def _cells(source: str, row: int, cells: list[str], named: int, header: list[str]) -> list[str]:
+    """A row as people type it, with one cell for each named column. A comment comes out blank."""
+    if cells and _COMMENT.match(cells[0]) and not (len(cells) >= named and any(cells[1:])):
+        cells = []
+    # Words in a spreadsheet's margin are notes. Anything else there means that the row has shifted.
+    for place, cell in enumerate(cells[named:], named):
+        if trimmed(cell) and (place >= len(header) or not any(map(str.isalpha, cell))):
             cause = f"there are more cells than column names, and {quoted(cell)} is left over"
             raise row_error(source, row, f'{cause}. A cell with a comma in it needs quotes, as in "0,5"')
+    return cells[:named] + [""] * (named - len(cells))

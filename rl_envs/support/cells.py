@@ -8,7 +8,8 @@ from collections.abc import Collection, Sequence
 
 VERBATIM = "'"  # as in a spreadsheet: what follows is text, exactly as it stands
 
-_PADDING = "\0\u200b\ufeff"
+INVISIBLE = "\0\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))))  # spaces of all kinds
+
 _MINUS_SIGNS = str.maketrans("−–‐‒⁄", "----/")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
@@ -19,7 +20,7 @@ _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 def trimmed(cell: str) -> str:
     """The cell without the spaces and invisible characters round it."""
-    return cell.strip().strip(_PADDING).strip()
+    return cell.strip(INVISIBLE)
 
 
 def read_number(cell: str, doubtful_marks: str = "") -> float:
@@ -73,11 +74,15 @@ def is_verbatim(cell: str) -> bool:
 
 def read_name(cell: str) -> str:
     """The name in a cell."""
+    if cell.isascii() and cell.isalnum():  # as most are, in a large file
+        return cell
     return cell.lstrip()[1:] if is_verbatim(cell) else unicodedata.normalize("NFC", trimmed(cell))
 
 
 def folded(name: str) -> str:
     """What the spellings of one name share: East and east, (0,1) and (0, 1), or 3 and pandas's 3.0."""
+    if name.isascii() and name.isalnum():
+        return name.lower()
     name = evenly_spaced(unicodedata.normalize("NFKC", name).casefold())
     ending = _IDLE_ENDING.fullmatch(name)
     return ending[1] or ending[2] if ending else name
@@ -114,6 +119,5 @@ def same_or_different(one: str, other: str) -> str:
 def is_word(name: str) -> bool:
     """Whether the name is like "warm" or "Top left", and not like "a" or "xXo", where case can be meant."""
     words = name.removesuffix(".").replace("_", " ").split()
-    return 3 <= len(name) <= 30 and all(
-        w.isalpha() and (w[1:] == w[1:].lower() or w.isupper()) for w in words
-    )
+    is_plain = 3 <= len(name) <= 30 and all(map(str.isalpha, words))
+    return is_plain and all(word[1:] == word[1:].lower() or word.isupper() for word in words)

@@ -504,9 +504,3 @@ def test_a_change_to_a_map_that_a_reset_undoes_is_found(size):
 def test_a_function_that_is_replaced_in_a_known_envs_module_is_followed(monkeypatch):
     monkeypatch.setattr("gymnasium.envs.toy_text.frozen_lake.categorical_sample", lambda chances, rng: 1)
     assert tabulate(gym.make("FrozenLake-v1")).outcomes(0, 2) == [(1, 1, 0, False)]
-
-
-def test_an_estimated_model_keeps_a_copy_of_its_env_only_if_that_stands_alone():
-    env = Walk()
-    assert tabulate(env, samples=2).source.env not in (env, None)
-    assert tabulate(TransformReward(env, lambda reward: env.x), samples=2).source.env is None

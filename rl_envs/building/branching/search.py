@@ -62,7 +62,7 @@ def exact_model(
         return Sandbox(env, BranchingGenerator(paths), paths, keep_time_limit=state is not None)
 
     def attempt(sandbox: Sandbox) -> tuple[MDP, Truncation] | None:
-        modules, search = len(sys.modules), Search(sandbox, state, limits, concrete, unknown)
+        modules, search = len(sys.modules), Search(sandbox, Records(env, state), limits, concrete, unknown)
         try:
             truncation = search.run()
             return search.records.to_mdp(gamma), truncation
@@ -86,12 +86,12 @@ class Search:
     def __init__(
         self,
         sandbox: Sandbox,
-        state: StateFunction | None,
+        records: Records,
         limits: Limits,
         concrete: list[Place],
         unknown: Sequence[Variable],
     ) -> None:
-        self.sandbox, self.records, self.watch = sandbox, Records(sandbox.env, state), GeneratorWatch()
+        self.sandbox, self.records, self.watch = sandbox, records, GeneratorWatch()
         self.limits, self.concrete, self.unknown = limits, concrete, unknown
         self.snapshots: dict[Node, Tree] = {}  # each stands for all the visits so far
         self.visits: dict[Hashable, Tree] = {}  # the first visit to each state, even if it ended the episode
