@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.checker.finding import PLAIN
+from rl_agents.teaching.checker.candidate import PLAIN
 from rl_agents.teaching.checker.learners import StudentLearner, illegal_action
 from rl_agents.teaching.checker.recording import Recorder, Step
 from rl_agents.teaching.checker.report import Untestable, Wrong
+from rl_agents.teaching.checker.stand_ins import CHOOSER
 from rl_agents.teaching.checker.updates import with_known_values
 from rl_agents.teaching.checker.worlds import ACTIONS, Values
 
@@ -64,7 +65,6 @@ _WRONG_CHOICES: list[tuple[str, Callable[[Choice], bool]]] = [
     ("greedy-over-some", _among(ACTIONS[:2])),
     ("greedy-over-some", _among(ACTIONS[:-1])),
     ("greedy-over-some", _among(ACTIONS[1:])),
-    ("max-from-zero", lambda c: not c.explores or c.step.before[c.step.state, c.best[0]] <= 0),
 ]
 
 
@@ -95,9 +95,15 @@ class ActingTests:
         if self.learner.method == "td":
             return {"`act` takes legal actions": self._is_legal} if self.learner.form == PLAIN else {}
         return {
-            "With ε = 0 it takes the best legal action": self._is_greedy,
-            "With ε = 1 it explores evenly": self._explores,
+            "With ε = 0 it takes the best legal action": partial(self._if_its_own, self._is_greedy),
+            "With ε = 1 it explores evenly": partial(self._if_its_own, self._explores),
         }
+
+    def _if_its_own(self, test: Callable[[], None]) -> None:
+        """With a stand-in that chooses, the code can still misuse it, but earns nothing for the choosing."""
+        test()
+        if CHOOSER in self.learner.candidate.missing:
+            raise Untestable("The checker had to choose the actions for it.")
 
     def _run(self, epsilon: float, episodes: int, seed: int = 1) -> Recorder:
         if not self.learner.can_act:
@@ -137,6 +143,12 @@ class ActingTests:
             raise illegal_action(run)
 
     def _is_greedy(self) -> None:
+        if (
+            self.learner.candidate.habits.has_a_high_fixed_epsilon
+            and _epsilon(self.greedy) > _epsilon(self.random) + 0.5
+        ):
+            self.learner.epsilon_is_greed = True
+            self.greedy, self.random = self.random, self.greedy
         choices = self.greedy if self.has_epsilon else self._choices(_NEARLY_ZERO, 300)[200:] or self.greedy
         _ = self.random  # an illegal action may only come when it explores
         for run in (run for run in self.runs if run.illegal):
@@ -151,6 +163,9 @@ class ActingTests:
             mistake = next(
                 (name for name, could in _WRONG_CHOICES if _share(map(could, plain)) >= least), None
             )
+            hopeful = [not c.explores for c in plain if c.step.before[c.step.state, c.best[0]] > 0]
+            if not mistake and len(hopeful) > 20 and _share(hopeful) > 0.97:
+                mistake = "max-from-zero"  # it is greedy just where some value is above 0
         if self.has_epsilon and _epsilon(choices) > _epsilon(self.random) + 0.5 and not mistake:
             mistake = "epsilon-reversed"
         if mistake or (self.has_epsilon and right < _MOSTLY):

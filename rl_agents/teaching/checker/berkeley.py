@@ -5,11 +5,11 @@ Only their names and behaviour are Berkeley's, and only as much as a solution to
 
 from __future__ import annotations
 
-import ast
 import collections
 import heapq
 import math
 import random
+import sys
 import time
 from collections.abc import Callable, Hashable, Mapping
 from types import SimpleNamespace
@@ -17,11 +17,13 @@ from typing import Any
 
 import numpy as np
 
+from rl_agents.teaching.checker.roles import role_of
 from rl_agents.teaching.checker.source import Source
 
 # As in the course's grid worlds, states are pairs and actions are words.
 ACTIONS = ("north", "west", "south", "east")
-STATES = [(x, y) for y in range(4) for x in range(4)]
+STATES: list[Any] = [(x, y) for y in range(4) for x in range(4)]
+STATES[-1] = "TERMINAL_STATE"
 
 
 class Counter(dict[Any, Any]):
@@ -83,29 +85,27 @@ class PriorityQueue:
         return not self.heap
 
 
-class ValueEstimationAgent:
-    """The base of the planners."""
-
-    def __init__(
-        self, alpha: float = 1, epsilon: float = 0.05, gamma: float = 0.8, numTraining: int = 10
-    ) -> None:
-        self.alpha, self.epsilon, self.discount, self.numTraining = alpha, epsilon, gamma, numTraining
-
-
-class ReinforcementAgent(ValueEstimationAgent):
-    """The base of the learners."""
+class Agent:
+    """The base of the learners and the planners. A setting answers to any usual name, such as `getAlpha()`."""
 
     def __init__(
         self,
+        index: int = 0,
         actionFn: Any = None,
         numTraining: int = 100,
         epsilon: float = 0.5,
         alpha: float = 0.5,
         gamma: float = 1,
     ) -> None:
-        super().__init__(alpha, epsilon, gamma, numTraining)
-        self.actionFn, self.episodesSoFar = actionFn, 0
-        self.gamma, self.discountRate = gamma, gamma  # its names in earlier years
+        self.actionFn, self.numTraining, self.episodesSoFar = actionFn, numTraining, 0
+        self.alpha, self.epsilon, self.discount = alpha, epsilon, gamma
+
+    def __getattr__(self, name: str) -> Any:
+        role = role_of(name)
+        if role not in ("alpha", "epsilon", "gamma"):
+            return object.__getattribute__(self, name)
+        value = object.__getattribute__(self, "discount" if role == "gamma" else role)
+        return (lambda: value) if name.startswith("get") else value
 
     def getLegalActions(self, state: Hashable) -> Any:
         return self.actionFn(state)
@@ -136,33 +136,23 @@ def _not_written() -> None:
     raise NotImplementedError("This method still calls util.raiseNotDefined().")
 
 
-_UTIL = SimpleNamespace(
+# One object serves as every module, since `from game import *` also brings in whatever that imports.
+SUPPORT = SimpleNamespace(
     Counter=Counter,
     PriorityQueue=PriorityQueue,
     flipCoin=lambda p: random.random() < p,
-    lookup=lambda name, namespace: Extractor,
     raiseNotDefined=_not_written,
-)
-# `from game import *` also brings in whatever those modules import, and solutions rely on that.
-_EVERYTHING = SimpleNamespace(
-    **vars(_UTIL),
-    **dict.fromkeys(
-        ("FeatureExtractor", "IdentityExtractor", "SimpleExtractor", "CoordinateExtractor"), Extractor
-    ),
-    **{module.__name__: module for module in (random, math, time, collections, heapq)},
-    util=_UTIL,
     np=np,
-    Agent=object,
-    ReinforcementAgent=ReinforcementAgent,
-    ValueEstimationAgent=ValueEstimationAgent,
+    ReplayMemory=object,
+    **dict.fromkeys(("lookup", "qualifiedImport"), lambda *name: Extractor),
+    **dict.fromkeys(("Agent", "ValueEstimationAgent", "ReinforcementAgent"), Agent),
+    **{f"{kind}Extractor": Extractor for kind in ("Feature", "Identity", "Simple", "Coordinate")},
+    **{module.__name__: module for module in (random, math, time, collections, heapq, sys)},
 )
-MODULES = dict.fromkeys(
-    ("util", "game", "learningAgents", "featureExtractors", "mdp", "gridworld"), _EVERYTHING
-)
-MODULES["backend"] = SimpleNamespace(ReplayMemory=object)
+vars(SUPPORT).update(dict.fromkeys(("util", "counter", "probability", "reflection"), SUPPORT))
+MODULES = ("util", "game", "learningAgents", "featureExtractors", "mdp", "gridworld", "backend", "pacai")
 
 
 def is_used_by(source: Source) -> bool:
     """Other courses have a util.py too, so the stand-ins are only for files that use Berkeley's names."""
-    classes = [s.node for s in source.definitions.values() if isinstance(s.node, ast.ClassDef)]
-    return any(getattr(method, "name", "") == "getQValue" for node in classes for method in node.body)
+    return "getQValue" in source.habits.bound_names

@@ -10,10 +10,10 @@ import numpy as np
 
 from rl_agents.custom.interface import Transition
 from rl_agents.teaching.checker import berkeley
-from rl_agents.teaching.checker.finding import Candidate
+from rl_agents.teaching.checker.candidate import Candidate, Config
 from rl_agents.teaching.checker.recording import Recorder
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import arguments_for
+from rl_agents.teaching.checker.roles import parameters_of
 from rl_agents.teaching.checker.step_methods import acting_method, step_parts, updating_method
 from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, N_STATES, TERMINALS, Values
 
@@ -57,6 +57,7 @@ def train_berkeleys(candidate: Candidate, env: Recorder, offers: Mapping[str, An
         return {f"feature {i}": value for i, value in enumerate(row) if value}
 
     settings = {name: offers[name] for name in ("alpha", "gamma", "epsilon")}
+    settings |= {"index": 0} if "index" in candidate.parameters else {}
     agent = candidate.loaded({})(actionFn=legal, numTraining=10**9, **{**settings, **candidate.options})
     agent.featExtractor = berkeley.Extractor(features)
     env.read = _reader(env, lambda s, a: agent.getQValue(states[s], actions[a]))
@@ -71,13 +72,31 @@ def train_berkeleys(candidate: Candidate, env: Recorder, offers: Mapping[str, An
             state = next_state
 
 
-def train_stepwise(agent: Any, env: Recorder, offers: Mapping[str, Any], is_sarsa: bool) -> None:
+def train_glue(candidate: Candidate, agent: Any, env: Recorder, offers: Mapping[str, Any]) -> None:
+    """An object with RL-Glue's `agent_init`, `agent_start`, `agent_step` and `agent_end`."""
+    if start := getattr(agent, "agent_init", None):
+        uniform = np.full((N_STATES, N_ACTIONS), 1 / N_ACTIONS)
+        start(*[Config(candidate, {**offers, "policy": uniform})] * bool(parameters_of(start)))
+    while True:
+        action = agent.agent_start(env.reset())
+        while not env.has_ended:
+            state, reward, terminated, _ = env.step(action)
+            if terminated:
+                agent.agent_end(*[reward, state][: len(parameters_of(agent.agent_end))])
+            else:
+                action = agent.agent_step(reward, state)
+
+
+def train_stepwise(
+    candidate: Candidate, agent: Any, env: Recorder, offers: Mapping[str, Any], is_sarsa: bool
+) -> None:
     """An object with methods such as `choose_action(state)` and `learn(s, a, r, s_, done)`."""
     choose, update = acting_method(agent), updating_method(agent)
 
     def call(method: Any, **step: Any) -> Any:
+        step["episode"] = env.n_resets
         named = {name: step[part] for name, part in step_parts(method).items() if part in step}
-        return method(**arguments_for(method, offers, named))
+        return method(**candidate.arguments_for(method, offers, named))
 
     def act() -> int:
         return env.legal_form_of(call(choose, state=env.state) if choose else random.choice(ACTIONS))

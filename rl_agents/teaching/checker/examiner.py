@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import sysconfig
-import time
+import re
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import rl_agents
 from rl_agents.teaching.checker import training_test
 from rl_agents.teaching.checker.acting_tests import ActingTests
+from rl_agents.teaching.checker.candidate import BERKELEY, PLAIN, STEPWISE, Candidate
 from rl_agents.teaching.checker.finding import (
-    BERKELEY,
     OTHER,
-    PLAIN,
     PLANNERS,
-    STEPWISE,
-    Candidate,
     candidates_in,
     candidates_of,
     method_named,
+    with_their_agents,
 )
-from rl_agents.teaching.checker.guessing import merit, with_best_guesses
+from rl_agents.teaching.checker.guessing import Meanings, merit, with_best_guesses
 from rl_agents.teaching.checker.jobs import Job, code_files, split_name
 from rl_agents.teaching.checker.learners import GAMMA, StudentLearner
 from rl_agents.teaching.checker.planner_tests import PlannerTests
@@ -40,13 +36,16 @@ from rl_agents.teaching.checker.report import (
     Wrong,
 )
 from rl_agents.teaching.checker.source import Source
+from rl_agents.teaching.checker.tables import is_students
 from rl_agents.teaching.checker.update_tests import UpdateTests
 from rl_envs.support.names import unknown_name
 
-_PACKAGE = str(Path(rl_agents.__file__).parent)
-_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 _LONGEST_MESSAGE = 2000
 _MISMATCHES = (AttributeError, TypeError, ValueError, LookupError, AssertionError, FileNotFoundError)
+# What Python 2, or an older NumPy, allowed.
+_ONCE_ALLOWED = re.compile(
+    r"'(dict_\w+|range|map|zip|filter)'|between instances of .*NoneType|0-dimensional|'(iter\w+|has_key|maxint)'"
+)
 _LEARNERS = ("q-learning", "sarsa", "td")
 # What passes unless the instructor says otherwise is what is valid where each form is used.
 _FORBIDDEN = {PLAIN: {"zero-terminal-row"}, BERKELEY: {"in-place-sweep"}}
@@ -57,16 +56,21 @@ Tests = dict[str, Callable[[], None]]
 class Examiner:
     """Before each test, `tell(results)` is given the results as they would stand if the process died in it.
 
-    In those, the test that is running has failed with no detail.
+    In those, the test that is running has not passed, and has no detail. `starting()` is called before each run of
+    the student's code, as the time limit is for one run.
     """
 
-    def __init__(self, job: Job, tell: Callable[[list[Result]], None] = lambda results: None) -> None:
-        self.job, self.tell = job, tell
+    def __init__(
+        self,
+        job: Job,
+        tell: Callable[[list[Result]], None] = lambda results: None,
+        starting: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.job, self.tell, self.starting = job, tell, starting
         self.found: list[Candidate] = []
         self.unreadable: list[Result] = []  # of files, or cells of a notebook, that are broken
         self.results: list[Result] = []
         self.methods_left: list[str] = []
-        self.time_to_guess = job.time_limit / 3  # in all, so that guessing never makes the code too slow
 
     def examine(self) -> list[Result]:
         """The results of all the tests."""
@@ -97,25 +101,25 @@ class Examiner:
             self.unreadable = [Result(LOADING, UNTESTED, f"{subject.__name__} is not a plain-Python agent.")]
         else:
             self.found = list(candidates_of(subject, subject.__name__))
+        # A loop comes before a class's steps alone, as the loop may have the mistake.
+        self.found = sorted(with_their_agents(self.found), key=lambda each: each.form == STEPWISE)
         for candidate in self.found:
-            candidate.options = self.job.options
+            candidate.options, candidate.starting = self.job.options, self.starting
 
     def _read(self, path: Path, only: str) -> None:
         source = Source(path)
         if only and not any(only in statement.writes for statement in source.statements):
             raise Untestable(unknown_name(f"function or class in {path}", only, source.definitions))
-        self.found += [
-            replace(each, constants=source.constants, numbers=source.numbers)
-            for each in candidates_in(source, only)
-        ]
+        self.found += candidates_in(source, only)
         if source.broken_cells:
             raise source.broken_cells[0]
 
     def _candidates_for(self, method: str) -> list[Candidate]:
         """Those with the method's name, the plainest first, and then those with no name."""
         named = [each for each in self.found if each.method == method]
-        # A class's own loop comes before its steps alone, as the loop may have the mistake.
-        named.sort(key=lambda each: (len(each.name), each.form == STEPWISE, len(each.attribute)))
+        named.sort(
+            key=lambda c: (c.form == STEPWISE, len((c.agent or c).name), len(c.name), len(c.attribute))
+        )
         unnamed = [each for each in self.found if each.method is None and method not in PLANNERS]
         # Code that is alone may be misnamed.
         is_alone = len({each.name for each in self.found}) == 1 and len(self.job.methods) == 1
@@ -132,59 +136,67 @@ class Examiner:
 
     def _best_of(self, candidates: Sequence[Candidate], methods: Sequence[str]) -> list[Result]:
         """The results of the first candidate that can be tested, as whichever method it does best at."""
-        first: list[Result] = []
+        tried: list[list[Result]] = []
         for candidate in candidates:
             attempts = []
             for method in methods:
-                start, run = time.process_time(), partial(self._run_tests, candidate, method)
-                attempts.append(with_best_guesses(run, start + self.time_to_guess / 2))
-                self.time_to_guess -= time.process_time() - start
+                attempts.append(with_best_guesses(partial(self._run_tests, candidate, method)))
                 if all(result.status == PASSED for result in attempts[-1]):
                     break
             best = max(attempts, key=merit)
-            if best[0].status != UNTESTED:
-                return best
-            first = first or best
-        return first
+            if best[0].status == UNTESTED:
+                tried.append(best)
+                continue
+            for loop in [each for each in self.found if each.agent is candidate][:1]:
+                why = f"Only the class's steps were checked, as {loop.name} could not be run."
+                why += "".join(f"\n{results[0].detail}" for results in tried[:1])
+                best.append(Result("Its own loop trains it", UNTESTED, why, method=best[0].method))
+            return best
+        return tried[0] if tried else []
 
-    def _run_tests(self, candidate: Candidate, method: str) -> list[Result]:
+    def _run_tests(self, candidate: Candidate, method: str, meanings: Meanings) -> list[Result]:
+        candidate.meanings, candidate.suits_our_worlds = meanings, False
+        # Under a guess, code that hangs or dies may only have been given the wrong thing.
+        about_to_run = partial(self._about_to_run, method=method, is_a_guess=bool(meanings.guessed))
         forbidden = (_FORBIDDEN.get(candidate.form, set()) | set(self.job.forbid)) - set(self.job.allow)
-        self._about_to_run([LOADING], method)
+        about_to_run([LOADING])
         if (loading := outcome(LOADING, lambda: candidate.parameters, candidate, True)).status != PASSED:
             return [replace(loading, method=method)]
         results: list[Result] = []
-        candidate.suits_our_worlds = False
-        (first, foundation), later_tests = _exam(candidate, method, forbidden, results)
-        self._about_to_run([first], method)
+        is_declared = method in (*self.job.methods, *map(method_named, (candidate.name, candidate.attribute)))
+        (first, foundation), later_tests = _exam(candidate, method, forbidden, is_declared, results)
+        about_to_run([first])
         results.append(outcome(first, foundation, candidate, is_first=True))
         tests = later_tests()
         for name, test in tests.items():
             if results[0].status != PASSED:
                 results.append(Result(name, results[0].status, f"Not run: it builds on “{first}”."))
                 continue
-            self._about_to_run(list(tests)[len(results) - 1 :], method, results)
+            about_to_run(list(tests)[len(results) - 1 :], done=results)
             result = outcome(name, test, candidate)
             if result.misconception in self.job.allow:
                 result = Result(name, PASSED, f"{result.misconception} is allowed.")
             results.append(result)
         if results[0].status == PASSED:
-            results[
-                0
-            ].detail = f"The code is {'.'.join(filter(None, (candidate.name, candidate.attribute)))}."
+            name = ".".join(filter(None, (candidate.name, candidate.attribute)))
+            results[0].detail = f"The code is {name}."
         return [replace(result, method=method) for result in results]
 
-    def _about_to_run(self, names: list[str], method: str | None, done: Sequence[Result] = ()) -> None:
-        left = [Result(name, FAILED, "Not run." if place else "") for place, name in enumerate(names)]
+    def _about_to_run(
+        self, names: list[str], method: str | None, done: Sequence[Result] = (), is_a_guess: bool = False
+    ) -> None:
+        status = UNTESTED if is_a_guess else FAILED
+        left = [Result(name, status, "Not run." if place else "") for place, name in enumerate(names)]
         others = [Result(LOADING, FAILED, "Not run.", method=each) for each in self.methods_left]
         self.tell([*self.results, *(replace(result, method=method) for result in [*done, *left]), *others])
 
 
 def _exam(
-    candidate: Candidate, method: str, forbidden: set[str], results: list[Result]
+    candidate: Candidate, method: str, forbidden: set[str], is_declared: bool, results: list[Result]
 ) -> tuple[tuple[str, Callable[[], None]], Callable[[], Tests]]:
     """The first test, and a function that gives the others once that has run. `results` fills as they do."""
     if method in PLANNERS:
-        planning = PlannerTests(StudentPlanner(candidate, method), forbidden)
+        planning = PlannerTests(StudentPlanner(candidate, method), forbidden, is_declared)
         return planning.foundation(), planning.tests
     learner = StudentLearner(candidate, method, ends_anywhere="zero-terminal-row" in forbidden)
     updating = UpdateTests(learner)
@@ -221,6 +233,8 @@ def outcome(
     except BaseException as error:
         what = "".join(traceback.format_exception_only(error)).rstrip()[:_LONGEST_MESSAGE]
         detail = students_lines(traceback.extract_tb(error.__traceback__)) + what + missing
+        if candidate and candidate.form != PLAIN and _ONCE_ALLOWED.search(what):
+            return Result(name, UNTESTED, f"It may be written for an older Python or NumPy:\n{detail}")
         if is_first and candidate and _may_be_a_mismatch(candidate, error):
             return Result(
                 name, UNTESTED, f"It may be written for another kind of env than the checker's:\n{detail}"
@@ -240,5 +254,5 @@ def _may_be_a_mismatch(candidate: Candidate, error: BaseException) -> bool:
 
 def students_lines(stack: traceback.StackSummary) -> str:
     """The innermost few lines of a traceback that are in the student's code."""
-    frames = [frame for frame in stack if not frame.filename.startswith((_PACKAGE, "<frozen", *_LIBRARIES))]
+    frames = [frame for frame in stack if is_students(frame.filename)]
     return "".join(traceback.format_list(frames[-3:]))

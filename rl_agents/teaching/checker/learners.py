@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 
 from rl_agents.teaching.checker import class_loops
-from rl_agents.teaching.checker.finding import BERKELEY, LOOP, PLAIN, STEPWISE, Candidate
-from rl_agents.teaching.checker.recording import APIS, EACH_STEP, GYMNASIUM, OLD_GYM, Recorder, Stop
+from rl_agents.teaching.checker.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
+from rl_agents.teaching.checker.recording import EACH_STEP, GYMNASIUM, OLD_GYM, Recorder, Stop, apis_for
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.step_methods import acting_method, step_parts, updating_method
 from rl_agents.teaching.checker.tables import (
     TABLE_NAME,
     as_table,
-    callers_variables,
     from_weights,
+    variables_inside,
     with_attributes,
 )
 from rl_agents.teaching.checker.worlds import (
@@ -53,6 +53,7 @@ class StudentLearner:
         self.ends_anywhere = ends_anywhere and self.form != BERKELEY  # whose `update` is not told of the end
         self.api = OLD_GYM if self.form == BERKELEY else GYMNASIUM
         self.variable: str | None = None  # where it keeps its table, if it has no method that reads it
+        self.epsilon_is_greed = False  # some courses mean by ε the chance of the greedy action
 
     @property
     def scripted(self) -> World:
@@ -66,7 +67,9 @@ class StudentLearner:
     def can_act(self) -> bool:
         """Whether it chooses its own actions."""
         code = self.candidate.code
-        return self.form == LOOP or bool(hasattr(code, "act") if self.form == PLAIN else acting_method(code))
+        return self.form in (LOOP, GLUE) or bool(
+            hasattr(code, "act") if self.form == PLAIN else acting_method(code)
+        )
 
     def train(
         self, world: World, episodes: int, seed: int = 0, is_long: bool = False, **settings: float
@@ -83,9 +86,10 @@ class StudentLearner:
         """Learn which version of Gym the code is written for, and which of its variables it learns in."""
         if self.form in (PLAIN, BERKELEY):
             return
-        apis = APIS
-        if self.form == STEPWISE:
-            is_told = "truncated" in step_parts(updating_method(self.candidate.code)).values()
+        apis = apis_for(self.candidate.habits)
+        if self.form != LOOP:
+            update = updating_method(self.candidate.code)
+            is_told = self.form == STEPWISE and "truncated" in step_parts(update).values()
             apis = [(GYMNASIUM if is_told else OLD_GYM)._replace(has_cells=each) for each in (False, True)]
         failures: list[tuple[int, bool, int, BaseException, Recorder]] = []
         has_run = False
@@ -108,6 +112,11 @@ class StudentLearner:
                 self.candidate.suits_our_worlds = True
                 if env.illegal:
                     raise illegal_action(env)
+            # Until a step has been taken, it may be a state that is not what the code expects.
+            elif (
+                env.n_steps or not env.n_resets or isinstance(furthest, AttributeError)
+            ) and not env.api.has_cells:
+                self.candidate.suits_our_worlds = self.candidate.is_to_blame_for(furthest)
             raise furthest
         if env.illegal and not isinstance(env.illegal[1], int | np.integer):
             raise Untestable("Its actions are not the checker's, which are the numbers 0 to 3.")
@@ -120,10 +129,14 @@ class StudentLearner:
     def _recorder(self, world: World, episodes: int, seed: int, is_long: bool = False) -> Recorder:
         seed_everything(seed)
         read_every = 25 if is_long else EACH_STEP if self.method == "approximate-q" else 1
-        return Recorder(world, self.api, episodes, read_every)
+        env = Recorder(world, self.api, episodes, read_every, self.candidate.meanings)
+        vars(env).update(dict.fromkeys(self.candidate.habits.step_names, env.step))
+        return env
 
     def _run(self, env: Recorder, settings: dict[str, float]) -> None:
         offers = _offers(env) | settings
+        if self.epsilon_is_greed:
+            offers["epsilon"] = 1 - offers["epsilon"]
         offers["min_epsilon"] = offers["epsilon"]
         if self.method == "td":
             offers["policy"] = _AnyPolicy()
@@ -132,15 +145,19 @@ class StudentLearner:
                 class_loops.train_plain(self.candidate, env, offers, is_td=self.method == "td")
             elif self.form == BERKELEY:
                 class_loops.train_berkeleys(self.candidate, env, offers)
-            elif self.form == STEPWISE:
+            elif self.form == LOOP:
+                self._own_loop(env, offers)
+            else:
                 agent = self.candidate.call(offers)
                 env.read = lambda: self._table_among(env, with_attributes(vars(agent).items(), ""))
-                class_loops.train_stepwise(agent, env, offers, is_sarsa=self.method == "sarsa")
-            else:
-                self._own_loop(env, offers)
+                if self.form == GLUE:
+                    class_loops.train_glue(self.candidate, agent, env, offers)
+                else:
+                    class_loops.train_stepwise(self.candidate, agent, env, offers, self.method == "sarsa")
 
     def _own_loop(self, env: Recorder, offers: dict[str, Any]) -> None:
-        env.read = lambda: self._table_among(env, callers_variables(inspect.currentframe()))
+        here = inspect.currentframe()
+        env.read = lambda: self._table_among(env, variables_inside(here))
         calls = itertools.count(1)
         try:
             # Code that runs one episode is called for each.

@@ -24,12 +24,14 @@ from rl_agents.teaching.checker.backups import (
     is_settled,
     policy_values,
 )
-from rl_agents.teaching.checker.finding import BERKELEY, LOOP, PLAIN
+from rl_agents.teaching.checker.candidate import BERKELEY, LOOP, PLAIN
 from rl_agents.teaching.checker.learners import GAMMA
 from rl_agents.teaching.checker.matching import Slips, simplest_explanation
-from rl_agents.teaching.checker.planners import LAYOUTS, LIVE, Plan, StudentPlanner
+from rl_agents.teaching.checker.models import LAYOUTS
+from rl_agents.teaching.checker.planners import StudentPlanner
+from rl_agents.teaching.checker.plans import Plan
 from rl_agents.teaching.checker.report import NotRun, Untestable, Wrong
-from rl_agents.teaching.checker.worlds import N_STATES, is_for_a_name, random_model, real_world
+from rl_agents.teaching.checker.worlds import LIVE, N_STATES, is_for_a_name, random_model, real_world
 from rl_agents.teaching.slips import SLIPS, Model, Slip, action_values, backed_up
 
 _USUAL_GAMMAS = (GAMMA, 0.9, 0.99, 0.95, 1, 0.999, 0.98, 0.85, 0.75, 0.7, 0.6, 0.5)
@@ -58,7 +60,8 @@ def _has_a_known_slip(model: Model, plan: Plan, gamma: float) -> bool:
 class PlannerTests:
     """`forbidden` holds the conventions that do not pass: "in-place-sweep" and "zero-terminal-row"."""
 
-    def __init__(self, planner: StudentPlanner, forbidden: Collection[str]) -> None:
+    def __init__(self, planner: StudentPlanner, forbidden: Collection[str], is_declared: bool) -> None:
+        self.shows_rounds = is_declared and planner.method == "policy-iteration" and planner.form != BERKELEY
         self.planner, self.method, self.form = planner, planner.method, planner.form
         # A function is run until it settles. These two forms can be asked for single sweeps.
         self.shows_sweeps = self.method == "value-iteration" and self.form in (PLAIN, BERKELEY)
@@ -88,6 +91,8 @@ class PlannerTests:
         }
         if self.forbids_in_place:
             tests["A sweep reads only the old values"] = self._reads_old_values
+        if self.shows_rounds:
+            tests["Each round evaluates a policy"] = self._evaluates_policies
         if self.plans and self.plans["whole"].policy:
             tests["The policy is greedy for the values"] = self._is_greedy
         return tests | {"It solves FrozenLake": self._solves_frozen_lake}
@@ -104,14 +109,17 @@ class PlannerTests:
         tried: list[tuple[bool, tuple[str, str]]] = []
         given = self.planner.candidate.setting("gamma", GAMMA) if self.form == LOOP else GAMMA
         own_gammas = [
-            g for g in _USUAL_GAMMAS if g == GAMMA or (g < 1 and g in self.planner.candidate.numbers)
+            g for g in _USUAL_GAMMAS if g == GAMMA or (g < 1 and g in self.planner.candidate.habits.numbers)
         ]
         for layout in self.planner.layouts:
             self.planner.layout = layout
             try:
                 plan = self.planner.solve(model := self._model("whole"))
             except (Exception, SystemExit) as error:
-                if not tried and (is_for_a_name(error) or self.planner.ignores_the_layout):
+                if not tried and (
+                    is_for_a_name(error)
+                    or (self.planner.candidate.meanings.guessed and not self.planner.has_read_the_model)
+                ):
                     raise
                 errors.append(error)
                 continue
@@ -129,9 +137,13 @@ class PlannerTests:
             tried.append((_has_a_known_slip(model, plan, self.gamma), layout))
         else:
             if not tried:
+                self.planner.candidate.suits_our_worlds = self.planner.candidate.is_to_blame_for(errors[0])
                 raise errors[0]
             self.planner.layout = max(tried, key=lambda each: each[0])[1]
         self.plans = {topic: self.planner.solve(self._model(topic)) for topic in self.topics}
+        for topic, plan in self.plans.items():
+            if plan.values and not plan.policy and self.method == "value-iteration":
+                plan.policy = self.planner.policy_for(self._model(topic), plan.values)
         if (
             self.form == LOOP
             and self.plans["best"] == self.plans["whole"]
@@ -200,7 +212,9 @@ class PlannerTests:
             is_early = all(
                 any(abs(value - each) <= TOLERANCE for each in [*q, sum(q) / len(q)]) for value, q in rows
             )
-            return "stops-early" if is_early and self.slips is None else None
+            return (
+                "stops-early" if self.slips is None and (is_early or self._settles_only_one_way()) else None
+            )
         for order in ((), IN_PLACE[:1]):
             if all(
                 any(
@@ -210,7 +224,14 @@ class PlannerTests:
                 for topic, plan in self.plans.items()
             ):
                 return "stops-early"
-        return None
+        return "stops-early" if self.slips is None and self._settles_only_one_way() else None
+
+    def _settles_only_one_way(self) -> bool:
+        """Whether it is right where one sweep is enough or all rewards have one sign, as if `abs` is missing."""
+        models = (random_model(0, mean_reward=mean, reward_axes=self.planner.layout[1]) for mean in (12, -12))
+        return is_settled(self._model("best"), self.plans["best"], self.gamma) and any(
+            is_settled(model, self.planner.solve(model), self.gamma) for model in models
+        )
 
     @cached_property
     def fixed_gamma(self) -> float | None:
@@ -266,6 +287,26 @@ class PlannerTests:
                     raise backup.wrong(self.gamma, "in-place-sweep")
         raise Untestable(
             "It cannot be stopped part-way, with a parameter such as `max_iterations` or `theta`."
+        )
+
+    def _evaluates_policies(self) -> None:
+        """Where every step costs, value iteration comes down to V* from 0, and never goes below it.
+
+        Policy iteration does, as soon as it evaluates a policy that is not the best.
+        """
+        if self.slips != ():
+            return  # what is wrong with the values has failed its own test
+        best = after_sweeps(model := self._model("discount"), N_STATES, self.gamma)
+        seen = self.planner.values_on_the_way(model)
+        if any(-1e6 < values[state] < best[state] - TOLERANCE for values in seen for state in LIVE):
+            return
+        if not any(are_close(values, best) for values in seen):
+            raise Untestable("Its values could not be followed as it ran.")
+        raise Wrong(
+            "A world in which every step costs, and the first policy is not the best.",
+            "The first round's values are that policy's, and so are below V* in some state.",
+            "No value is ever below V*, as in value iteration.",
+            "max-in-evaluation",
         )
 
     def _is_greedy(self) -> None:

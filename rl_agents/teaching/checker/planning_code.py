@@ -5,17 +5,31 @@ from __future__ import annotations
 import ast
 import re
 
+from rl_agents.teaching.checker.habits import name_of
 from rl_agents.teaching.checker.roles import role_of
-from rl_agents.teaching.checker.settings import name_of
 from rl_agents.teaching.checker.source import Source, Statement
 
 
 def plans(source: Source, statement: Statement) -> bool:
     """Whether it reads a model, takes the best of some actions, and does so again and again."""
-    nodes = [node for each in source.reached_from(statement) for node in ast.walk(each.node)]
-    loops = [node for node in ast.walk(statement.node) if isinstance(node, ast.For | ast.While)]
+    nodes = [node for each in source.reached_from(statement) for node in each.nodes]
+    loops = [node for node in statement.nodes if isinstance(node, ast.For | ast.While)]
     names = set(map(name_of, nodes)) - {"p", "t"}  # which are usually a probability and a time
-    return "P" in map(role_of, names) and any(map(_repeats, loops)) and any(map(_takes_the_best, nodes))
+    has_a_model = not {"P", "next_states"}.isdisjoint(map(role_of, names))
+    return has_a_model and any(map(_repeats, loops)) and any(map(_takes_the_best, nodes))
+
+
+def makes_a_policy(source: Source, statement: Statement) -> bool:
+    """Whether it is a function such as `extract_policy(env, V)` or `best_action(mdp, V, state)`."""
+    node = statement.node
+    return (
+        isinstance(node, ast.FunctionDef)
+        and bool(
+            re.search("(?i)(extract|deriv|comput|calc|get|greedy|optimal|best).*(policy|action)$", node.name)
+        )
+        and "V" in [role_of(each.arg) for each in node.args.args]
+        and not source.trains(statement)
+    )
 
 
 def _repeats(loop: ast.For | ast.While) -> bool:

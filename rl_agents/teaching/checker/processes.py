@@ -26,15 +26,13 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-import numpy as np
-
 from rl_agents.teaching.checker.examiner import Examiner, students_lines
-from rl_agents.teaching.checker.report import FAILED, LOADING, Result
+from rl_agents.teaching.checker.report import FAILED, LOADING, PASSED, UNTESTED, Result
 from rl_agents.teaching.checker.worlds import real_world
 
-# The child keeps the limit itself, in the processor's time, so that a busy machine fails nobody.
-# It is stopped from outside only long after that.
-_WAITING_FACTOR, _START_SECONDS = 4, 10
+# The child keeps the limit itself, for each run of the code and in the processor's time, so that only a hang
+# fails. Code that is merely slow is stopped from outside after many times as long, and needs a reader.
+_WAITING_FACTOR, _START_SECONDS = 20, 10
 _TICK = 0.1
 _LARGEST_FILE = 100 * 2**20
 
@@ -88,22 +86,26 @@ def _stop(process: BaseProcess) -> None:
 
 
 def _results(path: Path, is_late: bool, status: int | None, time_limit: float) -> list[Result]:
-    """The last that the child wrote down. A failure with no detail is the test that it did not finish."""
+    """The last that the child wrote down. A test that has no detail and did not pass is the one that it was in."""
     facts = {}
     with suppress(OSError, ValueError):
         for line in path.read_text("utf-8").splitlines():
             facts.update(json.loads(line))
     results = [Result(**each) for each in facts.get("results", [{"name": LOADING, "status": FAILED}])]
-    for result in results:
-        if result.status == FAILED and not result.detail:
-            if is_late or "stuck" in facts or status == -getattr(signal, "SIGXCPU", 99):
-                where = f":\n{facts['stuck'].rstrip()}" if facts.get("stuck") else "."
-                result.detail = (
-                    f"It had not finished after {time_limit:g} s. Look for a loop that never ends{where}"
-                )
-                result.misconception = "too-slow"
-            else:
-                result.detail, result.misconception = f"Python itself stopped, with status {status}.", "crash"
+    for result in [each for each in results if each.status != PASSED and not each.detail]:
+        if is_late:
+            result.status, result.detail = UNTESTED, "It is too slow for all of its tests to be run."
+        elif "stuck" in facts or status == -getattr(signal, "SIGXCPU", 99):
+            where = f":\n{facts['stuck'].rstrip()}" if facts.get("stuck") else "."
+            result.detail = (
+                f"It had not finished after {time_limit:g} s. Look for a loop that never ends{where}"
+            )
+            result.misconception = "too-slow" if result.status == FAILED else None
+        else:
+            result.detail = f"Python itself stopped, with status {status}."
+            result.misconception = "crash" if result.status == FAILED else None
+    for result in [each for each in results if is_late and each.detail == "Not run."]:
+        result.status = UNTESTED
     return results
 
 
@@ -139,16 +141,22 @@ def _examine(job_file: Path) -> None:
         if time.process_time() > deadline:
             give_up()
 
+    def starting() -> None:
+        nonlocal deadline
+        deadline = time.process_time() + job.time_limit
+        _set_limits(RLIMIT_CPU=math.ceil(deadline + 0.5))  # for code that never lets another thread run
+
     _silence()
     job = pickle.loads(job_file.read_bytes())
     job_file.with_suffix(".files").mkdir()
     os.chdir(job_file.with_suffix(".files"))  # whatever it saves is thrown away
-    deadline = time.process_time() + job.time_limit
+    starting()
     real_sleep, time.sleep = time.sleep, sleep  # type: ignore[assignment]
     threading.Thread(target=watch, daemon=True).start()
-    _set_limits(deadline, job.memory_limit)
-    vars(np).update(int=int, float=float, infty=np.inf, Inf=np.inf, NINF=-np.inf)  # as in older NumPy
-    results = Examiner(job, lambda results: tell(results=list(map(vars, results)))).examine()
+    _set_limits(RLIMIT_DATA=int(job.memory_limit * 2**30), RLIMIT_FSIZE=_LARGEST_FILE, RLIMIT_CORE=0)
+    if sys.platform != "win32":
+        os.setpgid(0, 0)  # so that its own children can be stopped with it
+    results = Examiner(job, lambda results: tell(results=list(map(vars, results))), starting).examine()
     tell(results=list(map(vars, results)))
     os._exit(0)  # without waiting for threads that the student's code began
 
@@ -161,19 +169,13 @@ def _silence() -> None:
     warnings.simplefilter("ignore")
 
 
-def _set_limits(seconds: float, gigabytes: float) -> None:
+def _set_limits(**limits: int) -> None:
     if sys.platform == "win32":
         return
     import resource
 
-    os.setpgid(0, 0)  # so that its own children can be stopped with it
-    limits = {
-        resource.RLIMIT_CPU: math.ceil(seconds + 0.5),  # for code that never lets another thread run
-        resource.RLIMIT_DATA: int(gigabytes * 2**30),
-        resource.RLIMIT_FSIZE: _LARGEST_FILE,
-        resource.RLIMIT_CORE: 0,
-    }
-    for kind, most in limits.items():
+    for name, most in limits.items():
+        kind = getattr(resource, name)
         with suppress(ValueError, OSError):  # a lower limit is in force already
             resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
 

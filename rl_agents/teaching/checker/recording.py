@@ -4,31 +4,48 @@ from __future__ import annotations
 
 import operator
 import random
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_agents.teaching.checker.guessing import Meanings
+from rl_agents.teaching.checker.habits import Habits
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.worlds import TERMINALS, GridLike, World
+from rl_agents.teaching.checker.roles import part_of_a_step, role_of
+from rl_agents.teaching.checker.worlds import N_ACTIONS, TERMINALS, GridLike, World
 
 
 class Api(NamedTuple):
-    """How many things `step` returns, whether `reset` adds an info, and if states are (row, column)."""
+    """What `step` returns, whether `reset` adds an info, and whether states are (row, column)."""
 
-    step_length: int
-    reset_has_info: bool
+    results: tuple[str, ...]
+    reset_has_info: bool = False
     has_cells: bool = False
-    is_reward_first: bool = False
 
 
-GYMNASIUM, OLD_GYM = Api(5, True), Api(4, False)
-APIS = [
-    Api(step_length, reset_has_info, has_cells)
-    for has_cells in (False, True)
-    for step_length, reset_has_info in ((5, True), (4, False), (5, False), (4, True), (3, False))
-] + [Api(3, False, has_cells, is_reward_first=True) for has_cells in (False, True)]
+GYMNASIUM = Api(("state", "reward", "terminated", "truncated", "info"), reset_has_info=True)
+OLD_GYM = Api(("state", "reward", "terminated", "info"))
+
+
+def apis_for(habits: Habits) -> list[Api]:
+    """Those that a file may be written for, the likeliest first."""
+    orders = [GYMNASIUM.results, OLD_GYM.results, OLD_GYM.results[:3]]
+    most = 4 if habits.imports.isdisjoint({"gym", "gymnasium"}) else 3
+    for names in habits.step_results:
+        # An env of its own may return things in any order, which their names show.
+        parts = [part if (part := part_of_a_step(name)) in ("reward", "terminated") else "" for name in names]
+        others = iter(["state", *["terminated"] * ("terminated" not in parts), *["info"] * len(parts)])
+        if len(parts) <= most and parts.count("reward") == 1:
+            orders.insert(0, tuple(part or next(others) for part in parts))
+    return [
+        Api(order, (len(order) == 5) == is_usual, has_cells)
+        for has_cells in (False, True)
+        for is_usual in (True, False)
+        for order in dict.fromkeys(orders)
+    ]
 
 
 EACH_STEP = 0
@@ -61,8 +78,8 @@ class Recorder(GridLike):
     An episode that changes nothing is taken for an evaluation, and is left out.
     """
 
-    def __init__(self, world: World, api: Api, episodes: int, read_every: int) -> None:
-        super().__init__()
+    def __init__(self, world: World, api: Api, episodes: int, read_every: int, meanings: Meanings) -> None:
+        super().__init__(meanings)
         self.world, self.api, self.episodes, self.read_every = world, api, episodes, read_every
         self.read: Callable[[], Any] = lambda: None
         self.table: Any = None
@@ -72,7 +89,11 @@ class Recorder(GridLike):
         self.stepped_past_end = False
         self.n_episodes = self.n_steps = self.n_resets = self.n_starts = self._length = 0
         self.s = world.starts[0]
-        self.parts |= {"current_state": self._observation, "goal": self._as_observed(TERMINALS[-1])}
+        self.parts |= {
+            "current_state": lambda: self.state,
+            "start": self.state,
+            "goal": self._as_observed(TERMINALS[-1]),
+        }
         self._rng = random.Random(random.getrandbits(32))
         self._unread: list[Step] = []
         self._last: Step | None = None
@@ -85,15 +106,21 @@ class Recorder(GridLike):
     @property
     def state(self) -> int | tuple[int, int]:
         """Where the learner is."""
-        return self._observation()
+        return self._as_observed(self.s)
 
     current_state = state
+
+    def __getattr__(self, name: str) -> Any:
+        if role_of(name) == "start":  # code that passes its state to `step` may begin so, and never reset
+            self.reset() if self.has_ended or not self.n_resets else None
+            return (lambda: self.state) if name.startswith("get") else self.state
+        return super().__getattr__(name)
 
     def reset(self, *arguments: object, **keywords: object) -> Any:
         self.s = self._rng.choice(self.world.starts)
         self._last, self._length = None, 0
         self.n_resets += 1
-        return (self._observation(), self._info()) if self.api.reset_has_info else self._observation()
+        return (self.state, self._info()) if self.api.reset_has_info else self.state
 
     def step(self, action: Any, *rest: Any) -> Any:
         if rest:  # it is step(state, action)
@@ -121,17 +148,15 @@ class Recorder(GridLike):
         if last:
             last.next_action = action
         next_state, reward, terminated, truncated = self.world.move(self.s, action, self._rng)
-        truncated = self.api.step_length == 5 and (truncated or self._length >= self.world.time_limit)
+        truncated = "truncated" in self.api.results and (truncated or self._length >= self.world.time_limit)
         self._last = Step(
             self.s, action, reward, next_state, terminated, truncated, self.table, previous=last
         )
         self._unread.append(self._last)
         self.s = next_state
-        if self.api.step_length == 5:
-            return self._observation(), reward, terminated, truncated, self._info()
-        if self.api.is_reward_first:
-            return reward, self._observation(), terminated
-        return (self._observation(), reward, terminated, self._info())[: self.api.step_length]
+        results = {"state": self.state, "info": self._info(), "reward": reward}
+        results |= {"terminated": terminated, "truncated": truncated}
+        return tuple(results[part] for part in self.api.results)
 
     def legal_form_of(self, action: Any) -> int:
         """As in a real world, an illegal action acts as the first legal one."""
@@ -144,14 +169,11 @@ class Recorder(GridLike):
         self.illegal = self.illegal or (self.s, action)
         return legal[0]
 
-    def _observation(self) -> int | tuple[int, int]:
-        return self._as_observed(self.s)
-
     def _as_observed(self, state: int) -> int | tuple[int, int]:
         return divmod(state, self.ncol) if self.api.has_cells else state
 
     def _info(self) -> dict[str, object]:
-        return {"action_mask": np.ones(self.nA, np.int8), "prob": 1.0}
+        return defaultdict(int, action_mask=np.ones(N_ACTIONS, np.int8), prob=1.0)
 
     def _read_table(self) -> None:
         before, self.table = self.table, self.read()

@@ -53,6 +53,10 @@ class Untestable(Exception):
     """The code may be right, but this test cannot tell."""
 
 
+class Unknown(Untestable):
+    """The code needs an argument, and its name does not say what for."""
+
+
 @dataclass
 class Result:
     """How one test came out. `status` is "passed", "failed" or "untested"."""

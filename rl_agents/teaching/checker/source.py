@@ -11,16 +11,17 @@ import ast
 import json
 import linecache
 import re
+import textwrap
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
 
-from rl_agents.teaching.checker.roles import role_of
-from rl_agents.teaching.checker.settings import Habits, Settings, name_of
+from rl_agents.teaching.checker.habits import Habits, is_a_step, name_of
+from rl_agents.teaching.checker.rewriting import Rewriter
 
 Definition = ast.FunctionDef | ast.ClassDef
 _NOTEBOOK_COMMAND = re.compile(r"^([ \t]*)[%!].*")
@@ -35,7 +36,22 @@ class Statement:
     node: ast.stmt
     filename: str
     is_guarded: bool = False  # under `if __name__ == "__main__":`
-    habits: Habits = field(default_factory=Habits)  # of its file
+    habits: Habits = field(default_factory=lambda: Habits([]))  # of its file
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        """All of its syntax tree."""
+        return list(ast.walk(self.node))
+
+    @cached_property
+    def has_a_loop(self) -> bool:
+        """Whether there is a `for` or a `while` anywhere in it."""
+        return any(isinstance(node, ast.For | ast.While) for node in self.nodes)
+
+    @cached_property
+    def has_a_step(self) -> bool:
+        """Whether it steps an env."""
+        return any(map(is_a_step, self.nodes))
 
     @cached_property
     def reads(self) -> set[str]:
@@ -48,7 +64,7 @@ class Statement:
         if isinstance(self.node, Definition):
             return {self.node.name}
         names = set()
-        for node in ast.walk(self.node):
+        for node in self.nodes:
             if isinstance(node, ast.alias):
                 names.add((node.asname or node.name).partition(".")[0])
             elif isinstance(getattr(node, "ctx", None), ast.Store):
@@ -66,8 +82,8 @@ class Statement:
 
     @cached_property
     def adjustable_code(self) -> CodeType:
-        """With each constant that is named as a setting looked up through `__setting__`."""
-        return self._compiled(Settings(self.habits).visit(deepcopy(self.node)))
+        """As rewritten for the checker's world."""
+        return self._compiled(Rewriter(self.habits).visit(deepcopy(self.node)))
 
     def _compiled(self, node: ast.stmt) -> CodeType:
         module = ast.fix_missing_locations(ast.Module([node], []))
@@ -84,18 +100,19 @@ class Source:
         self.broken_cells: list[SyntaxError] = []
         for filename, text in _pieces(path):
             try:
-                self._add(_parsed(text, filename), filename)
+                self._add(
+                    _parsed(text if filename == str(path) else textwrap.dedent(text), filename), filename
+                )
             except SyntaxError as error:
                 if filename == str(path):
                     raise
                 self.broken_cells.append(error)
         # As when the file is run, the last definition of a name is the one that counts.
         self.definitions = {s.node.name: s for s in self.statements if isinstance(s.node, Definition)}
-        self._nodes = [node for statement in self.statements for node in ast.walk(statement.node)]
-        habits = Habits.of(self._nodes)
+        self.habits = Habits([node for statement in self.statements for node in statement.nodes])
         for statement in self.statements:
-            statement.habits = habits
-        self._needs: dict[Statement, list[Statement]] = {}
+            statement.habits = self.habits
+        self.needed_by, self.argument = cache(self._needed_by), cache(self._argument)
 
     def _add(self, nodes: list[ast.stmt], filename: str, is_guarded: bool = False) -> None:
         for node in nodes:
@@ -103,23 +120,6 @@ class Source:
                 self._add(node.body, filename, is_guarded=True)
             else:
                 self.statements.append(Statement(node, filename, is_guarded))
-
-    @cached_property
-    def constants(self) -> set[str | None]:
-        """The roles of the names that are imported or set to a number, as in `GAMMA = 0.9`."""
-        assignments = [node for node in self._nodes if isinstance(node, ast.Assign)]
-        pairs = [
-            pair
-            for each in assignments
-            for pair in zip(_parts(each.targets[0]), _parts(each.value), strict=False)
-        ]
-        imported = {role_of(node.name) for node in self._nodes if isinstance(node, ast.alias)}
-        return {role_of(name_of(name)) for name, value in pairs if isinstance(value, ast.Constant)} | imported
-
-    @cached_property
-    def numbers(self) -> set[float]:
-        """Those with a point that are written in the file."""
-        return {n.value for n in self._nodes if isinstance(n, ast.Constant) and isinstance(n.value, float)}
 
     def reached_from(self, statement: Statement) -> list[Statement]:
         """It, and the functions and classes of the file that it uses, directly or not."""
@@ -131,21 +131,42 @@ class Source:
 
     def trains(self, statement: Statement) -> bool:
         """Whether it has, or calls on, a loop that steps an env."""
-        return any(steps_an_env(each.node) for each in self.reached_from(statement))
+        reached = self.reached_from(statement)
+        return any(each.has_a_loop for each in reached) and any(each.has_a_step for each in reached)
 
-    def needed_by(self, wanted: Statement) -> list[Statement]:
-        """The statements that set up what `wanted` uses, in order, up to where the file first uses it."""
-        if wanted not in self._needs:
-            before = self.statements[: self._first_use(wanted)]
-            usable = [
-                s for s in before if isinstance(s.node, Definition) or not self._does_the_work(s, wanted)
-            ]
-            needed, names = {wanted}, {"*", *wanted.reads, *wanted.writes}
-            while more := {s for s in usable if s.writes & names} - needed:
-                needed |= more
-                names.update(*(s.reads for s in more))
-            self._needs[wanted] = [s for s in self.statements if s in needed]
-        return self._needs[wanted]
+    def _needed_by(self, wanted: Statement) -> list[Statement]:
+        """It, and the statements that set up what it uses, in order, up to where the file first uses it."""
+        needed = self._setup(
+            wanted, {"*", *wanted.reads, *wanted.writes}, self.statements[: self._first_use(wanted)]
+        )
+        return [each for each in self.statements if each is wanted or each in needed]
+
+    def _argument(self, wanted: Statement, called: str, parameter: str) -> list[Statement]:
+        """Statements that set `__argument__` to what the file itself passes. There are none if it never does."""
+        for place, host in enumerate(self.statements):
+            calls = [n for n in host.nodes if isinstance(n, ast.Call) and name_of(n.func) == called]
+            if calls and host is not wanted and (value := self.habits.arguments(calls[0]).get(parameter)):
+                last = ast.copy_location(ast.Assign([ast.Name("__argument__", ast.Store())], value), value)
+                inside = [
+                    n
+                    for n in host.nodes
+                    if isinstance(n, ast.Assign) and (n.end_lineno or 0) < calls[0].lineno
+                ]
+                *local, result = (
+                    Statement(node, host.filename, habits=self.habits) for node in [*inside, last]
+                )
+                before = self.statements if isinstance(host.node, Definition) else self.statements[:place]
+                return [*self._setup(wanted, set(result.reads), before + local), result]
+        return []
+
+    def _setup(self, wanted: Statement, names: set[str], among: list[Statement]) -> list[Statement]:
+        """Those that set the `names`, and whatever they need in turn."""
+        usable = [s for s in among if isinstance(s.node, Definition) or not self._does_the_work(s, wanted)]
+        needed: set[Statement] = set()
+        while more := {s for s in usable if s.writes & names} - needed:
+            needed |= more
+            names.update(*(s.reads for s in more))
+        return [each for each in usable if each in needed]
 
     def _first_use(self, wanted: Statement) -> int:
         place = self.statements.index(wanted)
@@ -159,9 +180,7 @@ class Source:
     def _does_the_work(self, statement: Statement, wanted: Statement) -> bool:
         """Making an agent is setting up, but calling a function that trains is not."""
         reached = self.reached_from(statement)
-        return any(
-            not isinstance(s.node, ast.ClassDef) and (s is wanted or steps_an_env(s.node)) for s in reached
-        )
+        return any(not isinstance(s.node, ast.ClassDef) and (s is wanted or s.has_a_step) for s in reached)
 
     def without_uses_of(self, wanted: Statement) -> Iterator[Statement]:
         """What importing the file would run, less the statements that use `wanted` or their results."""
@@ -173,24 +192,6 @@ class Source:
                 results |= statement.writes
             elif not statement.is_guarded:
                 yield statement
-
-
-def steps_an_env(node: ast.AST) -> bool:
-    """Whether there is a call such as `env.step(action)` in a loop."""
-    if not hasattr(node, "steps_an_env"):
-        loops = [each for each in ast.walk(node) if isinstance(each, ast.For | ast.While)]
-        calls = (each for loop in loops for each in ast.walk(loop) if isinstance(each, ast.Call))
-        vars(node)["steps_an_env"] = any(
-            isinstance(call.func, ast.Attribute)
-            and call.func.attr == "step"
-            and name_of(call.func.value) != "self"
-            for call in calls
-        )
-    return vars(node)["steps_an_env"]
-
-
-def _parts(node: ast.expr) -> list[ast.expr]:
-    return node.elts if isinstance(node, ast.Tuple) else [node]
 
 
 def _global_names(node: ast.AST) -> set[str]:
@@ -220,6 +221,8 @@ def _pieces(path: Path) -> Iterator[tuple[str, str]]:
     except (ValueError, LookupError, TypeError):
         raise ValueError(f"{path.name} is not a Jupyter notebook, or is cut short.") from None
     for number, text in enumerate(texts, 1):
+        if addition := re.match(r"\s*%%add_to (\w+)", text):  # the cell adds methods to a class
+            text = f"class {addition[1]}({addition[1]}):{textwrap.indent(text[addition.end() :], '    ')}"
         filename = f"{path}, code cell {number}"
         linecache.cache[filename] = len(text), None, text.splitlines(keepends=True), filename
         yield filename, text
@@ -238,4 +241,6 @@ def _parsed(text: str, filename: str) -> list[ast.stmt]:
             command = _NOTEBOOK_COMMAND.match(lines[place]) or _OLD_PRINT.match(lines[place])
             if not command:
                 raise
+            while lines[place].endswith("\\") and place + 1 < len(lines):  # it goes on in the next line
+                lines[place], place = "", place + 1
             lines[place] = f"{command[1]}pass"

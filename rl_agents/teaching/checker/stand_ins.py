@@ -1,86 +1,28 @@
-"""Running a student's statements with stand-ins for the modules that are missing, or that only draw."""
+"""Stand-ins for what a submission imports but does not have: a course's helpers, plotting, older libraries."""
 
 from __future__ import annotations
 
-import builtins
-import inspect
-import sys
+import random
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from functools import partial
+from types import ModuleType
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from rl_agents.teaching.checker import berkeley
+from rl_agents.teaching.checker.placeholder import Placeholder
 from rl_agents.teaching.checker.roles import SETTINGS, role_of
-from rl_agents.teaching.checker.settings import setting_lookup
-from rl_agents.teaching.checker.source import Definition, Source, Statement
+from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, number_of
 
 # They play no part in what is learned, and are slow to import or would open a window.
 _IDLE = {"matplotlib", "pylab", "seaborn", "plotly", "mpl_toolkits", "IPython", "pygame", "tkinter", "turtle"}
 _IDLE |= {"cv2", "PIL", "imageio", "wandb", "tensorboardX", "numba", "rich", "google"}
-_sources = cache(Source)
-
-
-class Placeholder:
-    """Has every attribute, and does nothing. As a decorator or an env's wrapper, it changes nothing."""
-
-    def __init__(self, **attributes: object) -> None:
-        vars(self).update(attributes)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return Placeholder()
-
-    def __call__(self, first: Any = None, *arguments: object, **keywords: object) -> Any:
-        if inspect.isfunction(first) or isinstance(first, gymnasium.Env):
-            return first
-        return Placeholder(**keywords)  # which will do for a record, such as Stats(rewards=[])
-
-    def __getitem__(self, key: object) -> Placeholder:
-        return Placeholder()
-
-    def __iadd__(self, other: object) -> Placeholder:
-        return self
-
-    def __setitem__(self, key: object, value: object) -> None:
-        pass
-
-    def __iter__(self) -> Iterator[Placeholder]:
-        return iter((Placeholder(), Placeholder()))  # for `figure, axes = plt.subplots()`
-
-    def __repr__(self) -> str:
-        return "<something from a missing module>"
-
-    def __format__(self, format: str) -> str:
-        return ""
-
-    def __enter__(self) -> Placeholder:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        pass
-
-    def __mro_entries__(self, bases: object) -> tuple[()]:
-        return ()
-
-
-class _MissingModule(Placeholder):
-    """Its settings, as in `from config import GAMMA`, are the checker's."""
-
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        self._settings = settings
-
-    def __getattr__(self, name: str) -> Any:
-        role = role_of(name)
-        if role in (*SETTINGS, "max_steps") and role in self._settings:
-            return self._settings[role]
-        return super().__getattr__(name)
+# What a file's own constants, or those of a missing module, may be replaced by.
+MODEL = ("P", "R", "states", "actions", "terminals")
+CONSTANTS = (*SETTINGS, *MODEL, "env", "config", "max_steps", "side", "goal")
+CHOOSER = "its function that chooses an action"
 
 
 class _OldNumPy(ModuleType):
@@ -95,123 +37,123 @@ _NUMPY = _OldNumPy("numpy")
 vars(_NUMPY).update(vars(np))
 
 
+def old_pandas() -> ModuleType:
+    """pandas, with the two ways to grow and index a table that it has dropped."""
+    import pandas
+
+    frame: Any = pandas.DataFrame
+    frame.append = frame._append = lambda self, row, **keywords: pandas.concat(
+        [self, frame([row])], **keywords
+    )
+    frame.ix = frame.loc
+    return pandas
+
+
 class _ProgressBar(Placeholder):
     def __init__(self, iterable: Iterable[Any] = (), *arguments: object, **keywords: object) -> None:
-        self.iterable = iterable
+        self.iterable = keywords.get("iterable", iterable)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.iterable)
+        return iter(self.iterable)  # type: ignore[call-overload]
 
     write = staticmethod(print)
 
 
-_TQDM = Placeholder(tqdm=_ProgressBar, tqdm_notebook=_ProgressBar)
-_TQDM.trange = _TQDM.tnrange = lambda *limits, **keywords: _ProgressBar(range(*limits))  # type: ignore[attr-defined]
+def _counting_bar(*limits: int, **keywords: object) -> _ProgressBar:
+    return _ProgressBar(range(*limits))
+
+
+_BARS = {
+    "tqdm": _ProgressBar,
+    "tqdm_notebook": _ProgressBar,
+    "trange": _counting_bar,
+    "tnrange": _counting_bar,
+}
+_TQDM = Placeholder(**_BARS)
 vars(_TQDM).update(auto=_TQDM, notebook=_TQDM, autonotebook=_TQDM)
 
 
-class Loader:
-    """One run of a student's statements. `missing` collects the modules and lines that it went without.
+def modules(env: object) -> dict[str, Any]:
+    """Those that are replaced even if they are installed. `gym.make` gives `env`."""
+    gym = Placeholder(Env=gymnasium.Env, spaces=gymnasium.spaces, __version__=gymnasium.__version__)
+    if env is not None:
+        vars(gym)["make"] = lambda *arguments, **keywords: env
+    return {name: Placeholder() for name in _IDLE} | {
+        "gym": gym,
+        "gymnasium": gym,
+        "tqdm": _TQDM,
+        "numpy": _NUMPY,
+    }
 
-    `outer` and `inner` are the values for the file's own constants, as for `setting_lookup`.
+
+def _chances(*arguments: Any, **keywords: Any) -> list[float]:
+    """Of each action under ε-greedy. A table or a row, a state and ε are known by their types, in any order."""
+    given = [*arguments, *keywords.values()]
+    row = next(each for each in given if isinstance(each, np.ndarray | Mapping) or type(each) is list)
+    for state in [each for each in given if type(each) in (int, tuple)][:1]:
+        row = row[state] if len(row) != N_ACTIONS or np.ndim(row) > 1 or isinstance(row, Mapping) else row
+    epsilon = next((each for each in given if isinstance(each, float)), 0.0)
+    best = [action for action in ACTIONS if row[action] == max(row[each] for each in ACTIONS)]
+    return [epsilon / N_ACTIONS + (1 - epsilon) * (action in best) / len(best) for action in ACTIONS]
+
+
+def _choice(*arguments: Any, **keywords: Any) -> int:
+    return random.choices(ACTIONS, _chances(*arguments, **keywords))[0]
+
+
+def _policy(*arguments: Any, **keywords: Any) -> Callable[[Any], list[float]]:
+    return lambda state: partial(_chances, state)(*arguments, **keywords)
+
+
+# The helpers that courses hand out, by what their names contain. The first that fits decides.
+_HELPERS: dict[str, Callable[..., Any]] = {
+    "(make|create).*greedy": _policy,
+    "greedy.*prob": _chances,
+    "greedy|(choose|select|get|pick).*action": _choice,
+    "argmax": _choice,
+    "schedule": lambda first, *rest, **keywords: np.full(10**4, first),
+    "state.*(index|idx|int|num|id)|(encode|hash|discreti[sz]e).*state": lambda state, *rest: number_of(state),
+}
+
+
+class Missing(Placeholder):
+    """A module that was not handed in, or a name from one. Its settings and usual helpers are the checker's.
+
+    Args:
+        offers: What the checker has for each role.
+        lacked: Collects what the code had to do without.
     """
 
-    def __init__(self, outer: Mapping[str, Any], inner: Mapping[str, Any], missing: dict[str, None]) -> None:
-        self.outer, self.setting, self.missing = outer, setting_lookup(outer, inner), missing
-        self.neighbours: dict[Path, ModuleType] = {}
-        gym = Placeholder(Env=gymnasium.Env, spaces=gymnasium.spaces, __version__=gymnasium.__version__)
-        if "env" in outer:
-            vars(gym)["make"] = lambda *arguments, **keywords: outer["env"]
-        self.stand_ins: dict[str, Any] = {"gym": gym, "gymnasium": gym, "tqdm": _TQDM}
-        self.stand_ins |= {name: Placeholder() for name in _IDLE}
+    def __init__(self, offers: Mapping[str, Any], lacked: dict[str, None]) -> None:
+        self._offers, self._lacked = offers, lacked
 
-    def run(
-        self,
-        source: Source,
-        statements: Iterable[Statement],
-        given: Mapping[str, object] | None = None,
-        module: ModuleType | None = None,
-    ) -> dict[str, Any]:
-        """The names that the statements define, beside those `given`. One that fails is passed over."""
-        names = self.new_names(source, module)
-        names.update(given or {})
-        for statement in statements:
-            try:
-                exec(statement.adjustable_code, names)
-            except (Exception, SystemExit) as error:
-                self.missing[f"line {statement.node.lineno} ({type(error).__name__}: {error})"[:200]] = None
-        return names
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        is_a_class = name[0].isupper() and not name.isupper()
+        found = None if is_a_class else self._known(name, CONSTANTS)
+        return Missing(self._offers, self._lacked) if found is None else found
 
-    def new_names(self, source: Source, module: ModuleType | None = None) -> dict[str, Any]:
-        """The globals of a module for the statements of `source`."""
-        module = module or ModuleType("submission")
-        sys.modules.setdefault("submission", module)  # dataclasses look their module up
-        extras = {"__import__": self._importer(source), "__setting__": self.setting, "xrange": range}
-        vars(module).update(__builtins__=vars(builtins) | extras, __file__=str(source.path))
-        return vars(module)
+    def _known(self, name: str, roles: Iterable[str]) -> Any:
+        if (role := role_of(name) or "") in roles and role in self._offers:
+            return self._offers[role]
+        helper = next(
+            (each for pattern, each in _HELPERS.items() if re.search(pattern, name.casefold())), None
+        )
+        if helper in (_policy, _chances, _choice) and "argmax" not in name.casefold():
+            self._lacked[CHOOSER] = None
+        return helper
 
-    def _importer(self, source: Source) -> Callable[..., Any]:
-        is_berkeleys = berkeley.is_used_by(source)
+    def __mro_entries__(self, bases: object) -> tuple[type, ...]:
+        """As a base class, it takes any arguments, and has the usual attributes, such as `gamma` and `Q`."""
 
-        def import_module(
-            name: str, globals: Any = None, locals: Any = None, wanted: Any = (), level: int = 0
-        ) -> Any:
-            top, *parts = name.split(".")
-            if is_berkeleys and top in berkeley.MODULES:
-                return berkeley.MODULES[top]
-            if name == "numpy":
-                return _NUMPY
-            if top in self.stand_ins:
-                module = self.stand_ins[top]
-                for part in parts if wanted else ():
-                    module = getattr(module, part)
-                return module
-            if not level and _is_installed(top, source.path.parent):
-                try:
-                    return builtins.__import__(name, globals, locals, wanted)
-                except ImportError:
-                    pass
-            elif module := self._neighbour(source, name, wanted or ()):
-                return module
-            self.missing[f"the module {name}"] = None
-            return _MissingModule(self.outer)
+        def attribute(agent: object, name: str) -> Any:
+            if role_of(name) not in self._offers:
+                raise AttributeError(f"{type(agent).__name__} has no attribute {name!r}.")
+            return vars(agent).setdefault(name, self._known(name, self._offers))
 
-        return import_module
-
-    def _neighbour(self, source: Source, name: str, wanted: Iterable[str]) -> Any:
-        """A module that was handed in with the file, without the statements in it that train."""
-        folder = source.path.parent
-        places = [folder.joinpath(*name.split(".")), folder.parent.joinpath(*name.split("."))]
-        for place in places if "." in name else places[:1]:
-            if place.is_dir() and wanted:
-                inside = {
-                    each: self._neighbour(source, f"{name}.{each}".lstrip("."), ["*"]) for each in wanted
-                }
-                if all(inside.values()):
-                    return SimpleNamespace(**inside)
-            path = place / "__init__.py" if place.is_dir() else place.with_name(f"{place.name}.py")
-            if path.is_file():
-                if path not in self.neighbours:
-                    other, self.neighbours[path] = _sources(path), ModuleType("submission")
-                    setup = [
-                        s for s in other.statements if isinstance(s.node, Definition) or not other.trains(s)
-                    ]
-                    self.run(
-                        other,
-                        [s for s in setup if s.writes and not s.is_guarded],
-                        module=self.neighbours[path],
-                    )
-                module = self.neighbours[path]
-                for part in () if wanted else reversed(name.split(".")[1:]):
-                    module = SimpleNamespace(**{part: module})  # type: ignore[assignment]
-                return module
-        return None
-
-
-def _is_installed(name: str, folder: Path) -> bool:
-    """The student's own folder may be on the path too, if the checker was started there."""
-    try:
-        spec = find_spec(name)
-    except ValueError:  # it was put into sys.modules by hand
-        return True
-    return spec is not None and spec.origin is not None and Path(spec.origin).parent != folder
+        return (
+            type(
+                "MissingBase", (), {"__init__": lambda *arguments, **keywords: None, "__getattr__": attribute}
+            ),
+        )

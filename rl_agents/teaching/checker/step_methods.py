@@ -5,19 +5,13 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
-from rl_agents.teaching.checker.roles import parameters_of, role_of
-
-_KINDS = {
-    "truncated": r"trunc.*",
-    "terminated": r"d|.*(done|termin).*",
-    "reward": r"r(_?t?\d?)|.*rew.*",
-    "state": r"(\w+_|n)?s(_\w*|[pt]?\d?)|.*(stat|obs|pos).*",
-    "action": r"(\w+_|n)?a(_\w*|[pt]?\d?)|.*act.*",
-}
+from rl_agents.teaching.checker.roles import parameters_of, part_of_a_step, role_of
 
 
+@lru_cache(256)
 def step_parts(method: Callable[..., object]) -> dict[str, str]:
     """The part of a step that each parameter takes. Of two states or actions, the later is the next one."""
 
@@ -26,8 +20,8 @@ def step_parts(method: Callable[..., object]) -> dict[str, str]:
 
     parts: dict[str, str] = {}
     for name in sorted(parameters_of(method), key=lambda name: lateness(name.casefold())):
-        kind = next((kind for kind, names in _KINDS.items() if re.fullmatch(names, name.casefold())), None)
-        if kind and (len(name) < 3 or role_of(name) is None or kind == "reward"):
+        kind = part_of_a_step(name)
+        if kind and (len(name) < 3 or role_of(name) is None or kind in ("reward", "episode")):
             parts[name] = f"next_{kind}" if kind in parts.values() else kind
     return parts
 
@@ -38,7 +32,11 @@ def updating_method(owner: object) -> Any:
     methods = [each for each in _methods(owner) if whole <= set(step_parts(each).values())]
     methods = [each for each in methods if not re.search("store|remember|push|add|append", each.__name__)]
     named = [each for each in methods if re.search("(?i)update|learn|step|observe|train", each.__name__)]
-    return next(iter(named or methods), None)
+    # One that another of them calls is only a part of the update.
+    called = {
+        name for each in named for name in inspect.unwrap(each).__code__.co_names if name != each.__name__
+    }
+    return next(iter([each for each in named if each.__name__ not in called] or named or methods), None)
 
 
 def acting_method(owner: object) -> Any:
@@ -56,7 +54,9 @@ def acting_method(owner: object) -> Any:
 
     def takes_only_a_state(method: Any) -> bool:
         needed = [name for name, each in parameters_of(method).items() if each.default is each.empty]
-        return [part for name, part in step_parts(method).items() if name in needed] == ["state"]
+        return {part for name, part in step_parts(method).items() if name in needed} - {"episode"} == {
+            "state"
+        }
 
     methods = list(filter(takes_only_a_state, _methods(owner)))
     best = max(methods, key=likelihood, default=None)

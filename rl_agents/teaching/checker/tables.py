@@ -6,8 +6,11 @@ import ast
 import inspect
 import math
 import re
+import sysconfig
+import traceback
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 from numbers import Real
 from pathlib import Path
 from types import FrameType
@@ -17,7 +20,8 @@ import numpy as np
 
 from rl_agents.teaching.checker.worlds import N_FEATURES, N_STATES, GridLike, Values
 
-_OUR_FOLDER = str(Path(__file__).parent)
+_OUR_FOLDER = str(Path(__file__).parents[2])
+_NOT_STUDENTS = (_OUR_FOLDER, "<frozen", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 TABLE_NAME = re.compile(
     r"(?i:^_*(q|v|u|w|theta)(_|$|[a-z]*(tab|val|func))|value|table|weights|utilit|_[qv]$)|^Q"
 )
@@ -42,7 +46,7 @@ def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
             if isinstance(value, defaultdict) and _is_zero(value.default_factory):
                 table[np.isnan(table)] = 0
             return table
-        if isinstance(value, list) or hasattr(type(value), "shape"):
+        if isinstance(value, list) or hasattr(type(value), "__array__"):
             is_larger_grid = has_cells and width > 1 and np.ndim(value) == 3
             table = np.array(value[:N_STATES], dtype=float)
             table = table[: GridLike.nrow, : GridLike.ncol] if is_larger_grid else table
@@ -81,19 +85,16 @@ def from_weights(value: Any, features: Values) -> Values | None:
     return features @ value if is_vector and all(isinstance(each, Real) for each in value) else None
 
 
-def is_students(frame: FrameType) -> bool:
-    """Whether the frame is running any code but the checker's."""
-    return not frame.f_code.co_filename.startswith(_OUR_FOLDER)
+def is_students(filename: str) -> bool:
+    """Whether code from this file is neither the checker's nor a library's."""
+    return not filename.startswith(_NOT_STUDENTS)
 
 
-def callers_variables(frame: FrameType | None) -> Iterator[tuple[str, Any]]:
-    """The variables of the student's functions that are running, innermost first, and then their globals."""
-    while frame and not is_students(frame):
-        frame = frame.f_back
-    frames = []
-    while frame and is_students(frame):
-        frames.append(frame)
-        frame = frame.f_back
+def variables_inside(caller: FrameType | None) -> Iterator[tuple[str, Any]]:
+    """Those of the student's functions that `caller` is running, innermost first, and then their globals."""
+    stack = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    frames = list(takewhile(lambda frame: frame is not caller, stack))
+    frames = [each for each in frames if is_students(each.f_code.co_filename)]
     for frame in frames:
         yield from with_attributes(frame.f_locals.items(), frame.f_code.co_name)
     if frames:

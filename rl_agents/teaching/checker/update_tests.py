@@ -14,7 +14,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.checker.finding import BERKELEY, PLAIN
+from rl_agents.teaching.checker.candidate import BERKELEY, PLAIN
 from rl_agents.teaching.checker.learners import ALPHA, GAMMA, StudentLearner, illegal_action
 from rl_agents.teaching.checker.matching import Slips, simplest_explanation
 from rl_agents.teaching.checker.recording import Recorder, Step
@@ -87,7 +87,7 @@ class UpdateTests:
             "The next state's value is discounted by γ": self._discount,
             "Nothing follows a terminal step": partial(self._judge, "terminal"),
         }
-        if self.learner.api.step_length == 5:  # older interfaces cannot tell a time limit from the end
+        if "truncated" in self.learner.api.results:  # older interfaces cannot tell a time limit from the end
             tests["A time limit is not the end"] = self._time_limit
         if self.method == "sarsa":
             tests["The target uses the action taken next"] = self._next_action

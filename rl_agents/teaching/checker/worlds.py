@@ -17,12 +17,15 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_agents.teaching.checker.roles import UnknownParameter, role_of, unknown
+from rl_agents.teaching.checker.guessing import Meanings
+from rl_agents.teaching.checker.placeholder import Placeholder
+from rl_agents.teaching.checker.report import Unknown
 from rl_agents.teaching.slips import Outcome
 
 N_STATES, N_ACTIONS, N_FEATURES = 16, 4, 5
 ACTIONS = list(range(N_ACTIONS))
 TERMINALS = (5, 7, 11, 12, 15)
+LIVE = [state for state in range(N_STATES) if state not in TERMINALS]
 Values = NDArray[np.float64]  # [state, action], with one column for state values and NaN where unknown
 
 # FEATURES[state, action] is a vector. It is short, so that approximate Q-learning is stable.
@@ -35,7 +38,7 @@ FEATURES = np.reshape(
 def is_for_a_name(error: BaseException) -> bool:
     """Whether it is for a parameter or a part of the env that is unknown, and so for any kind of env."""
     is_a_part = isinstance(error, AttributeError) and isinstance(error.obj, GridLike)
-    return is_a_part or isinstance(error, UnknownParameter)
+    return is_a_part or isinstance(error, Unknown)
 
 
 def number_of(state: Any) -> Any:
@@ -70,30 +73,16 @@ class _Listing(list[int]):
         return list(self)
 
 
-class _Nothing:
-    """For a part that has no bearing on what is learned, such as `env.render` or a logger."""
-
-    def __call__(self, *arguments: object, **keywords: object) -> None:
-        pass
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self
-
-    def __deepcopy__(self, memo: object) -> _Nothing:
-        return self
-
-
 class GridLike(gymnasium.Env[int, int]):
     """An env that answers to any usual name for its parts: `nS`, `num_states` and `get_n_states()` alike."""
 
-    nrow = ncol = rows = cols = n_rows = n_cols = height = width = size = grid_size = 4
+    nrow = ncol = size = 4
     shape = (4, 4)
     spec: Any = SimpleNamespace(id="FrozenLake-v1", max_episode_steps=100, reward_threshold=None)
     desc = np.asarray(["SFFF", "FHFH", "FFFH", "HFFG"], dtype="c")
 
-    def __init__(self) -> None:
+    def __init__(self, meanings: Meanings) -> None:
+        self.meanings = meanings
         self.observation_space: Any = _Space(N_STATES)
         self.action_space: Any = _Space(N_ACTIONS, seed=random.getrandbits(32))
         self.parts: dict[str, Any] = {  # by role
@@ -108,16 +97,20 @@ class GridLike(gymnasium.Env[int, int]):
             "random_action": lambda *state: self.action_space.sample(),
             "is_terminal": lambda state: number_of(state) in TERMINALS,
             "max_steps": _Count(20_000),
+            "side": _Count(self.size),
+            "start": 0,
+            "goal": TERMINALS[-1],
             "grid": np.zeros(self.shape),
             "shape": self.shape,
-            **dict.fromkeys(("nothing", "show", "seed"), _Nothing()),
+            **dict.fromkeys(("nothing", "show", "seed"), Placeholder()),
         }
 
     def __getattr__(self, name: str) -> Any:
-        parts, role = vars(self).get("parts", {}), role_of(name)
+        if name.startswith("__"):
+            raise AttributeError(name)
+        parts, role = self.parts, self.meanings.role_of(name)
         if role not in parts:
-            if not name.startswith("__"):
-                unknown[name] = [each for each in parts if each not in ("env", "show", "seed")]
+            self.meanings.doubt(name, [each for each in parts if each not in ("env", "show", "seed")])
             raise AttributeError(f"The checker's env has no attribute {name!r}.")
         part = parts[role]
         if name.startswith("get") and not callable(part):
@@ -217,7 +210,7 @@ def random_model(
     that is left, or on just the next one.
     """
     rng = random.Random(seed)
-    live = [state for state in range(N_STATES) if state not in TERMINALS]
+    live = list(LIVE)
     rng.shuffle(live)
     layers = [live[layer::depth] for layer in range(depth)] + [list(TERMINALS)]
     model: list[dict[int, list[Outcome]]] = [

@@ -1,0 +1,313 @@
+"""Code that may be one of the methods, and calling it as it was written."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property, partial
+from numbers import Real
+from types import FunctionType
+from typing import Any
+
+from rl_agents.custom.interface import SUPPLIED
+from rl_agents.teaching.checker.guessing import Meanings
+from rl_agents.teaching.checker.habits import Habits
+from rl_agents.teaching.checker.loading import Loader
+from rl_agents.teaching.checker.placeholder import Placeholder
+from rl_agents.teaching.checker.report import Unknown, Untestable
+from rl_agents.teaching.checker.roles import SETTINGS, parameters_of, role_of
+from rl_agents.teaching.checker.source import Definition, Source, Statement
+from rl_agents.teaching.checker.stand_ins import CONSTANTS, MODEL
+
+# The ways in which code is written: to this package's interface, to Berkeley's, to RL-Glue's, as a class
+# that is called once for each step, or as a function, method or script that runs its own loop.
+PLAIN, BERKELEY, GLUE, STEPWISE, LOOP = "plain", "berkeley", "glue", "stepwise", "loop"
+_REPLACES_A_DEFAULT = (*SETTINGS, "n_features", "env", "P", "features", "explore", "show")
+_OWN_COMES_FIRST = ("Q", "V", "decay", "nothing")  # as the file knows what kind of thing it expects
+# What a parameter could be. There is at most one of each of the first kind.
+_MAIN_ROLES = ("env", "P", "R", "gamma", "alpha", "epsilon", "episodes", "theta")
+_OTHER_ROLES = (
+    *("max_steps", "show", "decay", "n_states", "n_actions", "actions", "states", "terminals"),
+    *("Q", "V", "policy", "policy_table", "nothing"),
+)
+
+
+@dataclass
+class Candidate:
+    """A function, a class or a script. It is `statement` of `source`, or else is `given` as it is."""
+
+    name: str
+    form: str
+    method: str | None
+    source: Source | None = None
+    statement: Statement | None = None
+    given: Any = None
+    attribute: str = ""  # the method to call, where a class runs its own loop
+    also_called: tuple[str, ...] = ()  # the methods that the checker calls, where it does not
+    agent: Candidate | None = None  # for a loop, the class whose update it calls
+    helpers: list[Candidate] = field(
+        default_factory=list
+    )  # for a planner, those that make a policy of values
+    options: Mapping[str, object] = field(default_factory=dict)
+    starting: Callable[[], None] = lambda: None  # is called before each run
+    meanings: Meanings = field(default_factory=Meanings)
+    missing: dict[str, None] = field(default_factory=dict)  # what its last run went without
+    suits_our_worlds: bool = False  # once this is known, a crash is the code's own fault
+    _loader: Loader | None = None
+
+    @property
+    def habits(self) -> Habits:
+        """Those of its file."""
+        return self.source.habits if self.source else Habits([])
+
+    @cached_property
+    def code(self) -> Any:
+        """The function or class, with its own constants."""
+        if (
+            self.form == PLAIN
+            and self.source
+            and self.statement
+            and self.source.path.suffix.casefold() == ".py"
+        ):
+            return _from_the_whole_file(self.source, self.statement, self.name)
+        return self._load({}, ())
+
+    @cached_property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        """Those of the function, or of the constructor and the methods that are called."""
+        parameters = dict(parameters_of(self.code))
+        for name in filter(None, (self.attribute, *self.also_called)):
+            is_static = isinstance(inspect.getattr_static(self.code, name), staticmethod | classmethod)
+            parameters |= list(parameters_of(getattr(self.code, name)).items())[not is_static :]
+        is_given_one = "agent" in map(role_of, parameters)
+        return parameters | self.agent.parameters if self.agent and is_given_one else parameters
+
+    def role_of(self, name: str) -> str | None:
+        """A parameter whose own name says little takes the role of what the file copies it to or from."""
+        role = self.meanings.role_of(name)
+        if name in self.meanings.guessed or (role and len(name) > 1):
+            return role
+        copies = map(role_of, self.habits.copies.get(name, ()))
+        return next((each for each in copies if each in (*SETTINGS, "env")), role)
+
+    def takes(self, role: str) -> bool:
+        """Whether the checker can set this through a parameter."""
+        named = [each for name, each in self.parameters.items() if self.role_of(name) == role]
+        return (
+            self.form == BERKELEY
+            or role in self.meanings.asked
+            or any(
+                each.name not in self.options and (each.default is each.empty or not callable(each.default))
+                for each in named
+            )
+        )
+
+    def has_constant(self, role: str) -> bool:
+        """Whether the checker may be able to set this in another way, and so the code means to use it."""
+        return role in self.habits.constants or self.takes("config")
+
+    def setting(self, role: str, offered: float) -> float | None:
+        """The value that a parameter is given for this role, if there is one."""
+        chosen = [value for name, value in self.options.items() if role_of(name) == role]
+        if chosen and isinstance(chosen[0], int | float):
+            return chosen[0]
+        return offered if self.takes(role) else None
+
+    def confirm_gamma(self, used: float, offered: float) -> None:
+        """A discount of its own will do if the file shows that it is the one that was meant."""
+        is_meant = used < 1 and used in self.habits.numbers
+        if self.setting("gamma", offered) is None and used != offered and not is_meant:
+            raise Untestable(
+                f"γ cannot be set, as no parameter is called `gamma`. It acts as if γ = {used:g}."
+            )
+
+    def is_to_blame_for(self, error: BaseException) -> bool:
+        """Whether it would have raised this in its own world too, as it was given only what Gym would give."""
+        if self.missing or self.meanings.guessed or self.meanings.doubts:
+            return False
+        if isinstance(error, AttributeError) and type(error.obj).__module__ == "submission":
+            names = self.habits.bound_names
+            return error.name not in names and bool(get_close_matches(error.name or "", names, cutoff=0.8))
+        needed = {self.role_of(name) for name, each in self.parameters.items() if each.default is each.empty}
+        # An object may need setting up in a way that we do not know, which leaves its attributes None.
+        ours = "unpack|'_[A-Z]|Placeholder|ModelEnv|Recorder" + "|NoneType" * inspect.isclass(self.code)
+        return (
+            isinstance(error, TypeError)
+            and self.habits.unpacks_as_gym_does
+            and needed <= {*SETTINGS, "env", "P", "Q", "max_steps", "decay"}
+            and not re.search(ours, str(error))
+        )
+
+    def loaded(self, offers: Mapping[str, Any]) -> Any:
+        """It afresh. Constants inside its definitions change only for settings that it has no parameter for."""
+        self.starting()
+        if self.form == PLAIN:
+            return self.code
+        offered = {**offers, "config": Config(self, offers)}
+        offered |= {role: value for name, value in self.options.items() if (role := role_of(name))}
+        return self._load(offered, tuple(filter(self.takes, CONSTANTS)))
+
+    def _load(self, offers: Mapping[str, Any], kept: tuple[str, ...]) -> Any:
+        if not (self.source and self.statement):
+            return self.given
+        self.missing.clear()
+        self._loader = loader = Loader(self.source, offers, kept, self.missing)
+        model = _global_model(self.source, self.statement, offers)
+        loader.names.update(model)
+        is_a_script = self.name not in self.statement.writes
+        needed = [each for each in self.source.needed_by(self.statement) if not each.writes & model.keys()]
+        loader.run(each for each in needed if not (is_a_script and each is self.statement))
+        return (
+            FunctionType(self.statement.adjustable_code, loader.names)
+            if is_a_script
+            else loader.names.get(self.name)
+        )
+
+    def call(self, offers: Mapping[str, Any], again: Callable[[], bool] = lambda: False) -> Any:
+        """Call the function, or make an instance of the class and call its loop if it has one.
+
+        The function or the loop is called for as long as `again()` is true.
+        """
+        code = self.loaded(offers)
+        run = partial(code, **self.arguments_for(code, offers), **self._for_keywords(code, offers))
+        if self.attribute:
+            loop = getattr(run(), self.attribute)
+            run = partial(loop, **self.arguments_for(loop, offers))
+        result = run()
+        while again():
+            run()
+        return list(result)[-1] if inspect.isgenerator(result) else result
+
+    def arguments_for(
+        self, code: Any, offers: Mapping[str, Any], known: Mapping[str, Any] = {}
+    ) -> dict[str, Any]:
+        """The arguments to call `code` with: those `known` and the user's options by name, and others by role."""
+        arguments = {}
+        for name, parameter in parameters_of(code).items():
+            role = self.role_of(name) or ""
+            kind = Real | None if role in SETTINGS else bool if role in ("explore", "show") else object
+            if name in known or name in self.options:
+                arguments[name] = known.get(name, self.options.get(name))
+            elif parameter.default is parameter.empty:
+                arguments[name] = self._argument(code, name, offers)
+            elif role in _REPLACES_A_DEFAULT and role in offers and isinstance(parameter.default, kind):
+                arguments[name] = offers[role]
+        return arguments
+
+    def _argument(self, code: Any, name: str, offers: Mapping[str, Any]) -> Any:
+        """For a parameter with no default: the checker's offer, or what the file itself passes."""
+        role, is_guessed = self.role_of(name) or "", name in self.meanings.guessed
+        if role == "config":
+            return Config(self, offers)
+        if role == "agent" and self.agent:
+            self.agent.meanings = self.meanings
+            return self.agent.call(offers)
+        # One letter may stand for several things, and a policy may be a list of actions or a table.
+        is_unsure = role not in offers or (len(name) == 1 and name not in "PQV" and role == role_of(name))
+        wants_own = role == "own" or (not is_guessed and (role in _OWN_COMES_FIRST or role not in offers))
+        own = self._own_argument(code, name) if wants_own or (is_unsure and not is_guessed) else []
+        if own and not wants_own and not isinstance(own[0], Real):
+            own = []
+        if is_unsure or role in ("policy", "nothing") or own:
+            taken = {
+                self.role_of(other)
+                for other in parameters_of(code)
+                if len(other) > 1 or other in self.meanings.guessed
+            }
+            roles = (
+                [role] * bool(own) + [each for each in _MAIN_ROLES if each not in taken] + list(_OTHER_ROLES)
+            )
+            roles = (
+                [role, "policy_table", "nothing"]
+                if role in (*_OWN_COMES_FIRST, "policy") and not is_unsure
+                else roles
+            )
+            self.meanings.doubt(
+                name, [each for each in dict.fromkeys(roles) if each in offers] + ["own"] * (not wants_own)
+            )
+        if not own and role not in offers:
+            raise Unknown(
+                f"{code.__name__} needs {name!r}. Give it a default, or pass it with --set {name}=VALUE."
+            )
+        return own[0] if own else offers[role]
+
+    def _own_argument(self, code: Any, name: str) -> list[Any]:
+        """What the file passes for that parameter, in a list that is empty if that cannot be worked out."""
+        if not (self.source and self.statement and self._loader):
+            return []
+        missing, statements = dict(self.missing), self.source.argument(self.statement, code.__name__, name)
+        self._loader.statements -= set(statements[-1:])
+        self._loader.run(statements)
+        own = self._loader.names.pop("__argument__", Placeholder())
+        if isinstance(own, Placeholder):
+            self.missing.clear()
+            self.missing.update(missing)
+            return []
+        return [own]
+
+    def _for_keywords(self, code: Any, offers: Mapping[str, Any]) -> dict[str, Any]:
+        """For its **kwargs: the other options and, as in `train`, all that our own classes may name."""
+        others = {name: value for name, value in self.options.items() if name not in self.parameters}
+        if not inspect.getfullargspec(code).varkw:
+            if self.form == PLAIN and others:
+                raise Untestable(f"{self.name} has no option {next(iter(others))!r}.")
+            return {}
+        taken = set(map(role_of, self.parameters))
+        supplied = [role for role in SUPPLIED if self.form == PLAIN and role in offers and role not in taken]
+        return {role: offers[role] for role in supplied} | others
+
+
+class Config:
+    """The offers, for code that takes its settings as `config["alpha"]` or `args.alpha`."""
+
+    def __init__(self, candidate: Candidate, offers: Mapping[str, Any]) -> None:
+        self._candidate, self._offers = candidate, offers
+
+    def get(self, name: str, default: object = None) -> object:
+        """The user's option, the checker's offer, or else the value that is written in the file."""
+        candidate, role = self._candidate, self._candidate.meanings.role_of(name) or ""
+        candidate.meanings.asked.add(role)
+        own = candidate.habits.literals.get(name, default)
+        offered = own if role == "decay" and own is not None else self._offers.get(role, own)
+        return candidate.options.get(name, offered)
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    def __getitem__(self, name: str) -> object:
+        if name.startswith("__") or name not in self:
+            self._candidate.meanings.doubt(
+                name, [r for r in ("nothing", *_OTHER_ROLES[:-1], *_MAIN_ROLES) if r in self._offers]
+            )
+            raise AttributeError(f"It needs the setting {name!r}. Pass it with --set {name}=VALUE.")
+        return self.get(name)
+
+    __getattr__ = __getitem__
+
+
+def _global_model(source: Source, statement: Statement, offers: Mapping[str, Any]) -> dict[str, Any]:
+    """For a planner that reads P from a global, the checker's model by the names that the planner uses."""
+    own = source.definitions.keys() | (set() if isinstance(statement.node, Definition) else statement.writes)
+    reads = {name for each in source.reached_from(statement) for name in each.reads} - own
+    model = {name: offers[role] for name in reads if (role := role_of(name)) in MODEL and role in offers}
+    if "P" not in map(role_of, model):
+        return {}
+    sized_by = {
+        name for each in source.needed_by(statement) for name in each.reads
+    } - own  # as in `n = len(states)`
+    return model | {
+        name: offers[role] for name in sized_by if (role := role_of(name)) in ("states", "actions")
+    }
+
+
+def _from_the_whole_file(source: Source, wanted: Statement, name: str) -> Any:
+    """A file in this package's own form is also imported by `train`, so all of it has to run."""
+    loader = Loader(source, {}, (), {})
+    for statement in source.without_uses_of(wanted):
+        exec(statement.code, loader.names)
+        if loader.missing:
+            raise Untestable(f"It needs {next(iter(loader.missing))}, which is not installed here.")
+    return loader.names[name]

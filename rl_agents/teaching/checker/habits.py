@@ -1,0 +1,172 @@
+"""What the text of a whole file shows about the world and the settings that it was written for."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from rl_agents.teaching.checker.roles import part_of_a_step, role_of
+
+
+def name_of(node: ast.AST) -> str:
+    """The name of a variable or an attribute, or ""."""
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
+def is_a_step(node: ast.AST) -> bool:
+    """Whether it is a call such as `env.step(action)`, or else `state, reward, done = env.move(action)`."""
+    if isinstance(node, ast.Assign):
+        parts = [part_of_a_step(name_of(each)) for each in getattr(node.targets[0], "elts", ())]
+        is_step_like = len(parts) > 2 and {"reward", "terminated"} <= set(parts)
+        node = node.value
+    else:
+        is_step_like = False
+    called = getattr(node, "func", None)
+    is_a_method = isinstance(called, ast.Attribute) and name_of(called.value) != "self"
+    return is_a_method and (
+        name_of(called) == "step"
+        or (is_step_like and len(node.args) in (1, 2) and name_of(called) != "sample")
+    )
+
+
+class Habits:
+    """Facts about a file, from all the nodes of its syntax tree."""
+
+    def __init__(self, nodes: list[ast.AST]) -> None:
+        self.nodes = nodes
+        self._assignments = [node for node in nodes if isinstance(node, ast.Assign)]
+
+    @cached_property
+    def step_names(self) -> set[str]:
+        """What it calls the env's `step`."""
+        calls = [each.value for each in self._assignments if is_a_step(each)]
+        return {"step", *(name_of(getattr(call, "func", call)) for call in calls)}
+
+    @cached_property
+    def env_names(self) -> set[str]:
+        """An env is whatever is both reset and stepped."""
+        uses = {(name_of(node.value), node.attr) for node in self.nodes if isinstance(node, ast.Attribute)}
+        return {
+            name
+            for name, use in uses
+            if use in self.step_names and (name, "reset") in uses and "agent" not in name
+        }
+
+    @cached_property
+    def n_actions(self) -> int | None:
+        """The number of columns that is written into the Q-table's shape, if it is more than ours."""
+        tables = [ast.unparse(each) for each in self._assignments if role_of(name_of(each.targets[0])) == "Q"]
+        width = re.search(r"zeros\((shape=)?[(\[]?(\w+, )*([5-9])[)\]]", " ".join(tables))
+        return int(width[3]) if width else None
+
+    @cached_property
+    def step_results(self) -> list[list[str]]:
+        """The names in each `next_state, reward, done = env.step(action)`."""
+        targets = [each.targets[0] for each in self._assignments if is_a_step(each)]
+        return [list(map(name_of, target.elts)) for target in targets if isinstance(target, ast.Tuple)]
+
+    @cached_property
+    def reward_names(self) -> set[str]:
+        """What it calls the reward that a step returns."""
+        return {name for names in self.step_results for name in names if part_of_a_step(name) == "reward"}
+
+    @cached_property
+    def imports(self) -> set[str]:
+        """The first part of the name of each module, and of each thing that is taken from one."""
+        names = [
+            getattr(n, "module", None) or getattr(n, "name", "") for n in self._of(ast.ImportFrom, ast.alias)
+        ]
+        return {name.partition(".")[0] for name in names}
+
+    @cached_property
+    def unpacks_as_gym_does(self) -> bool:
+        """Whether it takes four or five things from a step, or four from each outcome in a model."""
+        lengths = [len(getattr(loop.target, "elts", ())) for loop in self._of(ast.For, ast.comprehension)]
+        return 4 in lengths or any(len(names) > 3 for names in self.step_results)
+
+    @cached_property
+    def bound_names(self) -> set[str]:
+        """Every variable and attribute that it sets, imports or defines."""
+        stored = {name_of(node) for node in self.nodes if isinstance(getattr(node, "ctx", None), ast.Store)}
+        imported = {(node.asname or node.name).partition(".")[0] for node in self._of(ast.alias)}
+        return stored | imported | {node.name for node in self._of(ast.FunctionDef, ast.ClassDef)}
+
+    @cached_property
+    def numbers(self) -> set[float]:
+        """Those with a point that are written in the file."""
+        return {node.value for node in self._of(ast.Constant) if isinstance(node.value, float)}
+
+    @cached_property
+    def signatures(self) -> dict[str, list[str]]:
+        """The parameters of each function and class, without `self`."""
+        defined = [(node.name, node) for node in self._of(ast.FunctionDef)]
+        for kind in self._of(ast.ClassDef):
+            defined += [(kind.name, each) for each in kind.body if getattr(each, "name", "") == "__init__"]
+        return {name: [each.arg for each in node.args.args if each.arg != "self"] for name, node in defined}
+
+    def arguments(self, call: ast.Call) -> dict[str, ast.expr]:
+        """What a call passes, by the names of the parameters."""
+        by_place = zip(self.signatures.get(name_of(call.func), ()), call.args, strict=False)
+        return dict(by_place) | {each.arg: each.value for each in call.keywords if each.arg}
+
+    @cached_property
+    def literals(self) -> dict[str, Any]:
+        """The first plain value that is written for each name, as in `GAMMA = 0.9` or `{"gamma": 0.9}`."""
+        found: dict[str, Any] = {}
+        for name, value in self._bindings():
+            with suppress(ValueError, TypeError):
+                found.setdefault(name, ast.literal_eval(value))
+        return found
+
+    @cached_property
+    def copies(self) -> dict[str, list[str]]:
+        """The other names that each has in `self.epsilon = e`, or as an argument, as in `train(e=EPSILON)`."""
+        pairs = [(name_of(each.value), name_of(each.targets[0])) for each in self._assignments]
+        for call in self._of(ast.Call):
+            passed = [(name, name_of(value)) for name, value in self.arguments(call).items()]
+            pairs += passed + [pair[::-1] for pair in passed]
+        return {name: [other for each, other in pairs if each == name] for name, _ in pairs}
+
+    @cached_property
+    def constants(self) -> set[str | None]:
+        """The roles of the names that are imported, or are set to a number."""
+        numbers = [name for name, value in self.literals.items() if isinstance(value, int | float)]
+        return set(map(role_of, [*numbers, *self.imports]))
+
+    @cached_property
+    def has_a_high_fixed_epsilon(self) -> bool:
+        """Such as 0.9 that never decays, which makes sense only as the chance of the greedy action."""
+        values = [
+            v for name, v in self.literals.items() if role_of(name) == "epsilon" and isinstance(v, float)
+        ]
+        changes = {role_of(name_of(node.target)) for node in self._of(ast.AugAssign)} & {"epsilon"}
+        changes |= set(map(role_of, self.literals)) & {"decay", "min_epsilon"}
+        return bool(values) and not changes and all(0.7 <= value < 1 for value in values)
+
+    def _bindings(self) -> Iterator[tuple[str, ast.expr]]:
+        for node in self.nodes:
+            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                targets = getattr(target, "elts", [target])
+                values = getattr(node.value, "elts", ()) if len(targets) > 1 else [node.value]
+                yield from zip(map(name_of, targets), values, strict=False)
+            elif isinstance(node, ast.Dict):
+                yield from (
+                    (str(getattr(k, "value", "")), v) for k, v in zip(node.keys, node.values, strict=True)
+                )
+            elif isinstance(node, ast.Call) and name_of(node.func) == "add_argument" and node.args:
+                option = str(getattr(node.args[-1], "value", "")).lstrip("-").replace("-", "_")
+                yield option, self.arguments(node).get("default", ast.Constant(False))
+            elif isinstance(node, ast.Call):
+                yield from self.arguments(node).items()
+            elif isinstance(node, ast.arguments):
+                yield from zip(
+                    (each.arg for each in reversed(node.args)), reversed(node.defaults), strict=False
+                )
+
+    def _of(self, *kinds: type[ast.AST]) -> list[Any]:
+        return [node for node in self.nodes if isinstance(node, kinds)]

@@ -1,0 +1,128 @@
+"""Rewriting a student's code so that it runs in the checker's world, and with the checker's settings.
+
+The rewritten code calls `__setting__` and `__excused__`, which `stand_ins.Loader` supplies.
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+from typing import Any
+
+from rl_agents.teaching.checker.habits import Habits, name_of
+from rl_agents.teaching.checker.roles import SETTINGS, role_of
+from rl_agents.teaching.checker.worlds import N_ACTIONS
+
+_SIZED_CALLS = ("zeros", "ones", "range", "arange", "randint", "randrange", "integers", "choice")
+# `iterations = 0` starts a counter, and `iterations = 1000` is a setting.
+_RANGES = {"episodes": (10, math.inf), "iterations": (10, math.inf), "theta": (1e-300, 0.5), "side": (3, 99)}
+
+
+class Rewriter(ast.NodeTransformer):
+    """Changes what belongs to the student's own world, and nothing of the rule that learns or plans."""
+
+    def __init__(self, habits: Habits) -> None:
+        self.habits, self.is_inner = habits, False
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        """`gamma = 0.9` becomes `gamma = __setting__("gamma", is_inner, lambda: 0.9)`. So does `env = …()`."""
+        node.value = self._assigned(node.targets[0], self.visit(node.value))
+        return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        node.value = node.value and self._assigned(node.target, self.visit(node.value))
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        """Defaults are settings too."""
+        was_inner, self.is_inner = self.is_inner, True
+        named = [*node.args.posonlyargs, *node.args.args][-len(node.args.defaults) :]
+        node.args.defaults = list(map(self._looked_up, [each.arg for each in named], node.args.defaults))
+        self.generic_visit(node)
+        self.is_inner = was_inner
+        return node
+
+    def visit_Dict(self, node: ast.Dict) -> ast.AST:
+        """So are the entries of `{"gamma": 0.9}`."""
+        names = [key.value if isinstance(key, ast.Constant) else "" for key in node.keys]
+        node.values = list(map(self._looked_up, map(str, names), map(self.visit, node.values)))
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        """So are a constructor's arguments. And Taxi's 6 actions become 4, as in `np.zeros((500, 6))`."""
+        called = name_of(node.func)
+        if (n := self.habits.n_actions) and called in _SIZED_CALLS:
+            sizes: dict[Any, int] = {n: N_ACTIONS, n - 1: N_ACTIONS - 1}
+            for each in ast.walk(node):
+                if isinstance(each, ast.Constant) and each.value in sizes:
+                    each.value = sizes[each.value]
+                elif isinstance(each, ast.List) and ast.unparse(each) == str(list(range(n))):
+                    del each.elts[N_ACTIONS:]
+            return node
+        self.generic_visit(node)
+        if called[:1].isupper() and called in self.habits.signatures:
+            new = {old: self._looked_up(name, old) for name, old in self.habits.arguments(node).items()}
+            node.args = [new.get(each, each) for each in node.args]
+            for keyword in node.keywords:
+                keyword.value = new.get(keyword.value, keyword.value)
+        return node
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        """A reward of its own, as in `if fell: reward = -1`, is part of its world, and is left out."""
+        for branch in (node.body, node.orelse):
+            branch[:] = [ast.Pass() if self._shapes_the_reward(each) else each for each in branch]
+        return self.generic_visit(node)
+
+    def visit_Expr(self, node: ast.Expr | ast.With) -> ast.AST:
+        """A line that prints, plots or saves may fail only as it expects its own world and its own folders."""
+        self.generic_visit(node)
+        root: Any = node.value if isinstance(node, ast.Expr) else ast.Name("open", ast.Load())
+        while isinstance(root, ast.Call | ast.Attribute | ast.Subscript):
+            root = root.func if isinstance(root, ast.Call) else root.value
+        if not isinstance(root, ast.Name):
+            return node
+        guarded = _parsed(f"try: pass\nexcept __excused__({root.id}): pass", node)
+        guarded.body = [node]
+        return guarded
+
+    visit_With = visit_Expr
+
+    def _shapes_the_reward(self, node: ast.stmt) -> bool:
+        names = set(map(name_of, ast.walk(node))) - {""}
+        return isinstance(node, ast.Assign | ast.AugAssign) and names <= self.habits.reward_names
+
+    def _assigned(self, target: ast.expr, value: ast.expr) -> ast.expr:
+        if (
+            isinstance(target, ast.Tuple)
+            and isinstance(value, ast.Tuple)
+            and len(target.elts) == len(value.elts)
+        ):
+            value.elts = list(map(self._assigned, target.elts, value.elts))
+        return self._looked_up(name_of(target), value)
+
+    def _looked_up(self, name: str, value: ast.expr) -> ast.expr:
+        role = "env" if name in self.habits.env_names else role_of(name) or ""
+        if not _is_a_setting(role, value):
+            return value
+        call = _parsed(f"__setting__({role!r}, {self.is_inner}, lambda: 0)", value).value
+        call.args[2].body = value
+        return call
+
+
+def _is_a_setting(role: str, value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        return role == "env" or (role == "config" and name_of(value.func) == "parse_args")
+    if role in ("actions", "goal"):  # such as ACTIONS = ["up", "down", "left", "right"]
+        is_listed = len(getattr(value, "elts", ())) > 1
+        return (is_listed or role == "goal") and not any(map(name_of, ast.walk(value)))
+    least, most = _RANGES.get(role, (0, math.inf))
+    number = getattr(value, "value", None)
+    return role in (*SETTINGS, "side") and isinstance(number, int | float) and least <= number <= most
+
+
+def _parsed(text: str, place: ast.AST) -> Any:
+    """A statement that tracebacks will show at `place`."""
+    statement = ast.parse(text).body[0]
+    for node in ast.walk(statement):
+        ast.copy_location(node, place)
+    return statement
