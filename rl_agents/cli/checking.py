@@ -27,7 +27,8 @@ def check(
         ),
     ] = None,
     forbid: Annotated[
-        list[str] | None, typer.Option(help="A convention that fails: zero-terminal-row or in-place-sweep.")
+        list[str] | None,
+        typer.Option(help="A convention that fails: zero-terminal-row, in-place-sweep or max-from-zero."),
     ] = None,
     allow: Annotated[
         list[str] | None, typer.Option(help="A convention or a misconception that passes.")

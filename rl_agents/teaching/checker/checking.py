@@ -47,7 +47,7 @@ def check(
             "policy-iteration". By default, each one that the code is found to hold.
         time_limit: Seconds of processor time for the whole check.
         memory_limit: Gigabytes that the code may use. It holds on Linux only.
-        forbid: Conventions that fail, of "zero-terminal-row" and "in-place-sweep".
+        forbid: Conventions that fail, of "zero-terminal-row", "in-place-sweep" and "max-from-zero".
         allow: Conventions or misconceptions that pass, such as "time-limit-as-terminal".
         **options: Arguments for the student's function or constructor.
 

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-import re
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from rl_agents.teaching.checker import training_test
-from rl_agents.teaching.checker.acting_tests import ActingTests
-from rl_agents.teaching.checker.candidate import BERKELEY, PLAIN, STEPWISE, Candidate
-from rl_agents.teaching.checker.finding import (
+from rl_agents.teaching.checker.exam import Exam, outcome
+from rl_agents.teaching.checker.jobs import Job, code_files, split_name
+from rl_agents.teaching.checker.report import (
+    FAILED,
+    LOADING,
+    PASSED,
+    UNTESTED,
+    Result,
+    Untestable,
+)
+from rl_agents.teaching.checker.submission.candidate import STEPWISE, Candidate
+from rl_agents.teaching.checker.submission.finding import (
     OTHER,
     PLANNERS,
     candidates_in,
@@ -20,44 +26,18 @@ from rl_agents.teaching.checker.finding import (
     method_named,
     with_their_agents,
 )
-from rl_agents.teaching.checker.guessing import Meanings, merit, with_best_guesses
-from rl_agents.teaching.checker.jobs import Job, code_files, split_name
-from rl_agents.teaching.checker.learners import GAMMA, StudentLearner
-from rl_agents.teaching.checker.planner_tests import PlannerTests
-from rl_agents.teaching.checker.planners import StudentPlanner
-from rl_agents.teaching.checker.report import (
-    FAILED,
-    LOADING,
-    PASSED,
-    UNTESTED,
-    NotRun,
-    Result,
-    Untestable,
-    Wrong,
-)
-from rl_agents.teaching.checker.source import Source
-from rl_agents.teaching.checker.tables import is_students
-from rl_agents.teaching.checker.update_tests import UpdateTests
+from rl_agents.teaching.checker.submission.guessing import Meanings, merit, with_best_guesses
+from rl_agents.teaching.checker.submission.source import Source
 from rl_envs.support.names import unknown_name
 
-_LONGEST_MESSAGE = 2000
-_MISMATCHES = (AttributeError, TypeError, ValueError, LookupError, AssertionError, FileNotFoundError)
-# What Python 2, or an older NumPy, allowed.
-_ONCE_ALLOWED = re.compile(
-    r"'(dict_\w+|range|map|zip|filter)'|between instances of .*NoneType|0-dimensional|'(iter\w+|has_key|maxint)'"
-)
 _LEARNERS = ("q-learning", "sarsa", "td")
-# What passes unless the instructor says otherwise is what is valid where each form is used.
-_FORBIDDEN = {PLAIN: {"zero-terminal-row"}, BERKELEY: {"in-place-sweep"}}
-
-Tests = dict[str, Callable[[], None]]
 
 
 class Examiner:
     """Before each test, `tell(results)` is given the results as they would stand if the process died in it.
 
-    In those, the test that is running has not passed, and has no detail. `starting()` is called before each run of
-    the student's code, as the time limit is for one run.
+    In those, the test that is running has not passed, and has no detail. `starting()` is called before
+    each run of the student's code, as the time limit is for one run.
     """
 
     def __init__(
@@ -74,15 +54,14 @@ class Examiner:
 
     def examine(self) -> list[Result]:
         """The results of all the tests."""
-        self._about_to_run([LOADING], None)
+        self._about_to_run(None, FAILED, [], [LOADING])
         self._find_candidates()
         named = [each.method for each in self.found if each.method and each.method != OTHER]
         self.methods_left = list(dict.fromkeys(self.job.methods or named))
         while self.methods_left:
             method = self.methods_left.pop(0)
-            self.results += self._best_of(self._candidates_for(method), [method]) or [
-                self._none_found(method)
-            ]
+            results = self._best_of(self._candidates_for(method), [method])
+            self.results += results or [self._none_found(method)]
         if not self.job.methods and all(result.status == UNTESTED for result in self.results):
             hint = method_named(split_name(str(self.job.subject))[0].stem)
             # "TD" and "linear" are also used loosely, as in `td_control` and `linear_decay`.
@@ -117,9 +96,7 @@ class Examiner:
     def _candidates_for(self, method: str) -> list[Candidate]:
         """Those with the method's name, the plainest first, and then those with no name."""
         named = [each for each in self.found if each.method == method]
-        named.sort(
-            key=lambda c: (c.form == STEPWISE, len((c.agent or c).name), len(c.name), len(c.attribute))
-        )
+        named.sort(key=lambda c: (c.form == STEPWISE, len((c.agent or c).name), len(c.name + c.attribute)))
         unnamed = [each for each in self.found if each.method is None and method not in PLANNERS]
         # Code that is alone may be misnamed.
         is_alone = len({each.name for each in self.found}) == 1 and len(self.job.methods) == 1
@@ -155,104 +132,12 @@ class Examiner:
         return tried[0] if tried else []
 
     def _run_tests(self, candidate: Candidate, method: str, meanings: Meanings) -> list[Result]:
-        candidate.meanings, candidate.suits_our_worlds = meanings, False
+        candidate.meanings = meanings
         # Under a guess, code that hangs or dies may only have been given the wrong thing.
-        about_to_run = partial(self._about_to_run, method=method, is_a_guess=bool(meanings.guessed))
-        forbidden = (_FORBIDDEN.get(candidate.form, set()) | set(self.job.forbid)) - set(self.job.allow)
-        about_to_run([LOADING])
-        if (loading := outcome(LOADING, lambda: candidate.parameters, candidate, True)).status != PASSED:
-            return [replace(loading, method=method)]
-        results: list[Result] = []
-        is_declared = method in (*self.job.methods, *map(method_named, (candidate.name, candidate.attribute)))
-        (first, foundation), later_tests = _exam(candidate, method, forbidden, is_declared, results)
-        about_to_run([first])
-        results.append(outcome(first, foundation, candidate, is_first=True))
-        tests = later_tests()
-        for name, test in tests.items():
-            if results[0].status != PASSED:
-                results.append(Result(name, results[0].status, f"Not run: it builds on “{first}”."))
-                continue
-            about_to_run(list(tests)[len(results) - 1 :], done=results)
-            result = outcome(name, test, candidate)
-            if result.misconception in self.job.allow:
-                result = Result(name, PASSED, f"{result.misconception} is allowed.")
-            results.append(result)
-        if results[0].status == PASSED:
-            name = ".".join(filter(None, (candidate.name, candidate.attribute)))
-            results[0].detail = f"The code is {name}."
-        return [replace(result, method=method) for result in results]
+        tell = partial(self._about_to_run, method, UNTESTED if meanings.guessed else FAILED)
+        return Exam(self.job, candidate, method, tell).run()
 
-    def _about_to_run(
-        self, names: list[str], method: str | None, done: Sequence[Result] = (), is_a_guess: bool = False
-    ) -> None:
-        status = UNTESTED if is_a_guess else FAILED
+    def _about_to_run(self, method: str | None, status: str, done: list[Result], names: list[str]) -> None:
         left = [Result(name, status, "Not run." if place else "") for place, name in enumerate(names)]
         others = [Result(LOADING, FAILED, "Not run.", method=each) for each in self.methods_left]
         self.tell([*self.results, *(replace(result, method=method) for result in [*done, *left]), *others])
-
-
-def _exam(
-    candidate: Candidate, method: str, forbidden: set[str], is_declared: bool, results: list[Result]
-) -> tuple[tuple[str, Callable[[], None]], Callable[[], Tests]]:
-    """The first test, and a function that gives the others once that has run. `results` fills as they do."""
-    if method in PLANNERS:
-        planning = PlannerTests(StudentPlanner(candidate, method), forbidden, is_declared)
-        return planning.foundation(), planning.tests
-    learner = StudentLearner(candidate, method, ends_anywhere="zero-terminal-row" in forbidden)
-    updating = UpdateTests(learner)
-
-    def learns() -> None:
-        own_gamma = None if updating.gamma == GAMMA else updating.gamma
-        training_test.learns_the_small_grid(
-            learner, own_gamma, all(each.status != FAILED for each in results)
-        )
-
-    return (
-        updating.foundation(),
-        lambda: updating.tests() | ActingTests(learner).tests() | {training_test.NAME: learns},
-    )
-
-
-def outcome(
-    name: str, test: Callable[[], object], candidate: Candidate | None = None, is_first: bool = False
-) -> Result:
-    """Run one test."""
-    missing = (
-        f"\nIt ran without {' and '.join(list(candidate.missing)[:3])}."
-        if candidate and candidate.missing
-        else ""
-    )
-    try:
-        test()
-    except Wrong as wrong:
-        return Result(name, FAILED, str(wrong), wrong.misconception)
-    except NotRun as reason:
-        return Result(name, FAILED, str(reason))
-    except Untestable as reason:
-        return Result(name, UNTESTED, f"{reason}{missing}")
-    except BaseException as error:
-        what = "".join(traceback.format_exception_only(error)).rstrip()[:_LONGEST_MESSAGE]
-        detail = students_lines(traceback.extract_tb(error.__traceback__)) + what + missing
-        if candidate and candidate.form != PLAIN and _ONCE_ALLOWED.search(what):
-            return Result(name, UNTESTED, f"It may be written for an older Python or NumPy:\n{detail}")
-        if is_first and candidate and _may_be_a_mismatch(candidate, error):
-            return Result(
-                name, UNTESTED, f"It may be written for another kind of env than the checker's:\n{detail}"
-            )
-        return Result(name, FAILED, detail, "too-much-memory" if isinstance(error, MemoryError) else "crash")
-    return Result(name, PASSED)
-
-
-def _may_be_a_mismatch(candidate: Candidate, error: BaseException) -> bool:
-    """Whether right code could raise this, just because it expects its own course's env or modules."""
-    if isinstance(error, NameError | TypeError | AttributeError) and candidate.missing:
-        return True
-    if candidate.form in (PLAIN, BERKELEY) or candidate.suits_our_worlds:
-        return False
-    return isinstance(error, _MISMATCHES)
-
-
-def students_lines(stack: traceback.StackSummary) -> str:
-    """The innermost few lines of a traceback that are in the student's code."""
-    frames = [frame for frame in stack if is_students(frame.filename)]
-    return "".join(traceback.format_list(frames[-3:]))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 METHODS = ("q-learning", "sarsa", "td", "approximate-q", "value-iteration", "policy-iteration")
-CONVENTIONS = ("zero-terminal-row", "in-place-sweep")
+CONVENTIONS = ("zero-terminal-row", "in-place-sweep", "max-from-zero")
 SUFFIXES = (".py", ".ipynb")
 
 

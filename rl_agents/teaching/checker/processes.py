@@ -26,7 +26,8 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from rl_agents.teaching.checker.examiner import Examiner, students_lines
+from rl_agents.teaching.checker.exam import students_lines
+from rl_agents.teaching.checker.examiner import Examiner
 from rl_agents.teaching.checker.report import FAILED, LOADING, PASSED, UNTESTED, Result
 from rl_agents.teaching.checker.worlds import real_world
 
@@ -86,7 +87,7 @@ def _stop(process: BaseProcess) -> None:
 
 
 def _results(path: Path, is_late: bool, status: int | None, time_limit: float) -> list[Result]:
-    """The last that the child wrote down. A test that has no detail and did not pass is the one that it was in."""
+    """The last that the child wrote down. A test that has not passed and has no detail was cut short."""
     facts = {}
     with suppress(OSError, ValueError):
         for line in path.read_text("utf-8").splitlines():

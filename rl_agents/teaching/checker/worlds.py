@@ -17,9 +17,9 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_agents.teaching.checker.guessing import Meanings
-from rl_agents.teaching.checker.placeholder import Placeholder
 from rl_agents.teaching.checker.report import Unknown
+from rl_agents.teaching.checker.submission.guessing import Meanings
+from rl_agents.teaching.checker.submission.placeholder import Placeholder
 from rl_agents.teaching.slips import Outcome
 
 N_STATES, N_ACTIONS, N_FEATURES = 16, 4, 5

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from rl_agents.teaching.checker import training_test
 from rl_agents.teaching.checker.examiner import Examiner
 from rl_agents.teaching.checker.jobs import Job
+from rl_agents.teaching.checker.learning import training_test
 from rl_agents.teaching.checker.report import Report
 
 UPDATE = """future = 0 if step.terminated else max(self.q[step.next_state][a] for a in step.next_actions)

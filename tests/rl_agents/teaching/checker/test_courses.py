@@ -50,13 +50,11 @@ def play_and_train(env, agent, t_max=1000):
             break
 """
 )
-MAKES_AN_AGENT = (
-    GIVEN_AN_AGENT.replace("def play_and_train(env, agent, t_max=1000):", "for _ in range(5000):")
-    .replace("t_max", "99")
-    .replace(
-        "\nfor _",
-        "\nenv = Lake()\nagent = QLearningAgent(0.5, 0.1, discount=1, get_legal_actions=lambda s: range(4))\nfor _",
-    )
+MAKES_AN_AGENT = GIVEN_AN_AGENT.replace(
+    "def play_and_train(env, agent, t_max=1000):",
+    "env, t_max = Lake(), 99\n"
+    "agent = QLearningAgent(0.5, 0.1, discount=1, get_legal_actions=lambda s: range(4))\n"
+    "for _ in range(5000):",
 )
 COUNTS_EPISODES = AGENT.replace("(self, state):", "(self, state, i_episode):").replace(
     "< self.epsilon", "< self.epsilon * 0.9999**i_episode"
@@ -94,8 +92,8 @@ def get_optimal_action(mdp, state_values, state, gamma=0.9):
 
 def value_iteration(mdp, gamma, num_iter, state_values):
     for _ in range(num_iter):
-        rows = {s: [worth(mdp, state_values, s, a, gamma) for a in mdp.get_possible_actions(s)] for s in state_values}
-        state_values = {s: max(row, default=0) for s, row in rows.items()}
+        row = lambda s: [worth(mdp, state_values, s, a, gamma) for a in mdp.get_possible_actions(s)]
+        state_values = {s: max(row(s), default=0) for s, _ in state_values.items()}
         print(state_values[mdp._initial_state], mdp.name_of(3))
     return state_values
 
@@ -148,6 +146,8 @@ LEARNERS = {
     ),
     "a missing schedule": changed(FUNCTION, "+= alpha", "+= decay_schedule(alpha, 0, 1, 9)[episode]")
     + "from utils import decay_schedule",
+    "a schedule that overrules ε": changed(FUNCTION, "pass", "epsilon = 0.999**episode"),
+    "another name for step": changed(FUNCTION, "env.step", "env.move"),
     "its own order": changed(FUNCTION, "n, reward, done, _ =", "n, done, reward ="),
     "ε is the greedy chance": changed(
         FUNCTION, "< epsilon", "> epsilon", "gamma, epsilon)", "gamma, epsilon=0.9)"
@@ -220,3 +220,26 @@ def test_policy_iteration_is_judged_by_its_rounds_too(examine, edits, misconcept
 )
 def test_a_crash_fails_only_if_it_would_in_the_codes_own_world(examine, edits, status):
     assert {result.status for result in examine(changed(FUNCTION, *edits)).results} == {status}
+
+
+def test_a_max_from_zero_passes_only_where_no_value_is_negative(examine):
+    source = changed(ROUNDS, "np.argmax(np.round(q(s), 6))", "np.argmax(np.round(q(s), 6).clip(0))")
+    for_the_lake = source + "env = gym.make('FrozenLake-v1')"
+    assert not examine(source)
+    assert not examine(for_the_lake, forbid=["max-from-zero"])
+    zero = changed(FUNCTION, "Q[n].max()", "max(0, *Q[n])")
+    assert examine(zero).misconceptions == ["max-from-zero"]
+    assert examine(zero + "env = gym.make('FrozenLake-v1')").score() == 100
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        ("while not done", "while s != 47"),
+        ("    for episode", "    Q += 1; Q[13] = 0\n    for episode"),
+        ("reward", "cost", ".max()", ".min()", "argmax", "argmin"),
+    ],
+)
+def test_what_may_be_right_in_its_own_world_is_not_failed(examine, edits):
+    report = examine(changed(FUNCTION, *edits))
+    assert (report.count("failed"), report.needs_reader) == (0, True)

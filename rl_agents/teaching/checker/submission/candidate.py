@@ -4,35 +4,27 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property, partial
-from numbers import Real
 from types import FunctionType
 from typing import Any
 
 from rl_agents.custom.interface import SUPPLIED
-from rl_agents.teaching.checker.guessing import Meanings
-from rl_agents.teaching.checker.habits import Habits
-from rl_agents.teaching.checker.loading import Loader
-from rl_agents.teaching.checker.placeholder import Placeholder
-from rl_agents.teaching.checker.report import Unknown, Untestable
-from rl_agents.teaching.checker.roles import SETTINGS, parameters_of, role_of
-from rl_agents.teaching.checker.source import Definition, Source, Statement
-from rl_agents.teaching.checker.stand_ins import CONSTANTS, MODEL
+from rl_agents.teaching.checker.report import Untestable
+from rl_agents.teaching.checker.submission.arguments import Config, arguments_for
+from rl_agents.teaching.checker.submission.guessing import Meanings
+from rl_agents.teaching.checker.submission.habits import Habits
+from rl_agents.teaching.checker.submission.loading import Loader
+from rl_agents.teaching.checker.submission.placeholder import Placeholder
+from rl_agents.teaching.checker.submission.roles import SETTINGS, parameters_of, role_of
+from rl_agents.teaching.checker.submission.source import Definition, Source, Statement
+from rl_agents.teaching.checker.submission.stand_ins import CONSTANTS, MODEL
 
 # The ways in which code is written: to this package's interface, to Berkeley's, to RL-Glue's, as a class
 # that is called once for each step, or as a function, method or script that runs its own loop.
 PLAIN, BERKELEY, GLUE, STEPWISE, LOOP = "plain", "berkeley", "glue", "stepwise", "loop"
-_REPLACES_A_DEFAULT = (*SETTINGS, "n_features", "env", "P", "features", "explore", "show")
-_OWN_COMES_FIRST = ("Q", "V", "decay", "nothing")  # as the file knows what kind of thing it expects
-# What a parameter could be. There is at most one of each of the first kind.
-_MAIN_ROLES = ("env", "P", "R", "gamma", "alpha", "epsilon", "episodes", "theta")
-_OTHER_ROLES = (
-    *("max_steps", "show", "decay", "n_states", "n_actions", "actions", "states", "terminals"),
-    *("Q", "V", "policy", "policy_table", "nothing"),
-)
 
 
 @dataclass
@@ -48,9 +40,7 @@ class Candidate:
     attribute: str = ""  # the method to call, where a class runs its own loop
     also_called: tuple[str, ...] = ()  # the methods that the checker calls, where it does not
     agent: Candidate | None = None  # for a loop, the class whose update it calls
-    helpers: list[Candidate] = field(
-        default_factory=list
-    )  # for a planner, those that make a policy of values
+    helpers: Sequence[Candidate] = ()  # for a planner, the functions that make a policy from values
     options: Mapping[str, object] = field(default_factory=dict)
     starting: Callable[[], None] = lambda: None  # is called before each run
     meanings: Meanings = field(default_factory=Meanings)
@@ -87,8 +77,8 @@ class Candidate:
 
     def role_of(self, name: str) -> str | None:
         """A parameter whose own name says little takes the role of what the file copies it to or from."""
-        role = self.meanings.role_of(name)
-        if name in self.meanings.guessed or (role and len(name) > 1):
+        role = "env" if name in self.habits.env_names else self.meanings.role_of(name)
+        if role == "env" or name in self.meanings.guessed or (role and len(name) > 1):
             return role
         copies = map(role_of, self.habits.copies.get(name, ()))
         return next((each for each in copies if each in (*SETTINGS, "env")), role)
@@ -125,8 +115,8 @@ class Candidate:
             )
 
     def is_to_blame_for(self, error: BaseException) -> bool:
-        """Whether it would have raised this in its own world too, as it was given only what Gym would give."""
-        if self.missing or self.meanings.guessed or self.meanings.doubts:
+        """Whether it would raise this in its own world too, as it was given only what Gym would give."""
+        if self.missing or self.meanings.guessed:
             return False
         if isinstance(error, AttributeError) and type(error.obj).__module__ == "submission":
             names = self.habits.bound_names
@@ -142,7 +132,7 @@ class Candidate:
         )
 
     def loaded(self, offers: Mapping[str, Any]) -> Any:
-        """It afresh. Constants inside its definitions change only for settings that it has no parameter for."""
+        """It afresh. A constant inside a definition changes only if there is no parameter for it."""
         self.starting()
         if self.form == PLAIN:
             return self.code
@@ -160,11 +150,9 @@ class Candidate:
         is_a_script = self.name not in self.statement.writes
         needed = [each for each in self.source.needed_by(self.statement) if not each.writes & model.keys()]
         loader.run(each for each in needed if not (is_a_script and each is self.statement))
-        return (
-            FunctionType(self.statement.adjustable_code, loader.names)
-            if is_a_script
-            else loader.names.get(self.name)
-        )
+        if is_a_script:
+            return FunctionType(self.statement.adjustable_code, loader.names)
+        return loader.names.get(self.name)
 
     def call(self, offers: Mapping[str, Any], again: Callable[[], bool] = lambda: False) -> Any:
         """Call the function, or make an instance of the class and call its loop if it has one.
@@ -172,73 +160,20 @@ class Candidate:
         The function or the loop is called for as long as `again()` is true.
         """
         code = self.loaded(offers)
-        run = partial(code, **self.arguments_for(code, offers), **self._for_keywords(code, offers))
+        run = partial(code, **arguments_for(self, code, offers), **self._for_keywords(code, offers))
         if self.attribute:
             loop = getattr(run(), self.attribute)
-            run = partial(loop, **self.arguments_for(loop, offers))
+            run = partial(loop, **arguments_for(self, loop, offers))
         result = run()
         while again():
             run()
         return list(result)[-1] if inspect.isgenerator(result) else result
 
-    def arguments_for(
-        self, code: Any, offers: Mapping[str, Any], known: Mapping[str, Any] = {}
-    ) -> dict[str, Any]:
-        """The arguments to call `code` with: those `known` and the user's options by name, and others by role."""
-        arguments = {}
-        for name, parameter in parameters_of(code).items():
-            role = self.role_of(name) or ""
-            kind = Real | None if role in SETTINGS else bool if role in ("explore", "show") else object
-            if name in known or name in self.options:
-                arguments[name] = known.get(name, self.options.get(name))
-            elif parameter.default is parameter.empty:
-                arguments[name] = self._argument(code, name, offers)
-            elif role in _REPLACES_A_DEFAULT and role in offers and isinstance(parameter.default, kind):
-                arguments[name] = offers[role]
-        return arguments
-
-    def _argument(self, code: Any, name: str, offers: Mapping[str, Any]) -> Any:
-        """For a parameter with no default: the checker's offer, or what the file itself passes."""
-        role, is_guessed = self.role_of(name) or "", name in self.meanings.guessed
-        if role == "config":
-            return Config(self, offers)
-        if role == "agent" and self.agent:
-            self.agent.meanings = self.meanings
-            return self.agent.call(offers)
-        # One letter may stand for several things, and a policy may be a list of actions or a table.
-        is_unsure = role not in offers or (len(name) == 1 and name not in "PQV" and role == role_of(name))
-        wants_own = role == "own" or (not is_guessed and (role in _OWN_COMES_FIRST or role not in offers))
-        own = self._own_argument(code, name) if wants_own or (is_unsure and not is_guessed) else []
-        if own and not wants_own and not isinstance(own[0], Real):
-            own = []
-        if is_unsure or role in ("policy", "nothing") or own:
-            taken = {
-                self.role_of(other)
-                for other in parameters_of(code)
-                if len(other) > 1 or other in self.meanings.guessed
-            }
-            roles = (
-                [role] * bool(own) + [each for each in _MAIN_ROLES if each not in taken] + list(_OTHER_ROLES)
-            )
-            roles = (
-                [role, "policy_table", "nothing"]
-                if role in (*_OWN_COMES_FIRST, "policy") and not is_unsure
-                else roles
-            )
-            self.meanings.doubt(
-                name, [each for each in dict.fromkeys(roles) if each in offers] + ["own"] * (not wants_own)
-            )
-        if not own and role not in offers:
-            raise Unknown(
-                f"{code.__name__} needs {name!r}. Give it a default, or pass it with --set {name}=VALUE."
-            )
-        return own[0] if own else offers[role]
-
-    def _own_argument(self, code: Any, name: str) -> list[Any]:
+    def own_argument(self, called: str, name: str) -> list[Any]:
         """What the file passes for that parameter, in a list that is empty if that cannot be worked out."""
         if not (self.source and self.statement and self._loader):
             return []
-        missing, statements = dict(self.missing), self.source.argument(self.statement, code.__name__, name)
+        missing, statements = dict(self.missing), self.source.argument(self.statement, called, name)
         self._loader.statements -= set(statements[-1:])
         self._loader.run(statements)
         own = self._loader.names.pop("__argument__", Placeholder())
@@ -260,34 +195,6 @@ class Candidate:
         return {role: offers[role] for role in supplied} | others
 
 
-class Config:
-    """The offers, for code that takes its settings as `config["alpha"]` or `args.alpha`."""
-
-    def __init__(self, candidate: Candidate, offers: Mapping[str, Any]) -> None:
-        self._candidate, self._offers = candidate, offers
-
-    def get(self, name: str, default: object = None) -> object:
-        """The user's option, the checker's offer, or else the value that is written in the file."""
-        candidate, role = self._candidate, self._candidate.meanings.role_of(name) or ""
-        candidate.meanings.asked.add(role)
-        own = candidate.habits.literals.get(name, default)
-        offered = own if role == "decay" and own is not None else self._offers.get(role, own)
-        return candidate.options.get(name, offered)
-
-    def __contains__(self, name: str) -> bool:
-        return self.get(name) is not None
-
-    def __getitem__(self, name: str) -> object:
-        if name.startswith("__") or name not in self:
-            self._candidate.meanings.doubt(
-                name, [r for r in ("nothing", *_OTHER_ROLES[:-1], *_MAIN_ROLES) if r in self._offers]
-            )
-            raise AttributeError(f"It needs the setting {name!r}. Pass it with --set {name}=VALUE.")
-        return self.get(name)
-
-    __getattr__ = __getitem__
-
-
 def _global_model(source: Source, statement: Statement, offers: Mapping[str, Any]) -> dict[str, Any]:
     """For a planner that reads P from a global, the checker's model by the names that the planner uses."""
     own = source.definitions.keys() | (set() if isinstance(statement.node, Definition) else statement.writes)
@@ -295,12 +202,9 @@ def _global_model(source: Source, statement: Statement, offers: Mapping[str, Any
     model = {name: offers[role] for name in reads if (role := role_of(name)) in MODEL and role in offers}
     if "P" not in map(role_of, model):
         return {}
-    sized_by = {
-        name for each in source.needed_by(statement) for name in each.reads
-    } - own  # as in `n = len(states)`
-    return model | {
-        name: offers[role] for name in sized_by if (role := role_of(name)) in ("states", "actions")
-    }
+    # And so for what its tables are sized by, as in `n = len(states)`.
+    others = {name for each in source.needed_by(statement) for name in each.reads} - own
+    return model | {name: offers[role] for name in others if (role := role_of(name)) in ("states", "actions")}
 
 
 def _from_the_whole_file(source: Source, wanted: Statement, name: str) -> Any:

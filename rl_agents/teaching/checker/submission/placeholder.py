@@ -1,4 +1,4 @@
-"""An object that takes the place of anything with no bearing on what is learned, such as a plot or a logger."""
+"""An object to take the place of what has no bearing on learning, such as a plot or a logger."""
 
 from __future__ import annotations
 

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from rl_agents.custom.planner import PlainMDP, swept
-from rl_agents.teaching.checker import berkeley
-from rl_agents.teaching.checker.candidate import BERKELEY, PLAIN, Candidate
-from rl_agents.teaching.checker.learners import GAMMA, seed_everything
-from rl_agents.teaching.checker.models import LAYOUTS, ModelEnv, berkeley_mdp
-from rl_agents.teaching.checker.plans import Plan, as_policy, as_values, plan_among
-from rl_agents.teaching.checker.recording import Stop
+from rl_agents.teaching.checker.learning.learners import GAMMA, seed_everything
+from rl_agents.teaching.checker.learning.recording import Stop
+from rl_agents.teaching.checker.planning.models import LAYOUTS, ModelEnv, berkeley_mdp
+from rl_agents.teaching.checker.planning.plans import Plan, as_policy, as_values, plan_among
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import part_of_a_step
+from rl_agents.teaching.checker.submission import berkeley
+from rl_agents.teaching.checker.submission.arguments import arguments_for
+from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN, Candidate
 from rl_agents.teaching.checker.tables import is_students, with_attributes
 from rl_agents.teaching.checker.worlds import LIVE, N_ACTIONS, N_STATES
 from rl_agents.teaching.slips import Model
@@ -40,11 +40,8 @@ class StudentPlanner:
         """Those that it may have been written for, the likeliest first."""
         if self.form in (PLAIN, BERKELEY):
             return [LAYOUTS[0], (LAYOUTS[0][0], "s")][: 1 + (self.form == BERKELEY)]
-        return (
-            (*LAYOUTS[2:], *LAYOUTS[:2])
-            if "R" in map(self.candidate.role_of, self.candidate.parameters)
-            else LAYOUTS
-        )
+        takes_r = self.candidate.takes("R")
+        return (*LAYOUTS[2:], *LAYOUTS[:2]) if takes_r else LAYOUTS
 
     @property
     def has_read_the_model(self) -> bool:
@@ -53,10 +50,14 @@ class StudentPlanner:
         roles = {*map(candidate.role_of, [*vars(env), *candidate.parameters, *candidate.habits.bound_names])}
         return not roles.isdisjoint({"P", "R"}) or bool(env and env.was_asked)
 
+    def _env_for(self, model: Model) -> ModelEnv:
+        self.env = ModelEnv(model, self.layout, self.candidate.meanings)
+        return self.env
+
     def solve(self, model: Model, **settings: float) -> Plan:
         """Run it until it is done. `settings` may replace `iterations` and `theta`."""
         seed_everything(0)
-        env = self.env = ModelEnv(model, self.layout, self.candidate.meanings)
+        env = self._env_for(model)
         is_rounds = self.method == "policy-iteration" and self.form == BERKELEY
         offers = _offers(env) | {"iterations": _ENOUGH_ROUNDS if is_rounds else _ENOUGH_SWEEPS} | settings
         if self.form == PLAIN:
@@ -73,9 +74,7 @@ class StudentPlanner:
     def sweep(self, model: Model, values: list[float]) -> list[float]:
         """One sweep from `values`, by a class in this package's own form."""
         mdp = PlainMDP(model, N_ACTIONS, GAMMA)
-        return swept(
-            self.candidate.call(_offers(ModelEnv(model, self.layout, self.candidate.meanings))), mdp, values
-        )
+        return swept(self.candidate.call(_offers(self._env_for(model))), mdp, values)
 
     def values_on_the_way(self, model: Model) -> list[list[float]]:
         """Each table of values that one of its variables held, now and then, as it solved the model."""
@@ -102,22 +101,17 @@ class StudentPlanner:
 
     def policy_for(self, model: Model, values: list[float]) -> dict[int, Any] | None:
         """What another function of its file, such as `extract_policy(env, V)`, makes of its values."""
-        offers = _offers(ModelEnv(model, self.layout, self.candidate.meanings)) | {"V": np.array(values)}
+        offers = _offers(self._env_for(model)) | {"V": np.array(values)}
         for helper in self.candidate.helpers:
             with suppress(Exception, Stop):
-                code, known = (
+                code, names = (
                     helper.loaded(offers),
-                    {n: offers["V"] for n in helper.parameters if helper.role_of(n) == "V"},
+                    {name: helper.role_of(name) for name in helper.parameters},
                 )
-                states = [
-                    n
-                    for n in helper.parameters
-                    if part_of_a_step(n) == "state"
-                    and n not in known
-                    and helper.role_of(n) in (None, "states")
-                ]
+                known = {name: offers["V"] for name, role in names.items() if role == "V"}
+                states = [name for name in names if name in ("s", "state")]
                 results = [
-                    code(**helper.arguments_for(code, offers, known | dict.fromkeys(states, state)))
+                    code(**arguments_for(helper, code, offers, known | dict.fromkeys(states, state)))
                     for state in (range(N_STATES) if states else [0])
                 ]
                 if (policy := as_policy(results if states else results[0])) and not helper.meanings.doubts:
@@ -158,9 +152,8 @@ class StudentPlanner:
                 raise Untestable("It steps the env, and does not read a model such as `env.P`.") from None
         finally:
             sys.setprofile(None)
-        scopes = [frame.f_locals for frame in frames] + [
-            frame.f_globals for frame in frames if result is None
-        ]
+        scopes = [frame.f_locals for frame in frames]
+        scopes += [frame.f_globals for frame in frames if result is None]
         variables = [each for scope in scopes[::-1] for each in with_attributes(scope.items(), "", depth=1)]
         return plan_among(result, variables)
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.teaching.checker.guessing import Meanings
-from rl_agents.teaching.checker.habits import Habits
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import part_of_a_step, role_of
+from rl_agents.teaching.checker.submission.guessing import Meanings
+from rl_agents.teaching.checker.submission.habits import Habits
+from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
 from rl_agents.teaching.checker.worlds import N_ACTIONS, TERMINALS, GridLike, World
 
 
@@ -24,6 +24,7 @@ class Api(NamedTuple):
     results: tuple[str, ...]
     reset_has_info: bool = False
     has_cells: bool = False
+    is_column_first: bool = False
 
 
 GYMNASIUM = Api(("state", "reward", "terminated", "truncated", "info"), reset_has_info=True)
@@ -41,8 +42,8 @@ def apis_for(habits: Habits) -> list[Api]:
         if len(parts) <= most and parts.count("reward") == 1:
             orders.insert(0, tuple(part or next(others) for part in parts))
     return [
-        Api(order, (len(order) == 5) == is_usual, has_cells)
-        for has_cells in (False, True)
+        Api(order, (len(order) == 5) == is_usual, *cells)
+        for cells in ((False, False), (True, False), (True, True))
         for is_usual in (True, False)
         for order in dict.fromkeys(orders)
     ]
@@ -170,7 +171,8 @@ class Recorder(GridLike):
         return legal[0]
 
     def _as_observed(self, state: int) -> int | tuple[int, int]:
-        return divmod(state, self.ncol) if self.api.has_cells else state
+        row, column = divmod(state, self.ncol)
+        return ((column, row) if self.api.is_column_first else (row, column)) if self.api.has_cells else state
 
     def _info(self) -> dict[str, object]:
         return defaultdict(int, action_mask=np.ones(N_ACTIONS, np.int8), prob=1.0)

@@ -12,11 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.teaching.checker import class_loops
-from rl_agents.teaching.checker.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
-from rl_agents.teaching.checker.recording import EACH_STEP, GYMNASIUM, OLD_GYM, Recorder, Stop, apis_for
+from rl_agents.teaching.checker.learning import class_loops
+from rl_agents.teaching.checker.learning.recording import (
+    EACH_STEP,
+    GYMNASIUM,
+    OLD_GYM,
+    Api,
+    Recorder,
+    Stop,
+    apis_for,
+)
 from rl_agents.teaching.checker.report import Untestable, Wrong
-from rl_agents.teaching.checker.step_methods import acting_method, step_parts, updating_method
+from rl_agents.teaching.checker.submission.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
+from rl_agents.teaching.checker.submission.step_methods import acting_method, step_parts, updating_method
 from rl_agents.teaching.checker.tables import (
     TABLE_NAME,
     as_table,
@@ -53,6 +61,7 @@ class StudentLearner:
         self.ends_anywhere = ends_anywhere and self.form != BERKELEY  # whose `update` is not told of the end
         self.api = OLD_GYM if self.form == BERKELEY else GYMNASIUM
         self.variable: str | None = None  # where it keeps its table, if it has no method that reads it
+        self.held: tuple[str, ...] = ()  # the rates that are kept as given, whatever its schedules say
         self.epsilon_is_greed = False  # some courses mean by ε the chance of the greedy action
 
     @property
@@ -92,7 +101,7 @@ class StudentLearner:
             is_told = self.form == STEPWISE and "truncated" in step_parts(update).values()
             apis = [(GYMNASIUM if is_told else OLD_GYM)._replace(has_cells=each) for each in (False, True)]
         failures: list[tuple[int, bool, int, BaseException, Recorder]] = []
-        has_run = False
+        runs: list[tuple[bool, bool, int, Api, str | None, Recorder]] = []
         for self.api in apis:
             env = self._recorder(self.scripted, 8, seed=0)
             try:
@@ -102,10 +111,14 @@ class StudentLearner:
                     raise
                 failures.append((env.n_steps, "unpack" not in str(error), -len(failures), error, env))
                 continue
-            self.variable, has_run = _likeliest_table(env), True
-            if self.variable or not env.n_steps:
+            variable, follows = _likeliest_table(env)
+            follows |= variable is not None and not self.api.has_cells  # cells may be the other way round
+            runs.append((follows, variable is not None, -len(runs), self.api, variable, env))
+            if follows or not env.n_steps:
                 break
-        if not has_run:
+        if runs:
+            *_, self.api, self.variable, env = max(runs)
+        else:
             *_, furthest, env = max(failures)  # of the runs, which all crashed
             has_a_table = any(TABLE_NAME.search(name.split(".")[-1]) for name in env.table or ())
             if has_a_table and isinstance(furthest, IndexError) and not self.candidate.missing:
@@ -134,7 +147,7 @@ class StudentLearner:
         return env
 
     def _run(self, env: Recorder, settings: dict[str, float]) -> None:
-        offers = _offers(env) | settings
+        offers: dict[str, Any] = {**_offers(env), **settings, "held": self.held}
         if self.epsilon_is_greed:
             offers["epsilon"] = 1 - offers["epsilon"]
         offers["min_epsilon"] = offers["epsilon"]
@@ -243,8 +256,8 @@ class _AnyPolicy:
     __getitem__ = __call__
 
 
-def _likeliest_table(env: Recorder) -> str | None:
-    """The variable that is named like a table, or holds fractions, and that best follows the steps."""
+def _likeliest_table(env: Recorder) -> tuple[str | None, bool]:
+    """The variable that is named like a table or holds fractions, and whether it follows the steps."""
 
     def likelihood(name: str) -> tuple[bool, bool, int]:
         steps = [step for step in env.steps if name in step.before and name in step.after]
@@ -254,4 +267,6 @@ def _likeliest_table(env: Recorder) -> str | None:
         return is_named and changed > 0, has_fractions and changed > len(steps) / 2, changed
 
     name = max(env.table or (), key=likelihood, default=None)
-    return name if name and any(likelihood(name)[:2]) else None
+    if not (name and any(likelihood(name)[:2])):
+        return None, False
+    return name, likelihood(name)[2] > len(env.steps) / 2

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property, partial
 
 import numpy as np
 
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.checker.candidate import PLAIN
-from rl_agents.teaching.checker.learners import StudentLearner, illegal_action
-from rl_agents.teaching.checker.recording import Recorder, Step
+from rl_agents.teaching.checker.learning.learners import StudentLearner, illegal_action
+from rl_agents.teaching.checker.learning.recording import Recorder, Step
+from rl_agents.teaching.checker.learning.updates import with_known_values
 from rl_agents.teaching.checker.report import Untestable, Wrong
-from rl_agents.teaching.checker.stand_ins import CHOOSER
-from rl_agents.teaching.checker.updates import with_known_values
+from rl_agents.teaching.checker.submission.candidate import PLAIN
+from rl_agents.teaching.checker.submission.stand_ins import CHOOSER
 from rl_agents.teaching.checker.worlds import ACTIONS, Values
 
 _NEARLY_ZERO = 1e-9  # for ε, which code may divide by
@@ -95,15 +96,27 @@ class ActingTests:
         if self.learner.method == "td":
             return {"`act` takes legal actions": self._is_legal} if self.learner.form == PLAIN else {}
         return {
-            "With ε = 0 it takes the best legal action": partial(self._if_its_own, self._is_greedy),
-            "With ε = 1 it explores evenly": partial(self._if_its_own, self._explores),
+            "With ε = 0 it takes the best legal action": partial(self._judge, ActingTests._is_greedy),
+            "With ε = 1 it explores evenly": partial(self._judge, ActingTests._explores),
         }
 
-    def _if_its_own(self, test: Callable[[], None]) -> None:
-        """With a stand-in that chooses, the code can still misuse it, but earns nothing for the choosing."""
-        test()
+    def _judge(self, test: Callable[[ActingTests], None]) -> None:
+        try:
+            test(self)
+        except (Wrong, Untestable):
+            if "epsilon" not in self.learner.candidate.habits.schedules:
+                raise
+            test(self.without_its_schedule)  # which may have overruled the ε that it was given
+        # With a stand-in that chooses, the code can still misuse it, but earns nothing for the choosing.
         if CHOOSER in self.learner.candidate.missing:
             raise Untestable("The checker had to choose the actions for it.")
+
+    @cached_property
+    def without_its_schedule(self) -> ActingTests:
+        """The same tests, with ε held where the checker sets it."""
+        learner = copy(self.learner)
+        learner.held = ("epsilon",)
+        return ActingTests(learner)
 
     def _run(self, epsilon: float, episodes: int, seed: int = 1) -> Recorder:
         if not self.learner.can_act:

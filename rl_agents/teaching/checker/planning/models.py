@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.teaching.checker import berkeley
-from rl_agents.teaching.checker.guessing import Meanings
-from rl_agents.teaching.checker.learners import GAMMA
-from rl_agents.teaching.checker.recording import Stop
+from rl_agents.teaching.checker.learning.learners import GAMMA
+from rl_agents.teaching.checker.learning.recording import Stop
+from rl_agents.teaching.checker.submission import berkeley
+from rl_agents.teaching.checker.submission.guessing import Meanings
 from rl_agents.teaching.checker.worlds import N_ACTIONS, N_STATES, TERMINALS, GridLike
 from rl_agents.teaching.slips import Model
 
@@ -23,6 +23,7 @@ LAYOUTS = (
     *(("san", axes) for axes in ("sa", "san", "s", "n")),
     *(("asn", axes) for axes in ("sa", "asn", "as", "san", "s", "n")),
     *(("sna", axes) for axes in ("sa", "sna", "s", "n")),
+    *(("nsa", axes) for axes in ("nsa", "sa")),
     *((listing, axes) for listing in ("p n", "n p", "p by n") for axes in ("sa", "san", "s", "n")),
     *((" ".join(order), "sa") for order in permutations("pnr")),
     *((" ".join([*order, "done"]), "sa") for order in list(permutations("pnr"))[1:]),
@@ -31,19 +32,18 @@ LAYOUTS = (
 
 
 class _Outcomes(dict[int, Any]):
-    """P[state][action], which is P(state, action) too. P(state, action, next_state) is a probability."""
+    """P[state][action], which is P(state, action) too."""
 
     def __missing__(self, key: Any) -> Any:
         if not isinstance(key, tuple):
             raise KeyError(key)
         return self(*key)
 
-    def __call__(self, state: int, action: int, next_state: int | None = None) -> Any:
-        outcomes = self[state][action]
-        return outcomes if next_state is None else sum(p for p, there, *_ in outcomes if there == next_state)
+    def __call__(self, state: int, action: int) -> Any:
+        return self[state][action]
 
 
-class _Rewards(np.ndarray):
+class _Array(np.ndarray):
     """R[…], which is R(…) too."""
 
     def __call__(self, *index: int) -> Any:
@@ -76,7 +76,7 @@ class ModelEnv(GridLike):
             for state, row in enumerate(model):
                 P[state] = {a: [tuple(outcome[i] for i in places) for outcome in row[a]] for a in row}
         else:
-            P = np.einsum(f"san->{listing}", chances).copy()
+            P = np.einsum(f"san->{listing}", chances).copy().view(_Array)
         if reward_axes == "s":
             R = np.array([next(iter(row.values()))[0][2] for row in model])
         elif reward_axes == "n":
@@ -84,7 +84,7 @@ class ModelEnv(GridLike):
         else:
             R = np.einsum(f"san->{reward_axes}", rewards if "n" in reward_axes else chances * rewards).copy()
         self.was_asked = False  # for the outcomes of an action, through a method
-        self.parts |= {"P": P, "R": R.view(_Rewards), "gamma": GAMMA}
+        self.parts |= {"P": P, "R": R.view(_Array), "gamma": GAMMA}
         self.parts |= {"next_states": self.get_next_states, "probability": self.get_transition_prob}
         self.parts |= {"reward": self.get_reward}
 
@@ -131,7 +131,7 @@ class ModelEnv(GridLike):
 
 
 def berkeley_mdp(env: ModelEnv) -> SimpleNamespace:
-    """As in the course's grid worlds, there is one terminal state, and an exit from the others leads to it."""
+    """As in the course's grid worlds, one state is terminal, and the other ends have an exit to it."""
     states, actions = berkeley.STATES, berkeley.ACTIONS
     number = {name: index for names in (states, actions) for index, name in enumerate(names)}
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import role_of
+from rl_agents.teaching.checker.submission.roles import role_of
 from rl_agents.teaching.checker.tables import TABLE_NAME, as_table
 from rl_agents.teaching.checker.worlds import ACTIONS, LIVE, N_ACTIONS, N_STATES, TERMINALS
 

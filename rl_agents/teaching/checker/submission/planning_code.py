@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import re
 
-from rl_agents.teaching.checker.habits import name_of
-from rl_agents.teaching.checker.roles import role_of
-from rl_agents.teaching.checker.source import Source, Statement
+from rl_agents.teaching.checker.submission.habits import is_a_step, name_of
+from rl_agents.teaching.checker.submission.roles import role_of
+from rl_agents.teaching.checker.submission.source import Source, Statement
 
 
 def plans(source: Source, statement: Statement) -> bool:
@@ -17,6 +17,22 @@ def plans(source: Source, statement: Statement) -> bool:
     names = set(map(name_of, nodes)) - {"p", "t"}  # which are usually a probability and a time
     has_a_model = not {"P", "next_states"}.isdisjoint(map(role_of, names))
     return has_a_model and any(map(_repeats, loops)) and any(map(_takes_the_best, nodes))
+
+
+def planning_methods(methods: list[ast.FunctionDef]) -> list[str]:
+    """Those of a class that repeat, and take the best of some actions themselves or through other methods."""
+    found = []
+    for method in methods:
+        nodes = list(ast.walk(method))
+        repeats = any(_repeats(node) for node in nodes if isinstance(node, ast.For | ast.While))
+        for _ in range(3):
+            names = set(map(name_of, nodes))
+            nodes = [
+                node for each in methods if each is method or each.name in names for node in ast.walk(each)
+            ]
+        is_a_part = re.search("eval|improv|extract", method.name, re.IGNORECASE) or any(map(is_a_step, nodes))
+        found += [method.name] * (repeats and any(map(_takes_the_best, nodes)) and not is_a_part)
+    return found
 
 
 def makes_a_policy(source: Source, statement: Statement) -> bool:

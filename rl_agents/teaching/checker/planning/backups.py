@@ -8,7 +8,7 @@ import numpy as np
 
 from rl_agents.teaching.arithmetic import Line, Term, greatest, numeral
 from rl_agents.teaching.checker.matching import Slips
-from rl_agents.teaching.checker.plans import Plan
+from rl_agents.teaching.checker.planning.plans import Plan
 from rl_agents.teaching.checker.report import Wrong
 from rl_agents.teaching.checker.worlds import LIVE, N_STATES
 from rl_agents.teaching.slips import SLIPS, Model, Slip, action_values, backed_up, swept_values

@@ -12,9 +12,9 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from rl_agents.teaching.checker import berkeley, stand_ins
-from rl_agents.teaching.checker.placeholder import Placeholder
-from rl_agents.teaching.checker.source import Definition, Source, Statement
+from rl_agents.teaching.checker.submission import berkeley, stand_ins
+from rl_agents.teaching.checker.submission.placeholder import Placeholder
+from rl_agents.teaching.checker.submission.source import Definition, Source, Statement
 
 _sources = cache(Source)
 _ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib"}
@@ -39,9 +39,10 @@ class Loader:
         self.statements: set[Statement] = set()  # those that have been run
         self.module = ModuleType("submission")
         sys.modules.setdefault("submission", self.module)  # dataclasses look their module up
-        extras = {"__import__": self._import, "__setting__": self._setting, "__excused__": self._excused}
+        extras = {"__import__": self._import, "__setting__": self._setting, "xrange": range}
+        extras |= {"__held__": self._held, "__excused__": self._excused}
         self.names = vars(self.module)
-        self.names.update(__builtins__=vars(builtins) | extras | {"xrange": range}, __file__=str(source.path))
+        self.names.update(__builtins__=vars(builtins) | extras, __file__=str(source.path))
 
     def run(self, statements: Iterable[Statement]) -> None:
         """Run those that have not been run yet. One that fails is passed over."""
@@ -56,6 +57,11 @@ class Loader:
     def _setting(self, role: str, is_inner: bool, own_value: Callable[[], object]) -> Any:
         return (
             self.offers[role] if role in self.offers and not (is_inner and role in self.kept) else own_value()
+        )
+
+    def _held(self, role: str, value: object) -> object:
+        return (
+            self.offers[role] if role in self.offers.get("held", ()) and isinstance(value, float) else value
         )
 
     def _excused(self, called: object) -> type[Exception] | tuple[type[Exception], ...]:

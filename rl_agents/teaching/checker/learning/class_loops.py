@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from rl_agents.custom.interface import Transition
-from rl_agents.teaching.checker import berkeley
-from rl_agents.teaching.checker.candidate import Candidate, Config
-from rl_agents.teaching.checker.recording import Recorder
+from rl_agents.teaching.checker.learning.recording import Recorder
 from rl_agents.teaching.checker.report import Untestable
-from rl_agents.teaching.checker.roles import parameters_of
-from rl_agents.teaching.checker.step_methods import acting_method, step_parts, updating_method
+from rl_agents.teaching.checker.submission import berkeley
+from rl_agents.teaching.checker.submission.arguments import Config, arguments_for
+from rl_agents.teaching.checker.submission.candidate import Candidate
+from rl_agents.teaching.checker.submission.roles import parameters_of
+from rl_agents.teaching.checker.submission.step_methods import acting_method, step_parts, updating_method
 from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, N_STATES, TERMINALS, Values
 
 
@@ -96,23 +97,24 @@ def train_stepwise(
     def call(method: Any, **step: Any) -> Any:
         step["episode"] = env.n_resets
         named = {name: step[part] for name, part in step_parts(method).items() if part in step}
-        return method(**candidate.arguments_for(method, offers, named))
+        return method(**arguments_for(candidate, method, offers, named))
 
     def act() -> int:
         return env.legal_form_of(call(choose, state=env.state) if choose else random.choice(ACTIONS))
 
+    is_told_next_action = "next_action" in step_parts(update).values()
     while True:
         env.reset()
         action = act()
         while not env.has_ended:
-            step = {"state": env.state, "action": action}
-            step["next_state"], step["reward"], terminated, *rest = env.step(action)
-            action = act()
-            chosen = call(
-                update, **step, next_action=action, terminated=terminated, truncated=rest[0] is True
-            )
+            step: dict[str, Any] = {"state": env.state, "action": action}
+            step["next_state"], step["reward"], step["terminated"], *rest = env.step(action)
+            step["next_action"] = act() if is_told_next_action else None
+            chosen = call(update, **step, truncated=rest[0] is True)
             if is_sarsa and isinstance(chosen, int | np.integer):  # it picked a′ for itself
                 action = int(chosen)
+            elif not env.has_ended:
+                action = step["next_action"] if is_told_next_action else act()
 
 
 def _reader(

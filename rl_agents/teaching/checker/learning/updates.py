@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from rl_agents.teaching.arithmetic import Line, Term, numeral
-from rl_agents.teaching.checker.learners import ALPHA, GAMMA
+from rl_agents.teaching.checker.learning.learners import ALPHA, GAMMA
+from rl_agents.teaching.checker.learning.recording import Step
 from rl_agents.teaching.checker.matching import Slips
-from rl_agents.teaching.checker.recording import Step
 from rl_agents.teaching.checker.report import Wrong
 from rl_agents.teaching.checker.worlds import ACTIONS, FEATURES, N_ACTIONS, N_FEATURES, TERMINALS, Values
 from rl_agents.teaching.slips import Sample, Slip, updated_value, updated_weights

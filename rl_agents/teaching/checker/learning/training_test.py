@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.checker.learners import StudentLearner
-from rl_agents.teaching.checker.recording import Recorder
+from rl_agents.teaching.checker.learning.learners import StudentLearner
+from rl_agents.teaching.checker.learning.recording import Recorder
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.worlds import (
     ACTIONS,
@@ -40,6 +40,7 @@ def learns_the_small_grid(learner: StudentLearner, own_gamma: float | None, is_r
         expected, actual, is_close = _prediction(table, gamma) if is_td else _control(table)
         if is_close:
             return
+        learner.held = ("alpha", "epsilon")  # its schedules may suit only its own world
     case = f"{len(run.steps):,} steps on small-grid, with γ = {gamma:g}."
     wrong = Wrong(case, expected, actual if is_td else actual + _diagnosis(learner, run, gamma))
     can_be_set = learner.candidate.takes("alpha") and (is_td or learner.candidate.takes("epsilon"))

@@ -20,8 +20,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
 
-from rl_agents.teaching.checker.habits import Habits, is_a_step, name_of
-from rl_agents.teaching.checker.rewriting import Rewriter
+from rl_agents.teaching.checker.submission.habits import Habits, is_a_step, name_of
+from rl_agents.teaching.checker.submission.rewriting import Rewriter
 
 Definition = ast.FunctionDef | ast.ClassDef
 _NOTEBOOK_COMMAND = re.compile(r"^([ \t]*)[%!].*")
@@ -78,15 +78,15 @@ class Statement:
     @cached_property
     def code(self) -> CodeType:
         """As it was written."""
-        return self._compiled(self.node)
+        return self._compiled(ast.Module([self.node], []))
 
     @cached_property
     def adjustable_code(self) -> CodeType:
         """As rewritten for the checker's world."""
-        return self._compiled(Rewriter(self.habits).visit(deepcopy(self.node)))
+        return self._compiled(Rewriter(self.habits).visit(ast.Module([deepcopy(self.node)], [])))
 
-    def _compiled(self, node: ast.stmt) -> CodeType:
-        module = ast.fix_missing_locations(ast.Module([node], []))
+    def _compiled(self, module: ast.Module) -> CodeType:
+        ast.fix_missing_locations(module)
         # Annotations stay unevaluated, as they often name a course's own classes.
         return compile(module, self.filename, "exec", __future__.annotations.compiler_flag, True)
 
@@ -142,7 +142,7 @@ class Source:
         return [each for each in self.statements if each is wanted or each in needed]
 
     def _argument(self, wanted: Statement, called: str, parameter: str) -> list[Statement]:
-        """Statements that set `__argument__` to what the file itself passes. There are none if it never does."""
+        """Statements that set `__argument__` to what the file itself passes, if it ever does."""
         for place, host in enumerate(self.statements):
             calls = [n for n in host.nodes if isinstance(n, ast.Call) and name_of(n.func) == called]
             if calls and host is not wanted and (value := self.habits.arguments(calls[0]).get(parameter)):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 from rl_agents.teaching.checker.report import FAILED, MISCONCEPTIONS, PASSED, UNTESTED, Result
-from rl_agents.teaching.checker.roles import role_of
+from rl_agents.teaching.checker.submission.roles import role_of
 
 # The search is limited by a count, and not by the clock, so that a grade is the same on any machine.
 _MOST_EFFORT, _EFFORT_OF_ALL_TESTS = 600, 30

@@ -10,12 +10,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rl_agents.teaching.checker.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
-from rl_agents.teaching.checker.habits import is_a_step, name_of
-from rl_agents.teaching.checker.planning_code import makes_a_policy, plans
-from rl_agents.teaching.checker.roles import parameters_of, role_of
-from rl_agents.teaching.checker.source import Source, Statement
-from rl_agents.teaching.checker.step_methods import acting_method, updating_method
+from rl_agents.teaching.checker.submission.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
+from rl_agents.teaching.checker.submission.habits import is_a_step, name_of
+from rl_agents.teaching.checker.submission.planning_code import makes_a_policy, planning_methods, plans
+from rl_agents.teaching.checker.submission.roles import parameters_of, role_of
+from rl_agents.teaching.checker.submission.source import Source, Statement
+from rl_agents.teaching.checker.submission.step_methods import acting_method, updating_method
 
 OTHER = "other"  # a method that cannot be checked
 PLANNERS = ("value-iteration", "policy-iteration")
@@ -91,8 +91,13 @@ def _defined_by(source: Source, statement: Statement, name: str, is_chosen: bool
             ]
             yield whole
     elif whole.code is not None:
-        for candidate in candidates_of(whole.code, name, _loops_in(source, statement), named):
-            yield replace(candidate, source=source, statement=statement)
+        classes = [s.node for s in source.reached_from(statement) if isinstance(s.node, ast.ClassDef)]
+        methods = [each for node in classes for each in node.body if isinstance(each, ast.FunctionDef)]
+        found = list(candidates_of(whole.code, name, _loops_among(methods), named))
+        yield from (replace(each, source=source, statement=statement) for each in found)
+        for method in planning_methods(methods) if named in PLANNERS and not found else ():
+            if hasattr(whole.code, method):
+                yield replace(whole, attribute=method.replace("__init__", ""))
 
 
 def candidates_of(
@@ -147,10 +152,8 @@ def _unnamed_planner(source: Source, statement: Statement) -> str | None:
     return "policy-iteration" if is_policy_iteration else "value-iteration"
 
 
-def _loops_in(source: Source, statement: Statement) -> list[str]:
-    """The methods that step an env or call one that does, outermost first, inherited ones included."""
-    classes = [s.node for s in source.reached_from(statement) if isinstance(s.node, ast.ClassDef)]
-    methods = [each for node in classes for each in node.body if isinstance(each, ast.FunctionDef)]
+def _loops_among(methods: list[ast.FunctionDef]) -> list[str]:
+    """The methods that step an env again and again, and before them any that call one of those."""
     calls = {method.name: set(map(name_of, ast.walk(method))) - {method.name} for method in methods}
     stepping = [method.name for method in methods if any(map(is_a_step, ast.walk(method)))]
     repeating = {

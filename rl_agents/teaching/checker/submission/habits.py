@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from rl_agents.teaching.checker.roles import part_of_a_step, role_of
+from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
 
 
 def name_of(node: ast.AST) -> str:
@@ -19,18 +19,24 @@ def name_of(node: ast.AST) -> str:
 
 def is_a_step(node: ast.AST) -> bool:
     """Whether it is a call such as `env.step(action)`, or else `state, reward, done = env.move(action)`."""
-    if isinstance(node, ast.Assign):
-        parts = [part_of_a_step(name_of(each)) for each in getattr(node.targets[0], "elts", ())]
-        is_step_like = len(parts) > 2 and {"reward", "terminated"} <= set(parts)
-        node = node.value
-    else:
-        is_step_like = False
-    called = getattr(node, "func", None)
-    is_a_method = isinstance(called, ast.Attribute) and name_of(called.value) != "self"
-    return is_a_method and (
-        name_of(called) == "step"
-        or (is_step_like and len(node.args) in (1, 2) and name_of(called) != "sample")
-    )
+    call: Any = node.value if isinstance(node, ast.Assign) else node
+    called = getattr(call, "func", None)
+    if not isinstance(called, ast.Attribute) or name_of(called.value) == "self":
+        return False
+    results = getattr(node.targets[0], "elts", ()) if isinstance(node, ast.Assign) else ()
+    has_its_results = {"reward", "terminated"} <= {part_of_a_step(name_of(each)) for each in results}
+    return called.attr == "step" or (has_its_results and bool(call.args) and called.attr != "sample")
+
+
+def rate_set_by(node: ast.AST) -> ast.expr | None:
+    """The variable, if it is a line that works out α or ε, as `epsilon *= decay` does."""
+    if not isinstance(node, ast.Assign | ast.AugAssign):
+        return None
+    target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+    is_copied = isinstance(node, ast.Assign) and (isinstance(node.value, ast.Constant) or name_of(node.value))
+    if is_copied or role_of(name_of(target)) not in ("alpha", "epsilon"):
+        return None
+    return None if re.search("rand|uniform", ast.unparse(node)) else target
 
 
 class Habits:
@@ -124,7 +130,7 @@ class Habits:
 
     @cached_property
     def copies(self) -> dict[str, list[str]]:
-        """The other names that each has in `self.epsilon = e`, or as an argument, as in `train(e=EPSILON)`."""
+        """The other names that each goes by, as in `self.epsilon = e` or `train(e=EPSILON)`."""
         pairs = [(name_of(each.value), name_of(each.targets[0])) for each in self._assignments]
         for call in self._of(ast.Call):
             passed = [(name, name_of(value)) for name, value in self.arguments(call).items()]
@@ -138,14 +144,45 @@ class Habits:
         return set(map(role_of, [*numbers, *self.imports]))
 
     @cached_property
+    def schedules(self) -> set[str | None]:
+        """Which of "alpha" and "epsilon" it changes as it goes."""
+        return {role_of(name_of(target)) for node in self.nodes if (target := rate_set_by(node))}
+
+    @cached_property
     def has_a_high_fixed_epsilon(self) -> bool:
         """Such as 0.9 that never decays, which makes sense only as the chance of the greedy action."""
         values = [
             v for name, v in self.literals.items() if role_of(name) == "epsilon" and isinstance(v, float)
         ]
-        changes = {role_of(name_of(node.target)) for node in self._of(ast.AugAssign)} & {"epsilon"}
-        changes |= set(map(role_of, self.literals)) & {"decay", "min_epsilon"}
-        return bool(values) and not changes and all(0.7 <= value < 1 for value in values)
+        return bool(values) and "epsilon" not in self.schedules and all(0.7 <= value < 1 for value in values)
+
+    @cached_property
+    def is_for_frozen_lake(self) -> bool:
+        """Whether that is the only world that it names, so that no value is ever below 0."""
+        texts = [
+            node.value for node in self._of(ast.Call) for node in node.args if isinstance(node, ast.Constant)
+        ]
+        texts += [*self.literals.values(), *self.imports]
+        worlds = re.findall("FrozenLake|Taxi|Cliff|Grid[wW]orld|Maze", " ".join(map(str, texts)))
+        is_shaped = any(name in self.literals for name in self.reward_names if self.literals.get(name))
+        return set(worlds) == {"FrozenLake"} and not is_shaped
+
+    @cached_property
+    def names_a_state(self) -> bool:
+        """Whether a state is written in, as in `while state != 47` or `Q[47] = 0`."""
+        compared = [each for each in self._of(ast.Compare) if part_of_a_step(name_of(each.left)) == "state"]
+        zeroed = [each.targets[0] for each in self._assignments if getattr(each.value, "value", 1) == 0]
+        texts = [
+            *(each.comparators[0] for each in compared),
+            *(getattr(each, "slice", each) for each in zeroed),
+        ]
+        return any(re.match(r"[(\[]*\d", ast.unparse(each)) for each in texts)
+
+    @cached_property
+    def has_costs(self) -> bool:
+        """Whether it speaks of costs and never of rewards, so that the least may be the best."""
+        names = " ".join(map(name_of, self.nodes)).casefold()
+        return "cost" in names and "rew" not in names
 
     def _bindings(self) -> Iterator[tuple[str, ast.expr]]:
         for node in self.nodes:

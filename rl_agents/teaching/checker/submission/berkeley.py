@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.teaching.checker.roles import role_of
-from rl_agents.teaching.checker.source import Source
+from rl_agents.teaching.checker.submission.roles import role_of
+from rl_agents.teaching.checker.submission.source import Source
 
 # As in the course's grid worlds, states are pairs and actions are words.
 ACTIONS = ("north", "west", "south", "east")
@@ -86,7 +86,7 @@ class PriorityQueue:
 
 
 class Agent:
-    """The base of the learners and the planners. A setting answers to any usual name, such as `getAlpha()`."""
+    """The base of the agents. A setting answers to any usual name, such as `getAlpha()`."""
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """Rewriting a student's code so that it runs in the checker's world, and with the checker's settings.
 
-The rewritten code calls `__setting__` and `__excused__`, which `stand_ins.Loader` supplies.
+The rewritten code calls `__setting__`, `__held__` and `__excused__`, which `loading.Loader` supplies.
 """
 
 from __future__ import annotations
@@ -9,8 +9,8 @@ import ast
 import math
 from typing import Any
 
-from rl_agents.teaching.checker.habits import Habits, name_of
-from rl_agents.teaching.checker.roles import SETTINGS, role_of
+from rl_agents.teaching.checker.submission.habits import Habits, name_of, rate_set_by
+from rl_agents.teaching.checker.submission.roles import SETTINGS, role_of
 from rl_agents.teaching.checker.worlds import N_ACTIONS
 
 _SIZED_CALLS = ("zeros", "ones", "range", "arange", "randint", "randrange", "integers", "choice")
@@ -24,8 +24,18 @@ class Rewriter(ast.NodeTransformer):
     def __init__(self, habits: Habits) -> None:
         self.habits, self.is_inner = habits, False
 
+    def visit(self, node: ast.AST) -> Any:
+        """After `epsilon *= decay` comes `epsilon = __held__("epsilon", epsilon)`, which can undo it."""
+        if not (target := rate_set_by(node)):
+            return super().visit(node)
+        name = ast.unparse(target)
+        return [
+            super().visit(node),
+            _parsed(f"{name} = __held__({role_of(name_of(target))!r}, {name})", node),
+        ]
+
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        """`gamma = 0.9` becomes `gamma = __setting__("gamma", is_inner, lambda: 0.9)`. So does `env = …()`."""
+        """`gamma = 0.9` becomes `gamma = __setting__("gamma", is_inner, lambda: 0.9)`."""
         node.value = self._assigned(node.targets[0], self.visit(node.value))
         return node
 
@@ -74,7 +84,7 @@ class Rewriter(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Expr(self, node: ast.Expr | ast.With) -> ast.AST:
-        """A line that prints, plots or saves may fail only as it expects its own world and its own folders."""
+        """A line that prints, plots or saves may fail just because it expects its own world or folders."""
         self.generic_visit(node)
         root: Any = node.value if isinstance(node, ast.Expr) else ast.Name("open", ast.Load())
         while isinstance(root, ast.Call | ast.Attribute | ast.Subscript):

@@ -1,4 +1,4 @@
-"""Stand-ins for what a submission imports but does not have: a course's helpers, plotting, older libraries."""
+"""Stand-ins for what a submission imports: a course's helpers, plotting, and older libraries."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rl_agents.teaching.checker.placeholder import Placeholder
-from rl_agents.teaching.checker.roles import SETTINGS, role_of
+from rl_agents.teaching.checker.submission.placeholder import Placeholder
+from rl_agents.teaching.checker.submission.roles import SETTINGS, role_of
 from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, number_of
 
 # They play no part in what is learned, and are slow to import or would open a window.
@@ -87,9 +87,9 @@ def modules(env: object) -> dict[str, Any]:
 
 
 def _chances(*arguments: Any, **keywords: Any) -> list[float]:
-    """Of each action under ε-greedy. A table or a row, a state and ε are known by their types, in any order."""
+    """Of each action under ε-greedy. The table or row, the state and ε are known by their types."""
     given = [*arguments, *keywords.values()]
-    row = next(each for each in given if isinstance(each, np.ndarray | Mapping) or type(each) is list)
+    row: Any = next(each for each in given if isinstance(each, np.ndarray | Mapping) or type(each) is list)
     for state in [each for each in given if type(each) in (int, tuple)][:1]:
         row = row[state] if len(row) != N_ACTIONS or np.ndim(row) > 1 or isinstance(row, Mapping) else row
     epsilon = next((each for each in given if isinstance(each, float)), 0.0)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from rl_agents.teaching.checker.roles import parameters_of, part_of_a_step, role_of
+from rl_agents.teaching.checker.submission.roles import parameters_of, part_of_a_step, role_of
 
 
 @lru_cache(256)

@@ -1,0 +1,197 @@
+"""Tests of a learner's updates, each of which fails for the slips in one part of the rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from rl_agents.teaching.arithmetic import numeral
+from rl_agents.teaching.checker.learning.learners import ALPHA, GAMMA, StudentLearner, illegal_action
+from rl_agents.teaching.checker.learning.recording import Recorder, Step
+from rl_agents.teaching.checker.learning.update_fit import UpdateFit
+from rl_agents.teaching.checker.learning.updates import (
+    Update,
+    as_vector,
+    weights_behind,
+)
+from rl_agents.teaching.checker.report import Untestable, Wrong
+from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN
+from rl_agents.teaching.checker.worlds import FEATURES
+from rl_agents.teaching.slips import slip_named
+
+_EPISODES, _FEWEST_CASES = 100, 30
+
+# The test that each slip fails. Those that are not listed fail the test of the next action.
+_TOPICS = {
+    "step size": (
+        "alpha-misapplied",
+        "alpha-ignored",
+        "missing-feature",
+        "next-features",
+        "error-recomputed",
+    ),
+    "discount": (
+        "missing-gamma",
+        "wrong-gamma",
+        "gamma-ignored",
+        "missing-future",
+        "missing-reward",
+        "wrong-sign",
+        "state-for-next-state",
+    ),
+    "terminal": ("bootstraps-past-terminal", "terminal-without-alpha", "skips-terminal-update"),
+    "time limit": ("time-limit-as-terminal",),
+    "legal": ("max-over-illegal",),
+}
+_TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names}
+
+
+class UpdateTests:
+    """The tests of the update. The first is the foundation of all the others."""
+
+    def __init__(self, learner: StudentLearner) -> None:
+        self.learner, self.method = learner, learner.method
+
+    def foundation(self) -> tuple[str, Callable[[], None]]:
+        """The test that the learner runs, and that its values can be read."""
+        is_linear = self.method == "approximate-q"
+        return (
+            "Q is a weighted sum of the features" if is_linear else "An update changes one value",
+            self._runs,
+        )
+
+    def tests(self) -> dict[str, Callable[[], None]]:
+        """The others, which depend on what the foundation found."""
+        moves = (
+            "Each weight moves by α·error·feature"
+            if self.method == "approximate-q"
+            else "A value moves by α towards the target"
+        )
+        tests: dict[str, Callable[[], None]] = {
+            moves: partial(self._judge, "step size"),
+            "The next state's value is discounted by γ": self._discount,
+            "Nothing follows a terminal step": partial(self._judge, "terminal"),
+        }
+        if "truncated" in self.learner.api.results:  # older interfaces cannot tell a time limit from the end
+            tests["A time limit is not the end"] = self._time_limit
+        if self.method == "sarsa":
+            tests["The target uses the action taken next"] = self._next_action
+        elif self.method != "td":
+            tests["The target uses the best next action"] = self._next_action
+            if self.learner.form in (PLAIN, BERKELEY):
+                tests["The max is over legal actions"] = partial(self._judge, "legal")
+        return tests
+
+    @cached_property
+    def run(self) -> Recorder:
+        """The learner's record in the scripted world."""
+        self.learner.find_its_table()
+        return self.learner.train(self.learner.scripted, _EPISODES)
+
+    @cached_property
+    def fit(self) -> UpdateFit:
+        """The rule that explains that record."""
+        return UpdateFit(self.learner, self.run)
+
+    def _runs(self) -> None:
+        run = self.run
+        if run.stepped_past_end:
+            raise Wrong(
+                "A step returns terminated = True.",
+                "reset is called.",
+                "step is called.",
+                "steps-past-the-end",
+            )
+        if len(run.steps) < _FEWEST_CASES and len(run.idle_steps) > _FEWEST_CASES:
+            raise Wrong(
+                f"{len(run.idle_steps)} steps with rewards.", "The values change.", "They stay as they were."
+            )
+        if run.illegal and self.learner.form not in (PLAIN, BERKELEY):
+            raise illegal_action(run)
+        if len(run.steps) < _FEWEST_CASES:
+            raise Untestable(f"It made only {len(run.steps)} steps that could be read.")
+        if self.method == "approximate-q":
+            return self._is_linear()
+        if all(not np.nansum(step.after % 1) and np.nanmax(abs(step.after)) < 1e6 for step in run.steps):
+            raise self.fit.updates[0].wrong(self.fit.alpha or ALPHA, GAMMA, "whole-numbers")
+        for step in (step for step in run.steps if step.next_action is None):
+            self._changes_only_its_own(step)
+
+    def _is_linear(self) -> None:
+        table = self.run.steps[-1].after
+        linear = FEATURES[4] @ weights_behind(table)
+        if not table.any():
+            raise Wrong(f"{len(self.run.steps)} steps with rewards.", "The values change.", "They stay at 0.")
+        if not np.allclose(table[4], linear, rtol=1e-3, atol=1e-3):
+            case = f"The values of three states come from w = {as_vector(weights_behind(table))}."
+            raise Wrong(case, f"Q(4, ·) = {as_vector(linear)}", f"Q(4, ·) = {as_vector(table[4])}")
+
+    def _changes_only_its_own(self, last: Step) -> None:
+        """In the episode that ends with `last`. The state that it ends in may be set to 0."""
+        changed = np.abs(last.after - last.before) > 1e-9
+        changed[last.next_state] &= last.after[last.next_state] != 0
+        first: Step = last
+        step: Step | None = last
+        while step:
+            changed[step.state, 0 if self.method == "td" else step.action] = False
+            first, step = step, step.previous
+        for state, action in np.argwhere(changed).tolist():
+            table, update = self.run.table, Update(self.method, first, self.run.world.legal)
+            moved = (np.nan_to_num(table) != np.nan_to_num(self.run.steps[0].before)).any(axis=1)
+            mistake = "shared-entries" if (table == table[0]).all() else "wrong-entry"
+            mistake = "state-not-advanced" if moved.sum() == 1 and moved[first.state] else mistake
+            if mistake == "wrong-entry" and self.learner.api.has_cells:
+                raise Untestable(
+                    "It may number the cells of a grid in its own way, so its table cannot be read."
+                )
+            name = update.name(state, action)
+            expected = (
+                f"{name} stays at {numeral(last.before[state, action])}, as the episode never tries it."
+            )
+            raise Wrong(
+                f"An episode begins so: {update}",
+                expected,
+                f"{name} = {numeral(last.after[state, action])}",
+                mistake,
+            )
+
+    def _judge(self, topic: str) -> None:
+        """A known slip fails only its own test. An unknown one fails wherever it shows."""
+        for slip in self.fit.slips or ():
+            if _TOPIC_OF.get(slip.name, "discount" if self.method == "td" else "next action") == topic:
+                others = tuple(each for each in self.fit.slips or () if each is not slip)
+                raise self.fit.failure(
+                    self.fit.misfits(self.fit.main_updates, others) or self.fit.main_updates, slip.name
+                )
+        if self.fit.slips is None and (
+            misfits := [u for u in self.fit.misfits(self.fit.main_updates) if topic in u.topics]
+        ):
+            raise self.fit.failure(misfits, None)
+        is_last = topic == ("next action" if self.method == "sarsa" else "legal")
+        if is_last and self.fit.slips is None and topic == "legal":
+            raise Untestable("The update has to be right where all actions are legal first.")
+        if is_last and not self.fit.fits(slips := self.fit.slips or (), self.fit.updates):
+            over_all = () if self.method == "sarsa" else (*slips, slip_named(self.method, "max-over-illegal"))
+            is_named = bool(over_all) and self.fit.fits(over_all, self.fit.updates)
+            if is_named or self.fit.slips == ():
+                raise self.fit.failure(
+                    self.fit.misfits(self.fit.updates, slips), "max-over-illegal" if is_named else None
+                )
+
+    def _discount(self) -> None:
+        self._judge("discount")
+        self.learner.candidate.confirm_gamma(self.fit.gamma, GAMMA)
+
+    def _time_limit(self) -> None:
+        if self.fit.skips_time_limits:
+            raise Untestable("It makes no update at a time limit. That wastes a step, but biases nothing.")
+        self._judge("time limit")
+
+    def _next_action(self) -> None:
+        self._judge("next action")
+        if not self.fit.would_show(
+            "max-for-next-action" if self.method == "sarsa" else "next-action-for-max"
+        ):
+            raise Untestable("It hardly explored, and a greedy SARSA cannot be told from Q-learning.")
