@@ -100,7 +100,7 @@ def as_key(value: Any) -> Hashable:
     if isinstance(value, np.ndarray | np.generic):
         if value.size == 1:
             return value.item()
-        if value.ndim == 2 and value.size > len(value):
+        if value.ndim == 2 and np.size(value, 1) > 1:
             return tuple(map(tuple, value.tolist()))
         return tuple(value.tolist()) if value.ndim == 1 else tuple(map(as_key, np.asarray(value)))
     if isinstance(value, dict):

@@ -185,7 +185,7 @@ def _is_immutable(value: Any) -> bool:
         return value.__closure__ is None
     if isinstance(value, BuiltinFunctionType):
         return isinstance(value.__self__, ModuleType | type | None)
-    return type(value).__module__ in ("rl_envs.mdp", "rl_envs.grid")
+    return type(value).__module__ in ("rl_envs.mdp", "rl_envs.grid", "rl_envs.grid.tiles")
 
 
 def _parts(value: Any) -> tuple[Any, dict[Any, Any]]:

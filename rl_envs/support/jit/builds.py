@@ -57,7 +57,7 @@ class Build:
         """Make the machine code, unless that has been settled."""
         if self.is_finished:
             return
-        from rl_envs.support.jit import compiling, machine_code
+        from rl_envs.support.jit import compiling, machine_code, users_code
 
         if machine_code.is_disabled():
             pass
@@ -68,7 +68,7 @@ class Build:
                 partial(compiling.ours, self.function, arguments, self._digest)
             )
         else:
-            program = compiling.UsersProgram()
+            program = users_code.UsersProgram()
             self.entry = interruptibly(partial(program.compile_or_none, self.function, arguments))
             self._watches += program.watch, program.users_watch
             if self.entry is None:

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import bisect
 import enum
-import re
-import warnings
 from collections.abc import Callable
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -17,16 +15,14 @@ import numba
 import numpy as np
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import NumbaWarning
 
-from rl_envs.support.jit import machine_code, numba_types, primitives
-from rl_envs.support.jit.numba_types import PartType, type_of
-from rl_envs.support.jit.parts import is_ours
+from rl_envs.support.jit import intrinsics, machine_code, primitives, streams
+from rl_envs.support.jit.part_types import PartType, super_of, type_of
 from rl_envs.support.jit.reach import Watch, names_in
-from rl_envs.support.jit.rewriting import SUPER, rewritten
+from rl_envs.support.jit.rewriting import SUPER
 
 # Reference counting (`_nrt`) would make a training loop six times slower. Without it, nothing can allocate.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _CONSTANTS = (bool, int, float, str, np.number, np.bool_, np.dtype, np.ufunc, enum.Enum, type(None))
 _LIBRARIES = "builtins", "math", "numpy", "_operator"  # whose functions Numba has its own forms of
 
@@ -38,10 +34,10 @@ class Program:
         self.watch = Watch()
         self._twins: dict[FunctionType, Any] = {}
         self._stand_ins: dict[Any, Any] = {
-            primitives.where: numba_types.where,
+            primitives.where: intrinsics.where,
             primitives.as_index: np.uint32,
         }
-        self._stand_ins[bisect.bisect_right] = self.twin(numba_types.bisect_right)
+        self._stand_ins[bisect.bisect_right] = self.twin(intrinsics.bisect_right)
 
     def compile(self, function: FunctionType, arguments: tuple[Any, ...], name: str) -> Any:
         """Numba's result, whose entry point takes frozen arguments and does not check their types."""
@@ -66,7 +62,7 @@ class Program:
         return next((found for base in bases if (found := watch.read(vars(base).get, name))), None)
 
     def options(self, function: FunctionType) -> dict[str, Any]:
-        return _OPTIONS
+        return OPTIONS
 
     def watch_for(self, module: str | None) -> Watch:
         return self.watch
@@ -92,7 +88,7 @@ class Program:
         # Numba's `np.random` has a generator of its own, which NumPy's seed does not reach.
         if callable(value) and library.partition(".")[0] in _LIBRARIES and "random" not in library:
             return value
-        if library == numba_types.__name__:  # Numba knows these already
+        if library in (intrinsics.__name__, streams.__name__):  # Numba knows these already
             return value
         if isinstance(value, type) and issubclass(value, BaseException | tuple | enum.Enum):
             return value
@@ -110,7 +106,7 @@ class Program:
     def _dispatcher(self, function: FunctionType, name: str, options: dict[str, Any]) -> Any:
         program, watch = self, self.watch_for(function.__globals__.get("__name__"))
         watch.read(getattr, function, "__code__")
-        scope = {"__name__": machine_code.__name__, SUPER: numba_types.super_of}
+        scope = {"__name__": machine_code.__name__, SUPER: super_of}
         cells = tuple(CellType() for _ in function.__closure__ or ())
         twin = FunctionType(self.code_of(function), scope, closure=cells)
         twin.__qualname__ = name
@@ -138,66 +134,6 @@ class Program:
             copy.cell_contents = self.stand_in(watch.read(getattr, cell, "cell_contents"), watch)
 
 
-class UsersProgram(Program):
-    """A kernel that reaches a user's code. Our own functions check their indices too, as it supplies them."""
-
-    def __init__(self) -> None:
-        self.users_watch = Watch()
-        self._faults: list[tuple[FunctionType, Exception]] = []
-        self._last: FunctionType | None = None
-        super().__init__()
-        self._stand_ins[primitives.as_index] = np.int64  # so that differences of states can be negative
-        allocating: dict[str, Any] = _OPTIONS | {"_nrt": True}
-        for reduce in (np.max, np.min, np.sum, np.mean, np.argmax, np.argmin):
-            self._stand_ins[reduce] = numba.njit(**allocating)(_taking_lists(reduce))
-
-    def compile_or_none(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
-        """The entry point, or None if Numba refuses."""
-        try:
-            with warnings.catch_warnings(action="ignore", category=NumbaWarning):
-                return self.compile(function, arguments, function.__name__).entry_point
-        except Exception as error:
-            self._faults.append((self._last or function, error))
-            return None
-
-    def fault(self) -> tuple[str, int, str]:
-        """The file and line of the user's code that Numba refused, and its reason in a few words."""
-        function, error = self._faults[0]
-        file, text = function.__code__.co_filename, re.sub(r"\x1b\[\d+m", "", str(error))
-        places = re.findall(rf"{re.escape(file)} \((\d+)", f"{getattr(error, 'loc', '')} {text}")
-        reason = next((line for line in text.splitlines() if line.strip() and "Failed in" not in line), "")
-        return file, int(places[0]) if places else function.__code__.co_firstlineno, reason[:120].strip(" .:")
-
-    def options(self, function: FunctionType) -> dict[str, Any]:
-        return _OPTIONS | {"boundscheck": True, "_nrt": not _is_our_function(function)}
-
-    def watch_for(self, module: str | None) -> Watch:
-        return self.watch if is_ours(module) else self.users_watch
-
-    def code_of(self, function: FunctionType) -> Any:
-        return function.__code__ if _is_our_function(function) else rewritten(function)
-
-    def note(self, function: FunctionType, error: Exception | None) -> None:
-        if not _is_our_function(function):
-            self._last = function
-            if error:
-                self._faults.append((function, error))
-
-    def _fill(self, function: FunctionType, twin: FunctionType, watch: Watch) -> None:
-        if "flat" in names_in(twin.__code__):
-            raise numba.TypingError("compiled code would not check the indices of .flat")
-        super()._fill(function, twin, watch)
-
-    def global_array(self, array: Any) -> Any:
-        return array.view(_ReadInPlace)
-
-
-class _ReadInPlace(np.ndarray):
-    """Numba copies a global array into the machine code, unless it is large. So this one claims to be."""
-
-    nbytes = 2**62  # type: ignore[assignment]
-
-
 class _Namespace(ModuleType):
     """A module or a class, as compiled code sees it."""
 
@@ -211,11 +147,7 @@ class _Namespace(ModuleType):
         return vars(self).setdefault(name, self._find(name))
 
 
-class _Unusable:
-    """Has no Numba type, so a function that uses it is not compiled."""
-
-
-_UNUSABLE = _Unusable()
+_UNUSABLE = object()  # has no Numba type, so a function that uses it is not compiled
 _our_program: Program | None = None
 
 
@@ -228,11 +160,3 @@ def ours(function: FunctionType, arguments: tuple[Any, ...], digest: str) -> Cal
         result = _our_program.compile(function, arguments, f"{function.__name__}_{digest}")
         machine_code.store(digest, result)
     return result.entry_point
-
-
-def _is_our_function(function: FunctionType) -> bool:
-    return is_ours(function.__globals__.get("__name__"))
-
-
-def _taking_lists(reduce: Any) -> Callable[[Any], Any]:
-    return lambda values: reduce(np.asarray(values))

@@ -154,7 +154,7 @@ def _method_names(kind: type) -> frozenset[str]:
 
 
 def _addresses(rng: np.random.Generator) -> tuple[Any, ...]:
-    """The fields of `numba_types.Stream`. Numba's own conversion of a generator is slow, and would leak."""
+    """The fields of `streams.Stream`. Numba's own conversion of a generator is slow, and would leak."""
     bits = rng.bit_generator.ctypes
     functions = (bits.next_double, bits.next_uint64, bits.next_uint32)
     return bits.state_address, *(c_void_p.from_buffer(function).value for function in functions)

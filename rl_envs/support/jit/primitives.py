@@ -1,4 +1,4 @@
-"""Small functions that mean one thing in Python, and have a faster form in `numba_types` once compiled."""
+"""Small functions that mean one thing in Python, and have a faster form once compiled."""
 
 from collections.abc import Callable
 from typing import Any, SupportsInt

@@ -1,4 +1,4 @@
-"""Teaches Numba our kinds of argument: parts with their methods, ranges and random generators."""
+"""Teaches Numba the kinds of argument that a kernel takes, and above all parts with their methods."""
 
 from __future__ import annotations
 
@@ -11,23 +11,20 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic, lower_setattr_generic
-from numba.core.typing import signature
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
     intrinsic,
-    lower_builtin,
     lower_cast,
     models,
-    overload,
-    register_jitable,
     register_model,
     unbox,
 )
-from numba.np.random import generator_core, random_methods
 
+from rl_envs.support.jit.intrinsics import RangeType
 from rl_envs.support.jit.parts import LONGEST_UNROLLED, Part, Variable, attributes_of
+from rl_envs.support.jit.streams import Stream
 
 
 def type_of(value: Any) -> Any:
@@ -176,131 +173,3 @@ def super_of(typing_context: Any, owner: Any, part: PartType) -> Any:
     return parent(owner, part), lambda context, builder, _, args: impl_ret_borrowed(
         context, builder, parent, args[1]
     )
-
-
-class RangeType(types.SimpleIterableType):
-    """`range(n)`, held as n. A short one has n in its type too, so that loops over it are unrolled."""
-
-    def __init__(self, length: int | None) -> None:
-        self.length = length
-        super().__init__(f"range_{length}", types.range_iter64_type)
-
-
-@register_model(RangeType)
-def _range_model(manager: Any, kind: RangeType) -> Any:
-    return models.PrimitiveModel(manager, kind, manager[types.int64].get_value_type())
-
-
-@unbox(RangeType)
-def _unbox_range(kind: RangeType, length: Any, c: Any) -> Any:
-    return c.unbox(types.int64, length)
-
-
-@intrinsic
-def _length(typing_context: Any, kind: RangeType) -> Any:
-    def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        return args[0] if kind.length is None else context.get_constant(types.int64, kind.length)
-
-    return types.int64(kind), build
-
-
-@overload(len, inline="always")
-def _len(numbers):  # type: ignore[no-untyped-def]
-    return (lambda numbers: _length(numbers)) if isinstance(numbers, RangeType) else None
-
-
-@lower_builtin("getiter", RangeType)
-def _iterate(context: Any, builder: Any, call: Any, args: Any) -> Any:
-    length = call.args[0].length
-    stop = args[0] if length is None else context.get_constant(types.int64, length)
-    numbers = context.get_function(range, signature(types.range_state64_type, types.int64))(builder, [stop])
-    iterate = context.get_function("getiter", signature(types.range_iter64_type, types.range_state64_type))
-    return iterate(builder, [numbers])
-
-
-class Stream(Part):
-    """A NumPy generator in compiled code, with the methods that draw just what NumPy's do."""
-
-    ADDRESSES = "state_address", "fnptr_next_double", "fnptr_next_uint64", "fnptr_next_uint32"
-
-    def random(self) -> float:
-        return _generator(self).random()
-
-    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
-        return low + (high - low) * self.random()
-
-    def standard_normal(self) -> float:
-        return _generator(self).standard_normal()
-
-    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
-        return loc + scale * self.standard_normal()
-
-    def standard_gamma(self, shape: float) -> float:
-        return _generator(self).standard_gamma(shape)
-
-    def integers(self, low: int, high: int | None = None) -> int:
-        if high is None:
-            return _below(_generator(self).bit_generator, np.int64(low))
-        return low + _below(_generator(self).bit_generator, np.int64(high - low))
-
-
-@register_jitable
-def _below(bits: Any, count: Any) -> Any:
-    """Lemire's method, as in NumPy. Numba's own `integers` would allocate an array."""
-    if count < 1:
-        raise ValueError("low >= high")
-    if count == 1:
-        return 0
-    if count > 2**32:
-        return np.int64(random_methods.bounded_lemire_uint64(bits, np.uint64(count - 1)))
-    if count == 2**32:
-        return np.int64(generator_core.next_uint32(bits))
-    return np.int64(random_methods.buffered_bounded_lemire_uint32(bits, np.uint32(count - 1)))
-
-
-def _make_generator(typing_context: Any, stream: PartType) -> Any:
-    kind = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
-
-    def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bit_generator"))
-        for index, name in enumerate(Stream.ADDRESSES):
-            setattr(bits, name, builder.extract_value(args[0], index))
-        bits.state = bits.state_address
-        generator = context.make_helper(builder, kind)
-        generator.bit_generator = bits._getvalue()
-        return generator._getvalue()
-
-    return kind(stream), build
-
-
-_generator: Any = intrinsic(_make_generator)
-
-
-@intrinsic
-def where(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """A look-up in a table of two. LLVM would turn anything simpler back into a branch."""
-
-    def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        table = cgutils.alloca_once(builder, args[1].type, size=2)
-        builder.store(args[2], table)
-        builder.store(args[1], cgutils.gep(builder, table, 1))
-        return builder.load(builder.gep(table, [builder.zext(args[0], cgutils.intp_t)]))
-
-    return types.float64(types.boolean, types.float64, types.float64), build
-
-
-def bisect_right(values: Any, x: float, low: int, high: int) -> Any:
-    """The standard library's, which Numba lacks."""
-    first, last = np.int64(low), np.int64(high)
-    while last - first > LONGEST_UNROLLED:
-        middle = (first + last) >> 1
-        if values[middle] <= x:
-            first = middle + 1
-        else:
-            last = middle
-    # Counting has no branch that depends on `x`, so the processor has nothing to mispredict.
-    found = first
-    while first < last:
-        found += values[np.uint64(first)] <= x
-        first += 1
-    return np.uint32(found)
