@@ -10,8 +10,8 @@ import gymnasium as gym
 
 from rl_envs.building.discretizing import Bounds, Discretized
 from rl_envs.building.inspection import known_world
+from rl_envs.building.limits import MAX_STATES, Limits
 from rl_envs.building.reading import estimate, read_exactly
-from rl_envs.building.records import MAX_STATES, Limits
 from rl_envs.building.wrappers import layers
 from rl_envs.making import World, make
 from rl_envs.mdp import MDP

@@ -15,7 +15,8 @@ from rl_envs.building.branching.sandbox import Sandbox, experiment
 from rl_envs.building.branching.trees import Tree
 from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.interface import checked_reset, checked_step
-from rl_envs.building.records import Limits, Records, StateFunction
+from rl_envs.building.limits import Limits
+from rl_envs.building.records import Records, StateFunction
 from rl_envs.mdp import MDP
 from rl_envs.support.progress import search_progress
 
@@ -67,6 +68,7 @@ class Sampler:
         """Fill in the records."""
         records, env = self.records, self.sandbox.env
         checked_reset(env, seed=int(self.rng.integers(2**31)))
+        self.limits.begin_search()
         rounds: Counter[Hashable] = Counter()
         records.start = defaultdict(float)
         starts = records.start

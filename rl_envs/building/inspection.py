@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_envs.building.errors import NoModelError
+from rl_envs.building.limits import Limits
 from rl_envs.building.toy_text import (
     GYMNASIUM_WORLDS,
     ToyText,
@@ -87,9 +88,9 @@ def finite_world(
         raise NoModelError(
             "The ghost maze has too many states for a table. rl_envs.tabulate reads a tiny one."
         )
-    from rl_envs.building import reading, records  # most programs never need these
+    from rl_envs.building import reading  # most programs never need it
 
-    limits = records.Limits(seconds)
+    limits = Limits(seconds)
     if model is None:
         return FiniteWorld(*reading.read_foreign(env, limits))
     return FiniteWorld(*reading.checked_model(model, env, limits, known.mdp if known else None))

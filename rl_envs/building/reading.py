@@ -18,8 +18,9 @@ from rl_envs.building.checking import END, next_states
 from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.errors import HiddenStateError, NoModelError
 from rl_envs.building.estimating import estimated_model
+from rl_envs.building.limits import Limits
 from rl_envs.building.playing import check_by_playing, count_starts
-from rl_envs.building.records import Limits, StateFunction
+from rl_envs.building.records import StateFunction
 from rl_envs.building.toy_text import declared_start, gymnasium_world, read_toy_text
 from rl_envs.building.translation import Translation
 from rl_envs.building.wrappers import layers, only_watches, time_limit

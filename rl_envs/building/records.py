@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 import reprlib
-import time
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_envs.building.discretizing import discretizer_of
-from rl_envs.building.errors import NoModelError, TooLargeError
+from rl_envs.building.errors import NoModelError
 from rl_envs.building.toy_text import ACTION_NAMES
 from rl_envs.building.translation import every_action
 from rl_envs.building.wrappers import full_name, layers, mask_reader, only_watches
@@ -22,9 +21,6 @@ from rl_envs.mdp import MDP, Source
 from rl_envs.outcomes.function import in_order
 from rl_envs.support.labels import as_key
 
-DEFAULT_SECONDS = 120.0
-SECONDS_TO_JUDGE = 3.0  # before a search's pace is trusted, since one pause can spoil a shorter timing
-MAX_STATES = 100_000
 MOST_NUMBERED_PAIRS = 10_000_000  # a Discrete space up to this size keeps its numbers as the states' indices
 
 _ACTION_NAMES = ACTION_NAMES | {
@@ -35,39 +31,6 @@ _ACTION_NAMES = ACTION_NAMES | {
 
 Outcome = tuple[Hashable, float, bool]  # the next state, the reward, and whether the episode ends
 StateFunction = Callable[[gym.Env, Any], Hashable]  # of the env, and the observation that it has just given
-
-
-class Limits:
-    """How long a search may take, and how many states it may find."""
-
-    def __init__(self, seconds: float | None = None, max_states: int = MAX_STATES) -> None:
-        self.seconds = DEFAULT_SECONDS if seconds is None else seconds
-        self.max_states, self._began = max_states, (time.thread_time(), time.monotonic())
-
-    @property
-    def seconds_left(self) -> float:
-        """Of the processor's time, so that a busy machine gives the same result. Waiting counts a third."""
-        return self.seconds - max(
-            time.thread_time() - self._began[0], (time.monotonic() - self._began[1]) / 3
-        )
-
-    def first_part(self) -> Limits:
-        """Limits for a first attempt, which leave time for a second way."""
-        return Limits(min(0.7 * self.seconds_left, 20), self.max_states)
-
-    def check(self, found: int, share_done: float = 1.0) -> None:
-        """Stop a search that is past a limit, or so far from done that it is bound to be."""
-        if found > self.max_states:
-            raise TooLargeError(f"it has more than {self.max_states:,} states (max_states= sets that limit)")
-        if time.monotonic() - self._began[1] < min(self.seconds / 2, SECONDS_TO_JUDGE):
-            return  # the processor's clock is far slower to read
-        spent = self.seconds - self.seconds_left if self.seconds < math.inf else 0
-        is_hopeless = spent > max(min(self.seconds / 2, SECONDS_TO_JUDGE), 3 * self.seconds * share_done)
-        if spent > self.seconds or is_hopeless:
-            raise TooLargeError(
-                f"reading it would take over {self.seconds:.3g} seconds, with {found:,} states found so far "
-                "(seconds= sets that limit)"
-            )
 
 
 class View(NamedTuple):

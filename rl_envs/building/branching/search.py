@@ -31,7 +31,8 @@ from rl_envs.building.branching.truncation import Truncation, TruncationWatch
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownUsedError
 from rl_envs.building.errors import HiddenStateError, NoModelError
 from rl_envs.building.interface import InterfaceError, checked_reset, checked_step
-from rl_envs.building.records import Limits, Outcome, Records, StateFunction
+from rl_envs.building.limits import Limits
+from rl_envs.building.records import Outcome, Records, StateFunction
 from rl_envs.mdp import MDP
 from rl_envs.support.progress import search_progress
 
@@ -113,6 +114,7 @@ class Search:
             self._runs_of_a_reset, start = self._runs, next(iter(self.records.start))
             actions = [self.records.actions[action] for action in self.records.legal(start)]
             self._truncations = TruncationWatch(self.sandbox, self.visits[start], actions)
+            self.limits.begin_search()
             self._empty_queue(report)
             # A reset must not depend on what came before it. Endings are tried first, and then other states.
             earlier = sorted(self.visits, key=lambda state: state in self.records.rows)
