@@ -17,6 +17,7 @@ def act(rule: Rule, lane: int, state: int) -> int:
 
 def learn_step(rule: Rule, statistics: Statistics, step: Step) -> None:
     rule.visits[step.state, step.action] += 1
+    rule.clock.note_reward(step.reward, step.terminated)
     rule.learn(step)
     statistics.record(rule.clock, step)
     if step.terminated or step.truncated:
