@@ -33,7 +33,7 @@ def check(
     allow: Annotated[
         list[str] | None, typer.Option(help="A convention or a misconception that passes.")
     ] = None,
-    time_limit: Annotated[float, typer.Option(help="Seconds that each student's code may run for.")] = 10.0,
+    time_limit: Annotated[float, typer.Option(help="Seconds that one run of the code may take.")] = 10.0,
     memory_limit: Annotated[float, typer.Option(help="Gigabytes that it may use, on Linux.")] = 2.0,
     setting: AgentSettings = None,
     points: Annotated[float, typer.Option(min=0, help="The full score.")] = 100.0,

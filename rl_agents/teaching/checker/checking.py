@@ -45,7 +45,7 @@ def check(
             a class.
         method: One or more of "q-learning", "sarsa", "td", "approximate-q", "value-iteration" and
             "policy-iteration". By default, each one that the code is found to hold.
-        time_limit: Seconds of processor time for the whole check.
+        time_limit: Seconds of processor time for each run of the code, after which it has hung.
         memory_limit: Gigabytes that the code may use. It holds on Linux only.
         forbid: Conventions that fail, of "zero-terminal-row", "in-place-sweep" and "max-from-zero".
         allow: Conventions or misconceptions that pass, such as "time-limit-as-terminal".

@@ -34,6 +34,7 @@ _MISMATCHES = (AttributeError, TypeError, ValueError, LookupError, AssertionErro
 _ONCE_ALLOWED = re.compile(
     r"'(dict_\w+|range|map|zip|filter|iter\w+|has_key|maxint)'|between instances of .*NoneType|0-dimensional"
 )
+_OF_THE_END = ("bootstraps-past-terminal", "steps-past-the-end")
 # What passes unless the instructor says otherwise is what is valid where each form is used.
 _FORBIDDEN = {PLAIN: {"zero-terminal-row"}, BERKELEY: {"in-place-sweep"}}
 
@@ -105,9 +106,10 @@ class Exam:
             return Result(result.name, PASSED, f"{mistake} is allowed.")
         if mistake in ("min-for-max", "prefers-worst") and habits.has_costs:
             return Result(result.name, UNTESTED, "It takes the least value, which may be right for costs.")
-        if mistake in ("bootstraps-past-terminal", "steps-past-the-end") and habits.names_a_state:
+        is_unexplained = result.status == FAILED and not mistake and self.method in PLANNERS
+        if habits.names_a_state and (is_unexplained or mistake in _OF_THE_END):
             return Result(
-                result.name, UNTESTED, "It knows the end of an episode by a state of its own world."
+                result.name, UNTESTED, "It knows where episodes end by the states of its own world."
             )
         return result
 

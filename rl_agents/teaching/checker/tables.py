@@ -18,6 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from rl_agents.teaching.checker.submission.habits import name_of
+from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
 from rl_agents.teaching.checker.worlds import N_FEATURES, N_STATES, GridLike, Values
 
 _OUR_FOLDER = str(Path(__file__).parents[2])
@@ -116,3 +118,28 @@ def with_attributes(
         yield f"{owner}.{name}", value
         if depth and hasattr(value, "__dict__") and not isinstance(value, GridLike):
             yield from with_attributes(vars(value).items(), f"{owner}.{name}", depth - 1)
+
+
+def leaves_out_the_reward(nodes: list[ast.AST]) -> bool:
+    """Whether this code works out entries of a table, but from nothing that a reward has gone into."""
+    flows: list[tuple[ast.AST, set[str]]] = []  # where something is put, and the names that it is made from
+    for node in nodes:
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            flows.append((target, set(map(name_of, ast.walk(node.value)))))
+        elif isinstance(node, ast.FunctionDef):
+            returned = [
+                part for each in ast.walk(node) if isinstance(each, ast.Return) for part in ast.walk(each)
+            ]
+            flows.append((ast.Name(node.name), set(map(name_of, returned))))
+    rewarded = {
+        name for name in map(name_of, nodes) if part_of_a_step(name) == "reward" and role_of(name) != "gamma"
+    }
+    for _ in range(5):
+        rewarded |= {name_of(target) for target, names in flows if names & rewarded} - {""}
+    entries = [
+        names
+        for target, names in flows
+        if isinstance(target, ast.Subscript) and any(map(TABLE_NAME.search, map(name_of, ast.walk(target))))
+    ]
+    return any(len(names) > 3 for names in entries) and not any(names & rewarded for names in entries)

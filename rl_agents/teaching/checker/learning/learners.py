@@ -29,6 +29,7 @@ from rl_agents.teaching.checker.tables import (
     TABLE_NAME,
     as_table,
     from_weights,
+    leaves_out_the_reward,
     variables_inside,
     with_attributes,
 )
@@ -133,6 +134,17 @@ class StudentLearner:
             raise furthest
         if env.illegal and not isinstance(env.illegal[1], int | np.integer):
             raise Untestable("Its actions are not the checker's, which are the numbers 0 to 3.")
+        is_blank = any(
+            TABLE_NAME.search(name.split(".")[-1]) and not np.nansum(each)
+            for name, each in (env.table or {}).items()
+        )
+        if self.variable is None and is_blank and leaves_out_the_reward(self.candidate.nodes):
+            raise Wrong(
+                f"{env.n_steps} steps with rewards.",
+                "The values change.",
+                "They stay at 0.",
+                "missing-reward",
+            )
         if self.variable is None:
             shape = {"td": "16 values", "approximate-q": "5 weights"}.get(
                 self.method, "16 states by 4 actions"

@@ -142,7 +142,14 @@ class UpdateFit:
         """Those that explain its updates. None if they are wrong in no known way."""
         known = [slip for slip in SLIPS[self.method] if slip.name != "max-over-illegal"]
         extras = [REDRAWN] * (self.method == "sarsa") + [_ALPHA_IGNORED, _GAMMA_IGNORED]
-        return simplest_explanation([*known, *extras], self.fits)
+        if (slips := simplest_explanation([*known, *extras], self.fits)) is not None:
+            return slips
+        # Code often has one line for terminal steps and one for the rest, and may slip in just one of them.
+        ends, others = ([u for u in self.main_updates if u.step.terminated == each] for each in (True, False))
+        for right, wrong in ((ends, others), (others, ends)):
+            if right and wrong and self.fits((), right):
+                return next(((slip,) for slip in known if self.fits((slip,), wrong)), None)
+        return None
 
     def misfits(self, updates: list[Update], slips: Slips = ()) -> list[Update]:
         """Those that the rule with these slips does not give."""

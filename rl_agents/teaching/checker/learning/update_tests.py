@@ -70,7 +70,7 @@ class UpdateTests:
             else "A value moves by α towards the target"
         )
         tests: dict[str, Callable[[], None]] = {
-            moves: partial(self._judge, "step size"),
+            moves: self._step_size,
             "The next state's value is discounted by γ": self._discount,
             "Nothing follows a terminal step": partial(self._judge, "terminal"),
         }
@@ -116,6 +116,12 @@ class UpdateTests:
             return self._is_linear()
         if all(not np.nansum(step.after % 1) and np.nanmax(abs(step.after)) < 1e6 for step in run.steps):
             raise self.fit.updates[0].wrong(self.fit.alpha or ALPHA, GAMMA, "whole-numbers")
+        moved = (np.nan_to_num(run.table) != np.nan_to_num(run.steps[0].before)).any(axis=1)
+        if np.flatnonzero(moved).tolist() == run.world.starts:
+            actual = f"Only those of state {run.world.starts[0]}, where episodes begin, change."
+            raise Wrong(
+                f"{len(run.steps)} steps.", "The values of each state change.", actual, "state-not-advanced"
+            )
         for step in (step for step in run.steps if step.next_action is None):
             self._changes_only_its_own(step)
 
@@ -139,9 +145,7 @@ class UpdateTests:
             first, step = step, step.previous
         for state, action in np.argwhere(changed).tolist():
             table, update = self.run.table, Update(self.method, first, self.run.world.legal)
-            moved = (np.nan_to_num(table) != np.nan_to_num(self.run.steps[0].before)).any(axis=1)
             mistake = "shared-entries" if (table == table[0]).all() else "wrong-entry"
-            mistake = "state-not-advanced" if moved.sum() == 1 and moved[first.state] else mistake
             if mistake == "wrong-entry" and self.learner.api.has_cells:
                 raise Untestable(
                     "It may number the cells of a grid in its own way, so its table cannot be read."
@@ -179,6 +183,15 @@ class UpdateTests:
                 raise self.fit.failure(
                     self.fit.misfits(self.fit.updates, slips), "max-over-illegal" if is_named else None
                 )
+
+    def _step_size(self) -> None:
+        self._judge("step size")
+        if (
+            self.fit.alpha is None
+            and self.fit.slips == ()
+            and all(each.fits((), 1, self.fit.gamma) for each in self.fit.updates)
+        ):
+            raise Untestable("α cannot be set, as no parameter is called `alpha`. It acts as if α = 1.")
 
     def _discount(self) -> None:
         self._judge("discount")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -53,6 +54,12 @@ class Candidate:
         """Those of its file."""
         return self.source.habits if self.source else Habits([])
 
+    @property
+    def nodes(self) -> list[ast.AST]:
+        """The syntax of all the code that it uses."""
+        reached = self.source.reached_from(self.statement) if self.source and self.statement else []
+        return [node for each in reached for node in each.nodes] + (self.agent.nodes if self.agent else [])
+
     @cached_property
     def code(self) -> Any:
         """The function or class, with its own constants."""
@@ -76,12 +83,8 @@ class Candidate:
         return parameters | self.agent.parameters if self.agent and is_given_one else parameters
 
     def role_of(self, name: str) -> str | None:
-        """A parameter whose own name says little takes the role of what the file copies it to or from."""
-        role = "env" if name in self.habits.env_names else self.meanings.role_of(name)
-        if role == "env" or name in self.meanings.guessed or (role and len(name) > 1):
-            return role
-        copies = map(role_of, self.habits.copies.get(name, ()))
-        return next((each for each in copies if each in (*SETTINGS, "env")), role)
+        """What a parameter is taken for."""
+        return self.meanings.guessed.get(name) or self.habits.role_of(name)
 
     def takes(self, role: str) -> bool:
         """Whether the checker can set this through a parameter."""

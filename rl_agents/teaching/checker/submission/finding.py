@@ -171,7 +171,7 @@ def with_their_agents(found: list[Candidate]) -> Iterator[Candidate]:
         if not (loop.form == LOOP and loop.method not in PLANNERS and loop.source and loop.statement):
             yield loop
             continue
-        used = {name_of(node) for each in loop.source.reached_from(loop.statement) for node in each.nodes}
+        used = set(map(name_of, loop.nodes))
         agents = [each for each in found if each.form == STEPWISE and each.also_called[0] in used]
         agents = [each for each in agents if loop.method in (None, each.method) or each.method is None]
         if "agent" not in map(role_of, loop.habits.signatures.get(loop.attribute or loop.name, ())):

@@ -9,7 +9,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
+from rl_agents.teaching.checker.submission.roles import SETTINGS, part_of_a_step, role_of
+
+# Where each setting stands in the rules.
+_USES = {
+    "gamma": r"\b(?:r|\w*rew\w*) \+ (\w+) \* (?:np\.|max|[QqVv])",
+    "alpha": r"(\w+) \* \((?:r|\w*rew\w*) \+ [^\n]*\] *\)? - ",
+    "epsilon": r"(?:rand\w*|uniform)\([\d, .]*\) [<>]=? ([a-zA-Z]\w*)\n",
+}
 
 
 def name_of(node: ast.AST) -> str:
@@ -128,20 +135,34 @@ class Habits:
                 found.setdefault(name, ast.literal_eval(value))
         return found
 
+    def role_of(self, name: str) -> str | None:
+        """A name that says little takes the role that its use shows, as `e` does in `random() < e`."""
+        role = role_of(name)
+        return (
+            "env"
+            if name in self.env_names
+            else role
+            if role and len(name) > 1
+            else self._uses.get(name, role)
+        )
+
     @cached_property
-    def copies(self) -> dict[str, list[str]]:
-        """The other names that each goes by, as in `self.epsilon = e` or `train(e=EPSILON)`."""
+    def _uses(self) -> dict[str, str]:
         pairs = [(name_of(each.value), name_of(each.targets[0])) for each in self._assignments]
         for call in self._of(ast.Call):
             passed = [(name, name_of(value)) for name, value in self.arguments(call).items()]
             pairs += passed + [pair[::-1] for pair in passed]
-        return {name: [other for each, other in pairs if each == name] for name, _ in pairs}
+        uses = {name: role for name, other in pairs if (role := role_of(other) or "") in (*SETTINGS, "env")}
+        if unnamed := _USES.keys() - set(map(role_of, map(name_of, self.nodes))):
+            text = "\n".join(map(ast.unparse, self._of(ast.Compare, ast.BinOp))).replace("self.", "")
+            uses |= {found[1]: role for role in sorted(unnamed) if (found := re.search(_USES[role], text))}
+        return uses
 
     @cached_property
     def constants(self) -> set[str | None]:
         """The roles of the names that are imported, or are set to a number."""
         numbers = [name for name, value in self.literals.items() if isinstance(value, int | float)]
-        return set(map(role_of, [*numbers, *self.imports]))
+        return set(map(self.role_of, [*numbers, *self.imports]))
 
     @cached_property
     def schedules(self) -> set[str | None]:

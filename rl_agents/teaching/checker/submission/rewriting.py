@@ -111,7 +111,9 @@ class Rewriter(ast.NodeTransformer):
         return self._looked_up(name_of(target), value)
 
     def _looked_up(self, name: str, value: ast.expr) -> ast.expr:
-        role = "env" if name in self.habits.env_names else role_of(name) or ""
+        role = self.habits.role_of(name) or ""
+        if role not in ("gamma", "alpha", "epsilon") and name not in self.habits.env_names:
+            role = role_of(name) or ""  # a name such as `n` may be a size in one place only
         if not _is_a_setting(role, value):
             return value
         call = _parsed(f"__setting__({role!r}, {self.is_inner}, lambda: 0)", value).value

@@ -73,7 +73,8 @@ _PARTS_OF_A_STEP = {
 @cache
 def role_of(name: str) -> str | None:
     """What a parameter or a variable of this name is for."""
-    letters = name.casefold().replace("_", "").removeprefix("get")
+    name = re.sub(r"(gamma|factor|alpha|rate|epsilon)_([a-z\d]|val|value|param)$", r"\1", name.casefold())
+    letters = name.replace("_", "").removeprefix("get")
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, letters)), None)
 
 

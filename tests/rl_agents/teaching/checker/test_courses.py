@@ -148,6 +148,7 @@ LEARNERS = {
     + "from utils import decay_schedule",
     "a schedule that overrules ε": changed(FUNCTION, "pass", "epsilon = 0.999**episode"),
     "another name for step": changed(FUNCTION, "env.step", "env.move"),
+    "ε by its use": changed(FUNCTION, "gamma, epsilon)", "gamma, e=0.8)", "epsilon", "e"),
     "its own order": changed(FUNCTION, "n, reward, done, _ =", "n, done, reward ="),
     "ε is the greedy chance": changed(
         FUNCTION, "< epsilon", "> epsilon", "gamma, epsilon)", "gamma, epsilon=0.9)"
@@ -243,3 +244,28 @@ def test_a_max_from_zero_passes_only_where_no_value_is_negative(examine):
 def test_what_may_be_right_in_its_own_world_is_not_failed(examine, edits):
     report = examine(changed(FUNCTION, *edits))
     assert (report.count("failed"), report.needs_reader) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("source", "edits", "misconception"),
+    [
+        (FUNCTION, ("reward + ", ""), "missing-reward"),
+        (GLUE, ("reward + ", ""), "missing-reward"),
+        (FUNCTION, ("gamma * ", "", "gamma", "discount_factor_g"), "missing-gamma"),
+        (
+            FUNCTION,
+            (
+                "alpha, gamma, epsilon):",
+                "epsilon):\n    k, y = 0.1, 0.9",
+                "alpha",
+                "k",
+                "gamma * ",
+                "y * y * ",
+            ),
+            "wrong-gamma",
+        ),
+    ],
+    ids=["nothing is ever learned", "in one branch", "a longer name"],
+)
+def test_a_slip_that_is_hard_to_see_is_named(examine, source, edits, misconception):
+    assert examine(changed(source, *edits)).misconceptions == [misconception]
