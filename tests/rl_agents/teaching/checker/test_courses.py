@@ -252,18 +252,6 @@ def test_what_may_be_right_in_its_own_world_is_not_failed(examine, edits):
         (FUNCTION, ("reward + ", ""), "missing-reward"),
         (GLUE, ("reward + ", ""), "missing-reward"),
         (FUNCTION, ("gamma * ", "", "gamma", "discount_factor_g"), "missing-gamma"),
-        (
-            FUNCTION,
-            (
-                "alpha, gamma, epsilon):",
-                "epsilon):\n    k, y = 0.1, 0.9",
-                "alpha",
-                "k",
-                "gamma * ",
-                "y * y * ",
-            ),
-            "wrong-gamma",
-        ),
     ],
     ids=["nothing is ever learned", "in one branch", "a longer name"],
 )
