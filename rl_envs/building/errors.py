@@ -13,8 +13,8 @@ class HiddenStateError(NoModelError):
         self.attributes = attributes  # those that the state lacks
 
 
-class TooLargeError(NoModelError):
-    """The model is past a limit of size or time."""
+class UnreadableError(NoModelError):
+    """Taking samples would fail in the same way."""
 
 
 class Refusal(BaseException):

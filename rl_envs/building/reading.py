@@ -16,7 +16,7 @@ from rl_envs.building.branching.randomness import global_generators_kept
 from rl_envs.building.branching.search import REDRAWN, exact_model
 from rl_envs.building.checking import END, next_states
 from rl_envs.building.discretizing import discretizer_of
-from rl_envs.building.errors import HiddenStateError, NoModelError
+from rl_envs.building.errors import HiddenStateError, NoModelError, UnreadableError
 from rl_envs.building.estimating import estimated_model
 from rl_envs.building.limits import Limits
 from rl_envs.building.playing import check_by_playing, count_starts
@@ -36,7 +36,7 @@ Model = tuple[MDP, int | None]  # with the env's time limit
 
 def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None, limits: Limits) -> Model:
     """The exact model by branching, once real episodes have borne it out."""
-    with _explained(env, "exact model", state), global_generators_kept():
+    with _explained(env, "exact model", state):
         mdp, truncation = exact_model(env, state, gamma, limits)
     try:
         with noting_changes(env) as changed:
@@ -73,7 +73,7 @@ def estimate(
     env: gym.Env, state: StateFunction | None, gamma: float | None, limits: Limits, samples: int, seed: int
 ) -> MDP:
     """A model from `samples` steps with each action in each state."""
-    with _explained(env, "estimated model"), global_generators_kept():
+    with _explained(env, "estimated model"):
         return estimated_model(env, state, gamma, limits, samples, seed)
 
 
@@ -201,21 +201,27 @@ def _difference(claimed: MDP, true: MDP, env: gym.Env, with_start: bool = False)
 def _explained(env: gym.Env, what: str, state: StateFunction | None = None) -> Iterator[None]:
     """Complete the cause of a `NoModelError` to a message, with what can be done about it."""
     try:
-        yield
+        with global_generators_kept():
+            yield
+    except RecursionError:
+        cause = "its objects are linked too deeply to be copied. Keep them in a global variable"
+        raise NoModelError(f"{_name(env)} has no {what}, because {cause}.") from None
     except NoModelError as error:
         space = env.observation_space
-        is_continuous = isinstance(space, gym.spaces.Box) and np.issubdtype(space.dtype, np.floating)
-        advice = f" {_SAMPLES}." if what == "exact model" and "finite set" not in str(error) else ""
-        advice = "" if str(error) == REDRAWN else advice
-        if isinstance(error, HiddenStateError) and error.attributes:
-            names = (*getattr(state, "names", ["observation"]), *error.attributes)
-            options = " ".join(f"--state {name}" for name in names)
-            advice = (
-                f" Name the whole state: rl_envs.tabulate(env, state={names!r}), or solve {options}. If it "
-                f"only counts steps to end the episode, return that as truncated, "
-                f"not terminated. Or else{advice}"
-            )
-        elif is_continuous and not isinstance(error, HiddenStateError):
+        samples_may_do = (
+            what == "exact model" and type(error) is not UnreadableError and str(error) != REDRAWN
+        )
+        advice = f" {_SAMPLES}." if samples_may_do else ""
+        if isinstance(error, HiddenStateError):
+            if error.attributes:
+                names = (*getattr(state, "names", ["observation"]), *error.attributes)
+                options = " ".join(f"--state {name}" for name in names)
+                advice = (
+                    f" Name the whole state: rl_envs.tabulate(env, state={names!r}), or solve {options}. "
+                    f"If it only counts steps to end the episode, return that as truncated, not terminated. "
+                    f"Or else{advice}"
+                )
+        elif isinstance(space, gym.spaces.Box) and np.issubdtype(space.dtype, np.floating):
             made_finite = "rl_envs.tabulate(rl_envs.discretize(env), samples=100)"
             advice += f" If its observations are continuous, use {made_finite}."
         kind = HiddenStateError if isinstance(error, HiddenStateError) else NoModelError

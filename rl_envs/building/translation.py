@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from rl_envs.building.errors import NoModelError
+from rl_envs.building.errors import NoModelError, UnreadableError
 from rl_envs.env import MDPEnv
 from rl_envs.mdp import MDP
 from rl_envs.support.labels import as_key
@@ -135,11 +135,11 @@ class Translation:
 def every_action(space: gym.Space) -> list[Any]:
     """All the members of a finite action space, in the order of counting."""
     if _choices(space) is None:
-        raise NoModelError(
+        raise UnreadableError(
             f"its actions, {space}, are not a finite set. gymnasium.wrappers.DiscretizeAction makes them one"
         )
     if (count := _count(space)) > MAX_ACTIONS:
-        raise NoModelError(f"it has {count:,} actions, which is past the limit of {MAX_ACTIONS:,}")
+        raise UnreadableError(f"it has {count:,} actions, which is past the limit of {MAX_ACTIONS:,}")
     return _members(space)
 
 

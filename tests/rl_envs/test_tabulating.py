@@ -3,6 +3,7 @@
 import pickle
 import random
 import re
+import sqlite3
 import threading
 import time
 from ast import literal_eval
@@ -163,7 +164,6 @@ def test_what_an_env_keeps_for_its_own_records_does_no_harm(begin, then, tmp_pat
         ("pass", "return env.action_space.sample() > 5", "generator of its own"),
         ("pass", "return env.np_random.normal()", "continuous draw"),
         ("pass", "return env.np_random.random()", "continuous draw"),
-        ("env.feed = (n for n in range(10**9))", "return next(env.feed)", "'feed', which cannot be copied"),
         ("pass", "assert env.x < 3", r"action 1 in state 2 raises AssertionError"),
     ],
 )
@@ -504,3 +504,24 @@ def test_a_change_to_a_map_that_a_reset_undoes_is_found(size):
 def test_a_function_that_is_replaced_in_a_known_envs_module_is_followed(monkeypatch):
     monkeypatch.setattr("gymnasium.envs.toy_text.frozen_lake.categorical_sample", lambda chances, rng: 1)
     assert tabulate(gym.make("FrozenLake-v1")).outcomes(0, 2) == [(1, 1, 0, False)]
+
+
+@pytest.mark.parametrize("samples", [None, 5])
+def test_what_cannot_be_copied_is_named_and_may_be_kept_in_a_global(samples):
+    prices = sqlite3.connect(":memory:")
+    with pytest.raises(ValueError, match=r"'prices', which cannot be copied\..*global variable\.$"):
+        tabulate(
+            walk(then="return env.prices.execute('select 2').fetchone()[0]", prices=prices), None, samples
+        )
+    env = walk(then="return ELSEWHERE.execute('select 2').fetchone()[0]")
+    env.then.__globals__["ELSEWHERE"] = prices
+    assert tabulate(env, samples=samples).reward[0] == 2
+    prices.close()
+
+
+def test_objects_that_are_linked_too_deeply_to_copy_are_refused_with_the_cause():
+    route = None
+    for stop in range(2000):
+        route = [stop, route]
+    with pytest.raises(ValueError, match="too deeply to be copied"):
+        tabulate(Walk(route=route))

@@ -65,7 +65,7 @@ class Constants:
         group.arrays += [array for array, _ in arrays]
         group.contents += [content for _, content in arrays]
         self._trees[place] = value, tree
-        self._steps_between_looks += work // _SMALL
+        self._steps_between_looks += work // 16  # so that looking costs less than saving
         return [value, *(part for part, _ in parts)]
 
     def look(self, at_all: bool = False) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from rl_envs.building.branching.paths import MAX_DRAWS, MAX_PATHS, NEGLIGIBLE, Paths
 from rl_envs.building.branching.uniform import Uniform
-from rl_envs.building.errors import NoModelError, TooLargeError
+from rl_envs.building.errors import NoModelError
 
 _NUMBERS = repeat((int, float, np.number))
 
@@ -160,7 +160,7 @@ class BranchingGenerator(np.random.Generator):
             return one(*arguments)
         drawn = np.empty(np.broadcast(*arguments).shape if size is None else size, dtype)
         if drawn.size > MAX_DRAWS:
-            self._paths.refuse(TooLargeError(f"it draws {drawn.size:,} numbers at once"))
+            self._paths.refuse(NoModelError(f"it draws {drawn.size:,} numbers at once"))
         columns = [np.full(drawn.shape, argument).ravel().tolist() for argument in arguments]
         for index, *numbers in zip(range(drawn.size), *columns, strict=True):
             drawn.flat[index] = one(*numbers)
@@ -176,9 +176,7 @@ class BranchingGenerator(np.random.Generator):
         def one(*numbers: float) -> int:
             first, chances = _distribution(draw, *numbers)
             if not chances:
-                self._paths.refuse(
-                    TooLargeError(f"{draw}{numbers} has more than {MAX_PATHS:,} likely values")
-                )
+                self._paths.refuse(NoModelError(f"{draw}{numbers} has more than {MAX_PATHS:,} likely values"))
             return first + self._paths.choose(chances)
 
         return self._each(one, arguments, size, np.int64)
@@ -187,7 +185,7 @@ class BranchingGenerator(np.random.Generator):
         if count < 1:
             _REAL.integers(count)
         if count > MAX_PATHS:
-            self._paths.refuse(TooLargeError(f"one of its draws has {count:,} values"))
+            self._paths.refuse(NoModelError(f"one of its draws has {count:,} values"))
         return self._paths.choose(_equal_chances(count))
 
     def _ones(self, count: int) -> list[float]:
@@ -201,7 +199,7 @@ class BranchingGenerator(np.random.Generator):
 
     def _order(self, count: int) -> list[int]:
         if math.lgamma(count + 1) > math.log(MAX_PATHS):
-            self._paths.refuse(TooLargeError(f"it shuffles {count} things, which have too many orders"))
+            self._paths.refuse(NoModelError(f"it shuffles {count} things, which have too many orders"))
         left = list(range(count))
         return [left.pop(self._one_of(len(left))) for _ in range(count)]
 

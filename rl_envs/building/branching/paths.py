@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 from types import FrameType
 from typing import Any, NamedTuple, NoReturn
 
-from rl_envs.building.errors import NoModelError, Refusal, TooLargeError
+from rl_envs.building.errors import NoModelError, Refusal
 
 MAX_PATHS = 300_000  # of one step or one reset, and fewer in proportion if each has over three draws
 MAX_DRAWS = 300  # along one path
@@ -168,7 +168,7 @@ class Paths:
                 self._again = _Again(self._choices.index(choice))
                 raise Refusal
             if depth >= MAX_DRAWS:
-                self.refuse(TooLargeError(f"one step or reset makes more than {MAX_DRAWS} draws"))
+                self.refuse(NoModelError(f"one step or reset makes more than {MAX_DRAWS} draws"))
             option = choice.chances.index(max(choice.chances))
             if depth > MAX_DRAWS // 8:  # always taking the likeliest could go round a loop for ever
                 possible = [option for option, chance in enumerate(choice.chances) if chance > 0]
@@ -188,8 +188,8 @@ class Paths:
         return tuple(lines)
 
 
-def _too_many() -> TooLargeError:
-    return TooLargeError("the draws of one step or reset can go too many ways")
+def _too_many() -> NoModelError:
+    return NoModelError("the draws of one step or reset can go too many ways")
 
 
 def _unrepeatable() -> NoModelError:

@@ -14,7 +14,7 @@ from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.snapshots import Snapshots
 from rl_envs.building.branching.trees import Tree, attribute_path
 from rl_envs.building.branching.unknown import Place, UnknownUsedError, Uses
-from rl_envs.building.errors import NoModelError
+from rl_envs.building.errors import UnreadableError
 from rl_envs.building.wrappers import layers, only_watches
 from rl_envs.support.tripwire import Tripwire
 
@@ -71,7 +71,7 @@ class Sandbox:
         name = self.name_of(refusal.places[0]) if isinstance(refusal, UnknownUsedError) else None
         self._set(self._originals)
         if name is not None:
-            raise NoModelError(f"it needs its attribute {name!r}, which cannot be copied") from None
+            raise uncopyable(repr(name)) from None
 
     def share_constants(self, changing: Collection[Place]) -> None:
         """From now on, copy only these of the present attributes, and whatever is made later."""
@@ -104,6 +104,12 @@ class Sandbox:
             inner = layer if any(layer is kept for kept in self.layers) else inner
             snapshots.share(layer, inner)
         return snapshots
+
+
+def uncopyable(names: str) -> UnreadableError:
+    """The error for attributes that the env needs, and that a sandbox cannot hold."""
+    advice = "If steps only read it, keep it in a global variable"
+    return UnreadableError(f"it needs its attribute {names}, which cannot be copied. {advice}")
 
 
 def experiment(new_sandbox: Callable[[], Sandbox], work: Callable[[Sandbox], Result | None]) -> Result:

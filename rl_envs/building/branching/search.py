@@ -25,7 +25,7 @@ from rl_envs.building.branching.generator import BranchingGenerator
 from rl_envs.building.branching.outside import Variable
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import GeneratorWatch, OtherGeneratorError
-from rl_envs.building.branching.sandbox import Sandbox, experiment
+from rl_envs.building.branching.sandbox import Sandbox, experiment, uncopyable
 from rl_envs.building.branching.trees import Tree, Varying, merged, replaced, subtree, varying_places
 from rl_envs.building.branching.truncation import Truncation, TruncationWatch
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownUsedError
@@ -129,7 +129,7 @@ class Search:
                 self._settle(changed[-1][0], report)
             return self._truncations.result(self.records.rows)
 
-    def hidden(self, places: list[Place]) -> HiddenStateError:
+    def hidden(self, places: list[Place]) -> NoModelError:
         """The error for outcomes that depend on the values at these places."""
         if self._blames_seeds:
             return HiddenStateError(REDRAWN)
@@ -138,7 +138,7 @@ class Search:
         names = list(dict.fromkeys(map(self.sandbox.name_of, places)))
         listed = " or ".join(map(repr, names))
         if self.sandbox.snapshots.uncopied.intersection(places):
-            return HiddenStateError(f"it needs its attribute {listed}, which cannot be copied")
+            return uncopyable(listed)
         part = "observation" if self.records.state is None else "state"
         cause = f"what it does depends on its attribute {listed}, which is not part of the {part}"
         return HiddenStateError(cause, attributes=tuple(names))

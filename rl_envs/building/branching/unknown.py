@@ -63,6 +63,8 @@ class Unknown:
         return bool(self)
 
     def __int__(self) -> int:
+        if not self._uses.paths.is_walking:
+            self._needed()
         self._uses.converted.append(self._place)
         return MARKER
 
