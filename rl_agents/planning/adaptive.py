@@ -12,7 +12,7 @@ from rl_agents.planning.arrays import Floats, Indices, best, largest
 from rl_agents.planning.chains import chain_values, sweep_chain
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.loops import ending_policy
-from rl_agents.planning.model import Model
+from rl_agents.planning.model import DenseModel, Model
 from rl_agents.planning.stopping import has_settled, settled_change
 from rl_agents.planning.sweeper import Sweeper
 
@@ -38,7 +38,7 @@ class _Progress:
     def residual_to_reach(self, model: Model, chain: Model) -> float:
         """The cheaper an evaluation is beside an improvement, and the fewer actions switch, the smaller."""
         switching = self.switched / model.n_states
-        share = min(0.4 * chain.n_outcomes / model.n_outcomes, 4 * switching)
+        share = min(0.4 * chain.work / model.work, 4 * switching)
         if chain.most_outcomes > kernels.FEW:  # such a chain mostly mixes fast, so more digits cost little
             share = min(share, 0.03) if switching > 0.04 else 0.0
         return self.roughness * share * self.change
@@ -49,16 +49,18 @@ def iterate_adaptively(
 ) -> Sweeper:
     """Improve and evaluate in turns, until a sweep changes no value by more than `allowed`. For γ < 1."""
     sweeper = Sweeper(model, gamma, model.reward.argmax(axis=1) if start is None else start, recorder)
-    if model.is_small:
+    is_begun = model.is_small or (start is None and isinstance(model, DenseModel) and not model.shares_rows)
+    if is_begun:
         sweeper.solve_small(allowed)
         if has_settled(sweeper.change, 0.0, allowed, model.relative_rounding * sweeper.size):
             return sweeper
     chain, progress = model.following(sweeper.policy), _Progress()
-    if not model.is_small:
+    if not is_begun:
         sweeper.values[:] = _low_guess(chain, gamma) if start is None else chain_values(chain, gamma)
-        if model.n_actions > kernels.FEW or not model.is_compiled:  # cheaper than an improvement
-            sweep_chain(chain, gamma, sweeper.values, 4)
-    may_climb = model.is_compiled and model.n_actions > _MANY_ACTIONS
+    if start is None and (model.is_dense or model.n_actions > kernels.FEW):  # cheaper than an improvement
+        sweep_chain(chain, gamma, sweeper.values, 4)
+    has_loops = not (model.is_small or model.is_dense)  # the two below have no form for NumPy or for a matrix
+    may_climb = has_loops and model.n_actions > _MANY_ACTIONS
     for _ in range(_MOST_ROUNDS):
         sweeper.run()
         rounding = model.relative_rounding * sweeper.size
@@ -67,7 +69,7 @@ def iterate_adaptively(
         enough = settled_change(allowed, rounding)
         progress.note(sweeper.change, sweeper.switched)
         # A sweep in place skips no action, so where there are many it is a last resort.
-        if model.is_compiled and progress.slow_rounds >= (1 if model.n_actions <= kernels.FEW else 3):
+        if has_loops and progress.slow_rounds >= (1 if model.n_actions <= kernels.FEW else 3):
             _sweep_in_place(sweeper)
         if sweeper.switched:
             chain = model.following(sweeper.policy)

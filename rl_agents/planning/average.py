@@ -17,7 +17,7 @@ from rl_agents.planning.chains import chain_values, sweeps_ahead
 from rl_agents.planning.converging import Plan
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.loops import end_components
-from rl_agents.planning.model import DenseModel, Model
+from rl_agents.planning.model import Model
 from rl_agents.planning.undiscounted import hidden_gain
 from rl_envs.support.jit import interruptibly
 
@@ -83,7 +83,7 @@ def _recurrent_solver(
     chain: Model, recurrent: Flags, labels: Indices
 ) -> Callable[[Floats, Floats], tuple[Floats, Floats]]:
     """A function from R and a guess at h to a solution (g, h) of g + h = R + Ph on the recurrent classes."""
-    if chain.is_tiny or isinstance(chain, DenseModel):
+    if chain.is_tiny or chain.is_dense:
         moves: Any = chain.as_matrix()
     else:
         from scipy import sparse

@@ -33,15 +33,15 @@ def chain_values(chain: Model, gamma: float, guess: Floats | None = None, enough
         negligible_after = math.log(UNIT_ROUNDOFF**2) / math.log(gamma) if 0 < gamma < 1 else chain.n_states
         return first_steps(chain, gamma, 1 << int(negligible_after).bit_length())
     values = np.zeros(chain.n_states) if guess is None else guess.copy()
-    if not isinstance(chain, DenseModel) and _by_sweeps(chain, gamma, values, enough):
+    if not chain.is_dense and _by_sweeps(chain, gamma, values, enough):
         return values
     return values if _by_krylov(chain, gamma, values, enough) else _by_elimination(chain, gamma)
 
 
 def sweep_chain(chain: Model, gamma: float, values: Floats, times: int) -> tuple[float, float, float]:
     """V ← R + γPV in `values`, an even number of `times`. Returns `kernels.compare` of the last sweep."""
-    if not isinstance(chain, DenseModel) and threads_for(chain.n_outcomes) == 1:
-        runner = chain.runner(kernels.evaluate, chain.n_outcomes * _SWEEPS_BETWEEN_CHECKS)
+    if not chain.is_dense and threads_for(chain.work) == 1:
+        runner = chain.runner(kernels.evaluate, chain.work * _SWEEPS_BETWEEN_CHECKS)
         return runner.call(gamma, values, np.empty_like(values), times // 2)
     for _ in range(times // 2):
         earlier = chain.q_values(values, gamma)[:, 0]
@@ -100,7 +100,7 @@ def _by_krylov(chain: Model, gamma: float, values: Floats, enough: float) -> boo
 def _by_elimination(chain: Model, gamma: float) -> Floats:
     """An LU factorisation always works, but that of a large chain can be huge."""
     n = chain.n_states
-    if n <= _MOST_STATES_SOLVED_DENSELY or isinstance(chain, DenseModel):
+    if n <= _MOST_STATES_SOLVED_DENSELY or chain.is_dense:
         system = -gamma * chain.as_matrix()
         system.reshape(-1)[:: n + 1] += 1
         try:
@@ -165,3 +165,9 @@ def effective_horizon(chain: Model, gamma: float) -> float:
         return math.inf
     miscount = largest(counting.q_values(steps, gamma)[:, 0] - steps) + chain.rounding(steps)
     return largest(steps) / (1 - miscount) if miscount < 1 else math.inf
+
+
+def chain_error(chain: Model, gamma: float, values: Floats) -> float:
+    """The furthest that `values` can be from the chain's exact ones."""
+    change = largest(chain.q_values(values, gamma)[:, 0] - values) + chain.rounding(values)
+    return change * effective_horizon(chain, gamma)

@@ -40,7 +40,7 @@ class KrylovSolver:
     """Holds the space that solving on one chain needs."""
 
     def __init__(self, chain: Model, gamma: float) -> None:
-        n, size = chain.n_states, chain.n_outcomes
+        n, size = chain.n_states, len(chain.weight)
         lower, upper = (
             Triangle(np.zeros(n + 1, np.uint32), np.empty(size, np.uint32), np.empty(size), np.empty(n))
             for _ in range(2)

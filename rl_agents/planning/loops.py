@@ -137,9 +137,9 @@ def _search_back(model: Model, allowed: Flags, marked: Flags, needed: Indices) -
     marked = marked.copy()
     if 0 < np.count_nonzero(rounds) < model.n_states:
         unmarked = (allowed & ~marked).ravel()
-        links = np.empty((2, model.n_outcomes), np.int64)
+        links = np.empty((2, len(model.weight)), np.int64)
         arguments = unmarked, needed, marked.ravel(), rounds, links, np.full((2, model.n_states), -1)
-        seconds = model.n_outcomes * _SECONDS_PER_OUTCOME if model.is_small else 1e6
+        seconds = len(model.weight) * _SECONDS_PER_OUTCOME if model.is_small else 1e6
         _spread.bind(*model.moves, *arguments, seconds=seconds)()
     return rounds, marked
 

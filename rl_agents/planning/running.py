@@ -31,16 +31,17 @@ _bindings: defaultdict[tuple[Kernel, int, int], _Binding] = defaultdict(_Binding
 
 
 class Runner:
-    """`call` is a kernel with its first argument fixed. `work` is about how many outcomes one call visits."""
+    """`call` is a kernel with its first argument fixed. `work` is about how many outcomes one call visits.
 
-    def __init__(self, kernel: Kernel, problem: Problem, work: int, may_compile: bool = True) -> None:
-        self._kernel, self.problem, self._work = kernel, problem, work
+    One that `may_wait` starts in NumPy. Any other is compiled at once.
+    """
+
+    def __init__(self, kernel: Kernel, problem: Problem, work: int, may_wait: bool) -> None:
+        self._kernel, self.problem, self._work, self._may_wait = kernel, problem, work, may_wait
         self._binding = _bindings[kernel, min(len(problem.actions), FEW + 1), len(problem.outcomes)]
         self.call: Callable[..., Any] = self._call_uncompiled
         self.threads = 1  # NumPy's loops cover all rows
-        if not may_compile:
-            self.call = partial(kernel.function, problem)
-        elif self._binding.compiled:
+        if self._binding.compiled:
             self._use(self._binding.compiled)
 
     def over(self, rows: int, *args: Any) -> list[Any]:
@@ -60,22 +61,22 @@ class Runner:
         binding, problem = self._binding, self.problem
         binding.work_left -= self._work + _WORK_OF_A_CALL
         call = binding.interpreted
-        if call is None or binding.work_left <= 0 or binding.compiled or not problem.is_small:
-            seconds = 0.0 if problem.is_small else 1e6  # a large model is compiled at once
+        if call is None or binding.work_left <= 0 or binding.compiled or not self._may_wait:
+            seconds = 0.0 if self._may_wait else 1e6
             call = self._kernel.bind(then=(problem, *args), seconds=seconds)
             if is_compiled(call):
                 binding.compiled = call
                 self._use(call)
                 return self.call(*args)
             binding.interpreted, binding.work_left = call, _WORK_BETWEEN_BINDINGS
-        if not len(problem.pair):
+        if not (len(problem.pair) or problem.is_dense):
             pair = np.arange(problem.reward.size).repeat(problem.offsets[1:] - problem.offsets[:-1])
             self.problem = problem._replace(pair=pair)
         return call(self.problem, *args)
 
     def _use(self, machine_code: Callable[..., Any]) -> None:
         self.call = partial(machine_code, self.problem.frozen())
-        self.threads = 1 if self.problem.is_small else threads_for(self._work)
+        self.threads = 1 if self._may_wait else threads_for(self._work)
 
 
 def threads_for(work: int) -> int:

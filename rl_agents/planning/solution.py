@@ -42,7 +42,7 @@ class Solution:
         policy: The index of a legal action for each state. `mdp.actions[index]` is your own action.
         error_bound: No value or Q-value is further than this from the model's exact one.
             Under average reward, it bounds the error of the gain.
-        policy_error: The same bound for `values` as those of `policy`. It is smaller only with no discount.
+        policy_error: The same kind of bound, for `values` as those of `policy`.
         gains: Under average reward, the long-run reward per step from each state. Otherwise None.
         method: The method that was used.
         mdp: The model that was solved, at the discount `gamma` and over `horizon` steps.

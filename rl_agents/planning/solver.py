@@ -6,7 +6,7 @@ from typing import Literal
 
 from rl_agents.planning.arrays import best, largest
 from rl_agents.planning.average import plan_for_gain
-from rl_agents.planning.chains import TOO_LONG, chain_values, effective_horizon, ending_chain
+from rl_agents.planning.chains import TOO_LONG, chain_error, chain_values, ending_chain
 from rl_agents.planning.converging import Plan, converge, plan_backwards
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma, opened
@@ -128,8 +128,7 @@ def policy_evaluation(
     chain = model_of(mdp).following(policy)
     chain = ending_chain(chain) if gamma == 1 else chain
     values = chain_values(chain, gamma)
-    change = largest(chain.q_values(values, gamma)[:, 0] - values) + chain.rounding(values)
-    error = change * effective_horizon(chain, gamma)
+    error = chain_error(chain, gamma, values)
     _check_bound(error, _checked_tolerance(tolerance))
     recorder.add(largest(values), 0)
     plan = Plan(values, policy.argmax(axis=1) if policy.ndim == 2 else policy, values, error, error)
@@ -152,7 +151,7 @@ def _plan(
     plan = converge(model, gamma, method, tolerance, recorder)
     if tolerance == 0 and gamma < 1:
         plan = plan._replace(policy=model.greedy(model.q_values(plan.backed_up, gamma)))
-    return plan._replace(policy=break_ties(model, gamma, plan, sweeps_for_ties))
+    return break_ties(model, gamma, plan, sweeps_for_ties)
 
 
 def _checked_tolerance(tolerance: float | None) -> float | None:

@@ -44,8 +44,8 @@ class Sweeper:
     def run(self, most: int = 1, enough: float = 0.0, stages: Stages | None = None) -> None:
         """Sweep `most` times, or until no value moves more than `enough`. New policies go to `stages`."""
         model, self.size = self.model, 0.0
-        runner = model.runner(kernels.improve_repeatedly, model.n_outcomes * (16 if model.is_small else 1))
-        at_once = min(_MOST_SWEEPS_PER_CALL, 1 + _MOST_OUTCOMES_PER_CALL // model.n_outcomes)
+        runner = model.runner(kernels.improve_repeatedly, model.work * (16 if model.is_small else 1))
+        at_once = min(_MOST_SWEEPS_PER_CALL, 1 + _MOST_OUTCOMES_PER_CALL // model.work)
         if runner.threads > 1 or len(runner.problem.afterstate):  # Python has work to do after every sweep
             at_once = 1
         while most > 0:
@@ -58,15 +58,16 @@ class Sweeper:
         n, n_actions = self.model.reward.shape
         log = np.empty((_MOST_SWEEPS_PER_CALL, 5))
         space = np.empty(n_actions, np.uint64), np.empty((n, n + 1)), np.empty((4, n), np.int64)
+        work = self.model.work + n * n_actions
         solve = self.model.runner(kernels.solve_small, _WORK_OF_A_SOLVE).call
-        count = solve(self.gamma, allowed, self._turns, self.policy, self._ceilings, *space, log)
+        count = solve(self.gamma, allowed, work, self._turns, self.policy, self._ceilings, *space, log)
         self._note(log[:count].copy())
 
     def _run_once(self, runner: Runner, most: int, enough: float, stages: Stages | None) -> int:
         model, values = self.model, self.values
         low, high, size, _ = model.compare(self.earlier, values)
         drift = kernels.drifted(runner.problem, self.gamma, self._drift, high, size + max(high, -low))
-        ahead = model.ahead_of_rivals(values, self.gamma, self.policy, self._ceilings, drift)
+        ahead = model.ahead(values) if len(runner.problem.afterstate) else values
         logs = np.empty((runner.threads, most, 5))  # each thread keeps a log of its own rows
         policies = np.empty((0 if stages is None or most == 1 else most, model.n_states), np.int32)
         shared = self.gamma, self._turns, ahead, self.policy, self._ceilings

@@ -8,18 +8,19 @@ So the constant is taken away, and the traces are worked out by themselves, to f
 import numpy as np
 
 from rl_agents.planning import kernels
-from rl_agents.planning.arrays import Flags, Floats, Indices, best, chosen
+from rl_agents.planning.arrays import Flags, Floats, Indices, best, chosen, largest
+from rl_agents.planning.chains import chain_error, chain_values
 from rl_agents.planning.converging import Plan
 from rl_agents.planning.loops import NEVER, can_reach, ending_policy, steps_to
 from rl_agents.planning.model import Model
 
 _CLEAR = 1000  # a trace this many times the error is known well enough to start from
 _TINY = 1e-200  # below this, traces are scaled up before they underflow
-_MOST_LEVELS = 16
+_MOST_LEVELS, _MOST_ADDED_ERROR = 16, 4
 
 
-def break_ties(model: Model, gamma: float, plan: Plan, most_sweeps: int) -> Indices:
-    """`plan.policy`, with the best of the tied actions in each state."""
+def break_ties(model: Model, gamma: float, plan: Plan, most_sweeps: int) -> Plan:
+    """The plan, with the best of the tied actions in each state."""
     policy, values, error = plan.policy, plan.values, plan.error
     reward = chosen(model.reward, policy)
     # A state is flat if it is worth what its own reward would be, earned for ever.
@@ -38,7 +39,7 @@ def break_ties(model: Model, gamma: float, plan: Plan, most_sweeps: int) -> Indi
         trapped = ~can_reach(chain, chain.ends)
         stuck &= trapped
     if not np.count_nonzero(flat | stuck):
-        return policy
+        return plan
     q, policy = model.q_values(plan.backed_up, gamma), policy.copy()
     tied = q >= best(q)[:, None] - 2 * error
     # Rewards that vary leave no constant to take away. But where ending ties with looping, it is as good.
@@ -51,7 +52,19 @@ def break_ties(model: Model, gamma: float, plan: Plan, most_sweeps: int) -> Indi
             break
         level = float(np.median(reward[flat][: (flat.sum() - 1) | 1]))  # of an odd number, so one of them
         flat &= ~_follow_traces(model, gamma, level, plan, tied, policy, most_sweeps) & (reward != level)
-    return policy
+    return plan._replace(policy=policy) if gamma == 1 else _if_as_good(model, gamma, plan, q, policy)
+
+
+def _if_as_good(model: Model, gamma: float, plan: Plan, q: Floats, policy: Indices) -> Plan:
+    """Under a loose tolerance, actions that seem tied can lose a little at every step, which adds up."""
+    error = plan.error + largest(plan.values - chosen(q, policy)) / (1 - gamma)
+    if error > _MOST_ADDED_ERROR * plan.error:
+        chain = model.following(policy)
+        values = chain_values(chain, gamma, plan.values, (1 - gamma) * plan.error / 4)
+        error = largest(plan.values - values) + chain_error(chain, gamma, values)
+    if error > _MOST_ADDED_ERROR * plan.error:
+        return plan
+    return plan._replace(policy=policy, error=max(error, plan.error))
 
 
 def _follow_traces(

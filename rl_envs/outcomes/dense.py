@@ -12,7 +12,7 @@ from rl_envs.outcomes.columns import MAX_OUTCOMES, PROBABILITY_TOLERANCE, ROUNDI
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
-_LEAST_ENTRIES = 100_000
+_LEAST_ENTRIES = 20_000
 _COLUMNS_IN_A_CHECKSUM, _ENTRIES_IN_CACHE = 12, 40_000
 _LEAST_FILLED = 1 / 8  # of the entries, in a sample of rows
 

@@ -20,6 +20,7 @@ from rl_agents.planning.kernels.improving import climb, drifted, improve_repeate
 
 __all__ = [
     "FEW",
+    "IMPROVE",
     "ONE",
     "USE_ACTIONS",
     "USE_OUTCOMES",
@@ -37,6 +38,6 @@ __all__ = [
     "sweep_in_place",
 ]
 
+IMPROVE = improve_repeatedly, solve_small
 # A loop is compiled anew for each length of a short range, so only these are told the lengths.
-USE_ACTIONS = maximise, improve_repeatedly, solve_small
-USE_OUTCOMES = fill_q_kernel, evaluate, improve_repeatedly, solve_small
+USE_ACTIONS, USE_OUTCOMES = (maximise, *IMPROVE), (fill_q_kernel, evaluate, *IMPROVE)

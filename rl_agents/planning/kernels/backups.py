@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rl_agents.planning.arrays import Floats, Indices
 from rl_agents.planning.kernels import with_numpy
 from rl_agents.planning.kernels.with_numpy import FAIR
-from rl_envs.support.jit import Kernel, vectorised
+from rl_envs.support.jit import Kernel, dot, vectorised
 
 ONE, TWO, THREE, FOUR = (np.uint64(n) for n in (1, 2, 3, 4))
 FEW = 8  # Numba unrolls loops over ranges up to this long
@@ -29,6 +29,7 @@ class Problem(NamedTuple):
     rounding: float  # the most that floating point adds to a backup, relative to the largest value
     can_end: bool
     is_small: bool
+    is_dense: bool  # `weight` is a matrix, row after row, and `offsets` has where each pair's row begins
 
     def frozen(self) -> tuple[object, ...]:
         """As machine code takes it, with each range as its length."""
@@ -47,6 +48,8 @@ def expected_from(
     if len(problem.outcomes) == 0 and len(problem.afterstate):
         return values[problem.afterstate[pair]], at
     weight, next_state = problem.weight, problem.next_state
+    if len(problem.outcomes) == 0 and problem.is_dense:
+        return dot(weight[at:], values), at  # only `improve` comes here, and it goes by pair
     end = np.uint64(problem.offsets[pair + ONE])
     total = 0.0
     if end - at == len(problem.outcomes):  # the same sum as the last loop's, but unrolled

@@ -1,4 +1,4 @@
-"""The whole solve of a small model in one call, since Python's share would otherwise be most of its time.
+"""The whole solve of a small or dense model in one call, since Python would otherwise take most of its time.
 
 It is policy iteration that evaluates by Gaussian elimination, with sweeps of value iteration in between.
 Elimination skips the zeros outside the chain's band, so it costs little where moves are to nearby states.
@@ -26,6 +26,7 @@ def solve_small(
     problem: Problem,
     gamma: float,
     allowed: float,
+    work: int,
     turns: Floats,
     policy: Indices,
     ceilings: Floats,
@@ -37,9 +38,9 @@ def solve_small(
     """As `improve_repeatedly` from values of zero, but it leaps ahead between sweeps.
 
     It stops once the values have settled, or if elimination is too dear and sweeps are too slow.
-    `system` [s, s + 1] and `band` [4, s] are space to work in.
+    `work` is that of one sweep. `system` [s, s + 1] and `band` [4, s] are space to work in.
     """
-    n, drift, before, sweeping = len(policy), 0.0, np.inf, 0
+    n, drift, before, left, sweeping = len(policy), 0.0, np.inf, np.inf, 0
     eliminating = n * n // _ENTRIES_AT_ONCE  # at least: the matrix must be cleared
     for count in range(len(log)):
         values, top = turns[count & 1], turns[(count + 1) & 1]
@@ -49,20 +50,23 @@ def solve_small(
         row = log[count]
         row[0], row[1], row[2], row[3], row[4] = low, high, size, switched, drift
         change, rounding = max(high, -low), problem.rounding * size
-        is_too_slow = sweeping > _MOST_SWEEPING * (4 if switched else 1)
+        left, earlier = change_to_come(problem.can_end, gamma, low, high), left
+        is_quick = left <= earlier / 3  # at that rate, sweeps will soon be done
+        is_too_slow = not is_quick and sweeping > _MOST_SWEEPING * (4 if switched else 1)
         if has_settled(change, before, allowed, rounding) or is_too_slow or count + 1 == len(log):
             return count + 1
-        before, sweeping = change, sweeping + len(problem.weight) + len(problem.reward)
-        if change_to_come(problem.can_end, gamma, low, high) <= settled_change(allowed, rounding):
+        before, sweeping = change, sweeping + work
+        affordable = work if is_quick else _ELIMINATING_PER_SWEEPING * sweeping
+        if left <= settled_change(allowed, rounding):
             gain = still_to_gain(problem.can_end, gamma, low, high)
             for state in range(n):
                 top[state] += gain
-        elif eliminating <= _ELIMINATING_PER_SWEEPING * sweeping:
+        elif eliminating <= affordable:
             # A chain that may jump back to its first state has a narrow band only when read backwards.
             _find_reach(problem, policy, band[0], band[1])
             origin = 0 if _find_band(band, 0) <= _find_band(band, n - 1) else n - 1
             eliminating = _find_band(band, origin)
-            if eliminating <= _ELIMINATING_PER_SWEEPING * sweeping:
+            if eliminating <= affordable:
                 _evaluate(problem, gamma, policy, origin, system, band, top)
                 sweeping = 0
         low, high, size = compare(problem, values, top, 0, n)
@@ -76,10 +80,19 @@ def _find_reach(problem: Problem, policy: Indices, lowest: Indices, highest: Ind
     for state in range(len(policy)):
         pair = np.uint64(state * len(problem.actions) + policy[state])
         low = high = np.int64(state)
-        for outcome in range(problem.offsets[pair], problem.offsets[pair + ONE]):
-            there = np.int64(problem.next_state[outcome]) if problem.weight[outcome] > 0 else low
+        for outcome in _outcomes(problem, pair, len(policy)):
+            there = _next_state(problem, pair, outcome) if problem.weight[outcome] > 0 else low
             low, high = min(low, there), max(high, there)
         lowest[state], highest[state] = low, high
+
+
+def _outcomes(problem: Problem, pair: np.uint64, n_states: int) -> range:
+    first = np.uint64(problem.offsets[pair])
+    return range(first, first + np.uint64(n_states) if problem.is_dense else problem.offsets[pair + ONE])
+
+
+def _next_state(problem: Problem, pair: np.uint64, outcome: int) -> np.int64:
+    return np.int64(outcome - problem.offsets[pair] if problem.is_dense else problem.next_state[outcome])
 
 
 def _find_band(band: Indices, origin: int) -> int:
@@ -131,8 +144,10 @@ def _write_system(problem: Problem, gamma: float, policy: Indices, origin: int, 
         pair, row = np.uint64(state * len(problem.actions) + policy[state]), system[abs(state - origin)]
         for column in range(np.uint64(n)):
             row[column] = 0.0
-        for outcome in range(problem.offsets[pair], problem.offsets[pair + ONE]):
-            row[np.uint64(abs(problem.next_state[outcome] - origin))] -= gamma * problem.weight[outcome]
+        for outcome in _outcomes(problem, pair, n):
+            row[np.uint64(abs(_next_state(problem, pair, outcome) - origin))] -= (
+                gamma * problem.weight[outcome]
+            )
         row[abs(state - origin)] += 1
         row[n] = problem.reward[pair]
 

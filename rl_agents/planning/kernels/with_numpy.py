@@ -1,4 +1,4 @@
-"""The same loops in NumPy, so that a small model need not wait for Numba, and a dense one never does.
+"""The same loops in NumPy, so that a small model need not wait for Numba.
 
 Each has the arguments of the loop of the same name, covers all rows, and gives the same bits.
 """
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.planning.arrays import Floats, Indices, best, chosen, largest
+from rl_envs.support.jit import dot
 
 FAIR = 1e-15  # a mean reward this small beside its terms is rounding error
 
@@ -15,6 +16,8 @@ FAIR = 1e-15  # a mean reward this small beside its terms is rounding error
 def fill_q(problem: Any, gamma: float, values: Floats, q: Floats, first: int, last: int) -> None:
     if len(problem.afterstate):
         future = values.take(problem.afterstate)
+    elif problem.is_dense:
+        future = dot(problem.weight.reshape(-1, len(values)), values).take(problem.offsets // len(values))
     else:
         future = np.bincount(problem.pair, problem.weight * values.take(problem.next_state), len(q))
     np.add(problem.reward, gamma * future, out=q)
@@ -56,7 +59,7 @@ def improve(
     top[:] = chosen(q, greedy)
     beaten = chosen(q, policy) < top - problem.rounding * abs(top)
     np.copyto(policy, greedy, where=beaten)
-    np.copyto(ceilings, q.reshape(-1) - drift, where=q.reshape(-1) > -np.inf)  # a dense model skips some
+    ceilings[:] = q.reshape(-1) - drift
     return *compare(problem, values, top, first, last), int(np.count_nonzero(beaten))
 
 
@@ -93,6 +96,10 @@ def write_system(problem: Any, gamma: float, policy: Indices, origin: int, syste
 
 def _moves_of(problem: Any, policy: Indices) -> tuple[Indices, Indices, Floats]:
     """From where, to where, and with what chance."""
+    if problem.is_dense:
+        n = len(policy)
+        matrix = problem.weight.reshape(-1, n)[chosen(problem.offsets.reshape(n, -1), policy) // n]
+        return *matrix.nonzero(), matrix[matrix > 0]  # type: ignore[return-value]
     state, action = np.divmod(problem.pair, len(problem.actions))
     taken = (action == policy[state]) & (problem.weight > 0)
     return state[taken], problem.next_state[taken].astype(np.int64), problem.weight[taken]

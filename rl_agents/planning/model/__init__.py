@@ -50,8 +50,11 @@ def _listed(mdp: MDP, reward: Floats, name_of: Callable[[int], str]) -> Model:
 
 def _dense(mdp: MDP, reward: Floats, name_of: Callable[[int], str]) -> Model:
     assert mdp.matrix is not None
-    ends, row = np.zeros(reward.shape, bool), np.full(reward.size, len(mdp.matrix))
+    matrix, ends = mdp.matrix, np.zeros(reward.shape, bool)
+    row = np.full(reward.size, len(matrix), np.uint32)
     row[mdp.legal.ravel()] = mdp.matrix_row
-    if (terminal := mdp.terminal.nonzero()[0]).size:
-        ends[mdp.legal] = mdp.matrix[:, terminal].sum(axis=1)[mdp.matrix_row] > 0
-    return DenseModel(reward, ends, (mdp.matrix, row), terminal, name_of)
+    if np.count_nonzero(mdp.terminal):
+        ends[mdp.legal] = (matrix[:, mdp.terminal].sum(axis=1) > 0)[mdp.matrix_row]
+        matrix = matrix * ~mdp.terminal
+    is_small = len(mdp.matrix_row) * mdp.n_states <= _MOST_SMALL_OUTCOMES
+    return DenseModel(reward, ends, (matrix, row), name_of, is_small)

@@ -1,10 +1,10 @@
-"""A model whose outcomes are the rows of a matrix. BLAS multiplies by that faster than any loop of ours."""
+"""A model whose outcomes are the rows of a matrix."""
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rl_agents.planning import kernels
 from rl_agents.planning.arrays import Flags, Floats, Indices, PolicyArray
@@ -14,103 +14,84 @@ from rl_envs.outcomes.dense import nonzero_entries
 from rl_envs.outcomes.table import read_only
 from rl_envs.support.jit import Kernel
 
-_COST_OF_PICKING_A_ROW = 4  # out of a matrix, beside multiplying by it in its place
-_NOTHING: Any = np.empty(0)
+_ENTRIES_PER_OUTCOME = 6  # this many in a row are summed as quickly as one listed outcome
+_MOST_ENTRIES_IN_NUMPY = 250_000
+_LEAST_PAIRS_EACH = 3  # on average, for rows to be worth backing up by themselves
+_NO_INDICES = np.empty(0, np.uint32)
 
-Rows = tuple[Floats, Indices]  # a matrix, and each pair's row. Illegal pairs have one past the last
+# The weights by row and next state, and each pair's row. That of an illegal pair is one past the last.
+Rows = tuple[Floats, NDArray[np.uint32]]
 
 
 class DenseModel(Model):
-    """Each row is an afterstate, and NumPy's loops do the rest. `moves` are worked out only if needed."""
+    """BLAS multiplies by the matrix, except in `kernels.improve`, which picks its rows.
+
+    `moves` are worked out only if a search of the graph needs them.
+    """
+
+    is_dense, afterstates = True, None
 
     def __init__(
-        self, reward: Floats, ends: Flags, rows: Rows, terminal: Indices, name_of: Callable[[int], str]
+        self, reward: Floats, ends: Flags, rows: Rows, name_of: Callable[[int], str], is_small: bool
     ) -> None:
-        """A move to a `terminal` state ends the episode."""
-        self.reward, self.ends, self._terminal, self.name_of = reward, ends, terminal, name_of
-        self._matrix, self._row = rows
-        self.is_small = self.is_compiled = False
+        self.reward, self.ends, self.name_of, self.is_small = reward, ends, name_of, is_small
+        self._matrix, self._row = read_only(rows[0]), rows[1]
         self.n_states, self.n_actions = reward.shape
         self.can_end = bool(np.count_nonzero(ends))
-        self.n_outcomes, self.most_outcomes = self._matrix.size, self.n_states
+        self.work, self.most_outcomes = 1 + self._matrix.size // _ENTRIES_PER_OUTCOME, self.n_states
         self.relative_rounding = (self.most_outcomes + 3) * UNIT_ROUNDOFF
-        self._runners, self._last_chain = {}, (_NOTHING, self._matrix)
+        self._runners = {}
 
     def ahead(self, values: Floats) -> Floats:
         ahead = np.zeros(len(self._matrix) + 1)
-        np.dot(self._matrix, self._going_on(values), out=ahead[:-1])
+        np.dot(self._matrix, values, out=ahead[:-1])
         return ahead
 
     def product(self, values: Floats) -> Floats:
         """[s]: PV, in a chain."""
-        return self._matrix.dot(self._going_on(values)).take(self._row)
-
-    def ahead_of_rivals(
-        self, values: Floats, gamma: float, policy: Indices, ceilings: Floats, drift: float
-    ) -> Floats:
-        most = len(self._matrix) // _COST_OF_PICKING_A_ROW
-        if most <= self.n_states or not gamma:
-            return self.ahead(values)
-        kept, going_on = np.arange(0, ceilings.size, self.n_actions) + policy, self._going_on(values)
-        own = self._rows_of(kept).dot(going_on)
-        to_beat = self.reward.take(kept) + gamma * own - drift
-        is_rival = ceilings.reshape(self.reward.shape) >= to_beat[:, None]
-        is_rival.put(kept, False)
-        if np.count_nonzero(is_rival) > most:
-            return self.ahead(values)
-        ahead, rivals = np.full(len(self._matrix) + 1, -np.inf), self._row[is_rival.ravel()]
-        ahead[rivals] = self._matrix.take(rivals, axis=0).dot(going_on)
-        ahead[self._row[kept]] = own
-        return ahead
+        return self._matrix.dot(values).take(self._row)
 
     def as_matrix(self) -> Floats:
-        return self._matrix[self._row] * self._going_on(np.ones(self.n_states))
-
-    def _going_on(self, values: Floats) -> Floats:
-        if len(self._terminal):
-            values = np.array(values, float)
-            values[self._terminal] = 0
-        return values
-
-    def _rows_of(self, pairs: Indices) -> Floats:
-        """A policy is evaluated and then improved, so the last one's rows are kept."""
-        if not np.array_equal(pairs, self._last_chain[0]):
-            self._last_chain = pairs, self._matrix.take(self._row[pairs], axis=0)
-        return self._last_chain[1]
+        return self._matrix[self._row]
 
     def _chain(self, reward: Floats, ends: Flags, policy: PolicyArray, pairs: Indices) -> Model:
+        matrix, row = self._matrix, self._row[pairs]
+        if policy.ndim == 2 or len(matrix) > 1.25 * self.n_states:
+            matrix, row = matrix.take(row, axis=0), np.arange(self.n_states, dtype=np.uint32)
         if policy.ndim == 2:
-            shares = self._rows_of(pairs) * policy.take(pairs)[:, None]
             firsts = pairs.searchsorted(np.arange(0, policy.size, self.n_actions))
-            rows = np.add.reduceat(shares, firsts), np.arange(self.n_states)
-        elif len(self._matrix) <= self.n_states:
-            rows = self._matrix, self._row[pairs]
-        else:
-            rows = self._rows_of(pairs), np.arange(self.n_states)
-        return DenseModel(reward, ends, rows, self._terminal, self.name_of)
+            matrix = np.add.reduceat(matrix * policy.take(pairs)[:, None], firsts)
+        return DenseModel(reward, ends, (matrix, row), self.name_of, self.is_small)
 
     def _new_runner(self, kernel: Kernel, work: int) -> Runner:
         if kernel is kernels.sweep_in_place:
             return super()._new_runner(kernel, work)
+        goes_by_row = kernel is kernels.fill_q_kernel or self.shares_rows
         problem = kernels.Problem(
             self.reward.reshape(-1),
-            offsets=_NOTHING,
-            next_state=_NOTHING,
-            weight=_NOTHING,
-            pair=_NOTHING,
-            afterstate=self._row,
-            actions=range(self.n_actions),
-            outcomes=range(0),
-            rounding=self.relative_rounding,
-            can_end=self.can_end,
-            is_small=False,
+            read_only(self._row % len(self._matrix) * self.n_states),
+            read_only(_NO_INDICES.view()),
+            self._matrix.reshape(-1),
+            np.empty(0, np.int64),
+            self._row if goes_by_row else _NO_INDICES,
+            range(self.n_actions if kernel in kernels.USE_ACTIONS else 0),
+            range(0),
+            self.relative_rounding,
+            self.can_end,
+            self.is_small,
+            True,
         )
-        return Runner(kernel, problem, work, may_compile=False)
+        may_wait = self._matrix.size <= _MOST_ENTRIES_IN_NUMPY or kernel not in kernels.IMPROVE
+        return Runner(kernel, problem, self.reward.size if goes_by_row else work, may_wait)
+
+    @property
+    def shares_rows(self) -> bool:
+        return not self.is_small and _LEAST_PAIRS_EACH * len(self._matrix) <= self.reward.size
 
     @cached_property
     def moves(self) -> Moves:  # type: ignore[override]
-        counts = np.zeros(self.reward.size + 1, np.uint32)
         pairs = np.flatnonzero(self._row < len(self._matrix))
-        counts[pairs + 1], next_state, weight = nonzero_entries(self._matrix[self._row[pairs]])
-        weight[np.isin(next_state, self._terminal)] = 0
-        return read_only(counts.cumsum(dtype=np.uint32)), read_only(next_state), read_only(weight)
+        rows, counts = self._matrix[self._row[pairs]], np.zeros(self.reward.size + 1, np.uint32)
+        rows[~rows.any(axis=1), 0] = -1  # a pair that surely ends must still have an outcome, of weight 0
+        counts[pairs + 1], next_state, weight = nonzero_entries(rows)
+        return read_only(counts.cumsum(dtype=np.uint32)), read_only(next_state), read_only(weight.clip(min=0))

@@ -21,7 +21,6 @@ _MOST_TINY_STATES = 128
 _LEAST_OUTCOMES_TO_SHARE = 12  # of a pair, on average. Shorter lists are summed as quickly as compared
 _NO_PAIRS, _NO_AFTERSTATES = np.empty(0, np.int64), np.empty(0, np.uint32)
 
-
 Moves = tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]
 
 
@@ -33,20 +32,22 @@ class Model:
         ends: [s, a]: the action can end the episode.
         moves: The offsets, and by outcome its next state and its weight: its probability, or 0 if it ends.
         is_small: It starts in NumPy. So do its chains.
-        is_compiled: It runs compiled loops from the start, so may use those that NumPy has no form of.
+        work: That of one sweep, counted in listed outcomes.
     """
+
+    is_dense = False
 
     def __init__(
         self, reward: Floats, ends: Flags, moves: Moves, name_of: Callable[[int], str], is_small: bool
     ) -> None:
         self.reward, self.ends, self.moves, self.name_of = reward, ends, moves, name_of
-        self.is_small, self.is_compiled = is_small, not is_small
+        self.is_small = is_small
         self.n_states, self.n_actions = reward.shape
         self.can_end = bool(np.count_nonzero(ends))
         for array in moves:  # as the MDP's are. Each mix of read-only and not would be compiled anew
             read_only(array)
         self.counts = counts = moves[0][1:] - moves[0][:-1]  # by pair: how many outcomes it has
-        self.n_outcomes, self.most_outcomes = len(moves[2]), counts.item(counts.argmax())
+        self.work, self.most_outcomes = len(moves[2]), counts.item(counts.argmax())
         self.relative_rounding = (self.most_outcomes + 3) * UNIT_ROUNDOFF
         self._runners: dict[Kernel, Runner] = {}
 
@@ -64,12 +65,6 @@ class Model:
         if self.afterstates:
             return self.afterstates[1].q_values(values, 1.0)[:, 0]
         return np.ascontiguousarray(values, float)
-
-    def ahead_of_rivals(
-        self, values: Floats, gamma: float, policy: Indices, ceilings: Floats, drift: float
-    ) -> Floats:
-        """`ahead` for `kernels.improve`. It may be −∞ for an action that cannot be best."""
-        return self.ahead(values)
 
     def maximise(self, q: Floats) -> tuple[Floats, Indices]:
         """max_a Q(s,a) and argmax_a Q(s,a). Of actions that differ by rounding alone, it takes the first."""
@@ -145,7 +140,7 @@ class Model:
     def runner(self, kernel: Kernel, work: int | None = None) -> Runner:
         """What calls `kernel` on this model. `work` is the outcomes that it visits, if not all."""
         if (runner := self._runners.get(kernel)) is None:
-            runner = self._runners[kernel] = self._new_runner(kernel, work or self.n_outcomes)
+            runner = self._runners[kernel] = self._new_runner(kernel, work or self.work)
         return runner
 
     def _new_runner(self, kernel: Kernel, work: int) -> Runner:
@@ -161,8 +156,9 @@ class Model:
             self.relative_rounding,
             self.can_end,
             self.is_small,
+            False,
         )
-        return Runner(kernel, problem, self.reward.size if shared else work)
+        return Runner(kernel, problem, self.reward.size if shared else work, self.is_small)
 
     @property
     def next_state(self) -> NDArray[np.uint32]:
@@ -187,7 +183,7 @@ class Model:
         if self.n_actions == 1 or self.is_small or self.most_outcomes <= kernels.FEW:
             return None
         n_legal = int(np.count_nonzero(self.counts))
-        is_worth_looking = self.n_outcomes >= _LEAST_OUTCOMES_TO_SHARE * n_legal
+        is_worth_looking = self.work >= _LEAST_OUTCOMES_TO_SHARE * n_legal
         if not (is_worth_looking and (found := find_afterstates(*self.moves, n_legal))):
             return None
         afterstate, firsts = found

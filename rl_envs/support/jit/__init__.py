@@ -20,7 +20,7 @@ from typing import Any
 
 from rl_envs.support.jit.builds import Build
 from rl_envs.support.jit.parts import Part, Variable, freeze
-from rl_envs.support.jit.primitives import as_index, vectorised, where
+from rl_envs.support.jit.primitives import as_index, dot, vectorised, where
 from rl_envs.support.jit.waiting import interruptibly, wait_for
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "Part",
     "Variable",
     "as_index",
+    "dot",
     "interruptibly",
     "is_compiled",
     "vectorised",

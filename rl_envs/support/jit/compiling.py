@@ -36,6 +36,7 @@ class Program:
         self._stand_ins: dict[Any, Any] = {
             primitives.where: intrinsics.where,
             primitives.as_index: np.uint32,
+            primitives.dot: intrinsics.dot,
         }
         self._stand_ins[bisect.bisect_right] = self.twin(intrinsics.bisect_right)
 

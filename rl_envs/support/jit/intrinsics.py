@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing import signature
@@ -18,6 +20,7 @@ from numba.extending import (
 )
 
 from rl_envs.support.jit.parts import LONGEST_UNROLLED
+from rl_envs.support.jit.primitives import LANES
 
 
 class RangeType(types.SimpleIterableType):
@@ -71,6 +74,30 @@ def where(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> A
         return builder.load(builder.gep(table, [builder.zext(args[0], cgutils.intp_t)]))
 
     return types.float64(types.boolean, types.float64, types.float64), build
+
+
+@intrinsic
+def dot(typing_context: Any, row: Any, values: Any) -> Any:
+    """LLVM would not reorder the sum by itself, and if allowed to, its order would depend on the machine."""
+
+    def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        one, other = (context.make_array(call.args[n])(context, builder, args[n]) for n in (0, 1))
+
+        def add_products(start: Any, first: Any, last: Any, step: Any) -> Any:
+            total = cgutils.alloca_once_value(builder, start)
+            with cgutils.for_range_slice(builder, first, last, step) as (index, _):
+                places = (builder.gep(array.data, [index]) for array in (one, other))
+                terms = (builder.load(builder.bitcast(at, start.type.as_pointer()), align=8) for at in places)
+                builder.store(builder.fadd(builder.load(total), builder.fmul(*terms)), total)
+            return builder.load(total)
+
+        number, zeros = cgutils.intp_t, ir.VectorType(ir.DoubleType(), LANES)([0.0] * LANES)
+        whole = builder.and_(other.nitems, number(-LANES))
+        totals = add_products(zeros, number(0), whole, number(LANES))
+        total = reduce(builder.fadd, (builder.extract_element(totals, number(n)) for n in range(LANES)))
+        return add_products(total, whole, other.nitems, number(1))
+
+    return types.float64(row, values), build
 
 
 def bisect_right(values: Any, x: float, low: int, high: int) -> Any:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, SupportsInt
 
+import numpy as np
+
 
 def where(condition: object, if_true: float, if_false: float) -> float:
     """`if_true if condition else if_false`. Compiled, it has no branch for the processor to mispredict."""
@@ -22,3 +24,16 @@ def vectorised(with_numpy: Any) -> Callable[[Any], Any]:
         return with_numpy
 
     return pair
+
+
+LANES = 8
+
+
+def dot(rows: Any, values: Any) -> Any:
+    """`rows @ values`, summed in an order that is the same on any machine: in `LANES` running totals.
+
+    Compiled, it takes one contiguous row of floats, and adds to all the totals at once.
+    """
+    terms, whole = rows * values, len(values) // LANES
+    totals = terms[..., : whole * LANES].reshape(*terms.shape[:-1], whole, LANES).sum(axis=-2)
+    return np.concatenate([totals, terms[..., whole * LANES :]], axis=-1).cumsum(axis=-1)[..., -1]

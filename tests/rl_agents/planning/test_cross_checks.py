@@ -189,7 +189,7 @@ def mdp_with_afterstates(rng, n=60, n_actions=10, width=14):
     rows[2, [there[-1], -1]] = 0, rows[0, there[-1]]
     R = rng.normal(size=(n, n_actions))
     R[:, 1:][rng.random((n, n_actions - 1)) < 0.2] = -np.inf
-    return MDP.from_arrays(rows[rng.integers(20, size=R.shape)], R, layout="state-first")
+    return MDP.from_arrays(sparse.csr_array(rows[rng.integers(20, size=R.size)]), R, layout="state-first")
 
 
 @pytest.mark.parametrize("is_compiled", [True, False])
@@ -223,12 +223,27 @@ def test_a_large_model_with_unbounded_values_is_refused():
         solve(mdp, 1)
 
 
-@pytest.mark.parametrize(("seed", "n", "n_actions"), [(0, 40, 3), (1, 140, 3), (2, 20, 12), (3, 20, 12)])
+def small_dense_mdp(rng, ending):
+    """Its rows are bands, so that it mixes slowly."""
+    P = rng.random((45, 12, 45)) * (abs(np.subtract.outer(range(45), range(45))) < 6)[:, None]
+    R = np.where(rng.random((45, 12)) < 0.2, -np.inf, rng.normal(size=(45, 12)))
+    if ending:
+        P[0], R[0] = np.eye(45)[0], 0
+    return MDP.from_arrays(P / P.sum(axis=2, keepdims=True), R)
+
+
+@pytest.mark.parametrize(
+    ("seed", "n", "n_actions"), [(0, 40, 3), (1, 140, 3), (2, 20, 12), (3, 20, 12), (4, 0, 0)]
+)
 @pytest.mark.parametrize("ending", [0, 0.1])
 def test_numpy_and_compiled_code_agree_bit_for_bit(seed, n, n_actions, ending, monkeypatch):
     def answers():
-        rng = np.random.default_rng(seed)
-        mdp = random_mdp(rng, n, n_actions, 3, ending, [0, 0, 0.1, -1 / 3], reach=seed % 2 * 2)
+        rng, rewards = np.random.default_rng(seed), [0, 0, 0.1, -1 / 3]
+        mdp = (
+            random_mdp(rng, n, n_actions, 3, ending, rewards, seed % 2 * 2)
+            if n
+            else small_dense_mdp(rng, ending)
+        )
         solutions = [solve(mdp, 0.95, method=method) for method in METHODS] + [solve(mdp, 1, horizon=30)]
         return [(s.values, s.q_values, s.policy, s.policy_at(20), s.history.change) for s in solutions]
 

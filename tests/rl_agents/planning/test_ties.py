@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rl_envs
-from rl_agents.planning import METHODS, solve
+from rl_agents.planning import METHODS, policy_values, solve
 from rl_envs import MDP
 
 
@@ -73,3 +73,16 @@ def test_a_large_grid_takes_a_shortest_path_from_every_cell():
     policy = solve(rl_envs.Grid(cells.tolist(), step_reward=-1), gamma=0.3).policy.reshape(40, 40)
     east, south = policy == 1, policy == 2
     assert east[-1, :-1].all() and south[:-1, -1].all() and (east | south)[:-1, :-1].all()
+
+
+def test_a_loose_tolerance_does_not_make_a_worse_action_pass_for_a_tie():
+    """Two states in a ring pay 2 and 0. "risk" costs 0.5 a step, which is 50 in all, and hardly ever ends."""
+
+    def transitions(state, action):
+        ending, reward = (1e-6, 1.5 - 2 * state) if action == "risk" else (0, 2 - 2 * state)
+        return [(1 - ending, 1 - state, reward), (ending, None, reward)]
+
+    mdp = MDP.from_function(transitions, start=0, actions=["risk", "safe"], gamma=0.99)
+    solution = solve(mdp, tolerance=5, method="value-iteration")
+    assert [solution.action(0), solution.action(1)] == ["safe", "safe"]
+    assert abs(policy_values(mdp, solution.policy) - solution.values).max() <= solution.policy_error
