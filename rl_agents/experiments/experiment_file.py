@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rl_agents.custom.loading import split_file_name
-from rl_agents.training.settings_text import BUILT_IN, parse_value
+from rl_agents.training.settings_text import built_in_kinds, parse_value
 from rl_envs.files.toml_text import parse_toml
 from rl_envs.files.world_file import is_world_file, read_text
 from rl_envs.support.validation import known_keys
@@ -55,7 +55,7 @@ def _with_built_ins(value: Any) -> Any:
         return {key: item if key == "label" else _with_built_ins(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_built_ins(item) for item in value]
-    is_call = isinstance(value, str) and "(" in value and value.partition("(")[0].strip() in BUILT_IN
+    is_call = isinstance(value, str) and "(" in value and value.partition("(")[0].strip() in built_in_kinds()
     return parse_value(value) if is_call else value
 
 

@@ -29,9 +29,10 @@ from rl_agents.training.simulating import ACTION, ELAPSED, STATE
 from rl_agents.training.statistics import NEVER, Statistics
 from rl_agents.training.watchers import acting_wrappers
 from rl_envs.building.discretizing import Discretized
-from rl_envs.building.inspection import layers, time_limit, time_limits
+from rl_envs.building.inspection import time_limit, time_limits
+from rl_envs.building.wrappers import has_own_dynamics
 from rl_envs.support.jit import Kernel, as_index, is_compiled
-from rl_envs.worlds.dynamics import Dynamics, dynamics_of, is_unpatched
+from rl_envs.worlds.dynamics import Dynamics, dynamics_of
 
 
 class _Lanes(NamedTuple):
@@ -109,12 +110,11 @@ class RunningDynamics(Shortcut):
 
 def _bin_edges(env: gym.Env) -> list[list[float]] | None:
     """Those of its `discretize` wrapper, or [] if no wrapper acts, or None if any other does."""
-    if all(map(is_unpatched, layers(env))):
-        match acting_wrappers(env):
-            case []:
-                return []
-            case [Discretized() as wrapper] if type(wrapper) is Discretized:
-                return wrapper._edges
+    match acting_wrappers(env):
+        case []:
+            return []
+        case [Discretized() as wrapper] if not has_own_dynamics(wrapper, Discretized):
+            return wrapper._edges if type(wrapper) is Discretized else None
     return None
 
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from rl_agents.tasks.envs import inner_envs
-from rl_agents.training.watchers import acting_wrappers
+from rl_envs.building.wrappers import layers
+from rl_envs.support.tripwire import is_patched
 
-_USE_THEIR_OWN = ("rl_envs.", "gymnasium.envs.")
+_STOCK = ("rl_envs.", "rl_agents.", "gymnasium.envs.", "gymnasium.wrappers.common", "stable_baselines3.")
 
 
 class GlobalGenerators:
@@ -33,8 +34,7 @@ class GlobalGenerators:
 
 def may_draw_from_them(env: Any) -> bool:
     """False for a stock env with stock wrappers, whose many short runs would be slowed by the swaps."""
-    envs = inner_envs(env)
-    return not envs or any(
-        not type(each.unwrapped).__module__.startswith(_USE_THEIR_OWN) or acting_wrappers(each)
-        for each in envs
+    parts = [part for each in inner_envs(env) for part in (*layers(each), each.unwrapped)]
+    return not parts or any(
+        not type(part).__module__.startswith(_STOCK) or is_patched(part) for part in parts
     )

@@ -4,29 +4,29 @@ import ast
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
-from rl_agents import exploration, features, schedules
 from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import typed_number
 
-BUILT_IN = {
-    kind.__name__: kind
-    for kind in (
-        *(
-            schedules.Constant,
-            schedules.LinearDecay,
-            schedules.QuadraticDecay,
-            schedules.EpisodeDecay,
-            schedules.VisitDecay,
-        ),
+_DECIMAL_COMMA = re.compile(r"^(-?0),(\d+)$")  # any other, such as 4,2, may be a pair
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+@cache
+def built_in_kinds() -> dict[str, Any]:
+    """The schedules, strategies and features that text may name. Small commands never wait to import them."""
+    from rl_agents import exploration, features, schedules
+
+    kinds = (
+        *(schedules.Constant, schedules.LinearDecay, schedules.QuadraticDecay),
+        *(schedules.EpisodeDecay, schedules.VisitDecay),
         *(exploration.EpsilonGreedy, exploration.Softmax, exploration.UCB),
         *(exploration.CountBonus, exploration.Optimistic),
         *features.BUILT_IN,
     )
-}
-_DECIMAL_COMMA = re.compile(r"^(-?0),(\d+)$")  # any other, such as 4,2, may be a pair
-_WORDS = {"true": True, "false": False, "none": None}
+    return {kind.__name__: kind for kind in kinds}
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
@@ -53,11 +53,11 @@ def parse_value(text: str) -> Any:
 def _value(node: ast.expr, text: str) -> Any:
     match node:
         case ast.Call(func=ast.Name(id=name)):
-            if name not in BUILT_IN:
-                raise ValueError(unknown_name("schedule, strategy or features", name, BUILT_IN))
+            if name not in built_in_kinds():
+                raise ValueError(unknown_name("schedule, strategy or features", name, built_in_kinds()))
             keywords = {str(keyword.arg): _inner(keyword.value) for keyword in node.keywords}
             try:
-                return BUILT_IN[name](*map(_inner, node.args), **keywords)
+                return built_in_kinds()[name](*map(_inner, node.args), **keywords)
             except TypeError as error:
                 raise ValueError(f"In {text!r}: {error}") from None
         case ast.Name(id=name):

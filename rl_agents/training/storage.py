@@ -15,7 +15,7 @@ from rl_agents.archive import ArchiveError, Arrays, File, Format
 from rl_agents.component import Array
 from rl_agents.tasks.spaces import space_from_data, space_to_data
 from rl_agents.tasks.task import Task
-from rl_agents.training.settings_text import BUILT_IN
+from rl_agents.training.settings_text import built_in_kinds
 from rl_envs.mdp import MAX_PAIRS
 
 # Version 1 has no `slowdown` in a VisitDecay. Version 3 adds fields to the task.
@@ -44,7 +44,7 @@ def setting_to_data(value: Any) -> Any:
         return [setting_to_data(item) for item in value]
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"kind": "dict", "fields": {key: setting_to_data(item) for key, item in value.items()}}
-    if BUILT_IN.get(kind := type(value).__name__) is type(value):
+    if built_in_kinds().get(kind := type(value).__name__) is type(value):
         return {
             "kind": kind,
             "fields": {f.name: setting_to_data(getattr(value, f.name)) for f in dataclasses.fields(value)},
@@ -71,7 +71,7 @@ def setting_from_data(keyword: str, data: Any, form: str = "") -> Any:
         )
         for name, item in data["fields"].items()
     }
-    return fields if data["kind"] == "dict" else BUILT_IN[data["kind"]](**fields)
+    return fields if data["kind"] == "dict" else built_in_kinds()[data["kind"]](**fields)
 
 
 def task_to_data(task: Task) -> dict[str, Any]:

@@ -7,21 +7,19 @@ The equations are those of Barto, Sutton and Anderson (1983), Moore (1990), and 
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from types import FunctionType
 from typing import Any, ClassVar, cast
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from rl_envs.building.wrappers import has_own_dynamics
 from rl_envs.maze import rules
 from rl_envs.maze.paths import NONE, Paths
 from rl_envs.support.jit import Part
-from rl_envs.support.tripwire import is_patched
 
 Array = NDArray[Any]
 Four = tuple[float, float, float, float]
@@ -221,7 +219,7 @@ class GhostMaze(Dynamics):
 
 
 _CONTROL = "gymnasium.envs.classic_control"
-_ACROBOTS_HELPERS = "rk4", "wrap", "bound"
+
 _DYNAMICS: dict[str, type[Dynamics] | str] = {
     "gymnasium.envs.toy_text.blackjack.BlackjackEnv": "rl_envs.worlds.blackjack_dynamics:Blackjack",
     f"{_CONTROL}.cartpole.CartPoleEnv": CartPole,
@@ -236,27 +234,17 @@ def dynamics_of(env: gym.Env) -> type[Dynamics] | None:
     kind = _DYNAMICS.get(f"{type(env).__module__}.{type(env).__qualname__}")
     if isinstance(kind, str):
         kind = cast(type[Dynamics], resolve_name(kind))
-    if kind is None or env.render_mode == "human" or not is_unpatched(env) or not kind.describes(env):
+    if (
+        kind is None
+        or env.render_mode == "human"
+        or has_own_dynamics(env, type(env))
+        or not kind.describes(env)
+    ):
         return None
     found = [getattr(env, name, ...) for name in kind.constants]
     is_plain = all(type(value) in (bool, int, float, str, list, type(None)) for value in found)
     is_stock = is_plain and found == list(kind.constants.values())
     return kind if is_stock and type(env.np_random) is np.random.Generator else None
-
-
-def is_unpatched(env: gym.Env) -> bool:
-    """Whether the methods of an env or a wrapper are still those that its class was written with."""
-    module = vars(sys.modules[type(env).__module__])
-    methods = {name: value for name, value in vars(type(env)).items() if callable(value)}
-    functions = [*methods.values(), *(module[name] for name in _ACROBOTS_HELPERS if name in module)]
-    others = {*methods, "observation"} - {"step", "reset"}
-    return (
-        not is_patched(env)
-        and others.isdisjoint(vars(env))
-        and all(
-            isinstance(function, FunctionType) and function.__globals__ is module for function in functions
-        )
-    )
 
 
 def _within(value: float, low: float, high: float) -> float:
