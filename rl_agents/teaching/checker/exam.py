@@ -24,7 +24,7 @@ from rl_agents.teaching.checker.report import (
     Untestable,
     Wrong,
 )
-from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN, Candidate
+from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP, PLAIN, Candidate
 from rl_agents.teaching.checker.submission.finding import PLANNERS, method_named
 from rl_agents.teaching.checker.tables import is_students
 
@@ -143,6 +143,8 @@ def _written_for(candidate: Candidate, error: BaseException, is_first: bool) -> 
         return "an older Python or NumPy"
     if is_first and candidate.missing and isinstance(error, NameError | TypeError | AttributeError):
         return "modules that the checker does not have"
+    if candidate.form == LOOP and not students_lines(traceback.extract_tb(error.__traceback__)):
+        return "a kind of table or model that the checker cannot read"
     is_ours = candidate.form in (PLAIN, BERKELEY) or candidate.suits_our_worlds
     if is_first and not is_ours and isinstance(error, _MISMATCHES):
         return "another kind of env than the checker's"

@@ -21,6 +21,7 @@ MISCONCEPTIONS = FEEDBACK | {
     "wrong-entry": "The update is written to the wrong place. Only the state and action just tried change.",
     "state-not-advanced": "Every update goes to the episode's first state. After a step, s becomes s′.",
     "steps-past-the-end": "The loop goes on after the episode has terminated. Reset the env there.",
+    "returns-early": "It returns in its first episode. Look for a `return` that is indented too far.",
     "illegal-action": "An action is chosen that is not among the legal ones.",
     "prefers-worst": "The action with the lowest value is favoured. Look for a min in place of a max.",
     "ignores-values": "The action that is chosen does not depend on the values.",

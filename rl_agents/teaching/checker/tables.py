@@ -49,6 +49,12 @@ def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
                 table[np.isnan(table)] = 0
             return table
         if isinstance(value, list) or hasattr(type(value), "__array__"):
+            if (
+                getattr(value, "shape", ())[:1] == (width,)
+                and np.ndim(value) == 2
+                and value.shape[1] >= N_STATES
+            ):
+                value = value.T  # a row for each action
             is_larger_grid = has_cells and width > 1 and np.ndim(value) == 3
             table = np.array(value[:N_STATES], dtype=float)
             table = table[: GridLike.nrow, : GridLike.ncol] if is_larger_grid else table

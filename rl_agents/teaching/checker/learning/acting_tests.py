@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from copy import copy
 from functools import cached_property, partial
 
 import numpy as np
@@ -114,9 +113,7 @@ class ActingTests:
     @cached_property
     def without_its_schedule(self) -> ActingTests:
         """The same tests, with ε held where the checker sets it."""
-        learner = copy(self.learner)
-        learner.held = ("epsilon",)
-        return ActingTests(learner)
+        return ActingTests(self.learner.with_epsilon_held())
 
     def _run(self, epsilon: float, episodes: int, seed: int = 1) -> Recorder:
         if not self.learner.can_act:

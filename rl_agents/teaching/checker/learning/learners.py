@@ -8,6 +8,7 @@ import math
 import random
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from rl_agents.teaching.checker.learning.recording import (
 )
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
+from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
 from rl_agents.teaching.checker.submission.step_methods import acting_method, step_parts, updating_method
 from rl_agents.teaching.checker.tables import (
     TABLE_NAME,
@@ -81,6 +83,12 @@ class StudentLearner:
             hasattr(code, "act") if self.form == PLAIN else acting_method(code)
         )
 
+    def with_epsilon_held(self) -> StudentLearner:
+        """The same learner, without its own schedule for ε."""
+        learner = copy(self)
+        learner.held = ("epsilon",)
+        return learner
+
     def train(
         self, world: World, episodes: int, seed: int = 0, is_long: bool = False, **settings: float
     ) -> Recorder:
@@ -94,7 +102,7 @@ class StudentLearner:
 
     def find_its_table(self) -> None:
         """Learn which version of Gym the code is written for, and which of its variables it learns in."""
-        if self.form in (PLAIN, BERKELEY):
+        if self.form in (PLAIN, BERKELEY) or self.variable:
             return
         apis = apis_for(self.candidate.habits)
         if self.form != LOOP:
@@ -183,14 +191,21 @@ class StudentLearner:
     def _own_loop(self, env: Recorder, offers: dict[str, Any]) -> None:
         here = inspect.currentframe()
         env.read = lambda: self._table_among(env, variables_inside(here))
-        calls = itertools.count(1)
+        calls, names = itertools.count(1), self.candidate.parameters
+        counts = [name for name in names if role_of(name) == "episodes" and not part_of_a_step(name)]
         try:
             # Code that runs one episode is called for each.
-            self.candidate.call(offers, again=lambda: env.n_resets == env.n_starts == next(calls))
+            self.candidate.call(
+                offers, again=lambda: not counts and env.n_resets == env.n_starts == next(calls)
+            )
         except Exception:
             # Where the number of episodes is fixed in the code, it may finish early and then fail to plot.
             if env.n_episodes < 30 or not env.has_ended:
                 raise
+        if counts and env.n_starts == 1 and not self.candidate.options and not self.candidate.missing:
+            raise Wrong(
+                f"{counts[0]} = {offers['episodes']}.", "That many episodes.", "One.", "returns-early"
+            )
 
     def _table_among(self, env: Recorder, variables: Iterable[tuple[str, Any]]) -> Any:
         """Its table or, until that has been found, every variable that could be it."""

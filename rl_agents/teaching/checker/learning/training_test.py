@@ -8,6 +8,7 @@ from rl_agents.teaching.arithmetic import numeral
 from rl_agents.teaching.checker.learning.learners import StudentLearner
 from rl_agents.teaching.checker.learning.recording import Recorder
 from rl_agents.teaching.checker.report import Untestable, Wrong
+from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN
 from rl_agents.teaching.checker.worlds import (
     ACTIONS,
     N_ACTIONS,
@@ -44,7 +45,8 @@ def learns_the_small_grid(learner: StudentLearner, own_gamma: float | None, is_r
     case = f"{len(run.steps):,} steps on small-grid, with γ = {gamma:g}."
     wrong = Wrong(case, expected, actual if is_td else actual + _diagnosis(learner, run, gamma))
     can_be_set = learner.candidate.takes("alpha") and (is_td or learner.candidate.takes("epsilon"))
-    if is_right_so_far and not (can_be_set and len(run.steps) > _ENOUGH_STEPS):
+    is_ours = learner.form in (PLAIN, BERKELEY)  # other code may have schedules that suit only its own world
+    if is_right_so_far and not (is_ours and can_be_set and len(run.steps) > _ENOUGH_STEPS):
         raise Untestable(f"It fell short, but perhaps only as α, ε or the length cannot be set.\n{wrong}")
     raise wrong
 

@@ -207,4 +207,6 @@ class UpdateTests:
         if not self.fit.would_show(
             "max-for-next-action" if self.method == "sarsa" else "next-action-for-max"
         ):
+            if "epsilon" in self.learner.candidate.habits.schedules and not self.learner.held:
+                return UpdateTests(self.learner.with_epsilon_held())._next_action()
             raise Untestable("It hardly explored, and a greedy SARSA cannot be told from Q-learning.")

@@ -25,7 +25,7 @@ class Plan:
 
 def plan_among(result: Any, variables: list[tuple[str, Any]]) -> Plan:
     """The values and the policy in its result or, failing that, in its variables at the end."""
-    returned = list(_parts(result))
+    returned = sorted(_parts(result), key=lambda each: type(each) is list)  # a list may be a log of changes
     returned += [each[-1] for each in returned if type(each) is list and each]  # it may keep every sweep's
     policies = [value for name, value in variables if role_of(name.split(".")[-1]) == "policy"]
     # Values that are all 0 look like a policy too, so any other is preferred.

@@ -149,6 +149,10 @@ LEARNERS = {
     "a schedule that overrules ε": changed(FUNCTION, "pass", "epsilon = 0.999**episode"),
     "another name for step": changed(FUNCTION, "env.step", "env.move"),
     "ε by its use": changed(FUNCTION, "gamma, epsilon)", "gamma, e=0.8)", "epsilon", "e"),
+    "a row for each action": changed(
+        FUNCTION, "(env.observation_space.n, env.action_space.n)", "(4, 48)", "Q[", "Q.T["
+    ),
+    "ε that falls at once": changed(FUNCTION, "pass", "epsilon *= 0.1"),
     "its own order": changed(FUNCTION, "n, reward, done, _ =", "n, done, reward ="),
     "ε is the greedy chance": changed(
         FUNCTION, "< epsilon", "> epsilon", "gamma, epsilon)", "gamma, epsilon=0.9)"
@@ -252,8 +256,9 @@ def test_what_may_be_right_in_its_own_world_is_not_failed(examine, edits):
         (FUNCTION, ("reward + ", ""), "missing-reward"),
         (GLUE, ("reward + ", ""), "missing-reward"),
         (FUNCTION, ("gamma * ", "", "gamma", "discount_factor_g"), "missing-gamma"),
+        (FUNCTION, ("pass", "return Q"), "returns-early"),
     ],
-    ids=["nothing is ever learned", "in one branch", "a longer name"],
+    ids=["nothing is ever learned", "in one branch", "a longer name", "an indented return"],
 )
 def test_a_slip_that_is_hard_to_see_is_named(examine, source, edits, misconception):
     assert examine(changed(source, *edits)).misconceptions == [misconception]
