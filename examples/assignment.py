@@ -21,7 +21,7 @@ def cartpole():
     return rl_envs.discretize(gym.make("CartPole-v1"))
 
 
-def study(world, model, gamma, episodes, steps, seeds):
+def study(world, model, gamma, episodes, settings):
     name = world.__name__
 
     planned = [rl_agents.value_iteration(model, gamma), rl_agents.policy_iteration(model, gamma)]
@@ -33,13 +33,13 @@ def study(world, model, gamma, episodes, steps, seeds):
         )
         solution.plot(f"{name}-{solution.method}.png")
 
-    settings = {"seeds": seeds, "steps": steps, "gamma": gamma}
+    settings = {**settings, "gamma": gamma}
     results = rl_agents.compare(LEARNERS, world, **settings)
     print(results)
     results.plot("overview", f"{name}-learning.png")
     if not model.exact:
         # The maps need a model. The curves do without it, since its V* is far below what play earns.
-        results = rl_agents.compare(LEARNERS, world, 1, steps, gamma=gamma, model=model, evaluations=1)
+        results = rl_agents.compare(LEARNERS, world, model=model, **settings | {"seeds": 1, "evaluations": 1})
     results.plot("maps", f"{name}-maps.png")
 
     swept = rl_agents.compare(LEARNERS, world, grid={"learning_rate": [0.01, 0.1, 0.5]}, **settings)
@@ -47,10 +47,11 @@ def study(world, model, gamma, episodes, steps, seeds):
     swept.plot("sweep", f"{name}-sweep.png")
 
 
-def main(steps=200_000, seeds=5, samples=100):
-    study(blackjack, rl_envs.tabulate(blackjack()), 1.0, 20_000, steps, seeds)
+def main(hands=20_000, samples=100, steps=200_000, seeds=5, **others):
+    settings = {"steps": steps, "seeds": seeds, **others}  # for `compare`
+    study(blackjack, rl_envs.tabulate(blackjack()), 1.0, hands, settings)
     # CartPole's state is continuous, so the model of its bins can only be estimated.
-    study(cartpole, rl_envs.tabulate(cartpole(), samples=samples), 0.99, 20, steps, seeds)
+    study(cartpole, rl_envs.tabulate(cartpole(), samples=samples), 0.99, 20, settings)
 
 
 if __name__ == "__main__":
