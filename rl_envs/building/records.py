@@ -6,6 +6,8 @@ import copy
 import math
 import reprlib
 from collections.abc import Callable, Hashable
+from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -123,10 +125,11 @@ class Records:
         space = self.env.observation_space
         if self.state is not None or not isinstance(space, gym.spaces.Dict):
             return None
+        seen = [self.views[state].observation for state in states]
         if list(space) == sorted(space, key=str):
-            names = [str(_flat(state)) for state in states]
+            names = [str(_row(space, observation)) for observation in seen]
         else:  # a state has its parts in the order of their keys, so a bare row would be ambiguous
-            names = [str(dict(zip(sorted(space, key=str), state, strict=False))) for state in states]
+            names = [str({key: as_key(observation.get(key)) for key in space}) for observation in seen]
         return names if len(set(names)) == len(names) else None
 
     def _allowed(self, mask: Any) -> tuple[int, ...]:
@@ -146,11 +149,23 @@ class Records:
                 names = discretizer.centres() if discretizer else numbers
                 return names, {state: numbers.index(state) for state in self.views}  # type: ignore[arg-type]
         states, _ = in_order(list(self.views))
+        if self.state is None and isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
+            with suppress(TypeError):  # in the order of counting through the space, like an agent's rows
+                states = sorted(states, key=lambda state: _row(space, self.views[state].observation))
         return states, {state: index for index, state in enumerate(states)}
 
 
-def _flat(value: Hashable) -> tuple[Hashable, ...]:
-    return tuple(each for part in value for each in _flat(part)) if isinstance(value, tuple) else (value,)
+def _row(space: gym.Space | None, value: Any) -> tuple[Hashable, ...]:
+    """The numbers in an observation, in the order that its space lists them in."""
+    if isinstance(space, gym.spaces.Dict) and isinstance(value, dict):
+        parts = [_row(part, value.get(key)) for key, part in space.items()]
+    elif isinstance(space, gym.spaces.Tuple) and isinstance(value, tuple | list):
+        parts = list(map(_row, space, value))
+    elif isinstance(key := as_key(value), tuple):
+        parts = [_row(None, part) for part in key]
+    else:
+        return (key,)
+    return tuple(chain.from_iterable(parts))
 
 
 def _action_names(env: gym.Env) -> tuple[str, ...] | None:

@@ -525,3 +525,19 @@ def test_objects_that_are_linked_too_deeply_to_copy_are_refused_with_the_cause()
         route = [stop, route]
     with pytest.raises(ValueError, match="too deeply to be copied"):
         tabulate(Walk(route=route))
+
+
+@pytest.mark.parametrize("is_made_by_reset", [False, True])
+def test_a_view_of_an_array_stays_a_view(is_made_by_reset):
+    board = np.zeros(6).reshape(2, 3)
+    begin = "env.board = env.board.copy(); env.row = env.board[1]" if is_made_by_reset else "pass"
+    then = "env.row[2] = env.x; paid = env.board[1, 2]; env.row[2] = 0; return paid"
+    mdp = tabulate(walk(begin, then, board=board, row=board[1]))
+    assert mdp.outcomes(3, 0) == [(1, 2, 2, False)]
+
+
+def test_dict_states_are_in_the_order_of_their_space():
+    space = gym.spaces.Dict([("x", gym.spaces.Discrete(3)), ("odd", gym.spaces.Discrete(2))])
+    env = gym.wrappers.TransformObservation(Walk(), lambda x: {"odd": x % 2, "x": x // 2}, space)
+    mdp = tabulate(env)
+    assert [mdp.state_index({"x": x // 2, "odd": x % 2}) for x in range(5)] == [0, 1, 2, 3, 4]

@@ -57,6 +57,8 @@ class Constants:
         containers = [part for part, _ in parts if type(part) in _CONTAINERS]
         containers += [vars(part) for part, _ in parts if type(part) in self._snapshots.ordinary]
         work = len(parts) + sum(map(len, containers)) // 8 + sum(part.nbytes for part, _ in arrays) // 256
+        if any(array.base is not None for array, _ in arrays):
+            return []  # a view of another attribute, which may be copied
         if not parts or (work <= _SMALL and len(containers) + len(arrays) < len(parts)):
             return []  # it holds nothing that can change, or something that only its tree would show to
         group = self._small if work <= _SMALL else self._large

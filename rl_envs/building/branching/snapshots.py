@@ -48,6 +48,7 @@ class Snapshots:
         self.shared: dict[int, Shared] = {}  # by id
         self.on_generator: Callable[[Any], Any] = lambda generator: generator
         self.met: dict[int, tuple[Place, Tree, Any]] = {}  # by id: what the latest `freeze` went through
+        self._owners: dict[int, Any] = {}  # the arrays among those, by the id of what holds their memory
         self.uncopied: set[Place] = set()
         self._latest: Tree = None  # the tree that was last thawed
         self._attributes: list[dict[str, Any]] = []  # what it was thawed into
@@ -63,12 +64,12 @@ class Snapshots:
 
     def freeze(self, value: Any) -> Tree:
         """The tree of a value, as it is now."""
-        self.met = {}
+        self.met, self._owners = {}, {}
         return self._freeze(value, ())
 
     def freeze_attributes(self, objects: Sequence[object]) -> Tree:
         """One tree of the attributes of several objects. A place begins with an object's index."""
-        self.met, trees = {}, []
+        self.met, self._owners, trees = {}, {}, []
         for index, parts in enumerate(map(vars, objects)):
             children = self._children(parts, parts.values(), (index,))
             trees.append((object, (None, tuple(parts)), children, _NO_ALIAS))
@@ -115,7 +116,7 @@ class Snapshots:
         if kind is set:
             return kind, frozenset(value), (), _NO_ALIAS
         if kind is np.ndarray and not value.dtype.hasobject:
-            return kind, (value.dtype, value.shape, value.tobytes()), (), _NO_ALIAS
+            return self._array(value, place)
         if isinstance(value, _GENERATORS):
             return self.share(value, self.on_generator(value))
         if isinstance(value, _NEVER_COPIED + _LOCKS) or _is_immutable(value):
@@ -128,6 +129,18 @@ class Snapshots:
         if shape is None:
             self.ordinary.add(kind)
         return kind, (shape, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
+
+    def _array(self, array: Any, place: Place) -> Tree:
+        """A view of an array that has been met is kept as a view, so that a write to one shows in both."""
+        base = array if array.base is None else array.base
+        is_constant = id(base) in self.shared and type(base) is np.ndarray and base.flags.c_contiguous
+        owner = base if is_constant else self._owners.get(id(base))
+        if owner is not None and array.size:
+            layout = array.shape, array.dtype, _address(array) - _address(owner), array.strides
+            return memoryview, (layout, ("base",)), (self._freeze(owner, (*place, "base")),), _NO_ALIAS
+        if array.flags.c_contiguous and array.nbytes == getattr(base, "nbytes", None):
+            self._owners[id(base)] = array
+        return np.ndarray, (array.dtype, array.shape, array.tobytes()), (), _NO_ALIAS
 
     def _children(self, keys: Any, values: Any, place: Place) -> tuple[Tree, ...]:
         if _ATOMS.issuperset(map(type, values)):
@@ -177,6 +190,10 @@ class Snapshots:
             return children
         pairs = zip(keys, children, strict=True)
         return [child if type(child) in _ATOMS else self._thaw(child, (*place, key)) for key, child in pairs]
+
+
+def _address(array: Any) -> int:
+    return array.__array_interface__["data"][0]
 
 
 def _is_immutable(value: Any) -> bool:
@@ -231,6 +248,8 @@ def _put_together(kind: type, fixed: Any, parts: dict[Any, Any]) -> Any:
         return getattr(parts["__self__"], fixed)
     if unknown := [part for part in parts.values() if type(part) is Unknown]:
         return unknown[0]
+    if kind is memoryview:  # stands for a view of an array
+        return np.ndarray(*fixed[:2], parts["base"], *fixed[2:])
     if kind is partial:
         return partial(parts["func"], *parts["args"], **parts["keywords"])
     return copy._reconstruct(None, None, fixed, *parts.values())  # type: ignore[attr-defined]
