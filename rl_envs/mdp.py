@@ -342,6 +342,9 @@ class MDP(OutcomeTable):
             if isinstance(value, np.ndarray):
                 read_only(value)
 
+    def _describe(self, state: int, action: int) -> str:
+        return f"state {self.state_names[state]!r}, action {self.action_name(state, action)!r}"
+
     def _build(
         self,
         outcomes: Outcomes | DenseOutcomes,
@@ -351,7 +354,7 @@ class MDP(OutcomeTable):
     ) -> None:
         if unknown := details.keys() - Details.__annotations__:
             raise TypeError(unknown_name("keyword", unknown.pop(), Details.__annotations__))
-        n_states, n_actions = (outcomes.counts if isinstance(outcomes, Outcomes) else outcomes.legal).shape
+        n_states, n_actions = outcomes.shape
         exits = checked_indices("exits", details.get("exits", ()), n_states)
         self._set(
             n_states=n_states,
@@ -364,15 +367,9 @@ class MDP(OutcomeTable):
             samples=None,
             source=None,
         )
-        if isinstance(outcomes, Outcomes):
-            outcomes.check(lambda s, a: f"state {self.state_names[s]!r}, action {self.action_name(s, a)!r}")
-            if loops_end:
-                outcomes.end_at_free_loops()
-        self._set(**outcomes.stored() if isinstance(outcomes, Outcomes) else outcomes._asdict())
+        self._set(**outcomes.stored(self._describe, loops_end))
         with inside("start"):
-            given = "start" in details
-            self._set(
-                start=checked_start(details["start"], self.state_labels) if given else np.eye(1, n_states)[0]
-            )
+            start = checked_start(details["start"], self.state_labels) if "start" in details else None
+        self._set(start=np.eye(1, n_states)[0] if start is None else start)
         with inside("masked"):
             self._set(mask=checked_mask(details.get("mask"), self.legal))

@@ -13,7 +13,7 @@ from rl_agents.planning.chains import chain_values, sweep_chain
 from rl_agents.planning.history import Recorder
 from rl_agents.planning.loops import ending_policy
 from rl_agents.planning.model import DenseModel, Model
-from rl_agents.planning.stopping import has_settled, settled_change
+from rl_agents.planning.stopping import change_to_come, has_settled, settled_change
 from rl_agents.planning.sweeper import Sweeper
 
 _MOST_ROUNDS, _MOST_CLIMBS = 500, 30
@@ -35,13 +35,15 @@ class _Progress:
             self.roughness /= 4
         self.change, self.switched = change, switched
 
-    def residual_to_reach(self, model: Model, chain: Model) -> float:
+    def residual_to_reach(self, sweeper: Sweeper, chain: Model) -> float:
         """The cheaper an evaluation is beside an improvement, and the fewer actions switch, the smaller."""
+        model, change = sweeper.model, self.change
         switching = self.switched / model.n_states
         share = min(0.4 * chain.work / model.work, 4 * switching)
         if chain.most_outcomes > kernels.FEW:  # such a chain mostly mixes fast, so more digits cost little
             share = min(share, 0.03) if switching > 0.04 else 0.0
-        return self.roughness * share * self.change
+            change = change_to_come(model.can_end, sweeper.gamma, sweeper.low, sweeper.high)
+        return self.roughness * share * change
 
 
 def iterate_adaptively(
@@ -51,7 +53,7 @@ def iterate_adaptively(
     sweeper = Sweeper(model, gamma, model.reward.argmax(axis=1) if start is None else start, recorder)
     is_begun = model.is_small or (start is None and isinstance(model, DenseModel) and not model.shares_rows)
     if is_begun:
-        sweeper.solve_small(allowed)
+        sweeper.solve_in_one_call(allowed)
         if has_settled(sweeper.change, 0.0, allowed, model.relative_rounding * sweeper.size):
             return sweeper
     chain, progress = model.following(sweeper.policy), _Progress()
@@ -73,7 +75,7 @@ def iterate_adaptively(
             _sweep_in_place(sweeper)
         if sweeper.switched:
             chain = model.following(sweeper.policy)
-        residual = max(progress.residual_to_reach(model, chain), enough / 2)
+        residual = max(progress.residual_to_reach(sweeper, chain), enough / 2)
         sweeper.values[:] = chain_values(chain, gamma, sweeper.values, residual)
         if sweeper.switched and may_climb:
             chain, may_climb = _climb(sweeper, chain, enough)

@@ -43,9 +43,10 @@ def sweep_chain(chain: Model, gamma: float, values: Floats, times: int) -> tuple
     if not chain.is_dense and threads_for(chain.work) == 1:
         runner = chain.runner(kernels.evaluate, chain.work * _SWEEPS_BETWEEN_CHECKS)
         return runner.call(gamma, values, np.empty_like(values), times // 2)
-    for _ in range(times // 2):
-        earlier = chain.q_values(values, gamma)[:, 0]
-        chain.runner(kernels.fill_q_kernel).over(len(values), gamma, chain.ahead(earlier), values)
+    latest = values
+    for _ in range(times):
+        earlier, latest = latest, chain.backed_up(latest, gamma)
+    values[:] = latest
     return chain.compare(earlier, values)[:3]
 
 
@@ -78,7 +79,7 @@ def _by_krylov(chain: Model, gamma: float, values: Floats, enough: float) -> boo
     """Correct `values` for as long as that makes their residual smaller. Whether they got there."""
     solver = DenseKrylovSolver(chain, gamma) if isinstance(chain, DenseModel) else KrylovSolver(chain, gamma)
     lumped = 0.95 if chain.most_outcomes <= kernels.FEW else 0.0
-    residual, caution = chain.q_values(values, gamma)[:, 0] - values, 0.3
+    residual, caution = chain.backed_up(values, gamma) - values, 0.3
     for _ in range(_MOST_RESTARTS):
         left, rounding = largest(residual), chain.rounding(values)
         if left <= (goal := max(enough, 2 * rounding)):
@@ -86,7 +87,7 @@ def _by_krylov(chain: Model, gamma: float, values: Floats, enough: float) -> boo
         shrink = max(caution * goal / left, 1e-12)
         better = values + left * solver.solve(residual / left, shrink, _MOST_KRYLOV_STEPS, lumped)
         with np.errstate(all="ignore"):
-            following = chain.q_values(better, gamma)[:, 0] - better
+            following = chain.backed_up(better, gamma) - better
         if np.isfinite(better).all() and largest(following) < left:
             values[:], residual = better, following
         elif left <= 8 * rounding:
@@ -163,11 +164,11 @@ def effective_horizon(chain: Model, gamma: float) -> float:
         steps = chain_values(counting, gamma, enough=0.25)
     except ValueError:
         return math.inf
-    miscount = largest(counting.q_values(steps, gamma)[:, 0] - steps) + chain.rounding(steps)
+    miscount = largest(counting.backed_up(steps, gamma) - steps) + chain.rounding(steps)
     return largest(steps) / (1 - miscount) if miscount < 1 else math.inf
 
 
 def chain_error(chain: Model, gamma: float, values: Floats) -> float:
     """The furthest that `values` can be from the chain's exact ones."""
-    change = largest(chain.q_values(values, gamma)[:, 0] - values) + chain.rounding(values)
+    change = largest(chain.backed_up(values, gamma) - values) + chain.rounding(values)
     return change * effective_horizon(chain, gamma)

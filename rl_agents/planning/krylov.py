@@ -77,7 +77,8 @@ class DenseKrylovSolver:
         steps, found = np.empty((most, 2 * n)), np.concatenate([np.zeros(n), -target])
         miss, enough = found[n:], shrink * shrink * (target @ target)
         for count, step in enumerate(steps):
-            step[:n], step[n:] = miss, miss - self._gamma * self._chain.product(miss)
+            step[:n] = miss if count else 1  # what all values share is the slowest part to settle
+            step[n:] = step[:n] - self._gamma * self._chain.product(step[:n])
             step -= (steps[:count, n:] @ step[n:]) @ steps[:count]
             if not (square := step[n:] @ step[n:]) > 0:
                 break

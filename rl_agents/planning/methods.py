@@ -61,7 +61,7 @@ def policy_evaluation_sweeps(
     chain = model.following(policy)
     while True:
         q = model.q_values(values, gamma)
-        values = chain.q_values(values, gamma)[:, 0]
+        values = chain.backed_up(values, gamma)
         yield Sweep(values, q, model.greedy(q))
 
 
@@ -69,9 +69,7 @@ def modified_policy_iteration_sweeps(model: Model, gamma: float, values: Floats)
     """Take the greedy policy, then evaluate it only roughly, by a few sweeps."""
     while True:
         q = model.q_values(values, gamma)
-        policy = q.argmax(
-            axis=1
-        )  # however faint the lead: far from any reward, that is all the news there is
+        policy = q.argmax(axis=1)  # by however faint a lead: far from any reward, there is no other
         values = chosen(q, policy)
         sweep_chain(model.following(policy), gamma, values, EVALUATION_SWEEPS)
         yield Sweep(values, q, policy)

@@ -53,13 +53,13 @@ class Sweeper:
             if self.change <= enough:
                 return
 
-    def solve_small(self, allowed: float) -> None:
-        """In place of a first run: see `kernels.solve_small`."""
+    def solve_in_one_call(self, allowed: float) -> None:
+        """In place of a first run: see `kernels.solve_in_one_call`."""
         n, n_actions = self.model.reward.shape
         log = np.empty((_MOST_SWEEPS_PER_CALL, 5))
         space = np.empty(n_actions, np.uint64), np.empty((n, n + 1)), np.empty((4, n), np.int64)
         work = self.model.work + n * n_actions
-        solve = self.model.runner(kernels.solve_small, _WORK_OF_A_SOLVE).call
+        solve = self.model.runner(kernels.solve_in_one_call, _WORK_OF_A_SOLVE).call
         count = solve(self.gamma, allowed, work, self._turns, self.policy, self._ceilings, *space, log)
         self._note(log[:count].copy())
 

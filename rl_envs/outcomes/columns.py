@@ -67,6 +67,7 @@ class Outcomes:
         self, counts: NDArray[np.int64], columns: dict[str, NDArray[Any]], rows: NDArray[Any] | None = None
     ) -> None:
         self.counts = counts  # [s, a]: how many outcomes the pair has. After a change, call `_recount`
+        self.shape = counts.shape
         self.columns = columns  # its own copies, or else `borrowed`
         self.rows = rows  # by outcome: its place in the input, if that was in another order
         self.pair_reward: NDArray[np.float64] | None = None  # [s, a], in place of a column of rewards
@@ -140,7 +141,7 @@ class Outcomes:
 
     def end_at_free_loops(self) -> None:
         """Make a state terminal if every action stays there and pays nothing: it is a way to write an end."""
-        next_state, bounds = self.columns["next_state"], self.offsets[:: self.counts.shape[1]]
+        next_state, bounds = self.columns["next_state"], self.offsets[:: self.shape[1]]
         sizes = bounds[1:] - bounds[:-1]
         # A state's first and last outcomes rule out nearly all.
         loops = sizes.nonzero()[0]
@@ -163,7 +164,7 @@ class Outcomes:
             kept[bounds[loops]] = True
             self.columns = {name: column[kept] for name, column in self.columns.items()}
             self._free_loops = loops[is_free]
-            self.counts[self._free_loops] = np.arange(self.counts.shape[1]) == 0
+            self.counts[self._free_loops] = np.arange(self.shape[1]) == 0
             self._recount()
 
     def check(self, describe: Callable[[int, int], str]) -> None:
@@ -178,7 +179,7 @@ class Outcomes:
                 rows = places if self.rows is None else self.rows[places]
                 first = places[rows.argmin()]
                 pair = int(self.offsets.searchsorted(first, "right")) - 1
-                where = describe(*divmod(pair, self.counts.shape[1]))
+                where = describe(*divmod(pair, self.shape[1]))
                 rule = ", not 1" if what.endswith("sum to") else ", which is not allowed"
                 message = f"In {where}, {what} {shown[first]:.10g}{rule}."
                 raise FieldError(message, "transitions", int(rows.min()))
@@ -208,9 +209,12 @@ class Outcomes:
         if not are_all_possible:
             self.keep(probability > 0)
 
-    def stored(self) -> dict[str, Any]:
-        """The fields of an MDP. A state with no outcomes is terminal, and gets one that stays and ends."""
-        columns, bounds = self.columns, self.offsets[:: self.counts.shape[1]]
+    def stored(self, describe: Callable[[int, int], str], loops_end: bool) -> dict[str, Any]:
+        """The fields of an MDP, once checked. A state with no outcomes gets one that stays and ends."""
+        self.check(describe)
+        if loops_end:
+            self.end_at_free_loops()
+        columns, bounds = self.columns, self.offsets[:: self.shape[1]]
         terminal = bounds[1:] == bounds[:-1]
         if (ends := terminal.nonzero()[0]).size:
             stay: dict[str, Any] = {"next_state": ends, "probability": 1}

@@ -28,6 +28,14 @@ class DenseOutcomes(NamedTuple):
     legal: NDArray[np.bool_]
     terminal: NDArray[np.bool_]
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.legal.shape
+
+    def stored(self, describe: object, loops_end: bool) -> dict[str, Any]:
+        """As `Outcomes.stored`, whose work has been done already."""
+        return self._asdict()
+
 
 def dense_outcomes(
     P: Any, R: Any, pair: Indices, pair_reward: Floats | None, shape: tuple[int, int]

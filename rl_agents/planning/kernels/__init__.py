@@ -15,7 +15,7 @@ from rl_agents.planning.kernels.backups import (
     gather,
     maximise,
 )
-from rl_agents.planning.kernels.eliminating import solve_small
+from rl_agents.planning.kernels.eliminating import solve_in_one_call
 from rl_agents.planning.kernels.improving import climb, drifted, improve_repeatedly, sweep_in_place
 
 __all__ = [
@@ -34,10 +34,10 @@ __all__ = [
     "gather",
     "improve_repeatedly",
     "maximise",
-    "solve_small",
+    "solve_in_one_call",
     "sweep_in_place",
 ]
 
-IMPROVE = improve_repeatedly, solve_small
+IMPROVE = improve_repeatedly, solve_in_one_call
 # A loop is compiled anew for each length of a short range, so only these are told the lengths.
 USE_ACTIONS, USE_OUTCOMES = (maximise, *IMPROVE), (fill_q_kernel, evaluate, *IMPROVE)

@@ -22,7 +22,7 @@ _MOST_SWEEPING = 300_000  # the route for large models costs about this much
 
 
 @Kernel
-def solve_small(
+def solve_in_one_call(
     problem: Problem,
     gamma: float,
     allowed: float,
@@ -80,19 +80,17 @@ def _find_reach(problem: Problem, policy: Indices, lowest: Indices, highest: Ind
     for state in range(len(policy)):
         pair = np.uint64(state * len(problem.actions) + policy[state])
         low = high = np.int64(state)
-        for outcome in _outcomes(problem, pair, len(policy)):
-            there = _next_state(problem, pair, outcome) if problem.weight[outcome] > 0 else low
-            low, high = min(low, there), max(high, there)
+        if problem.is_dense:
+            row, low, high = problem.weight[problem.offsets[pair] :], np.int64(0), np.int64(len(policy) - 1)
+            while low < state and row[low] == 0:
+                low += 1
+            while high > state and row[high] == 0:
+                high -= 1
+        else:
+            for outcome in range(problem.offsets[pair], problem.offsets[pair + ONE]):
+                there = np.int64(problem.next_state[outcome]) if problem.weight[outcome] > 0 else low
+                low, high = min(low, there), max(high, there)
         lowest[state], highest[state] = low, high
-
-
-def _outcomes(problem: Problem, pair: np.uint64, n_states: int) -> range:
-    first = np.uint64(problem.offsets[pair])
-    return range(first, first + np.uint64(n_states) if problem.is_dense else problem.offsets[pair + ONE])
-
-
-def _next_state(problem: Problem, pair: np.uint64, outcome: int) -> np.int64:
-    return np.int64(outcome - problem.offsets[pair] if problem.is_dense else problem.next_state[outcome])
 
 
 def _find_band(band: Indices, origin: int) -> int:
@@ -144,10 +142,10 @@ def _write_system(problem: Problem, gamma: float, policy: Indices, origin: int, 
         pair, row = np.uint64(state * len(problem.actions) + policy[state]), system[abs(state - origin)]
         for column in range(np.uint64(n)):
             row[column] = 0.0
-        for outcome in _outcomes(problem, pair, n):
-            row[np.uint64(abs(_next_state(problem, pair, outcome) - origin))] -= (
-                gamma * problem.weight[outcome]
-            )
+        at = np.int64(problem.offsets[pair])
+        for count in range(n if problem.is_dense else problem.offsets[pair + ONE] - at):
+            there = count if problem.is_dense else problem.next_state[at + count]
+            row[np.uint64(abs(there - origin))] -= gamma * problem.weight[np.uint64(at + count)]
         row[abs(state - origin)] += 1
         row[n] = problem.reward[pair]
 

@@ -47,6 +47,9 @@ class DenseModel(Model):
         np.dot(self._matrix, values, out=ahead[:-1])
         return ahead
 
+    def backed_up(self, values: Floats, gamma: float) -> Floats:
+        return self.reward[:, 0] + gamma * self.product(values)
+
     def product(self, values: Floats) -> Floats:
         """[s]: PV, in a chain."""
         return self._matrix.dot(values).take(self._row)

@@ -60,10 +60,14 @@ class Model:
             runner.over(q.size, float(gamma), self.ahead(values), q.ravel())
         return q
 
+    def backed_up(self, values: Floats, gamma: float) -> Floats:
+        """[s]: R + γPV, in a chain."""
+        return self.q_values(values, gamma)[:, 0]
+
     def ahead(self, values: Floats) -> Floats:
         """What a backup reads: `values` themselves or, if there are `afterstates`, the values of those."""
         if self.afterstates:
-            return self.afterstates[1].q_values(values, 1.0)[:, 0]
+            return self.afterstates[1].backed_up(values, 1.0)
         return np.ascontiguousarray(values, float)
 
     def maximise(self, q: Floats) -> tuple[Floats, Indices]:
