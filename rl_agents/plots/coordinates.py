@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rl_envs.drawing.words import part_names
 from rl_envs.mdp import MDP
 
 MOST_PANELS = 6
@@ -55,10 +56,7 @@ def layout_of(mdp: MDP) -> Layout | None:
     shown = np.array([state for state, form in forms.items() if form == usual])
     rows = [live[state] for state in shown.tolist()]
     parts = list(zip(*rows, strict=True))
-    labels = getattr(mdp.states[shown[0]], "_fields", ())
-    if len(labels) != len(parts):
-        labels = ["state"] if len(parts) == 1 else [f"state[{part}]" for part in range(len(parts))]
-    labels = [label.replace("_", " ") for label in labels]
+    labels = part_names(mdp, mdp.states[shown[0]], len(parts))
     counts = [len(set(part)) for part in parts]
     numeric = [n for n, part in enumerate(parts) if counts[n] > 1 and all(map(_is_number, set(part)))]
     if not numeric:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -141,6 +142,8 @@ def picture(
     current, exact = estimates.of_agent(agent, place), place.exact(agent.gamma)  # type: ignore[union-attr]
     current.check_shows(show, exact)
     overlay = current.overlay(show, True, exact, type(agent).__name__)
+    if show != "error":  # with no exact solution beside it, the scale is free to fit the agent's own numbers
+        overlay = replace(overlay, limit=None)
     return Image.fromarray(drawing.picture(place.scene, overlay, size))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pygame import Rect, Surface
 
-from rl_envs.drawing import paint
+from rl_envs.drawing import paint, words
 from rl_envs.drawing.board import folded
 from rl_envs.drawing.card_views import MosaicView
 from rl_envs.drawing.overlay import Overlay
@@ -49,8 +49,7 @@ class LatticeView(MosaicView):
         parts = [np.unique(part, return_inverse=True) for part in np.array([*points.values()], int).T]
         (rows, row), (columns, column), *third = parts
         panels, panel = third[0] if third else ([0], 0)
-        names = [name.replace("_", " ") for name in getattr(self.mdp.states[0], "_fields", ())]
-        names = names or ["first part", "second part", "third part"]
+        names = words.part_names(self.mdp, self.mdp.states[0], len(parts))
         self._legend = f"down: {names[0]} · across: {names[1]}"
         if third:
             self._legend += f" · panels: {names[2]} = {', '.join(map(str, panels))}"

@@ -31,6 +31,7 @@ class View(ABC):
     paper, ink = paint.PAPER, paint.INK
     _key: tuple[Any, ...] | None = None
     _origin = (0, 0)
+    _has_number: Any = ...  # picks the states whose numbers are drawn
     _board = Board(Rect(), (1, 1), 0)  # where the cells were last drawn, in a view that has cells
 
     def draw(
@@ -121,7 +122,7 @@ class View(ABC):
         bottom = height - (strip if has_caption else strip // 3)
         if self._has_scale(overlay):
             bottom -= strip
-            _paint_scale(surface, header.move(0, bottom + strip // 6), overlay)
+            _paint_scale(surface, header.move(0, bottom + strip // 6), overlay, self._has_number)
         self._paint_world(surface, Rect(header.left, strip, header.width, max(bottom - strip, 1)), overlay)
         if surface.get_masks() == canvas.get_masks():
             return surface
@@ -135,6 +136,7 @@ class FiniteView(View):
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self.mdp, self.title = scene, scene.mdp, scene.title
+        self._has_number = ~self.mdp.terminal
 
     @classmethod
     def suits(cls, scene: Scene) -> bool:
@@ -151,7 +153,7 @@ class FiniteView(View):
         return moment or self.scene.moment()
 
 
-def _paint_scale(surface: Surface, strip: Rect, overlay: Overlay) -> None:
+def _paint_scale(surface: Surface, strip: Rect, overlay: Overlay, has_number: Any) -> None:
     bar, size = paint.part(strip, 0.4, 0.3, 0.36, 0.4), max(strip.height * 0.45, 9)
     if overlay.main == "visits":
         numbers = np.expm1(np.linspace(0, np.log1p(overlay.largest), bar.width))
@@ -161,7 +163,11 @@ def _paint_scale(surface: Surface, strip: Rect, overlay: Overlay) -> None:
         surface.blit(paint.pixels(np.tile(overlay.colours(numbers), (bar.height, 1))), bar)
         paint.outline(surface, paint.RULE, bar, 1)
         paint.write(surface, overlay.label, paint.part(strip, 0.05, 0, 0.19, 1), size, bold=True)
-        for number, left, anchor in ((numbers[0], 0.25, "midright"), (numbers[-1], 0.77, "midleft")):
-            paint.write(
-                surface, overlay.text(number), paint.part(strip, left, 0, 0.14, 1), size, anchor=anchor
-            )
+        low, high = overlay.text(numbers[0]), overlay.text(numbers[-1])
+        # A scale that is shared with another picture need not reach all of this one's numbers.
+        drawn = (overlay.q_values if overlay.main == "q_values" else overlay.by_state)[has_number]
+        if (drawn := drawn[np.isfinite(drawn)]).size:
+            low = "≤ " * bool(drawn.min() < numbers[0] and overlay.text(drawn.min()) != low) + low
+            high = "≥ " * bool(drawn.max() > numbers[-1] and overlay.text(drawn.max()) != high) + high
+        for text, left, anchor in ((low, 0.25, "midright"), (high, 0.77, "midleft")):
+            paint.write(surface, text, paint.part(strip, left, 0, 0.14, 1), size, anchor=anchor)

@@ -6,10 +6,13 @@ import math
 import textwrap
 from typing import TYPE_CHECKING
 
+from gymnasium import spaces
+
 from rl_envs.grid import MOVES
 
 if TYPE_CHECKING:
     from rl_envs.maze.env import GhostMaze
+    from rl_envs.mdp import MDP
 
 DIRECTIONS = {**MOVES, "up": (-1, 0), "down": (1, 0)}  # of the actions with these names: down and right
 
@@ -48,6 +51,18 @@ def count(visits: float) -> str:
 def counted(number: float, noun: str) -> str:
     """Such as "1 step" or "2,500 steps"."""
     return f"{number:,.0f} {noun}{'s' * int(number != 1)}"
+
+
+def part_names(mdp: MDP, state: object, parts: int) -> list[str]:
+    """What to call the parts of a state: a named tuple's fields, or the keys of a Dict observation."""
+    names = list(getattr(state, "_fields", ()))
+    if mdp.source and not mdp.source.state and isinstance(space := mdp.source.observation_space, spaces.Dict):
+        for key in sorted(space, key=str):  # the order that a state has them in
+            size = math.prod(space[key].shape or ())
+            names += [str(key)] if size == 1 else [f"{key}[{place}]" for place in range(size)]
+    if len(names) != parts:
+        names = ["state"] if parts == 1 else [f"state[{part}]" for part in range(parts)]
+    return [name.replace("_", " ") for name in names]
 
 
 def height(name: str, letters: int) -> float:

@@ -113,3 +113,30 @@ def test_a_solution_is_replayed_and_drawn():
 def test_a_world_that_changes_is_drawn_as_it_stands():
     doors = rl_envs.make("dyna-maze", map="S o +1", tiles={"o": {"opens_at": 50}})
     assert rl_agents.view(doors, steps=200, save="a.png", size=SMALL).episodes > 0
+
+
+class Machine(gym.Env):
+    """Pays 1 for ever, so that every state is worth 1/(1 − γ)."""
+
+    observation_space = gym.spaces.Dict(wear=gym.spaces.Discrete(4), queue=gym.spaces.Discrete(5))
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.count = 0
+        return {"wear": 0, "queue": 0}, {}
+
+    def step(self, action):
+        self.count = (self.count + 1) % 20
+        return {"wear": self.count % 4, "queue": self.count % 5}, 1.0, False, False, {}
+
+
+def test_the_colour_bar_and_the_axes_say_what_is_drawn(monkeypatch):
+    texts = []
+    monkeypatch.setattr(drawing.paint, "write", lambda surface, text, *rest, **options: texts.append(text))
+    agent = rl_agents.make("q-learning", Machine(), gamma=0.9, learning_rate=1, seed=0).learn(20)
+    rl_agents.picture(agent)
+    bar = texts.index("V(s)") + 1
+    assert texts[bar : bar + 2] == ["1.00", "1.90"]  # after one lap, and not the exact solution's 10
+    assert "down: queue · across: wear" in texts
+    drawing.picture(Machine(), drawing.Overlay(np.arange(20), limit=(5, 10)))
+    assert {"≤ 5.00", "≥ 10.0"} <= {*texts}
