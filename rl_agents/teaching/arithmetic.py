@@ -14,11 +14,16 @@ _SUM, _PRODUCT, _NUMBER = range(3)  # how tightly a term's text binds, which dec
 _NOISE = 1e-12
 
 
+def rounded(value: float, decimals: int = 2) -> float:
+    """As by hand: 4.145 gives 4.15, where `round` sees a float that is just below it."""
+    return round(value + math.copysign(1e-10, value), decimals)
+
+
 def numeral(value: float) -> str:
     """Four decimals at most, or three digits of a smaller number."""
     if abs(value) < _NOISE:
         return "0"
-    text = f"{value:.4f}".rstrip("0").rstrip(".") if 0.01 <= abs(value) < 1e15 else f"{value:.3g}"
+    text = f"{rounded(value, 4):.4f}".rstrip("0").rstrip(".") if 0.01 <= abs(value) < 1e15 else f"{value:.3g}"
     return text.replace("e-0", "e-").replace("-", "−")
 
 
@@ -139,7 +144,14 @@ def fraction(value: float) -> Term:
     near = Fraction(value).limit_denominator(10_000)
     if is_exact(value) or not math.isclose(near, value, rel_tol=_NOISE):
         return Term(value)
+    if 10**6 % near.denominator == 0 and abs(near.numerator) > 1:  # 0.69075 reads better than 2763/4000
+        return Term(value, f"{value:.6f}".rstrip("0").replace("-", "−"))
     return Term(value, f"({numeral(near.numerator)}/{near.denominator})")
+
+
+def probability_text(value: float) -> str:
+    """Such as 0.25 or 1/3."""
+    return fraction(value).text.strip("()")
 
 
 def applied(name: str, function: Callable[[float], float], argument: float) -> float:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rl_agents.planning import Sweep
 from rl_agents.planning.inputs import World, mdp_and_gamma
-from rl_agents.teaching.arithmetic import Line, Term, as_term, greatest
+from rl_agents.teaching.arithmetic import Line, Term, as_term, fraction, greatest
 from rl_agents.teaching.coordinates import shown_name
 from rl_agents.teaching.slips import Outcome
 from rl_envs import MDP
@@ -73,7 +73,7 @@ def expectation(outcomes: Iterable[Outcome], gamma: float, values: Values) -> Te
         if value or isinstance(value, Term):  # an unknown in an equation is written even if it comes to 0
             parts.append(Term(gamma) * as_term(value))
         if parts:
-            total += sum(parts) if len(distinct) == 1 else Term(probability) * sum(parts)
+            total += sum(parts) if len(distinct) == 1 else fraction(probability) * sum(parts)
     return as_term(total)
 
 

@@ -38,8 +38,8 @@ def figure(
 
     Args:
         world: A grid of up to 2,500 cells, or any other world of up to 25 states.
-        show: "values", "q-values" or "policy", a list of them, or "world" for the bare map. By default it is
-            what you give below, or else the values and the policy.
+        show: "values", "q-values" or "policy", a list of them, or "world" for the problem itself. By
+            default it is what you give below, or else the values and the policy.
         sweep: Show the state of `method` after so many sweeps. By default, the optimum.
         method: Any method of `sweeps`. "policy-evaluation" evaluates `policy`, or else uniform play.
         gamma: The discount, if it is not the world's own.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 import rl_envs
 from rl_agents.planning.inputs import Opened, Policy, World, checked_policy
 from rl_agents.tasks.task import Task
+from rl_agents.teaching.arithmetic import probability_text
 from rl_agents.teaching.coordinates import shown_name
 from rl_agents.teaching.documents.pictures import (
     Cell,
@@ -31,6 +33,7 @@ from rl_envs.grid import Grid, Tile
 
 Floats = NDArray[np.float64]
 MOST_CELLS = 2500
+ARROW_LEGEND = "Arrows are labelled “action: probability, reward”."
 
 
 @dataclass
@@ -109,11 +112,12 @@ def world_picture(
 ) -> Picture:
     """The world with each of these that is given. `preferences` is [s, a], and its greatest get arrows."""
     mdp, cells = layout.mdp, []
+    is_bare = values is None and q_values is None and preferences is None
     for state in range(mdp.n_states):
         cell, legal = layout.cell(state), np.flatnonzero(mdp.legal[state]).tolist()
         tile = layout.grid.tile_at(*layout.grid.coordinates[state]) if layout.grid else Tile()
         if tile.teleport:  # such as a cliff. The agent never stands here, so it has no value to show
-            cells.append(Cell(tile.look or cell.name, note=_tile_note(tile)))
+            cells.append(Cell(tile.look or cell.name, note=" ".join(_tile_notes(tile))))
             continue
         if values is not None:
             cell.value = float(values[state])
@@ -121,8 +125,13 @@ def world_picture(
             cell.value = float(q_values[state, 0])
         elif mdp.exits[state]:
             cell.note = signed(mdp.outcomes(state, 0)[0][2])
-        elif q_values is None and preferences is None:
-            cell.note = "start" if mdp.start[state] == 1 else _tile_note(tile)
+        elif is_bare and cell.ends and not layout.grid:  # such as FrozenLake's goal, which pays on arrival
+            cell.note = " or ".join(
+                map(signed, sorted({*mdp.reward[mdp.next_state == state].tolist()} - {0}))
+            )
+        elif is_bare:
+            is_start = tile.start or mdp.start[state] == 1
+            cell.note = ", ".join(["start"] * bool(is_start) + _tile_notes(tile))
         if q_values is not None and not cell.ends:
             cell.q_values = {mdp.action_name(state, a): float(q_values[state, a]) for a in legal}
         if preferences is not None and not cell.ends:
@@ -132,29 +141,55 @@ def world_picture(
             cell.actions = () if says_nothing else best
         cells.append(cell)
     is_a_grid = layout.is_a_grid_within(MOST_CELLS)
-    picture = layout.grid_picture(cells, numbered, coloured=True) if is_a_grid else _graph(layout, cells)
-    picture.footnote = "" if mdp.exact else f"The model is {mdp.caveat}."
+    picture = layout.grid_picture(cells, numbered, True) if is_a_grid else _graph(layout, cells, is_bare)
+    notes = [_grid_legend(layout.grid) if is_a_grid else ARROW_LEGEND] if is_bare else []
+    picture.footnote = " ".join(notes + ([] if mdp.exact else [f"The model is {mdp.caveat}."]))
     return picture
 
 
-def _tile_note(tile: Tile) -> str:
-    """What a cell pays, where it leads, and its wind."""
-    reward, target = tile.jump_reward or tile.reward, tile.jump or tile.teleport
+def arrow_label(action: str, probability: float, reward: float) -> str:
+    """As `ARROW_LEGEND` explains it."""
+    return f"{action}: {probability_text(probability)}, {signed(reward)}"
+
+
+def _grid_legend(grid: Grid | None) -> str:
+    """The rules that hold wherever a cell does not say otherwise."""
+    if grid is None:
+        return ""
+    rules = [f"A move pays {signed(grid.step_reward)}."]
+    rules += [f"One that is blocked pays {signed(grid.bump_reward)}."] if grid.bump_reward is not None else []
+    rules += [f"It slips sideways with probability {probability_text(grid.slip)}."] if grid.slip else []
+    rules += [f"Wind is 1 more or less with probability {probability_text(grid.gust)}."] if grid.gust else []
+    return " ".join(rules)
+
+
+def _tile_notes(tile: Tile) -> list[str]:
+    """What a cell pays, where it leads, and its wind and slip."""
+    reward, target = tile.exit or tile.jump_reward or tile.reward, tile.jump or tile.teleport
     notes = [signed(reward)] if reward else []
-    notes += [f"to {target}"] if target else []
-    notes += [f"wind {max(map(abs, tile.wind))}"] if any(tile.wind) else []
-    return " ".join(notes)
+    if target:
+        return [*notes, f"to {target}"]
+    notes += [f"wind {way[n > 0]}{abs(n)}" for n, way in zip(tile.wind, ("↑↓", "←→"), strict=True) if n]
+    side = "" if tile.slip_to == "both" else f" {tile.slip_to}"
+    notes += [] if tile.slip is None else [f"slip{side} {probability_text(tile.slip)}"]
+    return notes
 
 
-def _graph(layout: Layout, cells: list[Cell]) -> GraphPicture:
+def _graph(layout: Layout, cells: list[Cell], with_numbers: bool) -> GraphPicture:
     mdp, nodes, edges = layout.mdp, [], []
     for state, (name, cell) in enumerate(zip(layout.names, cells, strict=True)):
         value = [] if cell.value is None else [short_numeral(cell.value)]
         q = [f"{action}: {short_numeral(q)}" for action, q in cell.q_values.items()]
-        nodes.append([name, *value, *q, *(["π: " + " or ".join(cell.actions)] if cell.actions else [])])
+        policy = ["π: " + " or ".join(cell.actions)] if cell.actions else []
+        note = "terminal" if mdp.terminal[state] else cell.note * with_numbers
+        nodes.append([name, *value, *q, *policy, *[f"({note})"] * bool(note)])
         for action in [] if mdp.terminal[state] else np.flatnonzero(mdp.legal[state]).tolist():
-            for _, there, _, ends in mdp.outcomes(state, action):
+            shares: dict[tuple[int | None, float], float] = defaultdict(float)
+            for p, there, reward, ends in mdp.outcomes(state, action):
                 target = None if ends and not mdp.terminal[there] else there
-                edges.append(Edge(state, target, mdp.action_name(state, action)))
+                shares[target, reward] += p
+            label = mdp.action_name(state, action)
+            for (target, reward), p in shares.items():
+                edges.append(Edge(state, target, arrow_label(label, p, reward) if with_numbers else label))
     facts = DataTable(("state", ""), [(name, ", ".join(rest)) for name, *rest in nodes])
     return GraphPicture(nodes, list(dict.fromkeys(edges)), [facts])

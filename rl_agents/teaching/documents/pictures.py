@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from rl_agents.teaching.arithmetic import numeral
+from rl_agents.teaching.arithmetic import numeral, rounded
 from rl_agents.teaching.coordinates import cell_name
 from rl_agents.teaching.documents.shapes import (
     PALE_INK,
@@ -47,7 +48,9 @@ class Picture:
         drawing = self._without_footnote()
         if not self.footnote:
             return drawing
-        return _framed([*drawing.shapes, Label(drawing.width / 2, drawing.height + 6, self.footnote, 8)])
+        lines = textwrap.wrap(self.footnote, max(55, int(drawing.width / text_width("x", 8))))
+        middle = drawing.height + 1 + _LINE_HEIGHT * len(lines) / 2
+        return _framed([*drawing.shapes, *_lines_of_text(lines, drawing.width / 2, middle, 8)])
 
     def _without_footnote(self) -> Drawing:
         raise NotImplementedError
@@ -119,7 +122,7 @@ class GridPicture(Picture):
                     shapes.append(Rectangle(x, y, size, size, _WALL))
                 else:
                     fill = f"#{colours[row, column]:06x}" if self.coloured and any(values) else PAPER
-                    shapes += [Rectangle(x, y, size, size, fill), *_cell_shapes(cell, x, y, size)]
+                    shapes += [Rectangle(x, y, size, size, fill), *_cell_shapes(cell, x, y, size, fill)]
         if self.numbered:
             shapes += [Label(6, margin + (i + 0.5) * size, str(i), 8, PALE_INK) for i in range(rows)]
             shapes += [Label(margin + (i + 0.5) * size, 6, str(i), 8, PALE_INK) for i in range(columns)]
@@ -152,7 +155,7 @@ class GraphPicture(Picture):
         height = max(30, 12 + _LINE_HEIGHT * max(map(len, nodes)))
         width = max(height, *(text_width(line, 9) + 16 for lines in nodes for line in lines))
         widest_label = max((text_width(text, 9) for texts in labels.values() for text in texts), default=0)
-        spacing = max(width + 45, 1.25 * widest_label + 25)
+        spacing = width + max(45, 1.25 * widest_label + 10)
         # Longer arrows arch further out, so that they clear the shorter ones and their labels.
         lane = 22 + _LINE_HEIGHT * max(map(len, labels.values()), default=0)
 
@@ -175,6 +178,8 @@ class GraphPicture(Picture):
                 inset = -side * (width / 2 - (2 if span == 1 else height / 4))
                 edge, reach = 7 if span == 1 else height / 2 - 2, (inset, -inset)
                 apex = 13 if span == 1 else height / 2 + 14 + (span - 1) * lane
+            if side == 1 and any((between, None) in labels for between in range(target + 1, source)):
+                apex += lane + 10  # to pass below the arrows to the end
             middle = (source + target) / 2 * spacing
             start, end = (x + reach[0], side * edge), (target * spacing + reach[1], side * edge)
             shapes += arrow(Curve(start, (middle, side * (2 * apex - edge)), end))
@@ -185,7 +190,7 @@ class GraphPicture(Picture):
 def short_numeral(value: float) -> str:
     """Two decimals, which is all that a cell has room for, or two digits of a smaller number."""
     decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 100 else 2
-    return numeral(round(value, decimals) or float(f"{value:.2g}"))
+    return numeral(rounded(value, decimals) or float(f"{value:.2g}"))
 
 
 def signed(value: float) -> str:
@@ -202,39 +207,59 @@ def _cell_text(cell: Cell | None) -> str:
 
 
 def _cell_size(cell: Cell) -> float:
-    """In points, with room for arrows on either side of a value."""
+    """In points, with room for Q-values or arrows on either side of a value."""
+    lines = _cell_lines(cell)
+    value = 0 if cell.value is None else text_width(short_numeral(cell.value), 10)
     if cell.q_values:
-        return 72
-    if cell.value is None:
-        return 42
-    beside_arrows = text_width(short_numeral(cell.value), 10) + 24 if cell.actions else 0
-    return max(50 if cell.name and cell.note else 42, round(beside_arrows))
+        return round(2 * max(map(_q_width, cell.q_values.values())) + max(24, value + 12))
+    widest = min(max((text_width(text, 8) for text, _ in lines), default=0), 60)  # longer names shrink
+    return round(max(42, widest + _margin(cell), max(value, 12 * len(lines) + 2) + 24 * bool(cell.actions)))
 
 
-def _cell_shapes(cell: Cell, x: float, y: float, size: float) -> Iterator[Shape]:
+def _cell_lines(cell: Cell) -> list[tuple[str, float]]:
+    """Its texts, each with the size of its font."""
+    value = "" if cell.value is None else short_numeral(cell.value)
+    lines = [(clipped(cell.name), 10), (value, 10), *((clipped(note), 8) for note in cell.note.split(", "))]
+    return [(text, font) for text, font in lines if text]
+
+
+def _margin(cell: Cell) -> float:
+    """The room that text leaves at the two sides, where arrows may stand."""
+    return 20 if cell.actions and not cell.q_values else 8
+
+
+def _q_width(value: float) -> float:
+    """Of the box round a Q-value."""
+    return max(24, text_width(short_numeral(value), 8.5) + 6)
+
+
+def _cell_shapes(cell: Cell, x: float, y: float, size: float, fill: str) -> Iterator[Shape]:
     half = size / 2
     if cell.ends:
         yield Rectangle(x, y, size - 5, size - 5)
     if cell.q_values and all(sum(map(abs, DIRECTIONS[name])) == 1 for name in cell.q_values):
-        gap = 7 if cell.name else 0  # the diagonals part the four values, and leave room for a name
-        for down, right in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-            yield segment((x + gap * right, y + gap * down), (x + half * right, y + half * down), PALE_INK)
+        for rise in (half, -half):  # the diagonals part the four values
+            yield segment((x - half, y - rise), (x + half, y + rise), PALE_INK)
     for name, value in cell.q_values.items():
         down, right = DIRECTIONS[name]
-        yield Label(x + right * (half - 14.5), y + down * (half - 9), short_numeral(value), 8.5)
+        centre = x + right * (half - 2.5 - _q_width(value) / 2), y + down * (half - 9)
+        yield Label(*centre, short_numeral(value), 8.5)
+        if name in cell.actions:
+            yield Rectangle(*centre, _q_width(value), 12)
 
-    value_text = "" if cell.value is None else short_numeral(cell.value)
-    lines = [(text, font) for text, font in ((cell.name, 10), (value_text, 10), (cell.note, 8)) if text]
+    lines = _cell_lines(cell)
+    top = y - 6 * (len(lines) - 1)
+    if cell.q_values and (len(cell.name) > 2 or (cell.name and len(lines) > 1)):
+        top = y - 13  # a name goes above the row of Q-values, unless it fits between them
     for place, (text, font) in enumerate(lines):
-        text = clipped(text)
-        fitting = min(font, font * (size - 8) / text_width(text, font))
-        yield Label(x, y + (place - (len(lines) - 1) / 2) * 12, text, fitting)
-    for name in cell.actions:
+        font = min(font, font * (size - _margin(cell)) / text_width(text, font))
+        if cell.q_values:  # this hides the diagonals behind the text
+            yield Rectangle(x, top + 12 * place, text_width(text, font) + 4, 11, fill, outlined=False)
+        yield Label(x, top + 12 * place, text, font)
+    for name in () if cell.q_values else cell.actions:
         down, right = DIRECTIONS[name]
         if not (down or right):
             yield Rectangle(x, y + (half - 6) * bool(lines), 5, 5, rounded=True)  # a move that stays put
-        elif cell.q_values:  # the side of the best action is marked
-            yield Rectangle(x + right * (half - 14.5), y + down * (half - 9), 24, 12)
         else:
             tail = (half - 7 if right else half - 9) if lines else -9 if len(cell.actions) == 1 else 0
             tip = half - 1.5 if lines else half - 8

@@ -58,8 +58,12 @@ def read_submissions(path: str | os.PathLike[str], sheet: Exercise) -> list[Subm
         )
     table.require("student")
     numbers = table.numbers("variant")[0].tolist() if "variant" in table.columns else None
-    submissions = []
+    submissions, seen = [], set()
     for row in range(len(table.rows)):
+        student = table.cell("student", row)
+        if (name := " ".join(student.casefold().split())) in seen:
+            raise table.error(row, f"{student!r} has an earlier row too. Delete one, or tell the names apart")
+        seen.add(name)
         answers = [table.cell(box, row) for box in boxes]
         variant = None if numbers is None else numbers[row]
         if variant is not None and variant not in range(1, MOST_VARIANTS + 1):
@@ -68,9 +72,7 @@ def read_submissions(path: str | os.PathLike[str], sheet: Exercise) -> list[Subm
                     row, "the variant must be the whole number in the title of the student's sheet"
                 )
             variant = 1  # somebody who handed in nothing
-        submissions.append(
-            Submission(table.cell("student", row), None if variant is None else int(variant), answers)
-        )
+        submissions.append(Submission(student, None if variant is None else int(variant), answers))
     return submissions
 
 
@@ -114,6 +116,6 @@ def scores_csv(results: Sequence[Marks]) -> bytes:
     for each in results:
         (student,) = name_cells([printable(each.student)])  # or a spreadsheet might run it as a formula
         points = [box.points for box in each.boxes]
-        notes = " ".join(each.slips), " ".join(each.feedback())
+        notes = ", ".join(each.slips), " ".join(each.feedback())
         writer.writerow([student, each.variant, each.score, each.out_of, *points, *notes])
     return file.getvalue().encode("utf-8-sig")

@@ -21,12 +21,13 @@ Typed = str | float | None
 Verdict = Literal["right", "follows", "slip", "wrong", "blank", "unreadable"]
 _FOLLOWS = "This follows rightly from the earlier answers."
 _NO_SLIP = "No usual slip gives this. Check the arithmetic."
+_NOT_THE_BEST = "This is not the best by the earlier answers. Compare the values again."
 _LARGEST_FOLLOWED = 1e9
 
 
 @dataclass(frozen=True)
 class BoxMark:
-    """The mark for one box. `slip` is the name of the likely slip, if the `verdict` is "slip"."""
+    """The mark for one box. If the `verdict` is "slip", `slip` names it, or each candidate as "a or b"."""
 
     box: int
     label: str
@@ -60,7 +61,7 @@ class Marks:
 
     @property
     def slips(self) -> list[str]:
-        """The names of the slips that were found, each once."""
+        """The slips that were found, each once, as the boxes name them."""
         return list(dict.fromkeys(box.slip for box in self.boxes if box.slip))
 
     def feedback(self) -> list[str]:
@@ -139,19 +140,23 @@ def _marked(variant: Variant, texts: Sequence[str], first_box: int) -> Iterator[
         elif place in follows:
             yield replace(box, verdict="follows", points=answer.points, feedback=_FOLLOWS)
         elif place in slips:
-            yield replace(box, verdict="slip", slip=slips[place].name, feedback=slips[place].feedback)
+            candidates = dict(sorted({(slip.name, slip.feedback) for slip in slips[place]}))
+            said = "More than one slip gives this. Either: " * (len(candidates) > 1)
+            said += " Or: ".join(candidates.values())
+            yield replace(box, verdict="slip", slip=" or ".join(candidates), feedback=said)
         elif not text:
             yield replace(box, verdict="blank")
         elif place not in values:
             wanted = "one of the choices" if answer.choices else "a number"
             yield replace(box, verdict="unreadable", feedback=f"This is not {wanted}, and needs a reader.")
         else:
-            reason = answer.reasons[int(values[place])] if answer.reasons else _NO_SLIP
+            reason = _NOT_THE_BEST if answer.choices else _NO_SLIP
+            reason = answer.reasons[int(values[place])] if answer.reasons else reason
             yield replace(box, verdict="wrong", feedback=reason)
 
 
-def _judged(variant: Variant, values: Mapping[int, float]) -> tuple[set[int], set[int], dict[int, Slip]]:
-    """The places of the answers that are right, of those that follow, and of those that a slip explains."""
+def _judged(variant: Variant, values: dict[int, float]) -> tuple[set[int], set[int], dict[int, list[Slip]]]:
+    """The places of the answers that are right and of those that follow, and the likeliest slips by place."""
     problem, answers = variant.problem, variant.answers
 
     def matching(work: Work) -> set[int]:
@@ -171,12 +176,19 @@ def _judged(variant: Variant, values: Mapping[int, float]) -> tuple[set[int], se
 
     tried = dict.fromkeys([*problem.usual, *problem.rare] if wrong else ())
     fits = {slip: matching(problem.worked(slip, own, keeps_digits=True)) & worked_out for slip in tried}
-    slips: dict[int, Slip] = {}
-    for slip in sorted(fits, key=lambda slip: -len(fits[slip])):
-        # One box can fit by chance, if it is a choice, or since the rare slips are many. Then all must fit.
-        if slip in problem.usual or numbers <= fits[slip]:
-            for place in wrong & fits[slip] if worked_out <= fits[slip] else wrong & fits[slip] & numbers:
-                slips.setdefault(place, slip)
+    # A choice can fit by chance, and so can one of the many rare slips. They need the other boxes' support.
+    evidence = {
+        slip: (worked_out <= fit, len(wrong & fit))
+        for slip, fit in fits.items()
+        if worked_out <= fit or (wrong & fit & numbers and (slip in problem.usual or numbers <= fit))
+    }
+    slips = {}
+    for place in wrong:
+        if giving := [slip for slip in evidence if place in fits[slip]]:
+            strongest = max(evidence[slip] for slip in giving)
+            slips[place] = [slip for slip in giving if evidence[slip] == strongest]
+            if answers[place].is_read_off and any(slip.name != "min-for-max" for slip in slips[place]):
+                follows.add(place)  # the best of the student's own Q-values, which have cost a box already
     return right, follows, slips
 
 

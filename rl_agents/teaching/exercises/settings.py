@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.planning import solve
-from rl_agents.teaching.arithmetic import fraction, numeral
+from rl_agents.teaching.arithmetic import numeral, probability_text
 from rl_agents.teaching.backups import merged
 from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Beside, Block
@@ -18,7 +18,7 @@ from rl_agents.teaching.documents.pictures import END, Edge, GraphPicture, GridP
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.working import EXACT, ROUNDED, require
-from rl_agents.teaching.layout import Layout
+from rl_agents.teaching.layout import ARROW_LEGEND, Layout, arrow_label
 from rl_agents.teaching.slips import Outcome
 from rl_envs import MDP
 from rl_envs.building.grid_dynamics import grid_mdp
@@ -27,6 +27,7 @@ from rl_envs.grid import Grid, Tile
 MOST_OUTCOMES = 20_000
 ENDING = f"“{END}” means that the episode is over, and nothing follows it."
 _MOST_CELLS, _MOST_NODES, _MOST_EDGES, _MOST_ROWS = 150, 7, 24, 64  # that a page can show
+_WIDEST_GRAPH = 640  # in points. A wider one would shrink on the page until it could not be read
 _STATES, _ACTIONS = "ABC", ("left", "right")
 _REWARDS = (-6, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6, 8, 10)
 _MAPS = ("..+ #.-", "... -#+", "+.. #-.", "..+ .-#", "#.+ -..", "... #-+", "..- .+#")
@@ -140,7 +141,7 @@ class Setting(Layout):
 
     def _transitions(self, states: Collection[int]) -> DataTable:
         rows = [
-            (self.names[state], action, self.name(None if ends else there), _probability(p), reward)
+            (self.names[state], action, self.name(None if ends else there), probability_text(p), reward)
             for state in sorted(states)
             for action, outcomes in self.model[state].items()
             for p, there, reward, ends in outcomes
@@ -169,7 +170,7 @@ class Setting(Layout):
             return None
         moves = "always goes as intended"
         if grid.slip:
-            ahead, aside = _probability(1 - grid.slip), _probability(grid.slip / 2)
+            ahead, aside = probability_text(1 - grid.slip), probability_text(grid.slip / 2)
             moves = (
                 f"goes as intended with probability {ahead}, and at right angles with {aside} to each side"
             )
@@ -186,22 +187,19 @@ class Setting(Layout):
         for state in self.states:
             for action, outcomes in self.model[state].items():
                 for p, there, reward, ends in outcomes:
-                    label = f"{action}: {_probability(p)}, {signed(reward)}" if with_numbers else action
+                    label = arrow_label(action, p, reward) if with_numbers else action
                     edges.append(Edge(node[state], None if ends else node[there], label))
         nodes = [[self.names[state]] for state in self.states]
-        legend = "Arrows are labelled “action: probability, reward”." * with_numbers
+        legend = ARROW_LEGEND * with_numbers
         if len(edges) > _MOST_EDGES:
             return None
-        return GraphPicture(nodes, list(dict.fromkeys(edges)), facts, legend)
+        picture = GraphPicture(nodes, list(dict.fromkeys(edges)), facts, legend)
+        return picture if picture.drawing().width <= _WIDEST_GRAPH else None
 
 
 def side_by_side(blocks: Sequence[Block]) -> list[Block]:
     """The last two of the blocks beside each other."""
     return [*blocks[:-2], Beside(*blocks[-2:])] if len(blocks) > 1 else list(blocks)
-
-
-def _probability(value: float) -> str:
-    return fraction(value).text.strip("()")
 
 
 def random_setting(dice: Dice, form: str) -> Setting:

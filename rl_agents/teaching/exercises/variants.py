@@ -12,7 +12,7 @@ from itertools import combinations, islice
 from numbers import Real
 from typing import Any, NamedTuple
 
-from rl_agents.teaching.arithmetic import numeral
+from rl_agents.teaching.arithmetic import numeral, rounded
 from rl_agents.teaching.documents.blocks import LETTERS
 from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.settings import Setting, random_setting
@@ -198,7 +198,7 @@ def _find_the_slip(dice: Dice, trial: _Trial) -> WorkedPart:
     require(shown := [slip for slip in named.values() if slip in slipped])
     made = dice.pick(shown)
     pairs = enumerate(zip(slipped[made].answers, right.answers, strict=True))
-    place, wrong = next((place, one) for place, (one, other) in pairs if abs(one.value - other.value) > 1e-9)
+    place, wrong = next((n, a) for n, (a, b) in pairs if not right.is_near(right.shown(a.value), b.value))
     alike = {s.name for s, work in slipped.items() if abs(work.answers[place].value - wrong.value) < 0.03}
     others = [slip for name, slip in named.items() if name not in alike]
     require(not wrong.choices and abs(wrong.value) < 1000 and len(others) >= 2)
@@ -208,7 +208,7 @@ def _find_the_slip(dice: Dice, trial: _Trial) -> WorkedPart:
         *["Work that answer out with this slip: it comes to another number."] * 3,
     ]
     question = (
-        f"A classmate's first wrong answer is {wrong.label} = {numeral(round(wrong.value, 2))}. "
+        f"A classmate's first wrong answer is {wrong.label} = {numeral(rounded(wrong.value))}. "
         "Which one slip explains it?"
     )
     sentences = [slip.feedback.split(". ")[0].removesuffix(".") + "." for slip in options]

@@ -11,11 +11,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rl_agents.teaching.arithmetic import Line, Term, arguments, fraction, numeral
+from rl_agents.teaching.arithmetic import Line, Term, arguments, fraction, numeral, rounded
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.slips import Slip
 
-EXACT, ROUNDED = 0.005, 0.0101  # how far off an answer may be, where the key is exact and where it is rounded
+EXACT, ROUNDED = 0.005, 0.01  # how far off an answer may be, where the key is exact and where it is rounded
 _CLEAR_LEAD = 0.025  # of the best action over the next, so that rounding cannot change which is best
 
 
@@ -40,6 +40,7 @@ class Answer(NamedTuple):
     points: int
     choices: tuple[str, ...] = ()
     reasons: tuple[str, ...] = ()  # why each choice is right or wrong, if the choices are sentences
+    is_read_off: bool = False  # a choice among the very numbers that an earlier box took the greatest of
 
 
 @dataclass
@@ -92,12 +93,20 @@ class Work:
     def slipped(self, name: str) -> bool:
         return bool(self.slips) and self.slips[0].name == name
 
+    def shown(self, value: float) -> float:
+        """An answer as the key prints it, which is what the tolerance is measured from."""
+        return value if self.tolerance == EXACT else rounded(value)
+
     def is_near(self, typed: float, value: float) -> bool:
-        return abs(typed - value) <= self.tolerance + 1e-9
+        return abs(typed - self.shown(value)) <= self.tolerance + 1e-9
 
     def term(self, value: float) -> float:
         """The number, as one that records its arithmetic if the working is kept."""
         return Term(float(value)) if self.written else value
+
+    def coefficient(self, value: float) -> Term:
+        """A fraction where that keeps an exact key exact. A rounded key stays in decimals."""
+        return fraction(value) if self.tolerance == EXACT else Term(value)
 
     def require(self, condition: object) -> None:
         """A demand on the right answers. Wrong ones may be anything."""
@@ -131,8 +140,10 @@ class Work:
         value = self.step(symbol, names, value, sign)
         return self._answer(Answer(f"{symbol}{arguments(names)} {when}".strip(), value, points))
 
-    def best(self, label: str, values: Mapping[str, float]) -> str:
+    def best(self, label: str, values: Mapping[str, float], is_read_off: bool = False) -> str:
         """A box for the name with the greatest value."""
+        if self.slipped("min-for-max"):
+            values = {name: -value for name, value in values.items()}
         names, top = tuple(values), max(values.values())
         leaders = [place for place, name in enumerate(names) if top - values[name] < _CLEAR_LEAD]
         self.require(len(leaders) == 1)
@@ -141,7 +152,7 @@ class Work:
         place = int(chosen) if chosen in leaders else names.index(max(names, key=values.__getitem__))
         if self.written:
             self.note(f"{label}: {names[place]}, as {numeral(top)} is the greatest.")
-        return names[int(self._answer(Answer(label, place, 1, names)))]
+        return names[int(self._answer(Answer(label, place, 1, names, is_read_off=is_read_off)))]
 
     def unknown(self, symbol: str, left: Callable[[float], float], right: Callable[[float], float]) -> float:
         """A box for the value of `symbol` at which two sides are equal. Both are linear in it."""
@@ -151,9 +162,11 @@ class Work:
         if self.written:
             sides = [side(Term(1, symbol)) for side in (left, right)]
             equation = " = ".join(side.text if isinstance(side, Term) else numeral(side) for side in sides)
-            collected = f", so {fraction(slope).text}·{symbol} = {fraction(-offset).text}" * (slope != 1)
+            factor, total = self.coefficient(slope), self.coefficient(-offset)
+            equals = "=" if factor.exact and total.exact else "≈"
+            collected = f", so {factor.text}·{symbol} {equals} {total.text}" * (slope != 1)
             self.note(f"The equation is {equation}{collected}.")
-        number = fraction if self.written and slope != 1 else float
+        number = self.coefficient if self.written and slope != 1 else float
         return self.number(symbol, (), number(-offset) / number(slope or 1e-9), points=2)
 
     def _answer(self, answer: Answer) -> float:

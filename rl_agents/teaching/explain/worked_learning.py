@@ -110,11 +110,11 @@ def work_learning(
     facts = ", ".join([f"γ = {numeral(learner.gamma)}", *constants])
     working.blocks += [f"{RULES[method]}.", f"Here {facts}. {' '.join(notes)}"]
     if initial is not None:
-        working.blocks += [Heading("Starting values"), _table(learner, before, method)]
+        working.blocks += [Heading("Starting values"), _table(learner, env, before, method)]
     working.blocks += listing(learner, shown_steps, bool(log and log.is_bare), one_by_one=is_linear)
     if method == "direct-evaluation":
         _write_means(working, taken, _by_shown_name(learner, after))
-    working.blocks += [Heading("Result"), _table(learner, after, method)]
+    working.blocks += [Heading("Result"), _table(learner, env, after, method)]
     working.values = after
 
 
@@ -215,13 +215,17 @@ def _by_shown_name(learner: Learner, values: NamedValues) -> NamedValues:
     }
 
 
-def _table(learner: Learner, values: NamedValues, method: str) -> DataTable:
+def _table(learner: Learner, env: gym.Env | None, values: NamedValues, method: str) -> DataTable:
     if method == "approximate-q":
         return DataTable(("feature", "w"), [*values.items()])
     shown = _by_shown_name(learner, values)
-    return (
-        q_table(shown) if method in ("q-learning", "sarsa") else DataTable(("state", "V"), [*shown.items()])
-    )
+    if method not in ("q-learning", "sarsa"):
+        return DataTable(("state", "V"), [*shown.items()])
+    terminal = finite_world(env).mdp.terminal if env is not None and why_no_model(env) is None else ()
+    over = {
+        state_name(learner, state) for state in np.flatnonzero(terminal).tolist()
+    }  # these have no actions
+    return q_table({name: row for name, row in shown.items() if name not in over})
 
 
 def _write_means(working: Explanation, taken: Sequence[Taken], values: NamedValues) -> None:

@@ -58,3 +58,35 @@ def awkward_sheets(awkward_names):
         action_names=actions,
     )
     return rl_agents.exercises(["q-learning", "bandits"], 918273645, 2, world=world, title=awkward_names[2])
+
+
+@pytest.fixture(scope="session")
+def own_world():
+    """An instructor's graph, whose answers have to be rounded."""
+    rows = [
+        (0, 0, 1, 0.8, 0),
+        (0, 0, 0, 0.2, 0),
+        (0, 1, 0, 0.7, -1),
+        (0, 1, 2, 0.3, -1),
+        (1, 1, 2, 0.6, -1),
+        (1, 1, 0, 0.4, -1),
+        (1, 2, 0, 1, 1),
+        (2, 3, 3, 0.75, 20),
+        (2, 3, 0, 0.25, -5),
+        (2, 2, 0, 1, 2),
+    ]
+    names = ("state", "action", "next_state", "probability", "reward")
+    return rl_envs.MDP(
+        4,
+        4,
+        **dict(zip(names, zip(*rows, strict=True), strict=True)),
+        gamma=0.9,
+        state_names=["Tired", "Fit", "Ready", "Passed"],
+        action_names=["sleep", "study", "party", "exam"],
+    )
+
+
+@pytest.fixture(scope="session")
+def own_sheet(own_world):
+    topics = ["value-iteration", "q-learning", "policy-iteration"]
+    return rl_agents.exercise(topics, 991, level=3, world=own_world)

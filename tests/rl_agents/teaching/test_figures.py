@@ -1,10 +1,13 @@
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from rl_agents import explain, figure
-from rl_envs import MDP, tabulate
+from rl_agents.teaching.documents.shapes import Label, text_width
+from rl_agents.teaching.exercises.settings import Setting
+from rl_envs import MDP, Grid, Tile, tabulate
 
 
 def grid(picture):
@@ -67,3 +70,41 @@ def test_the_command(tmp_path, run):
 def test_a_cliff_is_drawn_as_one_and_has_no_value():
     bottom = figure("cliff", "values").tables()[0].cells()[-1]
     assert bottom[1:3] == ["−13", "cliff [−100 to S]"]  # 13 steps along the edge
+
+
+def labels(picture):
+    return [shape for shape in picture.drawing().shapes if isinstance(shape, Label)]
+
+
+def windy_grid():
+    tiles = {"R": Tile(name="Lighthouse", reward=-2, wind=(-1, 0), slip=0.4), "G": Tile(exit=0.01)}
+    return Grid([["S", "R", "G"]], tiles, slip=0.2, step_reward=-0.001, rewards="entry")
+
+
+def test_the_world_is_drawn_with_its_probabilities_and_rewards(own_world):
+    assert {"exam: 0.75, +20", "study: 0.3, −1"} <= {each.text for each in labels(figure(own_world, "world"))}
+    picture = figure(windy_grid(), "world")
+    assert grid(picture) == [["[start]", "Lighthouse [−2, wind ↑1, slip 0.4]", "[+0.01]"]]
+    assert picture.footnote == "A move pays −0.001. It slips sideways with probability 0.2."
+    assert grid(figure("FrozenLake-v1", "world"))[3] == [".", ".", ".", "[+1]"]
+
+
+def test_no_two_texts_overlap():
+    # An arrow back from the last state to the first passes under the middle one's arrow to the end.
+    ring = MDP(4, 2, state=[0, 1, 1, 2], action=[0, 0, 1, 0], next_state=[1, 2, 3, 0], reward=1, gamma=0.5)
+    (graph,) = Setting(ring).shown()
+    for picture in graph, figure(windy_grid(), "q-values"), figure(windy_grid(), ["q-values", "values"]):
+        for one, other in combinations(labels(picture), 2):
+            width = text_width(one.text, one.size) + text_width(other.text, other.size)
+            assert abs(one.x - other.x) > width / 2 + 2 or abs(one.y - other.y) >= 10, (one, other)
+
+
+def test_a_terminal_state_has_no_row_of_q_values(own_world):
+    assert "Passed" not in explain("q-learning", world=own_world).text().partition("Result")[2]
+
+
+def test_a_graph_too_wide_to_read_on_a_page_gives_way_to_a_table():
+    names = [f"A long name, number {n}" for n in range(6)]
+    ring = MDP(6, 1, state=range(6), action=0, next_state=[1, 2, 3, 4, 5, 0], reward=1, state_names=names)
+    (table,) = Setting(ring).shown(model_of=[0])
+    assert table.cells()[1] == [names[0], "0", names[1], "1", "1"]

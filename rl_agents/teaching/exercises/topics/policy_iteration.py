@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.planning import policy_values
-from rl_agents.teaching.arithmetic import Line, Term, as_term, fraction, numeral
+from rl_agents.teaching.arithmetic import Line, Term, as_term, numeral
 from rl_agents.teaching.backups import policy_equation
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.exercises.dice import Dice
@@ -75,11 +75,11 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
             work.part("Evaluate π exactly, by solving its equations.")
             values = _evaluate(work, setting, start, known, "under π")
         work.part("Improve the policy: which action is greedy for those values?")
-        policy, sign = dict(start), -1 if work.slipped("min-for-max") else 1
+        policy = dict(start)
         ahead = [0.0] * len(values) if work.slipped("greedy-on-reward") else values
         for state in [state for state in asked if len(model[state]) > 1]:
             q = looked_ahead(work, setting, state, ahead)
-            q = {action: sign * work.step("Q", (names[state], action), value) for action, value in q.items()}
+            q = {action: work.step("Q", (names[state], action), value) for action, value in q.items()}
             policy[state] = work.best(f"In {names[state]}", q)
         work.require(policy != start)
         if level == 3 and is_whole and setting.coordinates is None:
@@ -146,14 +146,13 @@ def _evaluate(
         work.require(remainder > 0.01)
         equations[state] = collected.solved_for(state)
         if work.written:
-            work.note(
-                *(_written(state, each, names) for each in [collected, equations[state]][remainder == 1 :])
-            )
+            shown = [collected, equations[state]][remainder == 1 :]
+            work.note(*(_written(work, state, each, names) for each in shown))
         for earlier in states[:place]:
             equations[earlier] = equations[earlier].substituting(state, equations[state])
     if work.written:
         work.note("So, from the first to the last:")
-    values, number = list(known), fraction if work.written else float
+    values, number = list(known), work.coefficient if work.written else float
     for state, (constant, weights) in equations.items():
         value = number(constant) + sum(number(w) * work.term(values[there]) for there, w in weights.items())
         values[state] = work.number("V", (names[state],), value, when=when)
@@ -175,9 +174,9 @@ def _equation(
     return Equation(constant, {there: weight for there, weight in weights.items() if abs(weight) > 1e-12})
 
 
-def _written(state: int, equation: Equation, names: Sequence[str]) -> Line:
-    unknowns = (fraction(w) * Term(1, f"V({{{place}}})") for place, w in enumerate(equation.weights.values()))
-    total = as_term(fraction(equation.constant) + sum(unknowns))
+def _written(work: Work, state: int, equation: Equation, names: Sequence[str]) -> Line:
+    constant, *weights = map(work.coefficient, [equation.constant, *equation.weights.values()])
+    total = as_term(constant + sum(w * Term(1, f"V({{{place}}})") for place, w in enumerate(weights)))
     mentions = tuple(names[there] for there in equation.weights)
     return Line("V", (names[state],), "=", total.text, 0, total.exact, mentions, shows_value=False)
 

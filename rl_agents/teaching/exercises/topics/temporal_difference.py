@@ -90,8 +90,10 @@ class _Updates:
         if setting.form == "grid":
             intro += (
                 " The agent learns only when an episode stops, by replaying its steps from the last to the "
-                "first. The numbers in the grid are values, and not rewards."
+                "first."
             )
+        if setting.form == "grid" or (self.method == "td" and setting.grid):
+            intro += " The numbers in the grid are values, and not rewards."
         if self.method == "td":
             world = setting.shown({state: row[None] for state, row in self.initial.items()})
             return [intro, *side_by_side([*world, steps])]

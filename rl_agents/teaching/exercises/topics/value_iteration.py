@@ -67,7 +67,7 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
             values, q_values = _sweep(work, setting, states, before, _SUBSCRIPTS[count], on_q)
         work.part(f"Which action is the best in sweep {len(sweeps)}?")
         for state in states if level == 3 else [focus]:
-            work.best(f"In {names[state]}", q_values[state])
+            work.best(f"In {names[state]}", q_values[state], is_read_off=not on_q)
         if level > 1:
             inverse(work, setting, focus, before, draws)
         return {names[state]: values[state] for state in read if state in states or setting.mdp.exits[state]}

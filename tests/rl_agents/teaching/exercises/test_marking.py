@@ -1,10 +1,12 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
 import rl_agents
+from rl_agents.teaching.exercises.classes import class_report
 from rl_agents.teaching.exercises.keys import answer_text
 from rl_agents.teaching.exercises.marking import mark
 from rl_agents.teaching.exercises.variants import FORMS
@@ -40,7 +42,8 @@ def test_the_key_gets_full_marks_and_every_usual_slip_is_named(topic, form):
         if all(abs(answer.value) < 1e6 for answer in work.answers):
             typed = [answer_text(each) if each.choices else f"{each.value:.4f}" for each in work.answers]
             marks = mark(sheet, dict(enumerate(typed, 1)))
-            assert marks.slips == [slip.name]
+            (named,) = marks.slips  # a rare slip may fit as well, but no other usual one
+            assert {*named.split(" or ")} & {each.name for each in variant.slipped} == {slip.name}
 
 
 def test_work_that_follows_from_an_error_earns_its_points(sheet):
@@ -107,3 +110,54 @@ def test_a_class_is_marked_from_its_folder(tmp_path, run):
 def test_one_student_is_asked_box_by_box(sheet, run, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(td_by_hand(sheet)) + "\n"))
     assert "Score: 6 of 6" in run("mark", "td:graph", "--seed", 7, "--level", 1)[1]
+
+
+def test_the_worst_action_is_named_as_the_slip_that_the_numbers_show(own_sheet):
+    # From V = 4, 2, 6 the lesser Q-values are these, and then Q₂(Ready, ·) is 3.94 or 14.24.
+    typed = {1: 2.16, 2: 3.68, 3: 5.6, 4: 3.94, 5: "party", 6: 99}
+    assert [box.slip for box in mark(own_sheet, typed).boxes[:6]] == ["min-for-max"] * 5 + [None]
+    boxes = mark(own_sheet, typed | {4: 14.24, 5: "exam"}).boxes
+    assert [box.verdict for box in boxes[3:5]] == ["follows", "right"]
+    assert "No usual slip" not in mark(own_sheet, {5: "party", 6: 99}).boxes[4].feedback
+
+
+def test_the_best_of_ones_own_wrong_q_values_costs_no_second_box():
+    verdicts = set()
+    for sheet in rl_agents.exercises("value-iteration:graph", 1, 5, level=1):
+        for slip, work in sheet.problems[0].slipped.items():
+            last = mark(sheet, dict(enumerate(map(answer_text, work.answers), 1))).boxes[3]
+            verdicts.add((slip.name == "min-for-max", last.verdict))
+    assert verdicts == {(True, "slip"), (False, "right"), (False, "follows")}
+
+
+def test_slips_that_the_answers_do_not_tell_apart_are_all_named(own_sheet):
+    # Box 1 is min(2.16, 3.14), and also max(2.16, −2 + 0.7·3.6 + 0.3·5.4).
+    doubtful, sure = (
+        mark(own_sheet, {1: 2.16, 2: 4.6, 3: 14.65}),
+        mark(own_sheet, {1: 2.16, 2: 3.68, 3: 14.65}),
+    )
+    assert (doubtful.slips, sure.slips) == (["min-for-max or partly-weighted"], ["min-for-max"])
+    assert re.search("Either: The worst.* Or: The probability", doubtful.boxes[0].feedback)
+    totals = class_report([doubtful, sure, sure]).blocks[2].cells()[1:]
+    assert totals == [["min-for-max", "2"], ["min-for-max or partly-weighted", "1"]]
+    assert "Where slips share a first wrong answer" in own_sheet.key.text()
+
+
+def test_the_tolerance_is_measured_from_the_answer_that_the_key_prints(own_sheet):
+    online = own_sheet.quiz().keys[15]  # −1.3261, printed as −1.33
+    for typed, is_right in {-1.345: False, -1.34: True, -1.3261: True, -1.32: True, -1.317: False}.items():
+        assert mark(own_sheet, {15: typed}).score == is_right
+        assert (abs(typed - online.value) <= online.tolerance) == is_right
+    assert answer_text(own_sheet.problems[0].answers[0]._replace(value=0.85 * 5 + 0.15 * -0.7)) == "4.15"
+
+
+def test_a_rounded_key_is_in_decimals(own_sheet):
+    assert not re.search(r"\(−?\d+/\d+\)", own_sheet.key.text())
+    assert "0.4·r ≈ 11.2275" in own_sheet.key.text()
+
+
+def test_a_student_who_comes_twice_is_refused(sheet, tmp_path):
+    path = tmp_path / "class.csv"
+    path.write_text("student,box 1,box 2,box 3,box 4,box 5,box 6\nAnn Lee,1\nBo,2\nann  lee,3\n")
+    with pytest.raises(ValueError, match=r"row 4.*earlier row"):
+        rl_agents.mark_class([sheet], path)
