@@ -85,7 +85,7 @@ def train(
     score = diagnosis = None
     if world:
         score = score_agent(learner, make_world(world, option), episodes=eval_episodes, seed=seed)
-        diagnosis = _diagnosis(learner, env, score) if log is None else None
+        diagnosis = _diagnosis(learner, env, score, gamma is not None) if log is None else None
         report |= score.to_dict() | ({"followed_value": score.value} if score.follows_policy else {})
         report["findings"] = [finding._asdict() for finding in diagnosis.findings] if diagnosis else []
     report |= _learned(learner, env)
@@ -108,14 +108,19 @@ def _learn_live(learner: Any, env: Any, steps: int | None, episodes: int | None)
             raise ValueError(f"{type(learner).__name__} plans its schedules by steps, so give it --steps.")
 
 
-def _diagnosis(learner: Any, env: Any, score: Score) -> Diagnosis | None:
+def _diagnosis(learner: Any, env: Any, score: Score, gamma_was_meant: bool) -> Diagnosis | None:
     """Why it fell short, if it sought the best discounted return in a world with a model, and did."""
     if score.follows_policy or score.criterion != "discounted" or not math.isfinite(score.optimum):
         return None
     from rl_agents.diagnosis import diagnose
+    from rl_envs.building.inspection import NoModelError
 
-    found = diagnose(learner, env)
-    return found if found.falls_short else None
+    try:
+        found = diagnose(learner, env)
+    except NoModelError:  # the policy leaves the model, as the score's notes say
+        return None
+    is_excused = gamma_was_meant and [finding.name for finding in found.findings] == ["discount-too-low"]
+    return found if found.falls_short and not is_excused else None
 
 
 def _learned(learner: Any, env: Any) -> dict[str, Any]:

@@ -22,6 +22,13 @@ def longer_episodes(steps: int) -> str:
     return f"Give the world a longer time limit, such as `max_episode_steps={steps}`."
 
 
+def worlds_discount(run: Analysis) -> str:
+    """For a γ below the world's."""
+    return (
+        f"Unless you meant that γ, use the world's: `gamma={run.facts.world_gamma:g}`."
+    )
+
+
 def train_for_longer(run: Analysis) -> str:
     """For a run that was on its way."""
     return f"Train for longer, such as `steps={20 * int(run.visits.sum())}`."

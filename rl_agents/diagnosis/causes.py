@@ -236,6 +236,15 @@ def too_few_samples(run: Analysis) -> Finding | None:
     return Finding("too-few-samples", evidence, advice.train_for_longer(run))
 
 
+def discount_too_low(run: Analysis) -> Finding:
+    """For a run that is good by its own γ, and falls short only by the world's."""
+    evidence = (
+        f"It learned with γ = {run.gamma:g}, by which its policy is worth {run.value:z.4g} of "
+        f"{run.optimum:z.4g}. The world's own γ is {run.facts.world_gamma:g}, which looks further ahead."
+    )
+    return Finding("discount-too-low", evidence, advice.worlds_discount(run))
+
+
 def _goal_was_missed(run: Analysis) -> bool:
     """Visits say only which actions were taken. Q-values of 0 confirm that a few chances all failed."""
     if run.facts.visits is None or not (run.goal * run.optimal_path).any():

@@ -27,6 +27,7 @@ class RunFacts:
         features: [state, action, feature], for a linear function: Q is this array times the weights.
         cells: [state]: its row and column, where the world is a grid.
         kind: Whose settings the advice is to name: ours, those of SB3's DQN, or nobody's.
+        world_gamma: The world's own discount, if it has one.
     """
 
     mdp: MDP
@@ -41,3 +42,4 @@ class RunFacts:
     features: Array | None = None
     cells: Array | None = None
     kind: Literal["table", "linear", "policy search", "dqn", "other"] = "other"
+    world_gamma: float | None = None

@@ -13,6 +13,7 @@ from rl_agents.diagnosis.facts import RunFacts
 from rl_agents.evaluation.own_env import single_env
 from rl_agents.evaluation.queries import NoValuesError, q_values
 from rl_agents.experiments.policies import PolicyReader, follows_a_policy
+from rl_agents.experiments.score import MASKED_ACTIONS
 from rl_agents.exploration import EpsilonGreedy
 from rl_agents.planning import UnboundedValuesError
 from rl_agents.rules.base import ValueRule
@@ -21,8 +22,9 @@ from rl_agents.tasks.spaces import unbatch
 from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.values.linear import Linear
-from rl_envs.building.inspection import finite_world
+from rl_envs.building.inspection import NoModelError, finite_world
 from rl_envs.building.translation import Translation
+from rl_envs.env import MDPEnv
 
 _POINTS = 21  # at which a schedule is read
 _MOST_WEIGHTS, _MOST_ENTRIES = 1000, 10_000_000  # of a feature matrix that is fitted to Q*
@@ -61,6 +63,10 @@ def facts_of(agent: Any, world: World | None) -> RunFacts:
     env = single_env(agent) if world is None else usable_env(world)
     model = finite_world(env)
     reader = AgentReader(model.mdp, env)
+    if not reader.knows_outcomes(policy := reader.greedy(agent)):
+        raise NoModelError(
+            f"This agent takes {MASKED_ACTIONS}. Use one that reads masks, as ours and MaskablePPO do."
+        )
     known: dict[str, Any]
     if isinstance(agent, Learner):
         tables = _tables_of_ours(agent, reader.rows(agent))
@@ -68,7 +74,8 @@ def facts_of(agent: Any, world: World | None) -> RunFacts:
     else:
         known = _settings_of_sb3s(agent, reader.translation, model.mdp.legal.shape)
     known |= {"q_values": reader.q_values(agent), "cells": Task.of(env).coordinates}
-    return RunFacts(model.mdp, agent.gamma, reader.greedy(agent), model.time_limit, **known)
+    known["world_gamma"] = model.mdp.gamma if isinstance(env.unwrapped, MDPEnv) else None
+    return RunFacts(model.mdp, agent.gamma, policy, model.time_limit, **known)
 
 
 def _tables_of_ours(agent: Learner, rows: Array) -> dict[str, Array]:
@@ -125,9 +132,15 @@ def _settings_of_sb3s(agent: Any, translation: Translation, shape: tuple[int, ..
     settings: dict[str, Any] = {"kind": "dqn", "epsilon": epsilon}
     buffer = agent.replay_buffer
     if buffer.size() and not buffer.full:  # a full one has forgotten the earliest steps
-        steps = slice(buffer.size())
-        space = agent.observation_space
-        seen = unbatch(space, buffer.observations[steps].reshape(-1, *space.shape))
+        steps, space = slice(buffer.size()), agent.observation_space
+
+        def in_order(stored: Array, part: Any) -> Array:
+            return stored[steps].reshape(-1, *part.shape)
+
+        if isinstance(stored := buffer.observations, dict):
+            seen = unbatch(space, {key: in_order(stored[key], space[key]) for key in stored})
+        else:
+            seen = unbatch(space, in_order(stored, space))
         settings["visits"] = visits = np.zeros(shape)
         for observation, action in zip(seen, buffer.actions[steps].ravel().tolist(), strict=True):
             visits[translation.state_of(observation), translation.action_of(action)] += 1

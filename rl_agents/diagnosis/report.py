@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.diagnosis.analysis import Analysis
-from rl_agents.diagnosis.causes import Finding, findings_of
+from rl_agents.diagnosis.causes import Finding, discount_too_low, findings_of
 from rl_agents.diagnosis.facts import RunFacts
 from rl_agents.diagnosis.gathering import facts_of
 from rl_agents.tasks.envs import World
@@ -96,11 +96,21 @@ def diagnose(agent: object, world: World | None = None) -> Diagnosis:
         >>> diagnose(agent.learn(5000)).findings[0].name
         'too-little-exploration'
     """
-    run = Analysis(agent if isinstance(agent, RunFacts) else facts_of(agent, world))
+    facts = agent if isinstance(agent, RunFacts) else facts_of(agent, world)
+    run = Analysis(facts)
+    if run.falls_short(run.value):
+        return _diagnosis(run, True, findings_of(run))
+    if facts.world_gamma is not None and facts.world_gamma > facts.gamma:
+        as_meant = Analysis(replace(facts, gamma=facts.world_gamma))
+        if as_meant.falls_short(as_meant.value):
+            return _diagnosis(as_meant, True, (discount_too_low(run),))
+    return _diagnosis(run, False, ())
+
+
+def _diagnosis(run: Analysis, falls_short: bool, findings: tuple[Finding, ...]) -> Diagnosis:
     caveat = "; ".join(filter(None, [run.mdp.caveat, run.horizon_in_words()])) or None
-    if not run.falls_short(run.value):
-        return Diagnosis(run.value, run.optimum, False, caveat=caveat)
-    return Diagnosis(run.value, run.optimum, True, findings_of(run), _largest_losses(run), caveat)
+    losses = _largest_losses(run) if falls_short else ()
+    return Diagnosis(run.value, run.optimum, falls_short, findings, losses, caveat)
 
 
 def _largest_losses(run: Analysis) -> tuple[Loss, ...]:

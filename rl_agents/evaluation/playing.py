@@ -101,6 +101,20 @@ class Player:
         return action
 
 
+class RandomPlayer(Player):
+    """Takes any action that the agent might, which is a legal one if the agent reads masks."""
+
+    def __init__(self, agent: Any, env: gym.Env) -> None:
+        super().__init__(agent, env, deterministic=False)
+        self._actions = deepcopy(env.action_space)
+        self._actions.seed(0)
+
+    def _ask(self, observation: Any, mask: Any) -> Any:
+        if not isinstance(self._actions, gym.spaces.Discrete):
+            return self._actions.sample()
+        return int(self._actions.sample(None if mask is None else np.asarray(mask, np.int8)))
+
+
 def takes_masks(agent: Any) -> bool:
     """Whether `predict` can be told which actions are legal."""
     return "action_masks" in inspect.signature(agent.predict).parameters

@@ -134,7 +134,7 @@ class Group:
     def band(self, measure: str, samples: Array) -> Estimate:
         """The mean across seeds of a measure's `samples`, with an interval of only possible values."""
         estimate = mean_interval(samples, self.limits(measure, samples))
-        if measure not in ("value", "regret"):
+        if measure not in (*SCORES, "regret"):
             return estimate
         # A mean of only the seeds that have a value would flatter the agent.
         return Estimate(*(np.where(np.isnan(samples).any(axis=0), np.nan, part)[()] for part in estimate))

@@ -9,6 +9,7 @@ import numpy as np
 
 from rl_agents.experiments import statistics
 from rl_agents.experiments.group import Group, main_measure
+from rl_agents.experiments.score import MASKED_ACTIONS
 from rl_agents.experiments.statistics import CONFIDENCE, Estimate
 
 SUCCESS = 0.9  # the share of V* that counts as solving a world
@@ -56,9 +57,11 @@ def notes(group: Group) -> list[str]:
         count = f"{played.min():,}" + (f" to {played.max():,}" if np.ptp(played) else "")
         is_estimated = setup.why_not_exact or np.isfinite(records["value_interval"]).any()
         what = "value and greedy return are" if is_estimated else "greedy return is"
-        found.append(
-            f"{setup.agent} on {setup.env}: {what} estimated from {count} evaluation episodes a seed."
-        )
+        whose = f"{setup.agent} on {setup.env}:" if played.size == len(records) else in_seeds(played)
+        found.append(f"{whose} {what} estimated from {count} evaluation episodes a seed.")
+    has_regret = not any("no regret" in note for note in setup.notes)
+    if has_regret and (masked := np.isnan(group.finals["regret"])).any():
+        found.append(f"{in_seeds(masked)} it took {MASKED_ACTIONS}, so there is no regret.")
     if (endless := has_no_value & (records["loops"] == 1)).any():
         found.append(f"{in_seeds(endless)} the greedy policy loops for ever, so there is no mean value.")
     elif has_no_value.any():

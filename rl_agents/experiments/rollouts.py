@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.evaluation.playing import Player
+from rl_agents.evaluation.playing import Player, RandomPlayer
 from rl_agents.experiments.exact import Criterion, reward_limits
 from rl_envs.building.inspection import time_limit, time_limits
 
@@ -23,6 +23,7 @@ _NEGLIGIBLE_DISCOUNT, _TOLERABLE_DISCOUNT = 1e-6, 1e-4
 _STEPS, _FEWEST_EPISODES, _MOST_EPISODES = 20_000, 10, 5000
 # The scores along a learning curve are many, so each has fewer episodes than the final one.
 _FEWER_IF_GIVEN, _FEWER_IF_CHOSEN = 5, 20
+_RANDOM_STEPS = 300
 
 
 class Rollouts(NamedTuple):
@@ -65,12 +66,14 @@ def play(
         else:
             wanted = episodes if is_final else math.ceil(episodes / _FEWER_IF_GIVEN)
             played = _episodes(player, wanted, first_seed, limit, most_steps)
+    # A policy's own rewards may be far from the least and greatest that the world can pay.
+    seen = played + (_at_random(player) if is_final else [])
     was_cut = not limit and not all(episode.terminated or episode.truncated for episode in played)
-    going_on = [episode.rewards[: -1 if episode.terminated else None] for episode in played]
+    going_on = [episode.rewards[: -1 if episode.terminated else None] for episode in seen]
     return Rollouts(
         np.array([_value(episode, gamma, criterion, limit, most_steps) for episode in played]),
         np.array([episode.rewards[:limit].sum() for episode in played]),
-        reward_limits(np.concatenate(going_on), np.concatenate([episode.rewards for episode in played])),
+        reward_limits(np.concatenate(going_on), np.concatenate([episode.rewards for episode in seen])),
         most_steps if was_cut else 0,
     )
 
@@ -94,6 +97,14 @@ def _episodes(
             if not limit or len(rewards) < limit:  # an env need not work past its time limit
                 raise
         episodes.append(_Episode(np.array(rewards), step.terminated, step.truncated))
+    return episodes
+
+
+def _at_random(player: Player) -> list[_Episode]:
+    episodes, left, explorer = [], _RANDOM_STEPS, RandomPlayer(player.agent, player.env)
+    while left > 0:
+        episodes += _episodes(explorer, 1, None, None, left)
+        left -= len(episodes[-1].rewards)
     return episodes
 
 

@@ -10,6 +10,7 @@ from rl_agents.experiments.exact import Criterion, Limits
 from rl_agents.experiments.statistics import CONFIDENCE, NO_LIMITS
 
 UNKNOWN = (math.nan, math.nan)
+MASKED_ACTIONS = "actions that the env masks, which its model does not cover"
 
 
 class Score(NamedTuple):

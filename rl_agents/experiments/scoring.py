@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from rl_agents.component import Array
 from rl_agents.evaluation.playing import Player
 from rl_agents.experiments.exact import Criterion, Objective, return_limits
 from rl_agents.experiments.policies import PolicyReader, acts_at_random, follows_a_policy, has_memory
 from rl_agents.experiments.rollouts import play
-from rl_agents.experiments.score import UNKNOWN, Score
+from rl_agents.experiments.score import MASKED_ACTIONS, UNKNOWN, Score
 from rl_agents.experiments.statistics import mean_interval
 from rl_agents.planning import Solution
 from rl_agents.tasks.envs import world_gamma
@@ -157,7 +156,7 @@ class Scorer:
             score = self._played(agent, evaluation)
         else:
             score = self._solved(agent, self.objective, evaluation)
-        return score._replace(notes=tuple(self.notes)) if evaluation.is_final else score
+        return score._replace(notes=(*score.notes, *self.notes)) if evaluation.is_final else score
 
     def _solved(self, agent: Any, objective: Objective, evaluation: Evaluation) -> Score:
         followed = self.reader.followed(agent)
@@ -171,6 +170,9 @@ class Scorer:
             "values": values,
             "policy": policy if followed is None else followed.argmax(axis=1),
         }
+        if not self.reader.knows_outcomes(policy):
+            note = f"The policy takes {MASKED_ACTIONS}."
+            return self._played(agent, evaluation, known | {"notes": (note,)})
         if evaluation.is_final and not objective.mdp.samples:
             known["value_limits"] = objective.value_limits
             known["return_limits"] = return_limits(objective.reward_limits, 1.0, self.time_limit)
@@ -178,7 +180,7 @@ class Scorer:
         if is_timed and not objective.mdp.samples:
             by_step = [self.reader.greedy(agent, step) for step in range(agent.horizon)]
             return Score(objective.value_by_step(by_step), objective.mdp.exact, **known)
-        if (followed is None and follows_a_policy(agent)) or not self._is_in_the_model(agent, policy):
+        if (followed is None and follows_a_policy(agent)) or not self._is_in_the_model(agent):
             return self._played(agent, evaluation, known)
         score = Score(
             objective.value_of(policy),
@@ -195,11 +197,11 @@ class Scorer:
         names = ("eval_return", "return_interval", "return_limits", "episodes", "cut_at")
         return score._replace(**{name: getattr(played, name) for name in names})
 
-    def _is_in_the_model(self, agent: Any, policy: Array) -> bool:
-        """Whether the agent always does what `policy` says, and the model knows what comes of that."""
+    def _is_in_the_model(self, agent: Any) -> bool:
+        """Whether the agent always takes the same action in a state, and the model can be trusted with it."""
         if self.world.mdp.samples:  # a policy may owe its worth in a sampled model to that model's errors
             return False
-        return not has_memory(agent) and self.reader.knows_outcomes(policy) and not acts_at_random(agent)
+        return not has_memory(agent) and not acts_at_random(agent)
 
     def _played(self, agent: Any, evaluation: Evaluation, known: dict[str, Any] | None = None) -> Score:
         follows = follows_a_policy(agent)
