@@ -24,9 +24,7 @@ def longer_episodes(steps: int) -> str:
 
 def worlds_discount(run: Analysis) -> str:
     """For a γ below the world's."""
-    return (
-        f"Unless you meant that γ, use the world's: `gamma={run.facts.world_gamma:g}`."
-    )
+    return f"Unless you meant that γ, use the world's: `gamma={run.facts.world_gamma:g}`."
 
 
 def train_for_longer(run: Analysis) -> str:

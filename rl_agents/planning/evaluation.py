@@ -5,9 +5,10 @@ import numpy as np
 from rl_agents.planning.arrays import Flags, Floats
 from rl_agents.planning.average import gain_and_bias
 from rl_agents.planning.chains import chain_values, ending_chain, first_steps
-from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma
+from rl_agents.planning.inputs import World, checked_horizon, mdp_and_gamma
 from rl_agents.planning.loops import can_reach
 from rl_agents.planning.model import Model, model_of
+from rl_agents.planning.policies import Policy, checked_policy
 from rl_envs.mdp import MDP
 
 
@@ -20,6 +21,7 @@ def policy_values(
         world: Anything that `solve` takes.
         policy: An action's index for each state, probabilities [s, a], or a dict that gives each state an
             action or a dict of probabilities. The dict may leave out states that have no choice of action.
+            Or an agent, whose greedy policy is taken.
         gamma: The discount. By default the world's own.
         horizon: Count only this many steps.
 

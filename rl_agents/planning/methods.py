@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike
 
 from rl_agents.planning.arrays import Floats, Indices, PolicyArray, chosen, largest
 from rl_agents.planning.chains import chain_values, effective_horizon, ending_chain, sweep_chain
-from rl_agents.planning.inputs import Policy, World, checked_policy, checked_values, mdp_and_gamma
+from rl_agents.planning.inputs import World, checked_values, mdp_and_gamma
 from rl_agents.planning.loops import finite_policy, greedy_ending_policy, resting_actions, surely_ends
 from rl_agents.planning.model import Model, model_of
+from rl_agents.planning.policies import Policy, checked_policy
 from rl_envs.support.names import unknown_name
 
 EVALUATION_SWEEPS = 20

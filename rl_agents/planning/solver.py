@@ -9,9 +9,10 @@ from rl_agents.planning.average import plan_for_gain
 from rl_agents.planning.chains import TOO_LONG, chain_error, chain_values, ending_chain
 from rl_agents.planning.converging import Plan, converge, plan_backwards
 from rl_agents.planning.history import Recorder
-from rl_agents.planning.inputs import Policy, World, checked_horizon, checked_policy, mdp_and_gamma, opened
+from rl_agents.planning.inputs import World, checked_horizon, mdp_and_gamma, opened
 from rl_agents.planning.methods import TEXTBOOK_METHODS, checked_method
 from rl_agents.planning.model import Model, model_of
+from rl_agents.planning.policies import Policy, checked_policy
 from rl_agents.planning.solution import Solution
 from rl_agents.planning.sweeper import Stages
 from rl_agents.planning.ties import break_ties

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_agents import planning
-from rl_agents.planning.inputs import Policy, World, checked_values
+from rl_agents.planning.inputs import World, checked_values
+from rl_agents.planning.policies import Policy
 from rl_agents.teaching.coordinates import cell_finder, with_cells_found
 from rl_agents.teaching.documents.pictures import (
     Picture,

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import rl_envs
-from rl_agents.planning.inputs import Opened, Policy, World, checked_policy
+from rl_agents.planning.inputs import Opened, World
+from rl_agents.planning.policies import Policy, checked_policy
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.arithmetic import probability_text
 from rl_agents.teaching.coordinates import shown_name

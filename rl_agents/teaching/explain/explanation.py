@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from rl_agents.planning.inputs import Policy, World
+from rl_agents.planning.inputs import World
+from rl_agents.planning.policies import Policy
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.coordinates import cell_finder, with_cells_found
 from rl_agents.teaching.explain.legal_actions import Actions

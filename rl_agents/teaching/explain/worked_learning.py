@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.exploration import EpsilonGreedy
-from rl_agents.planning.inputs import Policy
+from rl_agents.planning.policies import Policy
 from rl_agents.schedules import Schedule, VisitDecay
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.arithmetic import Line, mean, numeral

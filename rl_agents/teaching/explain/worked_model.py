@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import gymnasium as gym
 
 from rl_agents.methods.learned_model import LearnedModel
-from rl_agents.planning.inputs import Policy
+from rl_agents.planning.policies import Policy
 from rl_agents.teaching.arithmetic import Line, Term, mean
 from rl_agents.teaching.documents.blocks import Heading
 from rl_agents.teaching.documents.pictures import END

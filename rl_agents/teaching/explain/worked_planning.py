@@ -8,9 +8,10 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents import planning
-from rl_agents.planning.inputs import Policy, mdp_and_gamma
+from rl_agents.planning.inputs import mdp_and_gamma
 from rl_agents.planning.methods import starting_policy
 from rl_agents.planning.model import model_of
+from rl_agents.planning.policies import Policy
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.arithmetic import Line, greatest, numeral
 from rl_agents.teaching.backups import backup, policy_equation

@@ -102,3 +102,15 @@ def test_an_env_with_no_model_is_refused_with_the_cause():
 def test_a_passive_agent_has_nothing_to_fall_short_of():
     with pytest.raises(ValueError, match="fixed policy"):
         diagnose(make_learner("td", "chain"))
+
+
+def test_a_discount_below_the_worlds_is_named_only_where_it_costs():
+    """One action ends at once for 1. The other waits a step for 4, which at γ = 0.1 is worth 0.4."""
+
+    def transitions(state, action):
+        yield (1, "later", 0) if (state, action) == ("now", "wait") else (1, None, 1 if state == "now" else 4)
+
+    mdp = rl_envs.MDP.from_function(transitions, start="now", actions=["take", "wait"], gamma=0.9)
+    hasty, patient = (diagnose(make_learner("q-learning", mdp, 0, gamma=g).learn(200)) for g in (0.1, 0.5))
+    assert (hasty.value, hasty.optimum) == pytest.approx((1, 3.6))
+    assert [finding.name for finding in hasty.findings] == ["discount-too-low"] and not patient.findings
