@@ -40,7 +40,8 @@ def solve_in_one_call(
     It stops once the values have settled, or if elimination is too dear and sweeps are too slow.
     `work` is that of one sweep. `system` [s, s + 1] and `band` [4, s] are space to work in.
     """
-    n, drift, before, left, sweeping = len(policy), 0.0, np.inf, np.inf, 0
+    n, drift, before, left = len(policy), 0.0, np.inf, np.inf
+    sweeping, reluctance = 0, 1  # the work since the last elimination, and 1 + those that were no help
     eliminating = n * n // _ENTRIES_AT_ONCE  # at least: the matrix must be cleared
     for count in range(len(log)):
         values, top = turns[count & 1], turns[(count + 1) & 1]
@@ -55,8 +56,10 @@ def solve_in_one_call(
         is_too_slow = not is_quick and sweeping > _MOST_SWEEPING * (4 if switched else 1)
         if has_settled(change, before, allowed, rounding) or is_too_slow or count + 1 == len(log):
             return count + 1
+        # Where a reward spreads one state at a time, elimination switches no more actions than sweeps do.
+        reluctance += count > 0 and sweeping == 0 and 0 < switched <= 2 * log[count - 1, 3]
         before, sweeping = change, sweeping + work
-        affordable = work if is_quick else _ELIMINATING_PER_SWEEPING * sweeping
+        affordable = (work if is_quick else _ELIMINATING_PER_SWEEPING * sweeping) // reluctance
         if left <= settled_change(allowed, rounding):
             gain = still_to_gain(problem.can_end, gamma, low, high)
             for state in range(n):
