@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks import planning_models as models
 from benchmarks import planning_peers as peers
 from benchmarks.harness import Comparison, best_seconds
+from benchmarks.planning_held_out import HELD_OUT
 from benchmarks.planning_models import Arrays
 from benchmarks.planning_peers import TOLERANCE
 from rl_agents.planning import policy_gain, policy_values, solve
@@ -41,12 +42,15 @@ def against_the_best(name: str, model: Arrays) -> Iterator[Comparison]:
                 seconds[peer, method], limit = taken, min(limit, 0.05 + 2 * taken)
     method = min((key for key in seconds if key[0] == "QuantEcon"), key=seconds.__getitem__)[1]
     run = peers.quantecon_methods(model)[method]
-    ours_alone, seconds["QuantEcon", method], ours_whole, theirs_whole = best_seconds(
-        ours,
-        partial(run, peers.discrete_dp(model)),
+    rounds = 2 if limit > 0.15 else 10
+    # Two contests, so that each side has just one copy of the model to keep in the processor's cache.
+    ours_alone, seconds["QuantEcon", method] = best_seconds(
+        ours, partial(run, peers.discrete_dp(model)), rounds=rounds
+    )
+    ours_whole, theirs_whole = best_seconds(
         lambda: solve(built(model), tolerance=TOLERANCE, horizon=model.horizon),
         lambda: run(peers.discrete_dp(model)),
-        rounds=2 if limit > 0.15 else 10,
+        rounds=rounds,
     )
     fastest = min(seconds, key=seconds.__getitem__)
     yield Comparison(
@@ -66,7 +70,10 @@ def method_against_method(name: str, model: Arrays) -> Iterator[Comparison]:
             partial(theirs["MPI, k = 20"], dp),
         ),
         "A horizon of 100": (solving(mdp, horizon=100), partial(peers.backward_induction, dp, 100)),
-        "`policy_values`": (partial(policy_values, mdp, policy), partial(dp.evaluate_policy, policy)),
+        "`policy_values`": (
+            lambda: policy_values(copy.copy(mdp), policy),
+            partial(dp.evaluate_policy, policy),
+        ),
     }
     for job, both in jobs.items():
         ours, peer = best_seconds(*both, rounds=1 if job == "Policy iteration" else 5)
@@ -75,7 +82,7 @@ def method_against_method(name: str, model: Arrays) -> Iterator[Comparison]:
 
 def average_reward(name: str, model: Arrays) -> Comparison:
     mdp, seconds = built(model), {}
-    ours = partial(solve, mdp, criterion="average", tolerance=TOLERANCE)
+    ours = solving(mdp, criterion="average")
     for method, prepare in list(peers.mdp_solver(model, "average").items())[:2]:  # in place is for discounts
         taken, policy = peers.timed_apart(prepare, limit=3.0)
         if policy is not None and abs(policy_gain(mdp, policy) - ours().gain) <= 2 * TOLERANCE:
@@ -90,7 +97,7 @@ def measure() -> Iterator[Comparison]:
     jit.PATIENCE = 0
     for method in peers.quantecon_methods(lake := models.toy_text("FrozenLake8x8-v1", 0.99)).values():
         method(peers.discrete_dp(lake))
-    for half, suite in (("tuned on", models.TUNED_ON), ("held out", models.HELD_OUT)):
+    for half, suite in (("tuned on", models.TUNED_ON), ("held out", HELD_OUT)):
         for name, make in suite.items():
             yield from against_the_best(f"{name} ({half})", make())
     yield from method_against_method("FrozenLake 8×8", lake)

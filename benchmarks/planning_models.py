@@ -1,7 +1,7 @@
 """Kinds of model from operations research, economics and reinforcement learning, as arrays.
 
 Each is in the form that QuantEcon takes: a row of P and a reward for each legal (state, action) pair.
-The solver's methods and constants were chosen on `TUNED_ON`. Nothing was chosen for the sake of `HELD_OUT`.
+The solver's methods and constants were chosen on these, in these sizes and others.
 """
 
 import importlib.metadata
@@ -273,8 +273,6 @@ TUNED_ON = {
     "200 seats × 20 prices, horizon 5,000": partial(seat_pricing, 200, 20, 5000),
     "car rental": partial(car_rental, 0.9),
     "growth, 1,000 capitals": partial(growth, 1000, 0.95),
-}
-HELD_OUT = {
     "bus engine, 175 mileages": partial(bus_engine, 175, 0.9999),
     "job search, 500 wages": partial(job_search, 500, 0.99),
     "service rates, queue of 50 × 5": partial(service_rates, 50, 5, 0.99),
