@@ -25,7 +25,8 @@ def acting_wrappers(env: gym.Env) -> list[gym.Wrapper]:
         kind = type(wrapper)
         # Inside a time limit, a record would miss the episodes that the limit ends.
         is_filled_in = _is_a_record(wrapper) and not is_inside_a_limit
-        if not (kind in INVISIBLE_WRAPPERS or is_filled_in) or has_own_dynamics(wrapper, kind):
+        stepped_as = next(base for base in kind.__mro__ if "step" in vars(base))  # our Monitor steps as SB3's
+        if not (kind in INVISIBLE_WRAPPERS or is_filled_in) or has_own_dynamics(wrapper, stepped_as):
             acting.append(wrapper)
         is_inside_a_limit |= kind is gym.wrappers.TimeLimit
     return acting
