@@ -53,6 +53,8 @@ def against_the_best(name: str, model: Arrays) -> Iterator[Comparison]:
         rounds=rounds,
     )
     fastest = min(seconds, key=seconds.__getitem__)
+    if fastest[0] != "QuantEcon":  # it was timed apart, several times in a row, so do the same
+        ours_alone = peers.timed_apart(lambda: lambda: ours().values.view, limit=5.0)[0]
     yield Comparison(
         f"`solve`, {name}, γ = {model.gamma}", ours_alone, " ".join(fastest), seconds[fastest], 2
     )
