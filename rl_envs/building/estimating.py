@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from rl_envs.building.branching.constants import Owner
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.sandbox import Sandbox, experiment
 from rl_envs.building.branching.trees import Tree
@@ -30,10 +31,8 @@ def estimated_model(
 ) -> MDP:
     """A model whose probabilities are the shares of `samples` real steps."""
 
-    def new_sandbox() -> Sandbox:
-        return Sandbox(
-            env, np.random.default_rng(seed).spawn(2)[0], Paths(), keep_time_limit=state is not None
-        )
+    def new_sandbox(changing: set[Owner]) -> Sandbox:
+        return Sandbox(env, np.random.default_rng(seed).spawn(2)[0], Paths(), state is not None, changing)
 
     def attempt(sandbox: Sandbox) -> MDP:
         sampler = Sampler(

@@ -43,7 +43,7 @@ class Played(NamedTuple):
 def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> Played:
     """Raise `NoModelError` if random play contradicts the model."""
     rng = random.Random(0)
-    deadline, limit = time.monotonic() + seconds, time_limit(env)
+    limit = time_limit(env)
     ending = np.bincount(mdp.pair, mdp.probability * mdp.terminated, mdp.legal.size).reshape(mdp.legal.shape)
 
     @cache
@@ -55,7 +55,7 @@ def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> Play
     truncated_at: set[int] = set()
     longest = played = 0
     with _real(env, keep_time_limit=bool(mdp.source and mdp.source.state)) as real:
-        check = (SampleCheck if mdp.samples else ModelCheck)(mdp, real)
+        check, deadline = (SampleCheck if mdp.samples else ModelCheck)(mdp, real), time.monotonic() + seconds
         while played < FEWEST_STEPS or (played < steps and time.monotonic() < deadline):
             # The first episodes last as long as they can, to meet a limit that the env counts for itself.
             is_long = played < steps // 2 and not truncated_at

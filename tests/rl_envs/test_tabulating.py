@@ -541,3 +541,37 @@ def test_dict_states_are_in_the_order_of_their_space():
     env = gym.wrappers.TransformObservation(Walk(), lambda x: {"odd": x % 2, "x": x // 2}, space)
     mdp = tabulate(env)
     assert [mdp.state_index({"x": x // 2, "odd": x % 2}) for x in range(5)] == [0, 1, 2, 3, 4]
+
+
+class Room:
+    """Is equal only to itself."""
+
+    def __init__(self):
+        self.doors = []
+
+
+HALL, VAULT, MARK = Room(), Room(), object()
+
+
+@pytest.mark.parametrize("samples", [None, 2])
+@pytest.mark.parametrize(
+    ("begin", "then"),
+    [
+        ("pass", "return env.rooms[env.x] is VAULT"),
+        ("pass", "return env.rooms[env.x] in env.vaults"),
+        ("env.made = [HALL, HALL, VAULT, HALL, HALL]", "return env.made[env.x] == VAULT"),
+        ("env.made = [0, 0, MARK, 0, 0]", "return env.made[env.x] is MARK"),
+        ("pass", "env.rooms[-1] = Room(); return env.rooms[env.x] is VAULT"),
+    ],
+)
+def test_objects_that_are_compared_by_identity_keep_it(begin, then, samples):
+    env = walk(begin, then, rooms=[HALL, HALL, VAULT, HALL, HALL], vaults={VAULT})
+    mdp = tabulate(env, samples=samples)
+    assert (mdp.outcomes(3, 0), mdp.outcomes(2, 0)) == ([(1, 2, 1, False)], [(1, 1, 0, False)])
+
+
+def test_an_object_that_steps_change_is_left_as_it_was():
+    env = walk(then="env.room.doors.append(action)", room=Room())
+    doors = env.room.doors
+    assert start_value(tabulate(env)) == pytest.approx(WALK_VALUE)
+    assert env.room.doors is doors and not doors

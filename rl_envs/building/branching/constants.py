@@ -13,6 +13,8 @@ from rl_envs.building.branching.snapshots import Snapshots
 from rl_envs.building.branching.trees import Shared, Tree, are_same
 from rl_envs.building.branching.unknown import Place
 
+Owner = Place | type  # an attribute of the env, or all the objects of a class
+
 _CONTAINERS = (list, dict, set)
 _SMALL = 60  # the work that is worth doing after every step, counted in containers compared
 
@@ -20,8 +22,8 @@ _SMALL = 60  # the work that is worth doing after every step, counted in contain
 class ConstantChangedError(Exception):
     """Attributes that were taken to be constant are not. The work starts again, and copies them each time."""
 
-    def __init__(self, places: list[Place]) -> None:
-        self.places = places
+    def __init__(self, owners: list[Owner]) -> None:
+        self.owners = owners
 
 
 class _Copies:
@@ -45,12 +47,12 @@ class Constants:
 
     def __init__(self, snapshots: Snapshots) -> None:
         self._snapshots = snapshots
-        self._trees: dict[Place, tuple[Any, Tree]] = {}
+        self._trees: list[tuple[Owner, Any, Tree]] = []
         self._small, self._large = _Copies(), _Copies()
-        self._steps, self._steps_between_looks = 0, 1
+        self._steps = self._work = 0
 
-    def add(self, place: Place, value: Any) -> list[Any]:
-        """Take an attribute to be constant, if that pays. Gives the objects in it that are to be shared."""
+    def add(self, owner: Owner, value: Any) -> list[Any]:
+        """Take a value to be constant, if that pays. Gives the objects in it that are to be shared."""
         tree = self._snapshots.freeze(value)
         parts = [(part, its) for _, its, part in self._snapshots.met.values() if type(its) is not Shared]
         arrays = [(part, its[1][2]) for part, its in parts if type(part) is np.ndarray and not its[2]]
@@ -61,26 +63,24 @@ class Constants:
             return []  # a view of another attribute, which may be copied
         if not parts or (work <= _SMALL and len(containers) + len(arrays) < len(parts)):
             return []  # it holds nothing that can change, or something that only its tree would show to
-        group = self._small if work <= _SMALL else self._large
+        self._work += work
+        group = self._small if work <= _SMALL and len(self._small.containers) <= 3 * _SMALL else self._large
         group.containers += containers
         group.copies += [container.copy() for container in containers]
         group.arrays += [array for array, _ in arrays]
         group.contents += [content for _, content in arrays]
-        self._trees[place] = value, tree
-        self._steps_between_looks += work // 16  # so that looking costs less than saving
+        self._trees.append((owner, value, tree))
         return [value, *(part for part, _ in parts)]
 
     def look(self, at_all: bool = False) -> None:
         """Call this after each step, and with `at_all` before a reset, which may undo what the steps did."""
         self._steps += 1
-        at_all = at_all or self._steps % self._steps_between_looks == 0
+        at_all = at_all or self._steps % (1 + self._work // 16) == 0  # so that looking costs less than saving
         if not self._small.are_unchanged() or (at_all and not self._large.are_unchanged()):
             self.check()
 
     def check(self) -> None:
         """Compare them all in full."""
-        trees = self._trees.items()
-        if changed := [
-            at for at, (value, tree) in trees if not are_same(tree, self._snapshots.freeze(value))
-        ]:
+        freeze = self._snapshots.freeze
+        if changed := [owner for owner, value, tree in self._trees if not are_same(tree, freeze(value))]:
             raise ConstantChangedError(changed)

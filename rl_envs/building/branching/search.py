@@ -20,7 +20,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_envs.building.branching.constants import ConstantChangedError
+from rl_envs.building.branching.constants import ConstantChangedError, Owner
 from rl_envs.building.branching.generator import BranchingGenerator
 from rl_envs.building.branching.outside import Variable
 from rl_envs.building.branching.paths import Paths
@@ -58,9 +58,9 @@ def exact_model(
     """
     concrete: list[Place] = []
 
-    def new_sandbox() -> Sandbox:
+    def new_sandbox(changing: set[Owner]) -> Sandbox:
         paths = Paths()
-        return Sandbox(env, BranchingGenerator(paths), paths, keep_time_limit=state is not None)
+        return Sandbox(env, BranchingGenerator(paths), paths, state is not None, changing)
 
     def attempt(sandbox: Sandbox) -> tuple[MDP, Truncation] | None:
         modules, search = len(sys.modules), Search(sandbox, Records(env, state), limits, concrete, unknown)

@@ -47,6 +47,7 @@ class Snapshots:
         self.uses = uses
         self.shared: dict[int, Shared] = {}  # by id
         self.on_generator: Callable[[Any], Any] = lambda generator: generator
+        self.keeps: Callable[[Any], bool] = lambda ordinary_object: False  # uncopied, if this says so
         self.met: dict[int, tuple[Place, Tree, Any]] = {}  # by id: what the latest `freeze` went through
         self._owners: dict[int, Any] = {}  # the arrays among those, by the id of what holds their memory
         self.uncopied: set[Place] = set()
@@ -107,6 +108,8 @@ class Snapshots:
     def _taken_apart(self, value: Any, place: Place) -> Tree:
         kind = type(value)
         if kind in self.ordinary:
+            if self.keeps(value):
+                return self.share(value)
             parts = vars(value)
             return kind, (None, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
         if kind is list:
@@ -128,6 +131,7 @@ class Snapshots:
             return _UNKNOWN
         if shape is None:
             self.ordinary.add(kind)
+            return self._taken_apart(value, place)
         return kind, (shape, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
 
     def _array(self, array: Any, place: Place) -> Tree:
@@ -197,7 +201,9 @@ def _address(array: Any) -> int:
 
 
 def _is_immutable(value: Any) -> bool:
-    """Whether it is one of our own MDPs or grids, or a function that holds on to no object."""
+    """Whether it is a bare marker, one of our own MDPs or grids, or a function that holds on to no object."""
+    if type(value) is object:
+        return True
     if isinstance(value, FunctionType):
         return value.__closure__ is None
     if isinstance(value, BuiltinFunctionType):
@@ -217,11 +223,11 @@ def _parts(value: Any) -> tuple[Any, dict[Any, Any]]:
         return getattr(value, "__func__", value.__name__), {"__self__": value.__self__}
     if kind is partial:
         return kind, {"func": value.func, "args": value.args, "keywords": value.keywords}
+    if isinstance(value, io.IOBase):
+        raise pickle.PicklingError
     has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
     if kind.__new__ is object.__new__ and hasattr(value, "__dict__") and not has_slots:
         return None, vars(value)
-    if isinstance(value, io.IOBase):
-        raise pickle.PicklingError
     reducer = copyreg.dispatch_table.get(kind)
     make, arguments, state, items, pairs = (
         *(reducer(value) if reducer else value.__reduce_ex__(4)),
@@ -249,7 +255,8 @@ def _put_together(kind: type, fixed: Any, parts: dict[Any, Any]) -> Any:
     if unknown := [part for part in parts.values() if type(part) is Unknown]:
         return unknown[0]
     if kind is memoryview:  # stands for a view of an array
-        return np.ndarray(*fixed[:2], parts["base"], *fixed[2:])
+        shape, dtype, offset, strides = fixed
+        return np.ndarray(shape, dtype, parts["base"], offset, strides)
     if kind is partial:
         return partial(parts["func"], *parts["args"], **parts["keywords"])
     return copy._reconstruct(None, None, fixed, *parts.values())  # type: ignore[attr-defined]
