@@ -1,7 +1,7 @@
 """How well each agent does with no settings: `python -m benchmarks.scoreboard --help`.
 
 A cell is the number of seeds whose greedy policy ends within 10% of V*, and then the worst seed's shortfall.
-The defaults were searched for on `TUNING` alone. The other worlds show whether they carry over.
+The defaults were searched for on `KNOWN` worlds and on lakes and grids 1 to 40, and never on `HELD_OUT`.
 """
 
 import argparse
@@ -19,20 +19,19 @@ from rl_agents.registry import make_learner
 from rl_agents.training.settings_text import parse_settings
 
 AGENTS = [
-    "q-learning", "sarsa", "expected-sarsa", "double-q", "n-step-sarsa", "linear-q", "model-based", "dyna-q",
-    "dyna-q-plus", "prioritized-sweeping", "psrl", "mcts", "monte-carlo", "off-policy-monte-carlo",
-    "reinforce", "actor-critic",
+    "q-learning", "sarsa", "expected-sarsa", "double-q", "n-step-sarsa", "linear-q", "linear-sarsa",
+    "model-based", "dyna-q", "dyna-q-plus", "prioritized-sweeping", "psrl", "mcts", "monte-carlo",
+    "off-policy-monte-carlo", "reinforce", "actor-critic",
 ]  # fmt: skip
-TUNING = [
+KNOWN = [
     "icy-spider", "FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "cliff", "windy", "dyna-maze", "river-swim",
-    "book", "lake-1", "lake-2", "lake-3", "racetrack", "grid-ae", "deep-sea", "grid-2", "lake-11", "lake-12",
-    "lake-14*100", "gambler",
+    "racetrack", "deep-sea", "gambler", "car-rental", "inventory", "access-control", "book", "grid-ae",
+    "chain", "bridge", "discount", "four-by-three", "racing-car", "small-grid", "short-corridor",
+    "maximization-bias", "ten-armed-bandit", "ad-bandit", "forest", "teleports",
 ]  # fmt: skip
 HELD_OUT = [
-    "chain", "bridge", "discount", "four-by-three", "racing-car", "small-grid", "short-corridor",
-    "maximization-bias", "ten-armed-bandit", "ad-bandit", "forest", "inventory", "teleports",
-    "access-control", "lake-15", "grid-1", "grid-5",
-    "lake-13*0.01", "grid-3*0.01", "lake-16*100", "grid-4*100",
+    "lake-101", "lake-102", "lake-103", "lake-104", "lake-105*0.01", "lake-106*100",
+    "grid-101", "grid-102", "grid-103*0.01", "grid-104*100",
 ]  # fmt: skip
 
 
@@ -86,10 +85,10 @@ def cell(agent: str, env: gym.Env, shortfall: Callable, steps: int, seeds: range
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", nargs="+", default=AGENTS)
-    parser.add_argument("--worlds", nargs="+", default=TUNING + HELD_OUT)
+    parser.add_argument("--worlds", nargs="+", default=KNOWN + HELD_OUT)
     parser.add_argument("--steps", type=int, default=1_000_000)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=100, help="the search used those below 100")
+    parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="settings to try instead")
     options = parser.parse_args()
     seeds, settings = (

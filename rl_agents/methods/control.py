@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from rl_agents.exploration import AnyAction, EpsilonGreedy
 from rl_agents.methods.following import mask_is_advice
+from rl_agents.methods.tuned import Bootstrapping
 from rl_agents.options import options_of
 from rl_agents.rules.base import Rule
 from rl_agents.rules.control import (
@@ -23,7 +24,7 @@ from rl_agents.training.settings import fixed_option
 from rl_agents.values.choice import LINEAR, MLP, TABLE, Chosen
 
 
-class QLearning(Learner):
+class QLearning(Bootstrapping):
     """Q-learning and Q(λ): off-policy, towards r + γ max Q(s′, ·).
 
     Args:
@@ -93,14 +94,7 @@ class NeuralQ(QLearning):
     policies = (MLP,)
 
 
-class _OnPolicy(Learner):
-    """These learn the values of their own exploring, so ε has to end near 0 and Q has to keep up with it."""
-
-    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.01))
-    default_learning_rate = VisitDecay(0.7, slowdown=50, shrink_to=0.05)
-
-
-class Sarsa(_OnPolicy):
+class Sarsa(Bootstrapping):
     """SARSA and SARSA(λ): on-policy, towards r + γ Q(s′, a′).
 
     Args:
@@ -115,6 +109,9 @@ class Sarsa(_OnPolicy):
 
     name = "sarsa"
     rule_class = SarsaRule
+    # It learns the values of its own exploring, so ε has to end near 0, and α must let Q keep up with that.
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.06))
+    default_learning_rate = VisitDecay(0.2, 0.35, slowdown=40, shrink_to=0.2)
     trace_decay: float
 
     def _fill_in_defaults(self, chosen: Chosen) -> None:
@@ -140,7 +137,7 @@ class LinearSarsa(Sarsa):
     policies = (LINEAR,)
 
 
-class ExpectedSarsa(_OnPolicy):
+class ExpectedSarsa(Bootstrapping):
     """Expected SARSA: towards r + γ Σ π(a′ | s′) Q(s′, a′).
 
     Example:
@@ -151,9 +148,11 @@ class ExpectedSarsa(_OnPolicy):
 
     name = "expected-sarsa"
     rule_class = ExpectedSarsaRule
+    default_exploration = Sarsa.default_exploration
+    default_learning_rate = VisitDecay(0.35, 0.65, slowdown=30, shrink_to=0.3)
 
 
-class NStepSarsa(Learner):
+class NStepSarsa(Bootstrapping):
     """n-step SARSA: between SARSA and Monte Carlo.
 
     Args:
@@ -167,11 +166,11 @@ class NStepSarsa(Learner):
 
     name = "n-step-sarsa"
     rule_class = NStepSarsaRule
-    default_exploration = EpsilonGreedy(QuadraticDecay(1, 0.08))
-    default_learning_rate = VisitDecay(0.75, slowdown=10, shrink_to=0.2)
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.14, fraction=0.8))
+    default_learning_rate = VisitDecay(0.3, 0.5, slowdown=5, shrink_to=0.03)
 
 
-class DifferentialSarsa(_OnPolicy):
+class DifferentialSarsa(Learner):
     """Differential SARSA: the most reward per step, in a task that never ends. It has no use for γ.
 
     Args:
@@ -186,6 +185,8 @@ class DifferentialSarsa(_OnPolicy):
 
     name = "differential-sarsa"
     rule_class = DifferentialSarsaRule
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.01))
+    default_learning_rate = VisitDecay(0.7, slowdown=50, shrink_to=0.05)
     rule: DifferentialSarsaRule
 
     @property
@@ -194,7 +195,7 @@ class DifferentialSarsa(_OnPolicy):
         return self.rule.gain if self.knows_its_world else 0.0
 
 
-class DoubleQ(Learner):
+class DoubleQ(Bootstrapping):
     """Double Q-learning: one estimate picks a′ and another values it. Its Q is their mean.
 
     Example:
@@ -205,7 +206,7 @@ class DoubleQ(Learner):
 
     name = "double-q"
     rule_class = DoubleQRule
-    default_learning_rate = VisitDecay(0.7, slowdown=15, shrink_to=0.2)
+    default_learning_rate = VisitDecay(0.5, 0.6, slowdown=100, shrink_to=0.05)
 
 
 class RandomAgent(Learner):

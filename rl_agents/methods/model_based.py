@@ -4,6 +4,7 @@ from rl_agents.exploration import EpsilonGreedy
 from rl_agents.methods.following import Following
 from rl_agents.methods.learned_model import LearnedModel
 from rl_agents.methods.logged_policy import LoggedPolicy
+from rl_agents.methods.tuned import Bootstrapping
 from rl_agents.rules.base import Rule
 from rl_agents.rules.dyna import DynaQPlusRule, DynaQRule
 from rl_agents.rules.model_based import PolicyEvaluationRule, PolicyIterationRule, ValueIterationRule
@@ -66,7 +67,7 @@ class ModelBased(_WithModel, Following):
             logged.check_coverage(~tried & tried.any(axis=1, keepdims=True), self.gamma)
 
 
-class DynaQ(_WithModel):
+class DynaQ(_WithModel, Bootstrapping):
     """Dyna-Q: Q-learning on real steps and on steps replayed from a model (Sutton and Barto, 8.2).
 
     Args:
@@ -82,13 +83,13 @@ class DynaQ(_WithModel):
     rule_class = DynaQRule
 
 
-class DynaQPlus(_WithModel):
+class DynaQPlus(_WithModel, Bootstrapping):
     """Dyna-Q+: Dyna-Q with a bonus for actions not tried lately, for worlds that change.
 
     Args:
         planning_steps: Simulated updates after each real step.
         kappa: A simulated step pays κ √τ more if its action was last tried τ steps ago.
-            By default κ is a thousandth of the largest reward seen.
+            By default κ is a thousandth of the largest reward seen, or a tenth of that from γ = 0.99 up.
 
     Example:
         >>> from rl_agents import greedy_policy, make

@@ -7,11 +7,12 @@ from typing import Any
 import gymnasium as gym
 
 import rl_envs
+from rl_agents.exploration import EpsilonGreedy
 from rl_agents.methods.following import Following
 from rl_agents.methods.tuned import Tuned
 from rl_agents.rules.base import Rule
 from rl_agents.rules.monte_carlo import MonteCarloRule, OffPolicyMonteCarloRule, OffPolicyPredictionRule
-from rl_agents.schedules import VisitDecay
+from rl_agents.schedules import QuadraticDecay, VisitDecay
 from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.training.run import Run
@@ -36,7 +37,8 @@ class MonteCarlo(Learner):
 
     name = "monte-carlo"
     rule_class = MonteCarloRule
-    default_learning_rate = VisitDecay(0.9, slowdown=7)
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.3))
+    default_learning_rate = VisitDecay(0.75, slowdown=7, shrink_to=0.2)
     exploring_starts: bool
 
     def start(self, *args: Any, **keywords: Any) -> Run:
@@ -63,7 +65,7 @@ class OffPolicyMonteCarlo(Following, Tuned):
         weighted: Weighted importance sampling, or if False ordinary, which is unbiased but noisier.
         target_epsilon: The greedy target policy starts out ε-greedy with this ε, which falls to 0.
         largest_weight: A cap on each return's weight. An agent that explores for itself and is given no
-            `learning_rate` has 10 for this and 0.3 for `target_epsilon`, or it would often get stuck.
+            `learning_rate` has 2 for this and 0.3 for `target_epsilon`, or it would often get stuck.
 
     Example:
         >>> from rl_agents import greedy_policy, make
@@ -75,12 +77,13 @@ class OffPolicyMonteCarlo(Following, Tuned):
     name = "off-policy-monte-carlo"
     rule_class = OffPolicyMonteCarloRule
     policies = (TABLE,)
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.1))
     default_learning_rate = VisitDecay(1.0)
 
     def _build(self, task: Task) -> None:
         if self.learning_rate is None and not (self.has_own_policy or task.from_log):
-            self.learning_rate = VisitDecay(0.8)
-            self._take_tuned_options({"target_epsilon": 0.3, "largest_weight": 10.0})
+            self.learning_rate = VisitDecay(0.6, slowdown=2, shrink_to=0.5)
+            self._take_tuned_options({"target_epsilon": 0.3, "largest_weight": 2.0})
         super()._build(task)
 
     def _evaluates(self) -> bool:

@@ -29,18 +29,18 @@ class _PolicySearch(Learner):
 
 
 class _PolicyGradient(_PolicySearch, Tuned):
-    """A table that is given no step size also gets the two options that make one step size suit any world."""
+    """A table that is given no step size also gets the options that make one step size suit any world."""
 
     default_exploration = Softmax(1.0)
     default_learning_rate = 0.1
-    default_pull: ClassVar[float] = 1.0
+    tuned_options: ClassVar[dict[str, float]] = {"uniform_pull": 1.0}
     share_of_critics_step: ClassVar[float]  # with features, the actor's step size as a share of the critic's
     critic_learning_rate: float | None
     normalize_advantage: bool
 
     def _fill_in_defaults(self, chosen: Chosen) -> None:
         if self.learning_rate is None and chosen.learning_rate is None:
-            self._take_tuned_options({"normalize_advantage": True, "uniform_pull": self.default_pull})
+            self._take_tuned_options({"normalize_advantage": True, **self.tuned_options})
         # Features suggest the step size that suits a value. A table's is 0.1.
         for_values = max(as_schedule("learning_rate", chosen.learning_rate or 0.1).extremes())
         if self.critic_learning_rate is None and not isinstance(self.rule, GradientBanditRule):
@@ -62,7 +62,7 @@ class Reinforce(_PolicyGradient):
         critic_learning_rate: The step size of V. By default 0.1, or the features' own.
         normalize_advantage: Divide each advantage by its recent root mean square in that state, and drop γᵗ.
         uniform_pull: How hard the policy is held near uniform, early in the run. If a table is given no
-            `learning_rate`, this is 1 and advantages are normalised.
+            `learning_rate`, this is 2, advantages are normalised, and V's step size is 0.02.
 
     Example:
         >>> from rl_agents import greedy_policy, make
@@ -73,6 +73,8 @@ class Reinforce(_PolicyGradient):
     name = "reinforce"
     rule_class = ReinforceRule
     share_of_critics_step = 0.2
+    default_learning_rate = 0.03
+    tuned_options: ClassVar[dict[str, float]] = {"uniform_pull": 2.0, "critic_learning_rate": 0.02}
 
 
 class ActorCritic(_PolicyGradient):
@@ -93,7 +95,8 @@ class ActorCritic(_PolicyGradient):
     name = "actor-critic"
     rule_class = ActorCriticRule
     share_of_critics_step = 0.5
-    default_pull = 8.0  # TD errors are less noisy than returns, so they settle the policy sooner
+    # TD errors are less noisy than returns, so they settle the policy sooner.
+    tuned_options: ClassVar[dict[str, float]] = {"uniform_pull": 8.0}
 
 
 class GradientBandit(_PolicyGradient):
