@@ -88,7 +88,7 @@ def main() -> None:
     parser.add_argument("--worlds", nargs="+", default=KNOWN + HELD_OUT)
     parser.add_argument("--steps", type=int, default=1_000_000)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=200)
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="settings to try instead")
     options = parser.parse_args()
     seeds, settings = (

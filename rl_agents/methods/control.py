@@ -111,7 +111,7 @@ class Sarsa(Bootstrapping):
     rule_class = SarsaRule
     # It learns the values of its own exploring, so ε has to end near 0, and α must let Q keep up with that.
     default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.06))
-    default_learning_rate = VisitDecay(0.2, 0.35, slowdown=40, shrink_to=0.2)
+    default_learning_rate = VisitDecay(0.2, 0.35, slowdown=40, shrink_to=0.05)
     trace_decay: float
 
     def _fill_in_defaults(self, chosen: Chosen) -> None:
