@@ -166,7 +166,7 @@ class NStepSarsa(Bootstrapping):
 
     name = "n-step-sarsa"
     rule_class = NStepSarsaRule
-    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.14, fraction=0.8))
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.2, fraction=0.8))
     default_learning_rate = VisitDecay(0.3, 0.5, slowdown=5, shrink_to=0.03)
 
 

@@ -11,6 +11,7 @@ from rl_agents.rules.model_based import PolicyEvaluationRule, PolicyIterationRul
 from rl_agents.rules.posterior import PosteriorSamplingRule
 from rl_agents.rules.prioritized_sweeping import PrioritizedSweepingRule
 from rl_agents.rules.tree_search import TreeSearchRule
+from rl_agents.schedules import VisitDecay
 from rl_agents.training.learner import Learner
 from rl_agents.training.logged import Replay
 from rl_agents.training.settings import fixed_option
@@ -81,6 +82,7 @@ class DynaQ(_WithModel, Bootstrapping):
 
     name = "dyna-q"
     rule_class = DynaQRule
+    default_learning_rate = VisitDecay(0.8, slowdown=7)  # less than Q-learning's, as steps are replayed
 
 
 class DynaQPlus(_WithModel, Bootstrapping):
@@ -99,6 +101,7 @@ class DynaQPlus(_WithModel, Bootstrapping):
 
     name = "dyna-q-plus"
     rule_class = DynaQPlusRule
+    default_learning_rate = DynaQ.default_learning_rate
 
 
 class PrioritizedSweeping(_WithModel):

@@ -62,7 +62,7 @@ class Reinforce(_PolicyGradient):
         critic_learning_rate: The step size of V. By default 0.1, or the features' own.
         normalize_advantage: Divide each advantage by its recent root mean square in that state, and drop γᵗ.
         uniform_pull: How hard the policy is held near uniform, early in the run. If a table is given no
-            `learning_rate`, this is 2, advantages are normalised, and V's step size is 0.02.
+            `learning_rate`, this is 3, advantages are normalised, and V's step size is 0.02.
 
     Example:
         >>> from rl_agents import greedy_policy, make
@@ -74,7 +74,7 @@ class Reinforce(_PolicyGradient):
     rule_class = ReinforceRule
     share_of_critics_step = 0.2
     default_learning_rate = 0.03
-    tuned_options: ClassVar[dict[str, float]] = {"uniform_pull": 2.0, "critic_learning_rate": 0.02}
+    tuned_options: ClassVar[dict[str, float]] = {"uniform_pull": 3.0, "critic_learning_rate": 0.02}
 
 
 class ActorCritic(_PolicyGradient):

@@ -1,4 +1,4 @@
-"""Default step sizes that come with more than a schedule. An agent given a `learning_rate` has none of this."""
+"""Default step sizes that come with more than a schedule. Giving a `learning_rate` turns all this off."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from pytest import approx
 from stable_baselines3.common.env_util import make_vec_env
 
 import rl_agents
@@ -62,3 +63,18 @@ def test_blackjack_learns_to_stick_on_twenty():
             "q-learning", make_vec_env("Blackjack-v1", 2) if seed else "Blackjack-v1", seed=seed
         ).learn(3000)
         assert agent.predict((20, 10, 0), deterministic=True)[0] == 0
+
+
+def test_q_learning_bets_boldly_and_does_not_overrate_the_gamblers_chances():
+    env = rl_envs.make("gambler", goal=20)  # staking all 10 wins with probability 0.4, and nothing beats that
+    for seed in range(5):
+        agent = make("q-learning", env, seed=seed).learn(300_000)
+        assert value(agent, env) == approx(0.4, rel=0.1)
+        assert rl_agents.state_values(agent)[10] == approx(0.4, abs=0.08)
+
+
+@pytest.mark.parametrize(("first_reward", "gamma", "learned"), [(0, 1, 0.16), (-1, 1, 1), (0, 0.9, 1)])
+def test_the_step_size_is_smaller_only_where_steps_are_free(first_reward, gamma, learned):
+    agent = make("q-learning", rl_envs.make("gambler", goal=20), gamma=gamma)  # 10 stakes, so (4 / 10)²
+    agent.observe(9, 0, first_reward, 10).observe(10, 9, 1, None)
+    assert q_values(agent)[10, 9] == approx(learned)
