@@ -127,25 +127,8 @@ def with_attributes(
 
 
 def leaves_out_the_reward(nodes: list[ast.AST]) -> bool:
-    """Whether this code works out entries of a table, but from nothing that a reward has gone into."""
-    flows: list[tuple[ast.AST, set[str]]] = []  # where something is put, and the names that it is made from
-    for node in nodes:
-        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign) and node.value:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            flows.append((target, set(map(name_of, ast.walk(node.value)))))
-        elif isinstance(node, ast.FunctionDef):
-            returned = [
-                part for each in ast.walk(node) if isinstance(each, ast.Return) for part in ast.walk(each)
-            ]
-            flows.append((ast.Name(node.name), set(map(name_of, returned))))
-    rewarded = {
-        name for name in map(name_of, nodes) if part_of_a_step(name) == "reward" and role_of(name) != "gamma"
-    }
-    for _ in range(5):
-        rewarded |= {name_of(target) for target, names in flows if names & rewarded} - {""}
-    entries = [
-        names
-        for target, names in flows
-        if isinstance(target, ast.Subscript) and any(map(TABLE_NAME.search, map(name_of, ast.walk(target))))
-    ]
-    return any(len(names) > 3 for names in entries) and not any(names & rewarded for names in entries)
+    """Whether this code discounts something, but does no sum with a reward, apart from adding rewards up."""
+    sums = [{name_of(node.left), name_of(node.right)} for node in nodes if isinstance(node, ast.BinOp)]
+    discounts = [names for names in sums if "gamma" in map(role_of, names)]
+    rewards = [sum(part_of_a_step(n) == "reward" and role_of(n) != "gamma" for n in names) for names in sums]
+    return bool(discounts) and 1 not in rewards

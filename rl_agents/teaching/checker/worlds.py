@@ -55,6 +55,8 @@ class _Space(gymnasium.spaces.Discrete):
     def __len__(self) -> int:
         return int(self.n)
 
+    __index__ = __len__  # some code means by `state_space` how many states there are
+
     def __getitem__(self, place: int) -> int:
         return range(self.n)[place]
 

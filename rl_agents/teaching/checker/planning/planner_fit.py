@@ -59,15 +59,25 @@ class PlannerFit:
         self.topics += ["legal"] * (self.form != LOOP) + ["whole"]
         self.gamma = GAMMA
         self.plans: dict[str, Plan] = {}  # by topic
+        self.crash_below_zero: Exception | None = None  # if it has one, every reward is made positive
 
     def model(self, topic: str) -> Model:
         """The world for a test, in the code's own layout."""
         listing, rewards = self.planner.layout
         repeats = topic == "whole" and "done" in listing and self.form != BERKELEY
         seed = list(_WORLDS).index(topic)
-        return random_model(seed, **_WORLDS[topic], reward_axes=rewards, repeats_outcomes=repeats)
+        world = _WORLDS[topic] | ({"mean_reward": 12} if self.crash_below_zero else {})
+        return random_model(seed, **world, reward_axes=rewards, repeats_outcomes=repeats)
 
     def solve_all(self) -> None:
+        """A search for the best action that starts from 0 may find none, and so crash."""
+        try:
+            self._solve_all()
+        except (LookupError, TypeError, UnboundLocalError) as error:
+            self.crash_below_zero = error
+            self._solve_all()
+
+    def _solve_all(self) -> None:
         """Find the layout of P and R that the code is written for, and then its own γ if it has one."""
         errors: list[BaseException] = []
         tried: list[tuple[bool, tuple[str, str]]] = []
@@ -193,8 +203,11 @@ class PlannerFit:
     def _settles_only_one_way(self) -> bool:
         """Whether it is right if one sweep is enough or all rewards have one sign, as without `abs`."""
         models = (random_model(0, mean_reward=mean, reward_axes=self.planner.layout[1]) for mean in (12, -12))
-        return is_settled(self.model("best"), self.plans["best"], self.gamma) and any(
-            is_settled(model, self.planner.solve(model), self.gamma) for model in models
+        is_right = is_settled(self.model("best"), self.plans["best"], self.gamma)
+        return (
+            is_right
+            and not self.crash_below_zero
+            and any(is_settled(model, self.planner.solve(model), self.gamma) for model in models)
         )
 
     @cached_property

@@ -23,7 +23,7 @@ from rl_agents.teaching.checker.planning.planner_fit import PlannerFit
 from rl_agents.teaching.checker.planning.planners import StudentPlanner
 from rl_agents.teaching.checker.report import NotRun, Untestable, Wrong
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP
-from rl_agents.teaching.checker.worlds import LIVE, N_STATES, real_world
+from rl_agents.teaching.checker.worlds import LIVE, N_STATES, random_model, real_world
 from rl_agents.teaching.slips import SLIPS, Slip, action_values, backed_up
 
 _TOPIC_OF_PART = {
@@ -74,6 +74,9 @@ class PlannerTests:
     def _judge(self, topic: str) -> None:
         """A known slip fails only its own test. An unknown one fails wherever it shows."""
         slips = self.fit.slips or ()
+        if topic == "best" and (error := self.fit.crash_below_zero):
+            actual = f"{error!r:.100}, though it runs where every reward is above 0."
+            raise Wrong("A world in which some values are below 0.", "Values.", actual, "max-from-zero")
         if self.fit.miscount or self.fit.fixed_gamma:
             if topic == ("whole" if self.fit.miscount else "discount"):
                 raise self.fit.misfits(())[0].wrong(self.fit.gamma, self.fit.miscount or "gamma-ignored")
@@ -124,7 +127,8 @@ class PlannerTests:
         """
         if self.fit.slips != ():
             return  # what is wrong with the values has failed its own test
-        best = after_sweeps(model := self.fit.model("discount"), N_STATES, self.fit.gamma)
+        model = random_model(2, outcomes=1, mean_reward=-12, reward_axes=self.planner.layout[1])
+        best = after_sweeps(model, N_STATES, self.fit.gamma)
         seen = self.planner.values_on_the_way(model)
         if any(-1e6 < values[state] < best[state] - TOLERANCE for values in seen for state in LIVE):
             return

@@ -94,7 +94,8 @@ class StudentPlanner:
         before = sys.gettrace()
         sys.settrace(enter)
         try:
-            self.solve(model)
+            with suppress(LookupError, TypeError, UnboundLocalError):  # another test has seen this crash
+                self.solve(model)
         finally:
             sys.settrace(before)
         return seen
@@ -155,7 +156,8 @@ class StudentPlanner:
         scopes = [frame.f_locals for frame in frames]
         scopes += [frame.f_globals for frame in frames if result is None]
         variables = [each for scope in scopes[::-1] for each in with_attributes(scope.items(), "", depth=1)]
-        return plan_among(result, variables)
+        plan = plan_among(result, variables)
+        return Plan(plan.values, as_policy(self.candidate.policy_of_its_sequel()) or plan.policy)
 
 
 def _offers(env: ModelEnv) -> dict[str, Any]:

@@ -139,6 +139,7 @@ def _not_written() -> None:
 # One object serves as every module, since `from game import *` also brings in whatever that imports.
 SUPPORT = SimpleNamespace(
     Counter=Counter,
+    CustomCounter=Counter,
     PriorityQueue=PriorityQueue,
     flipCoin=lambda p: random.random() < p,
     raiseNotDefined=_not_written,
@@ -150,7 +151,7 @@ SUPPORT = SimpleNamespace(
     **{module.__name__: module for module in (random, math, time, collections, heapq, sys)},
 )
 vars(SUPPORT).update(dict.fromkeys(("util", "counter", "probability", "reflection"), SUPPORT))
-MODULES = ("util", "game", "learningAgents", "featureExtractors", "mdp", "gridworld", "backend", "pacai")
+MODULES = {"util", "game", "learningAgents", "featureExtractors", "mdp", "gridworld", "backend", "pacai"}
 
 
 def is_used_by(source: Source) -> bool:

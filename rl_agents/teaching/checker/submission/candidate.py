@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property, partial
@@ -42,6 +42,7 @@ class Candidate:
     also_called: tuple[str, ...] = ()  # the methods that the checker calls, where it does not
     agent: Candidate | None = None  # for a loop, the class whose update it calls
     helpers: Sequence[Candidate] = ()  # for a planner, the functions that make a policy from values
+    sequel: Statement | None = None  # for a script that plans, the loop that does so
     options: Mapping[str, object] = field(default_factory=dict)
     starting: Callable[[], None] = lambda: None  # is called before each run
     meanings: Meanings = field(default_factory=Meanings)
@@ -153,6 +154,9 @@ class Candidate:
         is_a_script = self.name not in self.statement.writes
         needed = [each for each in self.source.needed_by(self.statement) if not each.writes & model.keys()]
         loader.run(each for each in needed if not (is_a_script and each is self.statement))
+        for name, own in loader.names.items() if "P" in offers else ():  # these go with the model
+            if (role := role_of(name)) in ("states", "actions", "terminals") and len(name) > 1:
+                loader.names[name] = offers[role] if isinstance(own, Collection) else own
         if is_a_script:
             return FunctionType(self.statement.adjustable_code, loader.names)
         return loader.names.get(self.name)
@@ -171,6 +175,20 @@ class Candidate:
         while again():
             run()
         return list(result)[-1] if inspect.isgenerator(result) else result
+
+    def policy_of_its_sequel(self) -> Any:
+        """What the sequel makes of the run that has just ended. None if it cannot be run."""
+        if not (self.source and self.statement and self.sequel and (loader := self._loader)):
+            return None
+        missing = len(self.missing)
+        later = self.source.statements[self.source.statements.index(self.statement) + 1 :]
+        loader.run(
+            each
+            for each in self.source.needed_by(self.sequel)
+            if each in later or each.writes.isdisjoint(loader.names)
+        )
+        name = min(name for name in self.sequel.writes if role_of(name) == "policy")
+        return loader.names.get(name) if len(self.missing) == missing else None
 
     def own_argument(self, called: str, name: str) -> list[Any]:
         """What the file passes for that parameter, in a list that is empty if that cannot be worked out."""

@@ -12,7 +12,12 @@ from typing import Any
 
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
 from rl_agents.teaching.checker.submission.habits import is_a_step, name_of
-from rl_agents.teaching.checker.submission.planning_code import makes_a_policy, planning_methods, plans
+from rl_agents.teaching.checker.submission.planning_code import (
+    makes_a_policy,
+    planning_methods,
+    plans,
+    policy_loop_after,
+)
 from rl_agents.teaching.checker.submission.roles import parameters_of, role_of
 from rl_agents.teaching.checker.submission.source import Source, Statement
 from rl_agents.teaching.checker.submission.step_methods import acting_method, updating_method
@@ -62,7 +67,8 @@ def candidates_in(source: Source, only: str = "") -> Iterator[Candidate]:
     scripts: list[tuple[Statement, str | None]] = [(loop, None) for loop in loops if source.trains(loop)]
     scripts += [(loop, method) for loop in loops if (method := _unnamed_planner(source, loop))][:1]
     for loop, method in scripts:
-        yield Candidate(f"the loop at line {loop.node.lineno}", LOOP, method, source, loop)
+        sequel = policy_loop_after(source, loop) if method == "value-iteration" else None
+        yield Candidate(f"the loop at line {loop.node.lineno}", LOOP, method, source, loop, sequel=sequel)
 
 
 def _is_only_a_base(source: Source, name: str) -> bool:

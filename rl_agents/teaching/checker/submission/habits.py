@@ -190,7 +190,10 @@ class Habits:
 
     @cached_property
     def names_a_state(self) -> bool:
-        """Whether a state is written in, as in `while state != 47` or `Q[47] = 0`."""
+        """Whether a state is written in, as in `while state != 47`, `Q[47] = 0` or `range(1, nS - 1)`."""
+        loops = [each for each in self._of(ast.For) if part_of_a_step(name_of(each.target)) == "state"]
+        if any(re.fullmatch(r"range\(1, .* - 1\)", ast.unparse(each.iter)) for each in loops):
+            return True
         compared = [each for each in self._of(ast.Compare) if part_of_a_step(name_of(each.left)) == "state"]
         zeroed = [each.targets[0] for each in self._assignments if getattr(each.value, "value", 1) == 0]
         texts = [

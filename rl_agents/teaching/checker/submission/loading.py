@@ -78,7 +78,7 @@ class Loader:
         self, name: str, globals: Any = None, locals: Any = None, wanted: Any = (), level: int = 0
     ) -> Any:
         top, *parts = name.split(".")
-        if top in berkeley.MODULES and berkeley.is_used_by(self.source):
+        if not berkeley.MODULES.isdisjoint([top, *parts]) and berkeley.is_used_by(self.source):
             return berkeley.SUPPORT
         if top in self.stand_ins and not (top == "numpy" and parts):
             module = self.stand_ins[top]

@@ -48,6 +48,16 @@ def makes_a_policy(source: Source, statement: Statement) -> bool:
     )
 
 
+def policy_loop_after(source: Source, loop: Statement) -> Statement | None:
+    """The next loop of a script, if it makes a policy from this one's values."""
+    later = source.statements[source.statements.index(loop) + 1 :]
+    for each in [each for each in later if isinstance(each.node, ast.For | ast.While)][:1]:
+        uses_the_values = "V" in map(role_of, each.reads & loop.writes - each.writes)
+        if uses_the_values and "policy" in map(role_of, each.writes) and not each.has_a_step:
+            return each
+    return None
+
+
 def _repeats(loop: ast.For | ast.While) -> bool:
     """Whether it does the same again and again, unlike a loop over states, which looks each one up."""
     if isinstance(loop, ast.While) or any(

@@ -131,7 +131,8 @@ class Missing(Placeholder):
         if name.startswith("__"):
             raise AttributeError(name)
         is_a_class = name[0].isupper() and not name.isupper()
-        found = None if is_a_class else self._known(name, CONSTANTS)
+        roles = (*CONSTANTS, "decay") if name.isupper() else CONSTANTS  # `decay_epsilon` is a function
+        found = None if is_a_class else self._known(name, roles)
         return Missing(self._offers, self._lacked) if found is None else found
 
     def _known(self, name: str, roles: Iterable[str]) -> Any:

@@ -262,3 +262,48 @@ def test_what_may_be_right_in_its_own_world_is_not_failed(examine, edits):
 )
 def test_a_slip_that_is_hard_to_see_is_named(examine, source, edits, misconception):
     assert examine(changed(source, *edits)).misconceptions == [misconception]
+
+
+SCRIPT = """
+import gym
+import numpy as np
+env = gym.make("Taxi-v3")
+gamma, V = 0.9, np.zeros(env.observation_space.n)
+for _ in range(50):
+    for s in env.P:
+        V[s] = max(sum(p * (r + gamma * V[n]) for p, n, r, _ in env.P[s][a]) for a in env.P[s])
+policy = {}
+for s in env.P:
+    worth = [sum(p * (r + gamma * V[n]) for p, n, r, _ in env.P[s][a]) for a in env.P[s]]
+    policy[s] = np.argmax(worth)
+"""
+
+
+def test_a_policy_that_a_scripts_next_loop_extracts_is_checked(examine):
+    assert examine(SCRIPT).score() == 100
+    assert examine(changed(SCRIPT, "argmax", "argmin")).misconceptions == ["min-for-max"]
+    assert examine(changed(SCRIPT, "argmax(worth)", "argmax(worth) + unknown")).count("failed") == 0
+
+
+def test_a_search_that_finds_no_action_below_zero_is_named_and_the_rest_is_judged(examine):
+    search = "max(((v, a) for a, v in enumerate(np.round(q(s), 6)) if v > -1), default=(0, -1))[1]"
+    source = changed(ROUNDS, "np.argmax(np.round(q(s), 6))", search, "q(s)[", "dict(enumerate(q(s)))[")
+    assert examine(source).misconceptions == ["max-from-zero"]
+    for_the_lake = source + "env = gym.make('FrozenLake-v1')"
+    assert examine(for_the_lake).score() == 100
+    assert examine(changed(for_the_lake, "gamma * ", "")).misconceptions == ["missing-gamma"]
+
+
+def test_a_list_of_its_own_states_goes_with_its_own_model(examine):
+    source = "STATES = [(0, 0), (0, 1)]" + changed(ROUNDS, "for s in range(nS)", "for s in STATES")
+    assert examine(source).score() == 100
+
+
+def test_a_space_will_do_for_its_size(examine):
+    sizes = "env.observation_space.n", "env.state_space", "env.action_space.n", "env.action_space"
+    assert examine(changed(FUNCTION, *sizes)).score() == 100
+
+
+def test_a_sweep_that_skips_its_own_worlds_corners_is_not_failed(examine):
+    report = examine(changed(SCRIPT, "    for s in env.P", "    for s in range(1, len(V) - 1)"))
+    assert (report.count("failed"), report.needs_reader) == (0, True)
