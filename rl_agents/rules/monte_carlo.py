@@ -16,6 +16,7 @@ from rl_agents.rules.memory import OffPolicyEpisode, weighted_step_size
 from rl_agents.values.base import ValueFunction
 
 _WORST = -1e300
+_LEAST_WEIGHT = 1e-300  # a long episode's weight can fall so far that dividing by it overflows
 
 
 @dataclass
@@ -69,7 +70,7 @@ class Averager(Component):
         target, guess, count = episode.returns[lane, t], discount * float(beyond), weight
         if not weighted and weight != 1:
             target, guess, count = weight * target, weight * guess, 1.0
-        if count == 0:
+        if count < _LEAST_WEIGHT:
             return
         self.samples[state, action] += count
         n = self.samples[state, action]
@@ -141,7 +142,7 @@ class OffPolicyMonteCarloRule(ValueRule):
                 weight = weight * target / behaviour if behaviour > 0 else 0.0
                 if weight > self.largest_weight:
                     weight = self.largest_weight
-                if weight == 0 and self.weighted:
+                if weight < _LEAST_WEIGHT and self.weighted:
                     break
 
     def value(self, state: int, action: int) -> float:

@@ -166,3 +166,11 @@ def test_blackjacks_solution_is_valued_from_random_play():
         log, best, "Blackjack-v1", 1, method="weighted", behaviour_policy="uniform", confidence=0.999
     )
     assert -0.3 < estimate.low < -0.043113 < estimate.high  # random play earns about −0.4
+
+
+def test_a_weight_too_small_to_divide_by_is_left_out():
+    # Each step's ratio is 0.1, so the weights of the early steps pass through the smallest floats.
+    log = [[(f"S{t}", "left", f"S{t + 1}" if t < 329 else None, 0, 1.0) for t in range(330)]]
+    log.append([(f"S{t}", "right", f"S{t + 1}" if t < 329 else None, 0, 0.9) for t in range(330)])
+    agent = make("direct-evaluation", target_policy=lambda state: {"left": 0.1, "right": 0.9})
+    assert not state_values(agent.learn_from(log)).any()
