@@ -115,8 +115,8 @@ class Sarsa(Bootstrapping):
     trace_decay: float
 
     def _fill_in_defaults(self, chosen: Chosen) -> None:
-        if self.trace_decay > 0 and chosen.learning_rate is None:  # traces add up, so steps must be shorter
-            chosen = chosen._replace(learning_rate=VisitDecay(0.75, 0.5, slowdown=10, shrink_to=0.2))
+        if self.trace_decay > 0 and chosen.learning_rate is None:  # traces add up, so α has to fall faster
+            chosen = chosen._replace(learning_rate=VisitDecay(0.9, slowdown=7))
         super()._fill_in_defaults(chosen)
 
 
@@ -166,8 +166,8 @@ class NStepSarsa(Bootstrapping):
 
     name = "n-step-sarsa"
     rule_class = NStepSarsaRule
-    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.2, fraction=0.8))
-    default_learning_rate = VisitDecay(0.3, 0.5, slowdown=5, shrink_to=0.03)
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.08, fraction=0.9))
+    default_learning_rate = VisitDecay(0.2, 0.5, slowdown=3, shrink_to=0.03)
 
 
 class DifferentialSarsa(Learner):

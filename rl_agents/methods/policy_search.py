@@ -73,7 +73,7 @@ class Reinforce(_PolicyGradient):
     name = "reinforce"
     rule_class = ReinforceRule
     share_of_critics_step = 0.2
-    default_learning_rate = 0.03
+    default_learning_rate = 0.05
     tuned_options: ClassVar[dict[str, float]] = {"uniform_pull": 3.0, "critic_learning_rate": 0.02}
 
 

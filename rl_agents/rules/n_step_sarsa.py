@@ -14,7 +14,7 @@ class NStepSarsaRule(ValueRule):
 
     uses_next_action = True
     on_policy = True
-    n_steps: int = option(4, 1, 10_000)
+    n_steps: int = option(2, 1, 10_000)
     recent: Episode = part(Episode)
 
     def learn(self, step: Step) -> None:

@@ -69,7 +69,7 @@ def test_linear_sarsa_reaches_gymnasiums_threshold(world):
 
 def test_traces_shrink_the_default_step_size():
     plain, tracing = (make("linear-sarsa", "MountainCar-v0", trace_decay=decay) for decay in (0, 0.9))
-    assert (plain.learning_rate.start, tracing.learning_rate.start) == approx((1 / 16, 0.2 / 16))
+    assert (plain.learning_rate.start, tracing.learning_rate.start) == approx((1 / 16, 0.4 / 16))
 
 
 @pytest.mark.parametrize(("name", "features"), [("grid", GridTiles(2)), ("car", TileCoding(8))])
