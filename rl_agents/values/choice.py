@@ -36,7 +36,8 @@ class Chosen(NamedTuple):
 
         Traces add up to 1 / (1 − λ), and a whole return is noisier than a one-step target.
         """
-        rate, share = self.learning_rate, max(min(1 - trace_decay / 2, 4 * (1 - trace_decay)), _LEAST_SHARE_OF_STEP)
+        rate = self.learning_rate
+        share = max(min(1 - trace_decay / 2, 4 * (1 - trace_decay)), _LEAST_SHARE_OF_STEP)
         if waits_for_the_end:
             share = _SHARE_OF_STEP_FOR_RETURNS
         if not isinstance(rate, LinearDecay):
