@@ -167,7 +167,7 @@ class NStepSarsa(Bootstrapping):
     name = "n-step-sarsa"
     rule_class = NStepSarsaRule
     default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.08, fraction=0.9))
-    default_learning_rate = VisitDecay(0.2, 0.5, slowdown=3, shrink_to=0.03)
+    default_learning_rate = VisitDecay(0.25, 0.42, slowdown=8, shrink_to=0.03)
 
 
 class DifferentialSarsa(Learner):
