@@ -30,8 +30,6 @@ class Bootstrapping(Learner):
     There the default step size is smaller, the more actions there are.
     """
 
-    default_learning_rate = VisitDecay(0.75, slowdown=10, shrink_to=0.4)
-
     def _build(self, task: Task) -> None:
         was_given = self.learning_rate is not None
         super()._build(task)

@@ -87,7 +87,7 @@ class Learner:
     rule_class: ClassVar[type[Rule]]
     policies: ClassVar[tuple[str, ...]] = (TABLE, LINEAR)  # the first is the default
     policy_type: ClassVar[type[Policy]] = Policy
-    default_learning_rate: ClassVar[Any] = VisitDecay(0.8, slowdown=7)
+    default_learning_rate: ClassVar[Any] = VisitDecay(0.75, slowdown=10, shrink_to=0.4)
     default_exploration: ClassVar[Exploration] = EpsilonGreedy(LinearDecay(1.0, 0.1))
     takes_exploration: ClassVar[bool] = True
     largest_table_step: ClassVar[float] = 1.0

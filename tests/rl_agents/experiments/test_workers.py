@@ -173,23 +173,12 @@ def test_the_command_and_its_workers_need_no_torch(tmp_path):
     (tmp_path / "my_settings.py").write_text("SIDE = -1")
     script = "from rl_agents import cli; from rl_agents.experiments import workers\n"
     script += "workers.STEPS_WORTH_PROCESSES = 0; cli.main()"
-    arguments = [
-        "compare",
-        "linear-q",
-        "my_agent.py",
-        "chain",
-        "--steps",
-        "30",
-        "--seeds",
-        "2",
-        "--workers",
-        "2",
-    ]
-    done = subprocess.run(
-        [sys.executable, "-c", script, *arguments], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
-    assert len(list(tmp_path.glob("pid-*"))) > 1
+    command = [sys.executable, "-c", script, "compare", "linear-q", "my_agent.py", "chain"]
+    command += ["--steps", "30", "--seeds", "2", "--workers", "2"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as caller:
+        errors = caller.communicate()[1]
+    assert caller.returncode == 0 and "Warning" not in errors, errors
+    assert {path.name for path in tmp_path.glob("pid-*")} - {f"pid-{caller.pid}"}
 
 
 def test_a_dask_cluster_survives_the_loss_of_a_worker(tmp_path, monkeypatch):

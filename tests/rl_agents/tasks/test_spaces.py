@@ -58,7 +58,7 @@ def test_any_finite_space(space, name, vectorised):
     env = Parity(space)
     training_env = DummyVecEnv([lambda: Parity(space)] * 2) if vectorised else env
     file = io.BytesIO()
-    make(name, training_env, seed=0, exploration=EpsilonGreedy(1)).learn(200).save(file)
+    make(name, training_env, seed=0, exploration=EpsilonGreedy(1), learning_rate=1).learn(200).save(file)
     file.seek(0)
     agent = type(make(name)).load(file)
     assert [agent.predict(shown, deterministic=True)[0] for shown in env.shown] == list(

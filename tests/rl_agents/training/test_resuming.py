@@ -45,7 +45,7 @@ def test_an_env_with_no_time_limit_may_be_used_between_stretches():
 
 @pytest.mark.filterwarnings("ignore:MonteCarlo learns from whole episodes")
 def test_an_observed_step_from_elsewhere_begins_a_new_episode():
-    agent = make("monte-carlo", CHAIN, seed=0).learn(2).observe("S4", "exit", 10, None)
+    agent = make("monte-carlo", CHAIN, seed=0, learning_rate=1).learn(2).observe("S4", "exit", 10, None)
     assert state_values(agent).tolist() == [0, 0, 0, 10]
 
 

@@ -18,7 +18,7 @@ def test_older_parameters_leave_nothing_behind_for_new_states():
     env = gym.wrappers.TransformObservation(
         gym.make(CHAIN), lambda s: np.array([s, 0]), gym.spaces.MultiDiscrete([2000] * 2)
     )
-    agent = make("q-learning", env, seed=0, policy_kwargs={"initial_value": 2})
+    agent = make("q-learning", env, seed=0, learning_rate=1, policy_kwargs={"initial_value": 2})
     blank = agent.get_parameters()
     agent.learn(200).set_parameters(blank)
     assert q_values(agent.observe([7, 0], 0, -3, None), [[7, 0]]).tolist() == [[-3, 2]]
