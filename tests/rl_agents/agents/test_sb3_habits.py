@@ -168,7 +168,7 @@ def test_stock_callbacks_act_at_the_same_steps(
             limit,
         ]
         agent = make(name, make_vec_env(world, n_envs) if n_envs else world, seed=0)
-        agent.learn(20_000, [*stock, *others])
+        agent.learn(20_000 if name == "q-learning" else 1000, [*stock, *others])  # CartPole's episodes grow
         with np.load(folder / "evaluations.npz") as scores:
             facts = [{name: values.tolist() for name, values in scores.items()}, seen, limit.n_episodes]
         facts += [(each.n_calls, each.num_timesteps) for each in stock]
