@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rl_agents.teaching.checker.jobs import Job
-from rl_agents.teaching.checker.learning import training_test
+from rl_agents.teaching.checker.learning import result_test, training_test
 from rl_agents.teaching.checker.learning.acting_tests import ActingTests
 from rl_agents.teaching.checker.learning.learners import GAMMA, StudentLearner
 from rl_agents.teaching.checker.learning.update_tests import UpdateTests
@@ -95,7 +95,9 @@ class Exam:
             is_right = all(each.status != FAILED for each in self.results)
             training_test.learns_the_small_grid(learner, own_gamma, is_right)
 
-        last = {training_test.NAME: learns}
+        last: Tests = {training_test.NAME: learns}
+        if candidate.form == LOOP and not candidate.is_a_script:
+            last = {result_test.NAME: lambda: result_test.returns_what_it_learned(learner)} | last
         return updating.foundation(), lambda: updating.tests() | ActingTests(learner).tests() | last
 
     def _in_its_setting(self, result: Result) -> Result:

@@ -20,7 +20,7 @@ import numpy as np
 
 from rl_agents.teaching.checker.submission.habits import name_of
 from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
-from rl_agents.teaching.checker.worlds import N_FEATURES, N_STATES, GridLike, Values
+from rl_agents.teaching.checker.worlds import LIVE, N_FEATURES, N_STATES, GridLike, Values
 
 _OUR_FOLDER = str(Path(__file__).parents[2])
 _NOT_STUDENTS = (_OUR_FOLDER, "<frozen", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
@@ -85,6 +85,15 @@ def _is_zero(make_default: Any) -> bool:
         if isinstance(default, defaultdict)
         else bool(np.all(np.asarray(default) == 0))
     )
+
+
+def parts_of(result: Any) -> list[Any]:
+    """The things in a tuple or a dict of results, or else the one thing."""
+    if isinstance(result, tuple | list) and len(result) < len(LIVE):
+        return list(result)
+    if isinstance(result, Mapping) and all(isinstance(key, str) for key in result):
+        return list(result.values())
+    return [] if result is None else [result]
 
 
 def from_weights(value: Any, features: Values) -> Values | None:

@@ -135,11 +135,12 @@ class World:
     legal: Callable[[int], list[int]] = lambda state: list(ACTIONS)
     features: Values = field(default_factory=lambda: FEATURES)
     time_limit: int = 50
+    reward_scale: float = 1
 
 
 # A scripted episode only goes forward along this path. So each value is updated at most once in
 # an episode, from values that the episode has not yet changed, however late the learner makes its updates.
-_PATH = (0, 1, 2, 3, 4, 6, 8, 9)
+PATH = (0, 1, 2, 3, 4, 6, 8, 9)
 _SOME_ACTIONS = {3: [0, 2, 3], 6: [1, 2, 3], 8: [0, 1, 3]}
 
 
@@ -148,7 +149,7 @@ def scripted_world(*, limits_actions: bool, ends_anywhere: bool) -> World:
 
     With `ends_anywhere`, episodes also end in states that have values, which a row of zeros cannot stand for.
     """
-    path = (_PATH[1], _PATH[0], *_PATH[2:]) if ends_anywhere else _PATH
+    path = (PATH[1], PATH[0], *PATH[2:]) if ends_anywhere else PATH
 
     def move(state: int, action: int, rng: random.Random) -> tuple[int, float, bool, bool]:
         place = path.index(state)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -115,14 +116,15 @@ class ActingTests:
         """The same tests, with ε held where the checker sets it."""
         return ActingTests(self.learner.with_epsilon_held())
 
-    def _run(self, epsilon: float, episodes: int, seed: int = 1) -> Recorder:
+    def _run(self, epsilon: float, episodes: int, seed: int = 1, scale: float = 1) -> Recorder:
         if not self.learner.can_act:
             raise Untestable("It has no method that chooses an action, such as act(self, state, actions).")
-        self.runs.append(self.learner.train(self.learner.scripted, episodes, seed, epsilon=epsilon))
+        world = replace(self.learner.scripted, reward_scale=scale)
+        self.runs.append(self.learner.train(world, episodes, seed, epsilon=epsilon))
         return self.runs[-1]
 
-    def _choices(self, epsilon: float, episodes: int, seed: int = 1) -> list[Choice]:
-        run = self._run(epsilon, episodes, seed)
+    def _choices(self, epsilon: float, episodes: int, seed: int = 1, scale: float = 1) -> list[Choice]:
+        run = self._run(epsilon, episodes, seed, scale)
         return [Choice(step, run.world.legal(step.state)) for step in with_known_values(run.steps)]
 
     @cached_property
@@ -205,7 +207,8 @@ class ActingTests:
         if self.has_epsilon and abs(surplus) <= _MOST_DEVIATIONS:
             return self._explores_every_action(choices)
         early, late = _epsilon(self.early), _epsilon(choices)
-        choices = [*choices, *self.early, *([] if self.has_epsilon else self._choices(1.0, 300, seed=0))]
+        # Code that explores by noise or by softmax shows it only where the values are close.
+        choices = [*choices, *self.early, *([] if self.has_epsilon else self._choices(1.0, 300, 0, 0.01))]
         if not any(choice.explores for choice in choices):
             if _epsilon(self.greedy) > 0.5:
                 raise self._uneven(choices, "epsilon-reversed")

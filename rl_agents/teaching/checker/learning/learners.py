@@ -9,6 +9,7 @@ import random
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,7 @@ class StudentLearner:
         return learner
 
     def train(
-        self, world: World, episodes: int, seed: int = 0, is_long: bool = False, **settings: float
+        self, world: World, episodes: int, /, seed: int = 0, is_long: bool = False, **settings: float
     ) -> Recorder:
         """A record of a fresh learner's first `episodes`. `settings` replace the usual α, γ and ε.
 
@@ -195,28 +196,30 @@ class StudentLearner:
         counts = [name for name in names if role_of(name) == "episodes" and not part_of_a_step(name)]
         try:
             # Code that runs one episode is called for each.
-            self.candidate.call(
-                offers, again=lambda: not counts and env.n_resets == env.n_starts == next(calls)
+            env.result = self.candidate.call(
+                offers,
+                lambda: not counts and env.n_resets == env.n_starts == next(calls) < offers["episodes"],
             )
-        except Exception:
-            # Where the number of episodes is fixed in the code, it may finish early and then fail to plot.
-            if env.n_episodes < 30 or not env.has_ended:
+            env.has_returned = True
+        except Exception as error:
+            # A crash after training is left to the test of what it returns.
+            if env.n_starts < 30 or not env.has_ended:
                 raise
+            env.result = error
         if counts and env.n_starts == 1 and not self.candidate.options and not self.candidate.missing:
             raise Wrong(
                 f"{counts[0]} = {offers['episodes']}.", "That many episodes.", "One.", "returns-early"
             )
 
+    def table_in(self, value: Any, world: World) -> Values | None:
+        """The values that this holds, if it is a table or a vector of weights."""
+        if self.method == "approximate-q":
+            return from_weights(value, world.features)
+        return as_table(value, self.width, self.api.has_cells)
+
     def _table_among(self, env: Recorder, variables: Iterable[tuple[str, Any]]) -> Any:
         """Its table or, until that has been found, every variable that could be it."""
-
-        def read(value: Any) -> Values | None:
-            return (
-                from_weights(value, env.world.features)
-                if self.method == "approximate-q"
-                else as_table(value, self.width, env.api.has_cells)
-            )
-
+        read = partial(self.table_in, world=env.world)
         if self.variable is None:
             return {name: table for name, value in variables if (table := read(value)) is not None}
         table = next((read(value) for name, value in variables if name == self.variable), None)

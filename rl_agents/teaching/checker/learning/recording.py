@@ -87,7 +87,8 @@ class Recorder(GridLike):
         self.steps: list[Step] = []
         self.idle_steps: list[Step] = []
         self.illegal: tuple[int, object] | None = None  # the first state and action that was not legal
-        self.stepped_past_end = False
+        self.stepped_past_end = self.has_returned = False
+        self.result: Any = None  # what the learner's own loop returned
         self.n_episodes = self.n_steps = self.n_resets = self.n_starts = self._length = 0
         self.s = world.starts[0]
         self.parts |= {
@@ -149,6 +150,7 @@ class Recorder(GridLike):
         if last:
             last.next_action = action
         next_state, reward, terminated, truncated = self.world.move(self.s, action, self._rng)
+        reward *= self.world.reward_scale
         truncated = "truncated" in self.api.results and (truncated or self._length >= self.world.time_limit)
         self._last = Step(
             self.s, action, reward, next_state, terminated, truncated, self.table, previous=last

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.submission.roles import role_of
-from rl_agents.teaching.checker.tables import TABLE_NAME, as_table
+from rl_agents.teaching.checker.tables import TABLE_NAME, as_table, parts_of
 from rl_agents.teaching.checker.worlds import ACTIONS, LIVE, N_ACTIONS, N_STATES, TERMINALS
 
 
@@ -25,7 +26,8 @@ class Plan:
 
 def plan_among(result: Any, variables: list[tuple[str, Any]]) -> Plan:
     """The values and the policy in its result or, failing that, in its variables at the end."""
-    returned = sorted(_parts(result), key=lambda each: type(each) is list)  # a list may be a log of changes
+    returned = [*parts_of(result), *getattr(result, "__dict__", {}).values()]
+    returned.sort(key=lambda each: type(each) is list)  # a list may be a log of changes
     returned += [each[-1] for each in returned if type(each) is list and each]  # it may keep every sweep's
     policies = [value for name, value in variables if role_of(name.split(".")[-1]) == "policy"]
     # Values that are all 0 look like a policy too, so any other is preferred.
@@ -39,17 +41,6 @@ def plan_among(result: Any, variables: list[tuple[str, Any]]) -> Plan:
     if values is None and policy is None:
         raise Untestable("It returns neither 16 values nor a policy, so what it found cannot be read.")
     return Plan(values, policy)
-
-
-def _parts(result: Any) -> Iterator[Any]:
-    """The things in a tuple, a dict of results or an object."""
-    if isinstance(result, tuple | list) and len(result) < len(LIVE):
-        yield from result
-    elif isinstance(result, Mapping) and all(isinstance(key, str) for key in result):
-        yield from result.values()
-    elif result is not None:
-        yield result
-        yield from getattr(result, "__dict__", {}).values()
 
 
 def as_policy(value: Any) -> dict[int, Any] | None:
@@ -80,7 +71,7 @@ def as_values(value: Any) -> list[float] | None:
     table = as_table(value, 1)
     if table is None and (table := as_table(value, N_ACTIONS)) is None:
         return None
-    if any((as_policy(value) or {}).values()):
+    if (policy := as_policy(value)) and (any(policy.values()) or isinstance(value[LIVE[0]], Integral)):
         return None
     values = table.max(axis=1)
     values[list(TERMINALS)] = np.nan_to_num(values[list(TERMINALS)])

@@ -56,6 +56,11 @@ class Candidate:
         return self.source.habits if self.source else Habits([])
 
     @property
+    def is_a_script(self) -> bool:
+        """Whether it is a loop at the top level of its file."""
+        return self.statement is not None and self.name not in self.statement.writes
+
+    @property
     def nodes(self) -> list[ast.AST]:
         """The syntax of all the code that it uses."""
         reached = self.source.reached_from(self.statement) if self.source and self.statement else []
@@ -151,13 +156,12 @@ class Candidate:
         self._loader = loader = Loader(self.source, offers, kept, self.missing)
         model = _global_model(self.source, self.statement, offers)
         loader.names.update(model)
-        is_a_script = self.name not in self.statement.writes
         needed = [each for each in self.source.needed_by(self.statement) if not each.writes & model.keys()]
-        loader.run(each for each in needed if not (is_a_script and each is self.statement))
+        loader.run(each for each in needed if not (self.is_a_script and each is self.statement))
         for name, own in loader.names.items() if "P" in offers else ():  # these go with the model
             if (role := role_of(name)) in ("states", "actions", "terminals") and len(name) > 1:
                 loader.names[name] = offers[role] if isinstance(own, Collection) else own
-        if is_a_script:
+        if self.is_a_script:
             return FunctionType(self.statement.adjustable_code, loader.names)
         return loader.names.get(self.name)
 
@@ -173,7 +177,7 @@ class Candidate:
             run = partial(loop, **arguments_for(self, loop, offers))
         result = run()
         while again():
-            run()
+            result = run()
         return list(result)[-1] if inspect.isgenerator(result) else result
 
     def policy_of_its_sequel(self) -> Any:

@@ -152,7 +152,8 @@ class Habits:
         for call in self._of(ast.Call):
             passed = [(name, name_of(value)) for name, value in self.arguments(call).items()]
             pairs += passed + [pair[::-1] for pair in passed]
-        uses = {name: role for name, other in pairs if (role := role_of(other) or "") in (*SETTINGS, "env")}
+        roles = (*SETTINGS, "env")
+        uses = {name: role for name, other in pairs if name and (role := role_of(other) or "") in roles}
         if unnamed := _USES.keys() - set(map(role_of, map(name_of, self.nodes))):
             text = "\n".join(map(ast.unparse, self._of(ast.Compare, ast.BinOp))).replace("self.", "")
             uses |= {found[1]: role for role in sorted(unnamed) if (found := re.search(_USES[role], text))}

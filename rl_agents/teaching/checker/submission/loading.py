@@ -41,6 +41,7 @@ class Loader:
         sys.modules.setdefault("submission", self.module)  # dataclasses look their module up
         extras = {"__import__": self._import, "__setting__": self._setting, "xrange": range}
         extras |= {"__held__": self._held, "__excused__": self._excused}
+        extras["__scalar__"] = lambda value: value.item() if getattr(value, "size", 0) == 1 else value
         self.names = vars(self.module)
         self.names.update(__builtins__=vars(builtins) | extras, __file__=str(source.path))
 
@@ -66,13 +67,10 @@ class Loader:
 
     def _excused(self, called: object) -> type[Exception] | tuple[type[Exception], ...]:
         """The errors that are passed over in a line that only calls this."""
-        if isinstance(called, Placeholder) or (called is print and self.missing):
-            return Exception
-        return (
-            (OSError, LookupError, AttributeError, ValueError, ArithmeticError)
-            if called is print
-            else OSError
-        )
+        if called is not print and not isinstance(called, Placeholder):
+            return OSError
+        of_its_world = (OSError, LookupError, AttributeError, ValueError, ArithmeticError)
+        return Exception if self.missing else of_its_world + (TypeError,) * (called is not print)
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, wanted: Any = (), level: int = 0

@@ -1,6 +1,6 @@
 """Rewriting a student's code so that it runs in the checker's world, and with the checker's settings.
 
-The rewritten code calls `__setting__`, `__held__` and `__excused__`, which `loading.Loader` supplies.
+The rewritten code calls `__setting__`, `__held__`, `__excused__` and `__scalar__`, which `loading.Loader` supplies.
 """
 
 from __future__ import annotations
@@ -59,7 +59,7 @@ class Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        """So are a constructor's arguments. And Taxi's 6 actions become 4, as in `np.zeros((500, 6))`."""
+        """So are a constructor's arguments, and any γ. And Taxi's 6 actions become 4, as in `zeros(6)`."""
         called = name_of(node.func)
         if (n := self.habits.n_actions) and called in _SIZED_CALLS:
             sizes: dict[Any, int] = {n: N_ACTIONS, n - 1: N_ACTIONS - 1}
@@ -70,8 +70,11 @@ class Rewriter(ast.NodeTransformer):
                     del each.elts[N_ACTIONS:]
             return node
         self.generic_visit(node)
-        if called[:1].isupper() and called in self.habits.signatures:
-            new = {old: self._looked_up(name, old) for name, old in self.habits.arguments(node).items()}
+        if called in ("int", "float") and node.args:  # older NumPy took an array of one number here
+            node.args[0] = ast.Call(ast.Name("__scalar__", ast.Load()), [node.args[0]], [])
+        if called in self.habits.signatures:
+            given = self.habits.arguments(node).items()
+            new = {v: self._looked_up(k, v) for k, v in given if called[0].isupper() or role_of(k) == "gamma"}
             node.args = [new.get(each, each) for each in node.args]
             for keyword in node.keywords:
                 keyword.value = new.get(keyword.value, keyword.value)
