@@ -24,8 +24,10 @@ from rl_agents.teaching.checker.report import (
     Untestable,
     Wrong,
 )
-from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP, PLAIN, Candidate
+from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP, PLAIN, STEPWISE, Candidate
 from rl_agents.teaching.checker.submission.finding import PLANNERS, method_named
+from rl_agents.teaching.checker.submission.habits import name_of
+from rl_agents.teaching.checker.submission.roles import role_of
 from rl_agents.teaching.checker.tables import is_students
 
 _LONGEST_MESSAGE = 2000
@@ -68,9 +70,8 @@ class Exam:
         for place, (later, test) in enumerate((tests := later_tests()).items()):
             if first.status != PASSED:
                 self.results.append(Result(later, first.status, f"Not run: it builds on “{name}”."))
-            elif (
-                later != training_test.NAME or "max-from-zero" not in self.let_pass
-            ):  # its values are below 0
+            # The small grid's values are below 0.
+            elif later != training_test.NAME or "max-from-zero" not in self.let_pass:
                 self.tell(self.results, list(tests)[place:])
                 self.results.append(self._in_its_setting(outcome(later, test, candidate)))
         self.results[0] = self._in_its_setting(first)
@@ -108,6 +109,15 @@ class Exam:
             return Result(result.name, PASSED, f"{mistake} is allowed.")
         if mistake in ("min-for-max", "prefers-worst") and habits.has_costs:
             return Result(result.name, UNTESTED, "It takes the least value, which may be right for costs.")
+        names = map(name_of, self.candidate.nodes)
+        if (
+            mistake == "never-explores"
+            and self.candidate.form == STEPWISE
+            and "epsilon" not in map(role_of, names)
+        ):
+            return Result(
+                result.name, UNTESTED, "It has no ε, so the code that calls it may do the exploring."
+            )
         is_unexplained = result.status == FAILED and not mistake and self.method in PLANNERS
         if habits.names_a_state and (is_unexplained or mistake in _OF_THE_END):
             return Result(

@@ -9,14 +9,7 @@ from pathlib import Path
 
 from rl_agents.teaching.checker.exam import Exam, outcome
 from rl_agents.teaching.checker.jobs import Job, code_files, split_name
-from rl_agents.teaching.checker.report import (
-    FAILED,
-    LOADING,
-    PASSED,
-    UNTESTED,
-    Result,
-    Untestable,
-)
+from rl_agents.teaching.checker.report import FAILED, LOADING, PASSED, UNTESTED, Result, Untestable
 from rl_agents.teaching.checker.submission.candidate import STEPWISE, Candidate
 from rl_agents.teaching.checker.submission.finding import (
     OTHER,

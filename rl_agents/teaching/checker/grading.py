@@ -32,9 +32,8 @@ class Grades:
     @property
     def misconceptions(self) -> dict[str, int]:
         """How many students have each one, the commonest first."""
-        return dict(
-            Counter(name for report in self.reports.values() for name in report.misconceptions).most_common()
-        )
+        names = [name for report in self.reports.values() for name in report.misconceptions]
+        return dict(Counter(names).most_common())
 
     def write(self, folder: str | os.PathLike[str], points: float = 100, overwrite: bool = False) -> None:
         """Write scores.csv, misconceptions.csv and a text file for each student in reports/.
@@ -54,24 +53,12 @@ class Grades:
             counts = [report.count(status) for status in (PASSED, FAILED, UNTESTED)]
             flag = "yes" if report.needs_reader else "no"
             (student,) = name_cells([printable(name).replace("\n", "\\n")])
-            rows.append(
-                [
-                    student,
-                    round(report.score(points), 2),
-                    flag,
-                    report.method,
-                    *counts,
-                    " ".join(report.misconceptions),
-                    file,
-                ]
-            )
+            score, mistakes = round(report.score(points), 2), " ".join(report.misconceptions)
+            rows.append([student, score, flag, report.method, *counts, mistakes, file])
         counted = [(name, count, MISCONCEPTIONS.get(name)) for name, count in self.misconceptions.items()]
         _write_table(folder / COUNTS, "misconception students feedback", counted)
-        _write_table(
-            folder / SCORES,
-            "submission score needs_reader method passed failed untested misconceptions report",
-            rows,
-        )
+        header = "submission score needs_reader method passed failed untested misconceptions report"
+        _write_table(folder / SCORES, header, rows)
 
 
 def grade(
@@ -106,21 +93,13 @@ def grade(
     listed = [path for path in sorted(Path(folder).iterdir()) if not is_hidden(path)]
     paths = [path for path in listed if path.is_dir() or path.suffix.casefold() in SUFFIXES]
     skipped = [path.name for path in listed if path not in paths]
-    paths = [
-        path for path in paths if not ((path / SCORES).exists() and (path / COUNTS).exists())
-    ]  # earlier grades
+    earlier_grades = [path for path in paths if (path / SCORES).exists() and (path / COUNTS).exists()]
+    paths = [path for path in paths if path not in earlier_grades]
     if not paths:
         raise ValueError(f"{folder} has no .py files, notebooks or students' folders.")
     jobs = [replace(job, subject=str(path.absolute())) for path in paths]
-    results = dict(
-        tqdm(
-            run(jobs, workers),
-            total=len(jobs),
-            unit="student",
-            leave=False,
-            disable=None if progress else True,
-        )
-    )
+    is_quiet = None if progress else True  # with None, there is a bar only in a terminal
+    results = dict(tqdm(run(jobs, workers), total=len(jobs), unit="student", leave=False, disable=is_quiet))
     return Grades({path.name: Report(path.name, results[place]) for place, path in enumerate(paths)}, skipped)
 
 
@@ -133,11 +112,8 @@ def refuse_to_replace(folder: Path) -> None:
 def _file_name(name: str, taken: set[str]) -> str:
     """One that is safe on any system, and differs from those `taken` by more than its case."""
     stem = re.sub(r"[^\w .-]|^[ .-]", "_", printable(name))[:60]
-    file = next(
-        each
-        for n in range(len(taken) + 1)
-        if (each := f"{stem}{f'-{n + 1}' if n else ''}.txt").casefold() not in taken
-    )
+    files = [f"{stem}.txt", *(f"{stem}-{n + 2}.txt" for n in range(len(taken)))]
+    file = next(each for each in files if each.casefold() not in taken)
     taken.add(file.casefold())
     return file
 

@@ -120,11 +120,8 @@ def _examine(job_file: Path) -> None:
             print(json.dumps(event), file=events, flush=True)
 
     def give_up() -> None:
-        tell(
-            stuck=students_lines(
-                traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
-            )
-        )
+        frame = sys._current_frames()[threading.main_thread().ident or 0]
+        tell(stuck=students_lines(traceback.extract_stack(frame)))
         os._exit(0)
 
     def watch() -> None:

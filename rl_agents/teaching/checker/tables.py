@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from numbers import Real
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,8 @@ def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
                 table[np.isnan(table)] = 0
             return table
         if isinstance(value, list) or hasattr(type(value), "__array__"):
-            if (
-                getattr(value, "shape", ())[:1] == (width,)
-                and np.ndim(value) == 2
-                and value.shape[1] >= N_STATES
-            ):
+            shape = getattr(value, "shape", ())
+            if len(shape) == 2 and shape[0] == width and shape[1] >= N_STATES:
                 value = value.T  # a row for each action
             is_larger_grid = has_cells and width > 1 and np.ndim(value) == 3
             table = np.array(value[:N_STATES], dtype=float)
@@ -80,11 +77,9 @@ def _row(entry: Any, width: int) -> Any:
 
 def _is_zero(make_default: Any) -> bool:
     default = make_default()
-    return (
-        _is_zero(default.default_factory)
-        if isinstance(default, defaultdict)
-        else bool(np.all(np.asarray(default) == 0))
-    )
+    if isinstance(default, defaultdict):
+        return _is_zero(default.default_factory)
+    return bool(np.all(np.asarray(default) == 0))
 
 
 def parts_of(result: Any) -> list[Any]:
@@ -123,12 +118,7 @@ def with_attributes(
 ) -> Iterator[tuple[str, Any]]:
     """Each variable as "owner.name", and then the attributes of those that are objects."""
     for name, value in list(variables):
-        if (
-            name.startswith("__")
-            or inspect.ismodule(value)
-            or inspect.isclass(value)
-            or inspect.isroutine(value)
-        ):
+        if name.startswith("__") or isinstance(value, ModuleType | type) or inspect.isroutine(value):
             continue
         yield f"{owner}.{name}", value
         if depth and hasattr(value, "__dict__") and not isinstance(value, GridLike):

@@ -155,10 +155,8 @@ class ActingTests:
             raise illegal_action(run)
 
     def _is_greedy(self) -> None:
-        if (
-            self.learner.candidate.habits.has_a_high_fixed_epsilon
-            and _epsilon(self.greedy) > _epsilon(self.random) + 0.5
-        ):
+        may_mean_greed = self.learner.candidate.habits.has_a_high_fixed_epsilon
+        if may_mean_greed and _epsilon(self.greedy) > _epsilon(self.random) + 0.5:
             self.learner.epsilon_is_greed = True
             self.greedy, self.random = self.random, self.greedy
         choices = self.greedy if self.has_epsilon else self._choices(_NEARLY_ZERO, 300)[200:] or self.greedy
@@ -183,12 +181,8 @@ class ActingTests:
         if mistake or (self.has_epsilon and right < _MOSTLY):
             miss = misses[0]
             actual = f"Action {miss.action}. It took a best action in {right:.0%} of {len(choices)} choices."
-            raise Wrong(
-                f"{miss}{', and ε = 0' * self.has_epsilon}.",
-                f"Action {' or '.join(map(str, miss.best))}.",
-                actual,
-                mistake,
-            )
+            case = f"{miss}{', and ε = 0' * self.has_epsilon}."
+            raise Wrong(case, f"Action {' or '.join(map(str, miss.best))}.", actual, mistake)
         if not self.has_epsilon and _epsilon(choices) > 0.75:
             raise Untestable(
                 "ε cannot be set, as no parameter is called `epsilon`, and it acts almost at random."
@@ -229,18 +223,13 @@ class ActingTests:
         """Whatever ε is, a choice that is not greedy falls evenly on the other actions."""
         exploring = [choice for choice in choices if choice.explores]
         for action in ACTIONS:
-            chances = [
-                1 / (len(c.legal) - len(c.best))
-                for c in exploring
-                if action in c.legal and action not in c.best
-            ]
+            others = [c for c in exploring if action in c.legal and action not in c.best]
+            chances = [1 / (len(c.legal) - len(c.best)) for c in others]
             count = sum(choice.action == action for choice in exploring)
             is_never_taken = all(choice.action != action for choice in choices) and self.has_epsilon
             if is_never_taken or (count == 0 and sum(chances) > 12):
-                raise self._uneven(
-                    choices,
-                    "explores-some" if any(c.action != c.legal[0] for c in choices) else "ignores-values",
-                )
+                varies = any(choice.action != choice.legal[0] for choice in choices)
+                raise self._uneven(choices, "explores-some" if varies else "ignores-values")
             if self.has_epsilon and abs(_deviations(count, chances)) > _MOST_DEVIATIONS:
                 raise self._uneven(choices, None)
 

@@ -71,10 +71,7 @@ class StudentLearner:
     @property
     def scripted(self) -> World:
         """The scripted world, with all that this form of code can be told."""
-        return scripted_world(
-            limits_actions=self.form in (PLAIN, BERKELEY),
-            ends_anywhere=self.ends_anywhere,
-        )
+        return scripted_world(limits_actions=self.form in (PLAIN, BERKELEY), ends_anywhere=self.ends_anywhere)
 
     @property
     def can_act(self) -> bool:
@@ -143,17 +140,11 @@ class StudentLearner:
             raise furthest
         if env.illegal and not isinstance(env.illegal[1], int | np.integer):
             raise Untestable("Its actions are not the checker's, which are the numbers 0 to 3.")
-        is_blank = any(
-            TABLE_NAME.search(name.split(".")[-1]) and not np.nansum(each)
-            for name, each in (env.table or {}).items()
-        )
+        tables = [each for name, each in (env.table or {}).items() if TABLE_NAME.search(name.split(".")[-1])]
+        is_blank = not all(map(np.nansum, tables))
         if self.variable is None and is_blank and leaves_out_the_reward(self.candidate.nodes):
-            raise Wrong(
-                f"{env.n_steps} steps with rewards.",
-                "The values change.",
-                "They stay at 0.",
-                "missing-reward",
-            )
+            case = f"{env.n_steps} steps with rewards."
+            raise Wrong(case, "The values change.", "They stay at 0.", "missing-reward")
         if self.variable is None:
             shape = {"td": "16 values", "approximate-q": "5 weights"}.get(
                 self.method, "16 states by 4 actions"
@@ -230,12 +221,8 @@ def illegal_action(env: Recorder) -> Wrong:
     """The failure for the first illegal action of a run."""
     state, action = env.illegal or (0, None)
     legal = ", ".join(map(str, env.world.legal(state)))
-    return Wrong(
-        f"The legal actions of state {state} are {legal}.",
-        "One of them.",
-        repr(action)[:100],
-        "illegal-action",
-    )
+    case = f"The legal actions of state {state} are {legal}."
+    return Wrong(case, "One of them.", repr(action)[:100], "illegal-action")
 
 
 def _offers(env: Recorder) -> dict[str, Any]:

@@ -132,19 +132,14 @@ class Recorder(GridLike):
         last = self._last
         self.stepped_past_end = bool(last and last.terminated)
         must_stop = self.stepped_past_end or self.n_steps > _MOST_STEPS_PER_EPISODE * self.episodes + 1000
-        if (
-            must_stop
-            or self.read_every == EACH_STEP
-            or (last is None and self.n_starts % self.read_every == 0)
-        ):
+        is_due = self.read_every == EACH_STEP or (last is None and self.n_starts % self.read_every == 0)
+        if must_stop or is_due:
             self._read_table()
         if must_stop or (last is None and self.n_episodes >= self.episodes):
             raise Stop
-        self.n_steps, self._length, self.n_starts = (
-            self.n_steps + 1,
-            self._length + 1,
-            self.n_starts + (not last),
-        )
+        self.n_steps += 1
+        self.n_starts += last is None
+        self._length += 1
 
         action = self.legal_form_of(action)
         if last:

@@ -13,26 +13,29 @@ from typing import Any
 import numpy as np
 
 from rl_agents.teaching.checker.learning.learners import StudentLearner
+from rl_agents.teaching.checker.learning.recording import Recorder
 from rl_agents.teaching.checker.learning.updates import as_vector
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.tables import as_table, parts_of
 from rl_agents.teaching.checker.worlds import ACTIONS, N_STATES, PATH, TERMINALS, Values, World
 
 NAME = "It returns what it learned"
-_EPISODES, _MOST_EPISODES, _LEARNING_STEPS = 200, 25_000, 200
+_EPISODES, _MOST_EPISODES, _LEARNING_STEPS = 200, 2000, 200
 _ROUNDING = 0.06
 
 
 def returns_what_it_learned(learner: StudentLearner) -> None:
     """It need return nothing. But if it returns tables one must be its own, and so for greedy policies."""
-    world = _then_at_rest(learner.scripted)
-    run = learner.train(world, _MOST_EPISODES, is_long=True, episodes=_EPISODES, iterations=5 * _EPISODES)
-    if isinstance(run.result, Exception):
-        raise Untestable(f"It trains, and then crashes, perhaps only in the checker's world: {run.result!r}")
-    if not run.has_returned:
-        raise Untestable("It did not finish, and the number of episodes cannot be set.")
-    if not run.steps:
-        return
+    lengths = {"episodes": _EPISODES, "cut_short": _EPISODES, "iterations": 1000, "max_steps": 1000}
+    run = learner.train(_then_at_rest(learner.scripted), _MOST_EPISODES, 0, True, **lengths)
+    if isinstance(run.result, NameError) or (learner.candidate.has_a_result and not run.has_returned):
+        why = f"raises {run.result!r:.200}" if run.result else "goes on for more episodes than it is given"
+        raise Untestable(f"It trains, but then {why}. That may happen only in the checker's world.")
+    if run.steps:
+        _compare(learner, run)
+
+
+def _compare(learner: StudentLearner, run: Recorder) -> None:
     learned, later = run.steps[-1].before, run.steps[-1].after
     states = [state for state in PATH[1:] if not np.isnan(learned[state]).any()]
     # Its last updates were never seen. They are taken to be about as large as those before them.

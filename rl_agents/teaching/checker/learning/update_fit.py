@@ -14,12 +14,7 @@ import numpy as np
 
 from rl_agents.teaching.checker.learning.learners import ALPHA, GAMMA, StudentLearner
 from rl_agents.teaching.checker.learning.recording import Recorder
-from rl_agents.teaching.checker.learning.updates import (
-    REDRAWN,
-    Update,
-    WeightUpdate,
-    with_known_values,
-)
+from rl_agents.teaching.checker.learning.updates import REDRAWN, Update, WeightUpdate, with_known_values
 from rl_agents.teaching.checker.matching import Slips, simplest_explanation
 from rl_agents.teaching.checker.report import Wrong
 from rl_agents.teaching.checker.submission.candidate import PLAIN
@@ -53,11 +48,8 @@ class UpdateFit:
     def updates(self) -> list[Update]:
         """One for each step that can be judged."""
         kind = WeightUpdate if self.method == "approximate-q" else Update
-        steps = [
-            s
-            for s in with_known_values(self.run.steps)
-            if s.terminated or not (s.truncated and self.skips_time_limits)
-        ]
+        steps = with_known_values(self.run.steps)
+        steps = [s for s in steps if s.terminated or not (s.truncated and self.skips_time_limits)]
         updates = [kind(self.method, step, self.run.world.legal) for step in steps]
         for digits in (4, 3, 2):  # code may round what it stores
             if all(round(update.actual, digits) == update.actual for update in updates):
@@ -122,17 +114,12 @@ class UpdateFit:
         for update in updates:
             pair = update.step.state, update.action
             ceiling = ceilings.get(pair, 1.0)
-            sizes = [
-                (most, least)
-                for least, most in update.step_sizes(slips, gamma)
-                if least <= min(most, ceiling)
-            ]
+            ranges = update.step_sizes(slips, gamma)
+            sizes = [(most, least) for least, most in ranges if least <= min(most, ceiling)]
             if not sizes or not max(sizes)[0] > 0:
                 return False
-            ceilings[pair], highest = (
-                min(ceiling, max(sizes)[0]),
-                max(highest, min(least for _, least in sizes)),
-            )
+            ceilings[pair] = min(ceiling, max(sizes)[0])
+            highest = max(highest, min(least for _, least in sizes))
         lowest = min(ceilings.values())
         # One step size throughout has to be the one that was given.
         return highest > 0 and (not alpha or highest > lowest or math.isclose(lowest, alpha, rel_tol=0.02))

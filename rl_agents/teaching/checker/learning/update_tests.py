@@ -11,11 +11,7 @@ from rl_agents.teaching.arithmetic import numeral
 from rl_agents.teaching.checker.learning.learners import ALPHA, GAMMA, StudentLearner, illegal_action
 from rl_agents.teaching.checker.learning.recording import Recorder, Step
 from rl_agents.teaching.checker.learning.update_fit import UpdateFit
-from rl_agents.teaching.checker.learning.updates import (
-    Update,
-    as_vector,
-    weights_behind,
-)
+from rl_agents.teaching.checker.learning.updates import Update, as_vector, weights_behind
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN
 from rl_agents.teaching.checker.worlds import FEATURES
@@ -25,27 +21,14 @@ _EPISODES, _FEWEST_CASES = 100, 30
 
 # The test that each slip fails. Those that are not listed fail the test of the next action.
 _TOPICS = {
-    "step size": (
-        "alpha-misapplied",
-        "alpha-ignored",
-        "missing-feature",
-        "next-features",
-        "error-recomputed",
-    ),
-    "discount": (
-        "missing-gamma",
-        "wrong-gamma",
-        "gamma-ignored",
-        "missing-future",
-        "missing-reward",
-        "wrong-sign",
-        "state-for-next-state",
-    ),
-    "terminal": ("bootstraps-past-terminal", "terminal-without-alpha", "skips-terminal-update"),
-    "time limit": ("time-limit-as-terminal",),
-    "legal": ("max-over-illegal",),
+    "step size": "alpha-misapplied alpha-ignored missing-feature next-features error-recomputed",
+    "discount": "missing-gamma wrong-gamma gamma-ignored missing-future missing-reward wrong-sign "
+    "state-for-next-state",
+    "terminal": "bootstraps-past-terminal terminal-without-alpha skips-terminal-update",
+    "time limit": "time-limit-as-terminal",
+    "legal": "max-over-illegal",
 }
-_TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names}
+_TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
 
 
 class UpdateTests:
@@ -57,18 +40,14 @@ class UpdateTests:
     def foundation(self) -> tuple[str, Callable[[], None]]:
         """The test that the learner runs, and that its values can be read."""
         is_linear = self.method == "approximate-q"
-        return (
-            "Q is a weighted sum of the features" if is_linear else "An update changes one value",
-            self._runs,
-        )
+        name = "Q is a weighted sum of the features" if is_linear else "An update changes one value"
+        return name, self._runs
 
     def tests(self) -> dict[str, Callable[[], None]]:
         """The others, which depend on what the foundation found."""
-        moves = (
-            "Each weight moves by α·error·feature"
-            if self.method == "approximate-q"
-            else "A value moves by α towards the target"
-        )
+        moves = "A value moves by α towards the target"
+        if self.method == "approximate-q":
+            moves = "Each weight moves by α·error·feature"
         tests: dict[str, Callable[[], None]] = {
             moves: self._step_size,
             "The next state's value is discounted by γ": self._discount,
@@ -98,12 +77,8 @@ class UpdateTests:
     def _runs(self) -> None:
         run = self.run
         if run.stepped_past_end:
-            raise Wrong(
-                "A step returns terminated = True.",
-                "reset is called.",
-                "step is called.",
-                "steps-past-the-end",
-            )
+            case = "A step returns terminated = True."
+            raise Wrong(case, "reset is called.", "step is called.", "steps-past-the-end")
         if len(run.steps) < _FEWEST_CASES and len(run.idle_steps) > _FEWEST_CASES:
             raise Wrong(
                 f"{len(run.idle_steps)} steps with rewards.", "The values change.", "They stay as they were."
@@ -151,46 +126,32 @@ class UpdateTests:
                     "It may number the cells of a grid in its own way, so its table cannot be read."
                 )
             name = update.name(state, action)
-            expected = (
-                f"{name} stays at {numeral(last.before[state, action])}, as the episode never tries it."
-            )
-            raise Wrong(
-                f"An episode begins so: {update}",
-                expected,
-                f"{name} = {numeral(last.after[state, action])}",
-                mistake,
-            )
+            old, new = numeral(last.before[state, action]), numeral(last.after[state, action])
+            expected = f"{name} stays at {old}, as the episode never tries it."
+            raise Wrong(f"An episode begins so: {update}", expected, f"{name} = {new}", mistake)
 
     def _judge(self, topic: str) -> None:
         """A known slip fails only its own test. An unknown one fails wherever it shows."""
-        for slip in self.fit.slips or ():
+        fit = self.fit
+        for slip in fit.slips or ():
             if _TOPIC_OF.get(slip.name, "discount" if self.method == "td" else "next action") == topic:
-                others = tuple(each for each in self.fit.slips or () if each is not slip)
-                raise self.fit.failure(
-                    self.fit.misfits(self.fit.main_updates, others) or self.fit.main_updates, slip.name
-                )
-        if self.fit.slips is None and (
-            misfits := [u for u in self.fit.misfits(self.fit.main_updates) if topic in u.topics]
-        ):
-            raise self.fit.failure(misfits, None)
+                others = tuple(each for each in fit.slips or () if each is not slip)
+                raise fit.failure(fit.misfits(fit.main_updates, others) or fit.main_updates, slip.name)
+        if fit.slips is None and (misfits := [u for u in fit.misfits(fit.main_updates) if topic in u.topics]):
+            raise fit.failure(misfits, None)
         is_last = topic == ("next action" if self.method == "sarsa" else "legal")
-        if is_last and self.fit.slips is None and topic == "legal":
+        if is_last and fit.slips is None and topic == "legal":
             raise Untestable("The update has to be right where all actions are legal first.")
-        if is_last and not self.fit.fits(slips := self.fit.slips or (), self.fit.updates):
+        if is_last and not fit.fits(slips := fit.slips or (), fit.updates):
             over_all = () if self.method == "sarsa" else (*slips, slip_named(self.method, "max-over-illegal"))
-            is_named = bool(over_all) and self.fit.fits(over_all, self.fit.updates)
-            if is_named or self.fit.slips == ():
-                raise self.fit.failure(
-                    self.fit.misfits(self.fit.updates, slips), "max-over-illegal" if is_named else None
-                )
+            is_named = bool(over_all) and fit.fits(over_all, fit.updates)
+            if is_named or fit.slips == ():
+                raise fit.failure(fit.misfits(fit.updates, slips), "max-over-illegal" if is_named else None)
 
     def _step_size(self) -> None:
         self._judge("step size")
-        if (
-            self.fit.alpha is None
-            and self.fit.slips == ()
-            and all(each.fits((), 1, self.fit.gamma) for each in self.fit.updates)
-        ):
+        fit = self.fit
+        if fit.alpha is None and fit.slips == () and all(u.fits((), 1, fit.gamma) for u in fit.updates):
             raise Untestable("α cannot be set, as no parameter is called `alpha`. It acts as if α = 1.")
 
     def _discount(self) -> None:

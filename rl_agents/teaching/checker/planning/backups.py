@@ -45,11 +45,8 @@ class Backup:
         """The state's actions, and the values that they lead to."""
         row = self.model[self.state]
         ahead = sorted({there for outcomes in row.values() for _, there, _, ends in outcomes if not ends})
-        lines = [
-            f"γ = {gamma:g}"
-            + "".join(f", V({s}) = {numeral(self.old[s])}" for s in ahead)
-            + f". In state {self.state}:"
-        ]
+        values = "".join(f", V({s}) = {numeral(self.old[s])}" for s in ahead)
+        lines = [f"γ = {gamma:g}{values}. In state {self.state}:"]
         for action, outcomes in row.items():
             effects = (
                 f"pays {numeral(reward)} and {'ends in' if ends else 'leads to'} {there}"
@@ -68,15 +65,10 @@ class Backup:
             * (Term(reward) if ends else Term(reward) + Term(gamma) * Term(self.old[there]))
             for p, there, reward, ends in self.model[self.state][action]
         )
-        lines = [Line.of(f"Q({self.state}, {action})", (), "=", total)]
-        lines += [
-            Line.of(
-                f"V({self.state})", (), "=", greatest(list(q.values())) if self.action is None else q[action]
-            )
-        ]
-        expected = "; ".join(map(str, lines)) + f", as its policy takes action {action}" * (
-            self.action is not None
-        )
+        value = greatest(list(q.values())) if self.action is None else q[action]
+        expected = f"{Line.of(f'Q({self.state}, {action})', (), '=', total)}; "
+        expected += f"{Line.of(f'V({self.state})', (), '=', value)}"
+        expected += "" if self.action is None else f", as its policy takes action {action}"
         return Wrong(self.case(gamma), expected, f"V({self.state}) = {numeral(self.value)}", misconception)
 
 
@@ -103,9 +95,8 @@ def policy_values(model: Model, plan: Plan, gamma: float) -> list[float]:
     """Exact. An illegal action acts as the first legal one."""
     moves, rewards = np.zeros((N_STATES, N_STATES)), np.zeros(N_STATES)
     for state, action in (plan.policy or {}).items():
-        for p, next_state, reward, terminated in model[state].get(action) or next(
-            iter(model[state].values())
-        ):
+        outcomes = model[state].get(action) or next(iter(model[state].values()))
+        for p, next_state, reward, terminated in outcomes:
             moves[state, next_state] += p * (not terminated)
             rewards[state] += p * reward
     return np.linalg.solve(np.eye(N_STATES) - min(gamma, 1 - 1e-9) * moves, rewards).tolist()

@@ -124,10 +124,8 @@ class ModelEnv(GridLike):
         return self.get_next_states(state, action).get(next_state, 0.0)
 
     def get_reward(self, state: int, action: int, next_state: int) -> float:
-        return next(
-            (reward for _, there, reward, _ in self.outcomes[state].get(action, ()) if there == next_state),
-            0.0,
-        )
+        outcomes = self.outcomes[state].get(action, ())
+        return next((reward for _, there, reward, _ in outcomes if there == next_state), 0.0)
 
 
 def berkeley_mdp(env: ModelEnv) -> SimpleNamespace:

@@ -6,7 +6,7 @@ come back from a wrong sweep unchanged name that slip.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -29,7 +29,7 @@ from rl_agents.teaching.checker.planning.plans import Plan
 from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP, PLAIN
 from rl_agents.teaching.checker.worlds import LIVE, N_STATES, is_for_a_name, random_model
-from rl_agents.teaching.slips import SLIPS, Model, action_values
+from rl_agents.teaching.slips import SLIPS, Model, Slip, action_values
 
 _USUAL_GAMMAS = (GAMMA, 0.9, 0.99, 0.95, 1, 0.999, 0.98, 0.85, 0.75, 0.7, 0.6, 0.5)
 # Each test's world. The first three leave out as much as they can of the other ideas.
@@ -79,31 +79,26 @@ class PlannerFit:
 
     def _solve_all(self) -> None:
         """Find the layout of P and R that the code is written for, and then its own γ if it has one."""
+        candidate = self.planner.candidate
         errors: list[BaseException] = []
         tried: list[tuple[bool, tuple[str, str]]] = []
-        given = self.planner.candidate.setting("gamma", GAMMA) if self.form == LOOP else GAMMA
-        own_gammas = [
-            g for g in _USUAL_GAMMAS if g == GAMMA or (g < 1 and g in self.planner.candidate.habits.numbers)
-        ]
+        given = candidate.setting("gamma", GAMMA) if self.form == LOOP else GAMMA
+        own_gammas = [g for g in _USUAL_GAMMAS if g == GAMMA or (g < 1 and g in candidate.habits.numbers)]
         for layout in self.planner.layouts:
             self.planner.layout = layout
             try:
                 plan = self.planner.solve(model := self.model("whole"))
             except (Exception, SystemExit) as error:
-                if not tried and (
-                    is_for_a_name(error)
-                    or (self.planner.candidate.meanings.guessed and not self.planner.has_read_the_model)
-                ):
+                is_a_bad_guess = candidate.meanings.guessed and not self.planner.has_read_the_model
+                if not tried and (is_for_a_name(error) or is_a_bad_guess):
                     raise
                 errors.append(error)
                 continue
-            right = [
-                gamma for gamma in ([given] if given else _USUAL_GAMMAS) if is_settled(model, plan, gamma)
-            ]
+            right = [g for g in ([given] if given else _USUAL_GAMMAS) if is_settled(model, plan, g)]
             self.gamma = right[0] if right else given or GAMMA
             if not right and not given:  # a slip may still fit, with a discount that is written in its file
                 self.gamma = next((g for g in own_gammas if _has_a_known_slip(model, plan, g)), GAMMA)
-            if self.gamma == 1 and not given and self.planner.candidate.has_constant("gamma"):
+            if self.gamma == 1 and not given and candidate.has_constant("gamma"):
                 self.gamma = GAMMA  # it was offered one, and so this is γ left out
             if right or layout[0] == LAYOUTS[0][0]:
                 break  # Gymnasium's own is taken at its word
@@ -111,21 +106,13 @@ class PlannerFit:
             tried.append((_has_a_known_slip(model, plan, self.gamma), layout))
         else:
             if not tried:
-                self.planner.candidate.suits_our_worlds = self.planner.candidate.is_to_blame_for(errors[0])
+                candidate.suits_our_worlds = candidate.is_to_blame_for(errors[0])
                 raise errors[0]
             self.planner.layout = max(tried, key=lambda each: each[0])[1]
         self.plans = {topic: self.planner.solve(self.model(topic)) for topic in self.topics}
-        for topic, plan in self.plans.items():
-            if plan.values and not plan.policy and self.method == "value-iteration":
-                plan.policy = self.planner.policy_for(self.model(topic), plan.values)
-        if (
-            self.form == LOOP
-            and self.plans["best"] == self.plans["whole"]
-            and any(self.plans["best"].values or [1])
-        ):
-            raise Untestable(
-                "Its answer is the same for any model, so it may have a world of its own built in."
-            )
+        best = self.plans["best"]
+        if self.form == LOOP and best == self.plans["whole"] and any(best.values or [1]):
+            raise Untestable("Its answer is the same for any model, so it may have a world of its own.")
 
     def _sweeps(self, topic: str) -> Iterator[tuple[list[float], list[float]]]:
         """Values before and after a sweep."""
@@ -140,10 +127,8 @@ class PlannerFit:
             ]
             yield start, self.planner.sweep(model, start)
         else:
-            each_sweep = [ZEROS] + [
-                self.planner.solve(model, iterations=count).values or ZEROS for count in (1, 2, 3)
-            ]
-            yield from pairwise(each_sweep)
+            later = [self.planner.solve(model, iterations=count).values or ZEROS for count in (1, 2, 3)]
+            yield from pairwise([ZEROS, *later])
 
     @cached_property
     def backups(self) -> list[Backup]:
@@ -190,15 +175,13 @@ class PlannerFit:
                 "stops-early" if self.slips is None and (is_early or self._settles_only_one_way()) else None
             )
         for order in ((), IN_PLACE[:1]):
-            if all(
-                any(
-                    are_close(plan.values, after_sweeps(self.model(topic), count, self.gamma, *order))
-                    for count in range(7)
-                )
-                for topic, plan in self.plans.items()
-            ):
+            if all(self._is_an_early_sweep(topic, order) for topic in self.plans):
                 return "stops-early"
         return "stops-early" if self.slips is None and self._settles_only_one_way() else None
+
+    def _is_an_early_sweep(self, topic: str, order: Sequence[Slip]) -> bool:
+        sweeps = (after_sweeps(self.model(topic), count, self.gamma, *order) for count in range(7))
+        return any(are_close(self.plans[topic].values, values) for values in sweeps)
 
     def _settles_only_one_way(self) -> bool:
         """Whether it is right if one sweep is enough or all rewards have one sign, as without `abs`."""

@@ -24,7 +24,7 @@ from rl_agents.teaching.checker.planning.planners import StudentPlanner
 from rl_agents.teaching.checker.report import NotRun, Untestable, Wrong
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP
 from rl_agents.teaching.checker.worlds import LIVE, N_STATES, random_model, real_world
-from rl_agents.teaching.slips import SLIPS, Slip, action_values, backed_up
+from rl_agents.teaching.slips import SLIPS, Slip, action_values, backed_up, slip_named
 
 _TOPIC_OF_PART = {
     "best": "best",
@@ -85,10 +85,7 @@ class PlannerTests:
             if _TOPIC_OF_PART.get(slip.part, "discount") == topic:
                 raise self._failure(slip)
         if misfits := [backup for backup in self.fit.misfits(slips) if backup.topic == topic]:
-            over_all = (
-                *slips,
-                *(slip for slip in SLIPS["value-iteration"] if slip.name == "max-over-illegal"),
-            )
+            over_all = (*slips, slip_named("value-iteration", "max-over-illegal"))
             is_named = topic == "legal" and self.fit.slips is not None and not self.fit.misfits(over_all)
             if is_named or all(slip in IN_PLACE for slip in slips):
                 raise misfits[0].wrong(self.fit.gamma, "max-over-illegal" if is_named else None)
@@ -161,9 +158,7 @@ class PlannerTests:
 
         if fits(()) or (self.fit.slips and fits(self.fit.slips)) or self.fit.miscount or self.fit.fixed_gamma:
             return  # what is wrong with the values has failed its own test
-        known = sorted(
-            SLIPS["value-iteration"], key=lambda slip: slip.name == "max-from-zero"
-        )  # it fits most
+        known = sorted(SLIPS["value-iteration"], key=lambda slip: slip.name == "max-from-zero")  # fits most
         slip = next((slip for slip in known if fits((slip,))), None)
         miss = next(choice for choice in choices if not is_best(choice, ()))
         q = action_values(miss.model, miss.state, miss.old, self.fit.gamma)
@@ -193,8 +188,5 @@ class PlannerTests:
             if values and not np.allclose(values, best, rtol=0.05, atol=0.5 if self.fit.gamma <= 0.9 else 20):
                 state = int(np.abs(np.subtract(values, best)).argmax())
                 actual = f"By its {what}, V({state}) = {numeral(values[state])}"
-                raise Wrong(
-                    f"FrozenLake-v1 with a goal that pays 100, and γ = {self.fit.gamma:g}.",
-                    f"V*({state}) = {numeral(best[state])}",
-                    actual,
-                )
+                case = f"FrozenLake-v1 with a goal that pays 100, and γ = {self.fit.gamma:g}."
+                raise Wrong(case, f"V*({state}) = {numeral(best[state])}", actual)

@@ -20,6 +20,7 @@ from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.submission import berkeley
 from rl_agents.teaching.checker.submission.arguments import arguments_for
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN, Candidate
+from rl_agents.teaching.checker.submission.roles import parameters_of
 from rl_agents.teaching.checker.tables import is_students, with_attributes
 from rl_agents.teaching.checker.worlds import LIVE, N_ACTIONS, N_STATES
 from rl_agents.teaching.slips import Model
@@ -100,22 +101,20 @@ class StudentPlanner:
             sys.settrace(before)
         return seen
 
-    def policy_for(self, model: Model, values: list[float]) -> dict[int, Any] | None:
-        """What another function of its file, such as `extract_policy(env, V)`, makes of its values."""
-        offers = _offers(self._env_for(model)) | {"V": np.array(values)}
+    def _extracted(self, owner: object, offers: dict[str, Any]) -> dict[int, Any] | None:
+        """The policy from a function such as `extract_policy(env, V)`, or from such a method of `owner`."""
         for helper in self.candidate.helpers:
             with suppress(Exception, Stop):
-                code, names = (
-                    helper.loaded(offers),
-                    {name: helper.role_of(name) for name in helper.parameters},
-                )
-                known = {name: offers["V"] for name, role in names.items() if role == "V"}
-                states = [name for name in names if name in ("s", "state")]
+                code = getattr(owner, helper.attribute) if helper.attribute else helper.loaded(offers)
+                known = {name: offers["V"] for name in parameters_of(code) if helper.role_of(name) == "V"}
+                states = [name for name in parameters_of(code) if name.strip("_") in ("s", "state")]
                 results = [
                     code(**arguments_for(helper, code, offers, known | dict.fromkeys(states, state)))
                     for state in (range(N_STATES) if states else [0])
                 ]
-                if (policy := as_policy(results if states else results[0])) and not helper.meanings.doubts:
+                variables = list(with_attributes([("self", owner)], "", depth=1))
+                policy = plan_among(results if states else results[0], variables).policy
+                if policy and not helper.meanings.doubts:
                     return policy
         return None
 
@@ -157,7 +156,11 @@ class StudentPlanner:
         scopes += [frame.f_globals for frame in frames if result is None]
         variables = [each for scope in scopes[::-1] for each in with_attributes(scope.items(), "", depth=1)]
         plan = plan_among(result, variables)
-        return Plan(plan.values, as_policy(self.candidate.policy_of_its_sequel()) or plan.policy)
+        if plan.values and self.method == "value-iteration" and not (plan.policy and result is not None):
+            owner = frames[0].f_locals.get("self") if frames else None
+            later = self._extracted(owner, offers | {"V": np.array(plan.values)})
+            plan.policy = later or as_policy(self.candidate.policy_of_its_sequel()) or plan.policy
+        return plan
 
 
 def _offers(env: ModelEnv) -> dict[str, Any]:

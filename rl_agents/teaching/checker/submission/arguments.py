@@ -53,11 +53,8 @@ def _needed(candidate: Candidate, code: Any, name: str, offers: Mapping[str, Any
     # One letter may stand for several things, and a table or a policy may be of several kinds.
     is_unsure = role not in offers or (len(name) == 1 and name not in "PQV" and role == role_of(name))
     if is_unsure:
-        taken = {
-            candidate.role_of(each)
-            for each in parameters_of(code)
-            if len(each) > 1 or each in meanings.guessed
-        }
+        known = [each for each in parameters_of(code) if len(each) > 1 or each in meanings.guessed]
+        taken = set(map(candidate.role_of, known))
         roles = [*(each for each in _MAIN_ROLES if each not in taken), *_OTHER_ROLES]
         meanings.doubt(name, [each for each in roles if each in offers])
     elif role == "policy":

@@ -67,24 +67,6 @@ class Counter(dict[Any, Any]):
         return key in self
 
 
-class PriorityQueue:
-    """The item with the lowest priority comes out first."""
-
-    def __init__(self) -> None:
-        self.heap: list[tuple[float, int, Any]] = []
-        self.count = 0
-
-    def push(self, item: Any, priority: float) -> None:
-        self.count += 1
-        heapq.heappush(self.heap, (priority, self.count, item))
-
-    def pop(self) -> Any:
-        return heapq.heappop(self.heap)[-1]
-
-    def isEmpty(self) -> bool:
-        return not self.heap
-
-
 class Agent:
     """The base of the agents. A setting answers to any usual name, such as `getAlpha()`."""
 
@@ -123,9 +105,7 @@ class Agent:
 class Extractor:
     """The features of a state and an action, by name."""
 
-    def __init__(
-        self, features: Callable[[Any, Any], Mapping[str, float]] = lambda state, action: {}
-    ) -> None:
+    def __init__(self, features: Callable[..., Mapping[str, float]] = lambda state, action: {}) -> None:
         self.features = features
 
     def getFeatures(self, state: Hashable, action: Hashable) -> Counter:
@@ -140,7 +120,6 @@ def _not_written() -> None:
 SUPPORT = SimpleNamespace(
     Counter=Counter,
     CustomCounter=Counter,
-    PriorityQueue=PriorityQueue,
     flipCoin=lambda p: random.random() < p,
     raiseNotDefined=_not_written,
     np=np,

@@ -61,6 +61,12 @@ class Candidate:
         return self.statement is not None and self.name not in self.statement.writes
 
     @property
+    def has_a_result(self) -> bool:
+        """Whether the function or method may return something."""
+        own = [node for node in self.nodes if getattr(node, "name", "") == (self.attribute or self.name)]
+        return not own or any(isinstance(each, ast.Return) and each.value for each in ast.walk(own[0]))
+
+    @property
     def nodes(self) -> list[ast.AST]:
         """The syntax of all the code that it uses."""
         reached = self.source.reached_from(self.statement) if self.source and self.statement else []
@@ -69,12 +75,8 @@ class Candidate:
     @cached_property
     def code(self) -> Any:
         """The function or class, with its own constants."""
-        if (
-            self.form == PLAIN
-            and self.source
-            and self.statement
-            and self.source.path.suffix.casefold() == ".py"
-        ):
+        is_a_module = self.source and self.source.path.suffix.casefold() == ".py"
+        if self.form == PLAIN and is_a_module and self.source and self.statement:
             return _from_the_whole_file(self.source, self.statement, self.name)
         return self._load({}, ())
 
@@ -95,14 +97,10 @@ class Candidate:
     def takes(self, role: str) -> bool:
         """Whether the checker can set this through a parameter."""
         named = [each for name, each in self.parameters.items() if self.role_of(name) == role]
-        return (
-            self.form == BERKELEY
-            or role in self.meanings.asked
-            or any(
-                each.name not in self.options and (each.default is each.empty or not callable(each.default))
-                for each in named
-            )
+        is_open = any(
+            p.name not in self.options and (p.default is p.empty or not callable(p.default)) for p in named
         )
+        return self.form == BERKELEY or role in self.meanings.asked or is_open
 
     def has_constant(self, role: str) -> bool:
         """Whether the checker may be able to set this in another way, and so the code means to use it."""
@@ -186,11 +184,8 @@ class Candidate:
             return None
         missing = len(self.missing)
         later = self.source.statements[self.source.statements.index(self.statement) + 1 :]
-        loader.run(
-            each
-            for each in self.source.needed_by(self.sequel)
-            if each in later or each.writes.isdisjoint(loader.names)
-        )
+        needed = self.source.needed_by(self.sequel)
+        loader.run(each for each in needed if each in later or each.writes.isdisjoint(loader.names))
         name = min(name for name in self.sequel.writes if role_of(name) == "policy")
         return loader.names.get(name) if len(self.missing) == missing else None
 

@@ -85,22 +85,23 @@ def _is_only_a_base(source: Source, name: str) -> bool:
 
 def _defined_by(source: Source, statement: Statement, name: str, is_chosen: bool) -> Iterator[Candidate]:
     named = method_named(name) or _unnamed_planner(source, statement)
-    whole = Candidate(name, LOOP, named, source, statement)
+    makers = [(n, s) for n, s in source.definitions.items() if s is not statement and makes_a_policy(s.node)]
+    helpers = [Candidate(n, LOOP, None, source, s) for n, s in makers]
+    whole = Candidate(name, LOOP, named, source, statement, helpers=helpers)
     if isinstance(statement.node, ast.FunctionDef):
         trains = source.trains(statement)
         # TD's own name may say "evaluate".
         is_helper = re.match(_HELPER_NAMES, _words(name)) and named != "td"
         if is_chosen or ((trains or named in PLANNERS) and not is_helper):
-            others = [(other, each) for other, each in source.definitions.items() if each is not statement]
-            whole.helpers = [
-                Candidate(n, LOOP, None, source, s) for n, s in others if makes_a_policy(source, s)
-            ]
             yield whole
     elif whole.code is not None:
         classes = [s.node for s in source.reached_from(statement) if isinstance(s.node, ast.ClassDef)]
         methods = [each for node in classes for each in node.body if isinstance(each, ast.FunctionDef)]
+        # A method that gives the whole policy comes before one that gives a state's action.
+        own = sorted(filter(makes_a_policy, methods), key=lambda each: "action" in each.name)
+        helpers[:0] = [Candidate(name, LOOP, None, source, statement, attribute=each.name) for each in own]
         found = list(candidates_of(whole.code, name, _loops_among(methods), named))
-        yield from (replace(each, source=source, statement=statement) for each in found)
+        yield from (replace(each, source=source, statement=statement, helpers=helpers) for each in found)
         for method in planning_methods(methods) if named in PLANNERS and not found else ():
             if hasattr(whole.code, method):
                 yield replace(whole, attribute=method.replace("__init__", ""))

@@ -63,11 +63,8 @@ class Habits:
     def env_names(self) -> set[str]:
         """An env is whatever is both reset and stepped."""
         uses = {(name_of(node.value), node.attr) for node in self.nodes if isinstance(node, ast.Attribute)}
-        return {
-            name
-            for name, use in uses
-            if use in self.step_names and (name, "reset") in uses and "agent" not in name
-        }
+        stepped = {name for name, use in uses if use in self.step_names and "agent" not in name}
+        return {name for name in stepped if (name, "reset") in uses}
 
     @cached_property
     def n_actions(self) -> int | None:
@@ -137,14 +134,10 @@ class Habits:
 
     def role_of(self, name: str) -> str | None:
         """A name that says little takes the role that its use shows, as `e` does in `random() < e`."""
+        if name in self.env_names:
+            return "env"
         role = role_of(name)
-        return (
-            "env"
-            if name in self.env_names
-            else role
-            if role and len(name) > 1
-            else self._uses.get(name, role)
-        )
+        return role if role and len(name) > 1 else self._uses.get(name, role)
 
     @cached_property
     def _uses(self) -> dict[str, str]:
@@ -197,10 +190,7 @@ class Habits:
             return True
         compared = [each for each in self._of(ast.Compare) if part_of_a_step(name_of(each.left)) == "state"]
         zeroed = [each.targets[0] for each in self._assignments if getattr(each.value, "value", 1) == 0]
-        texts = [
-            *(each.comparators[0] for each in compared),
-            *(getattr(each, "slice", each) for each in zeroed),
-        ]
+        texts = [each.comparators[0] for each in compared] + [getattr(z, "slice", z) for z in zeroed]
         return any(re.match(r"[(\[]*\d", ast.unparse(each)) for each in texts)
 
     @cached_property
@@ -226,9 +216,7 @@ class Habits:
             elif isinstance(node, ast.Call):
                 yield from self.arguments(node).items()
             elif isinstance(node, ast.arguments):
-                yield from zip(
-                    (each.arg for each in reversed(node.args)), reversed(node.defaults), strict=False
-                )
+                yield from zip([each.arg for each in node.args][::-1], node.defaults[::-1], strict=False)
 
     def _of(self, *kinds: type[ast.AST]) -> list[Any]:
         return [node for node in self.nodes if isinstance(node, kinds)]

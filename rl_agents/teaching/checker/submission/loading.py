@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -42,6 +43,7 @@ class Loader:
         extras = {"__import__": self._import, "__setting__": self._setting, "xrange": range}
         extras |= {"__held__": self._held, "__excused__": self._excused}
         extras["__scalar__"] = lambda value: value.item() if getattr(value, "size", 0) == 1 else value
+        extras["__cut_short__"] = lambda episodes: islice(episodes, offers.get("cut_short"))
         self.names = vars(self.module)
         self.names.update(__builtins__=vars(builtins) | extras, __file__=str(source.path))
 
@@ -56,14 +58,12 @@ class Loader:
                 self.missing[f"line {statement.node.lineno} ({type(error).__name__}: {error})"[:200]] = None
 
     def _setting(self, role: str, is_inner: bool, own_value: Callable[[], object]) -> Any:
-        return (
-            self.offers[role] if role in self.offers and not (is_inner and role in self.kept) else own_value()
-        )
+        is_replaced = role in self.offers and not (is_inner and role in self.kept)
+        return self.offers[role] if is_replaced else own_value()
 
     def _held(self, role: str, value: object) -> object:
-        return (
-            self.offers[role] if role in self.offers.get("held", ()) and isinstance(value, float) else value
-        )
+        is_held = role in self.offers.get("held", ()) and isinstance(value, float)
+        return self.offers[role] if is_held else value
 
     def _excused(self, called: object) -> type[Exception] | tuple[type[Exception], ...]:
         """The errors that are passed over in a line that only calls this."""
@@ -85,11 +85,9 @@ class Loader:
             return module
         if not level and _is_installed(top, self.source.path.parent):
             with suppress(ImportError):
-                return (
-                    stand_ins.old_pandas()
-                    if name == "pandas"
-                    else builtins.__import__(name, globals, locals, wanted)
-                )
+                if name == "pandas":
+                    return stand_ins.old_pandas()
+                return builtins.__import__(name, globals, locals, wanted)
         elif module := self._neighbour(name, wanted or ()):
             return module
         module = stand_ins.Missing(self.offers, self.missing)

@@ -9,6 +9,11 @@ from rl_agents.teaching.checker.submission.habits import is_a_step, name_of
 from rl_agents.teaching.checker.submission.roles import role_of
 from rl_agents.teaching.checker.submission.source import Source, Statement
 
+_POLICY_MAKER = (
+    r"(?i)(extract|deriv|comput|calc|get|find|greedy|optimal|best).*(policy|action)$"
+    r"|(extract|^policy|greedy_policy).*(extract|improv|from)"
+)
+
 
 def plans(source: Source, statement: Statement) -> bool:
     """Whether it reads a model, takes the best of some actions, and does so again and again."""
@@ -35,16 +40,13 @@ def planning_methods(methods: list[ast.FunctionDef]) -> list[str]:
     return found
 
 
-def makes_a_policy(source: Source, statement: Statement) -> bool:
-    """Whether it is a function such as `extract_policy(env, V)` or `best_action(mdp, V, state)`."""
-    node = statement.node
+def makes_a_policy(node: ast.stmt) -> bool:
+    """Whether it is a function such as `extract_policy(env, V)`, or a method such as `best_action(state)`."""
     return (
         isinstance(node, ast.FunctionDef)
-        and bool(
-            re.search("(?i)(extract|deriv|comput|calc|get|greedy|optimal|best).*(policy|action)$", node.name)
-        )
-        and "V" in [role_of(each.arg) for each in node.args.args]
-        and not source.trains(statement)
+        and bool(re.search(_POLICY_MAKER, node.name))
+        and any(each.arg == "self" or role_of(each.arg) == "V" for each in node.args.args)
+        and not any(map(is_a_step, ast.walk(node)))
     )
 
 
@@ -76,11 +78,5 @@ def _takes_the_best(node: ast.AST) -> bool:
         assigned = {name_of(each.targets[0]) for each in node.body if isinstance(each, ast.Assign)} - {""}
         is_a_max, node = bool(assigned & set(map(name_of, ast.walk(node.test)))), node.test
     else:
-        is_a_max = isinstance(node, ast.Call) and name_of(node.func) in (
-            "max",
-            "amax",
-            "argmax",
-            "min",
-            "argmin",
-        )
+        is_a_max = name_of(getattr(node, "func", ast.Pass())) in ("max", "amax", "argmax", "min", "argmin")
     return is_a_max and not re.search("abs|delta|diff|change|err", ast.unparse(node), re.IGNORECASE)

@@ -1,15 +1,16 @@
 """Rewriting a student's code so that it runs in the checker's world, and with the checker's settings.
 
-The rewritten code calls `__setting__`, `__held__`, `__excused__` and `__scalar__`, which `loading.Loader` supplies.
+The rewritten code calls `__setting__` and a few other functions, which `loading.Loader` supplies.
 """
 
 from __future__ import annotations
 
 import ast
 import math
+import re
 from typing import Any
 
-from rl_agents.teaching.checker.submission.habits import Habits, name_of, rate_set_by
+from rl_agents.teaching.checker.submission.habits import Habits, is_a_step, name_of, rate_set_by
 from rl_agents.teaching.checker.submission.roles import SETTINGS, role_of
 from rl_agents.teaching.checker.worlds import N_ACTIONS
 
@@ -22,21 +23,23 @@ class Rewriter(ast.NodeTransformer):
     """Changes what belongs to the student's own world, and nothing of the rule that learns or plans."""
 
     def __init__(self, habits: Habits) -> None:
-        self.habits, self.is_inner = habits, False
+        self.habits, self.is_inner, self.rewards = habits, False, habits.reward_names
 
     def visit(self, node: ast.AST) -> Any:
         """After `epsilon *= decay` comes `epsilon = __held__("epsilon", epsilon)`, which can undo it."""
         if not (target := rate_set_by(node)):
             return super().visit(node)
         name = ast.unparse(target)
-        return [
-            super().visit(node),
-            _parsed(f"{name} = __held__({role_of(name_of(target))!r}, {name})", node),
-        ]
+        undoing = _parsed(f"{name} = __held__({role_of(name_of(target))!r}, {name})", node)
+        return [super().visit(node), undoing]
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         """`gamma = 0.9` becomes `gamma = __setting__("gamma", is_inner, lambda: 0.9)`."""
-        node.value = self._assigned(node.targets[0], self.visit(node.value))
+        is_shaped = re.search("(?i)rew|shap|clip", name_of(getattr(node.value, "func", node)))
+        if is_shaped and name_of(node.targets[0]) in self.rewards:  # as in `reward = my_reward(state)`
+            return ast.Pass()
+        self.generic_visit(node)
+        node.value = self._assigned(node.targets[0], node.value)
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
@@ -45,11 +48,13 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         """Defaults are settings too."""
-        was_inner, self.is_inner = self.is_inner, True
+        outside, self.is_inner = (self.is_inner, self.rewards), True
+        unpacked = [name_of(each) for parent in ast.walk(node) for each in getattr(parent, "elts", ())]
+        self.rewards = self.rewards & {*unpacked, *(each.arg for each in node.args.args)}  # or it makes them
         named = [*node.args.posonlyargs, *node.args.args][-len(node.args.defaults) :]
         node.args.defaults = list(map(self._looked_up, [each.arg for each in named], node.args.defaults))
         self.generic_visit(node)
-        self.is_inner = was_inner
+        self.is_inner, self.rewards = outside
         return node
 
     def visit_Dict(self, node: ast.Dict) -> ast.AST:
@@ -80,6 +85,13 @@ class Rewriter(ast.NodeTransformer):
                 keyword.value = new.get(keyword.value, keyword.value)
         return node
 
+    def visit_For(self, node: ast.For) -> ast.AST:
+        """A loop over episodes can be cut short, whatever sets its length."""
+        inside = list(ast.walk(node))
+        if "reset" in map(name_of, inside) and any(map(is_a_step, inside)):
+            node.iter = ast.Call(ast.Name("__cut_short__", ast.Load()), [node.iter], [])
+        return self.generic_visit(node)
+
     def visit_If(self, node: ast.If) -> ast.AST:
         """A reward of its own, as in `if fell: reward = -1`, is part of its world, and is left out."""
         for branch in (node.body, node.orelse):
@@ -102,7 +114,7 @@ class Rewriter(ast.NodeTransformer):
 
     def _shapes_the_reward(self, node: ast.stmt) -> bool:
         names = set(map(name_of, ast.walk(node))) - {""}
-        return isinstance(node, ast.Assign | ast.AugAssign) and names <= self.habits.reward_names
+        return isinstance(node, ast.Assign | ast.AugAssign) and bool(names) and names <= self.rewards
 
     def _assigned(self, target: ast.expr, value: ast.expr) -> ast.expr:
         if (

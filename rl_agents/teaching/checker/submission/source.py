@@ -147,11 +147,8 @@ class Source:
             calls = [n for n in host.nodes if isinstance(n, ast.Call) and name_of(n.func) == called]
             if calls and host is not wanted and (value := self.habits.arguments(calls[0]).get(parameter)):
                 last = ast.copy_location(ast.Assign([ast.Name("__argument__", ast.Store())], value), value)
-                inside = [
-                    n
-                    for n in host.nodes
-                    if isinstance(n, ast.Assign) and (n.end_lineno or 0) < calls[0].lineno
-                ]
+                assignments = [node for node in host.nodes if isinstance(node, ast.Assign)]
+                inside = [node for node in assignments if (node.end_lineno or 0) < calls[0].lineno]
                 *local, result = (
                     Statement(node, host.filename, habits=self.habits) for node in [*inside, last]
                 )

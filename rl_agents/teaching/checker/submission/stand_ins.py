@@ -63,13 +63,9 @@ def _counting_bar(*limits: int, **keywords: object) -> _ProgressBar:
     return _ProgressBar(range(*limits))
 
 
-_BARS = {
-    "tqdm": _ProgressBar,
-    "tqdm_notebook": _ProgressBar,
-    "trange": _counting_bar,
-    "tnrange": _counting_bar,
-}
-_TQDM = Placeholder(**_BARS)
+_TQDM = Placeholder(
+    tqdm=_ProgressBar, tqdm_notebook=_ProgressBar, trange=_counting_bar, tnrange=_counting_bar
+)
 vars(_TQDM).update(auto=_TQDM, notebook=_TQDM, autonotebook=_TQDM)
 
 
@@ -78,12 +74,8 @@ def modules(env: object) -> dict[str, Any]:
     gym = Placeholder(Env=gymnasium.Env, spaces=gymnasium.spaces, __version__=gymnasium.__version__)
     if env is not None:
         vars(gym)["make"] = lambda *arguments, **keywords: env
-    return {name: Placeholder() for name in _IDLE} | {
-        "gym": gym,
-        "gymnasium": gym,
-        "tqdm": _TQDM,
-        "numpy": _NUMPY,
-    }
+    idle = {name: Placeholder() for name in _IDLE}
+    return idle | {"gym": gym, "gymnasium": gym, "tqdm": _TQDM, "numpy": _NUMPY}
 
 
 def _chances(*arguments: Any, **keywords: Any) -> list[float]:
@@ -153,8 +145,5 @@ class Missing(Placeholder):
                 raise AttributeError(f"{type(agent).__name__} has no attribute {name!r}.")
             return vars(agent).setdefault(name, self._known(name, self._offers))
 
-        return (
-            type(
-                "MissingBase", (), {"__init__": lambda *arguments, **keywords: None, "__getattr__": attribute}
-            ),
-        )
+        methods = {"__init__": lambda *arguments, **keywords: None, "__getattr__": attribute}
+        return (type("MissingBase", (), methods),)

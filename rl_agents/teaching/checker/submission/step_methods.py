@@ -44,19 +44,14 @@ def acting_method(owner: object) -> Any:
 
     def likelihood(method: Any) -> tuple[bool, bool, bool]:
         uses = " ".join([*inspect.unwrap(method).__code__.co_names, *parameters_of(method)])
-        is_named = bool(re.search("(?i)act|policy|greedy|choose|select", method.__name__))
-        is_partial = bool(
-            re.search(
-                "(?i)^(_|greedy|rand)|best|max|optim|exploit|prob|legal|valid|possible", method.__name__
-            )
-        )
+        is_named = bool(re.search("(?i)act|policy|greedy|choose|select", name := method.__name__))
+        is_partial = re.search("(?i)^(_|greedy|rand)|best|max|optim|exploit|prob|legal|valid|possible", name)
         return is_named and not is_partial, bool(re.search("(?i)eps|explor", uses)), "rand" in uses
 
     def takes_only_a_state(method: Any) -> bool:
         needed = [name for name, each in parameters_of(method).items() if each.default is each.empty]
-        return {part for name, part in step_parts(method).items() if name in needed} - {"episode"} == {
-            "state"
-        }
+        parts = {part for name, part in step_parts(method).items() if name in needed}
+        return parts - {"episode"} == {"state"}
 
     methods = list(filter(takes_only_a_state, _methods(owner)))
     best = max(methods, key=likelihood, default=None)

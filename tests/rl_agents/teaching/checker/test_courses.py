@@ -140,6 +140,11 @@ LEARNERS = {
     "rewards of its own": changed(
         FUNCTION, "            Q[s, a]", "            if done: reward = -1\n            Q[s, a]"
     ),
+    "a function for its rewards": changed(
+        FUNCTION, "            Q[s, a]", "            reward = my_reward(n)\n            Q[s, a]"
+    )
+    + "def my_reward(state):\n    if state == 15: reward = 9\n    else: reward = 0\n    return reward",
+    "an older NumPy": changed(FUNCTION, "np.random.randint(4)", "int(np.random.randint(4, size=1))"),
     "saves and prints": changed(FUNCTION, "pass", "np.save('no/such/folder', Q); print(Q[36])"),
     "a missing star": changed(
         FUNCTION, "import numpy as np", "from utils import *", "env.action_space.n", "N_ACTIONS"
@@ -306,4 +311,27 @@ def test_a_space_will_do_for_its_size(examine):
 
 def test_a_sweep_that_skips_its_own_worlds_corners_is_not_failed(examine):
     report = examine(changed(SCRIPT, "    for s in env.P", "    for s in range(1, len(V) - 1)"))
+    assert (report.count("failed"), report.needs_reader) == (0, True)
+
+
+def test_noise_on_the_values_counts_as_exploring(examine):
+    noisy = "np.argmax(Q[s] + np.random.randn(4) / (episode + 1))"
+    assert (
+        examine(changed(FUNCTION, "choose(Q, s, epsilon)", noisy, ", epsilon):\n    Q", "):\n    Q")).score()
+        == 100
+    )
+
+
+def test_a_class_that_leaves_exploring_to_its_caller_is_not_failed(examine):
+    greedy = (
+        "greedy = max(",
+        "return max(",
+        "return random.choice",
+        "#",
+        "self.epsilon, ",
+        "",
+        "epsilon, ",
+        "",
+    )
+    report = examine(changed(AGENT, *greedy))
     assert (report.count("failed"), report.needs_reader) == (0, True)

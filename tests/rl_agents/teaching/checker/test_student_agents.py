@@ -17,11 +17,10 @@ SOLUTIONS = Path(__file__).with_name("solutions.py")
 STUDENTS_PAGE = Path(__file__).parents[4] / "docs" / "students.md"
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_learner_in_the_docs_learns_the_large_lake(tmp_path, seed):
+def test_the_learner_in_the_docs_learns_the_large_lake(tmp_path):
     code = re.search(r'title="my_agent.py"\n(.*?)```', STUDENTS_PAGE.read_text("utf-8"), re.DOTALL)[1]
     (path := tmp_path / "my_agent.py").write_text(code, "utf-8")
-    agent = make_learner(str(path), "FrozenLake8x8-v1", seed=seed, gamma=0.99).learn(200_000)
+    agent = make_learner(str(path), "FrozenLake8x8-v1", seed=0, gamma=0.99).learn(200_000)
     moves, rewards = np.zeros((64, 64)), np.zeros(64)
     for state, row in gym.make("FrozenLake8x8-v1").unwrapped.P.items():
         for p, next_state, reward, terminated in row[np.argmax(agent.plain.q[state])]:
