@@ -86,7 +86,7 @@ def parts_of(result: Any) -> list[Any]:
     """The things in a tuple or a dict of results, or else the one thing."""
     if isinstance(result, tuple | list) and len(result) < len(LIVE):
         return list(result)
-    if isinstance(result, Mapping) and all(isinstance(key, str) for key in result):
+    if isinstance(result, Mapping) and result and all(isinstance(key, str) for key in result):
         return list(result.values())
     return [] if result is None else [result]
 
@@ -127,7 +127,8 @@ def with_attributes(
 
 def leaves_out_the_reward(nodes: list[ast.AST]) -> bool:
     """Whether this code discounts something, but does no sum with a reward, apart from adding rewards up."""
-    sums = [{name_of(node.left), name_of(node.right)} for node in nodes if isinstance(node, ast.BinOp)]
-    discounts = [names for names in sums if "gamma" in map(role_of, names)]
+    terms = [({name_of(n.left), name_of(n.right)}, n.op) for n in nodes if isinstance(n, ast.BinOp)]
+    discounts = [names for names, op in terms if "gamma" in map(role_of, names) and isinstance(op, ast.Mult)]
+    sums = [names for names, op in terms if isinstance(op, ast.Add | ast.Sub)]
     rewards = [sum(part_of_a_step(n) == "reward" and role_of(n) != "gamma" for n in names) for names in sums]
     return bool(discounts) and 1 not in rewards

@@ -17,7 +17,7 @@ from rl_agents.teaching.checker.learning.recording import Recorder
 from rl_agents.teaching.checker.learning.updates import as_vector
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.tables import as_table, parts_of
-from rl_agents.teaching.checker.worlds import ACTIONS, N_STATES, PATH, TERMINALS, Values, World
+from rl_agents.teaching.checker.worlds import ACTIONS, N_ACTIONS, N_STATES, PATH, TERMINALS, Values, World
 
 NAME = "It returns what it learned"
 _EPISODES, _MOST_EPISODES, _LEARNING_STEPS = 200, 2000, 200
@@ -25,7 +25,7 @@ _ROUNDING = 0.06
 
 
 def returns_what_it_learned(learner: StudentLearner) -> None:
-    """It need return nothing. But if it returns tables one must be its own, and so for greedy policies."""
+    """It need return nothing. Of the tables that it does return, or the policies, one must be right."""
     lengths = {"episodes": _EPISODES, "cut_short": _EPISODES, "iterations": 1000, "max_steps": 1000}
     run = learner.train(_then_at_rest(learner.scripted), _MOST_EPISODES, 0, True, **lengths)
     if isinstance(run.result, NameError) or (learner.candidate.has_a_result and not run.has_returned):
@@ -42,30 +42,24 @@ def _compare(learner: StudentLearner, run: Recorder) -> None:
     slack = _ROUNDING + 2 * np.nan_to_num(abs(later - learned)[states]).max(initial=0)
     if learner.method == "approximate-q":  # whose weights never come to rest
         slack += abs(learned).max() / 4
-    tables, policies = [], []
-    for each in _readings(learner, run.result):
-        known = each[states][~np.isnan(each[states])]
-        if learner.width > 1 and each.shape[1] == 1:
-            policies += [each[:, 0]] * (set(known) <= set(ACTIONS))
-        elif learner.width > 1 and (known >= 0).all() and np.allclose(each[states].sum(axis=1), 1):
-            policies.append(each.argmax(axis=1))
-        elif not (known.any() and (known >= 0).all() and (known % 1 == 0).all()):  # which counts visits
-            tables.append(each)
-
-    def wrong(state: int, expected: str, actual: str) -> Wrong:
-        return Wrong(f"It has learned {as_vector(learned[state])} for state {state}.", expected, actual)
-
-    misses = [[s for s in states if (abs(table[s] - learned[s]) > slack).any()] for table in tables]
-    if misses and all(misses):
-        if learner.width > 1 and (tables[0].argmax(axis=1) == learned.argmax(axis=1))[states].all():
-            raise Untestable("It returns other values than it learned, but with the same best actions.")
-        raise wrong(misses[0][0], "It returns those values.", as_vector(tables[0][misses[0][0]]))
-    best = learned >= learned.max(axis=1, keepdims=True) - slack
-    misses = [[s for s in states if each[s] >= 0 and not best[s, int(each[s])]] for each in policies]
-    if misses and all(misses):
-        state = misses[0][0]
-        expected = f"The policy that it returns takes action {learned[state].argmax()}."
-        raise wrong(state, expected, f"Action {policies[0][state]:.0f}.")
+    best = learned.max(axis=1, keepdims=True)
+    found: dict[str, list[tuple[Values, list[int]]]] = {}  # of each kind, with the states where it is wrong
+    for kind, table in _readings(learner, run.result, states):
+        if kind == "action":
+            misses = [s for s in states if table[s] >= 0 and learned[s, int(table[s, 0])] < best[s] - slack]
+        elif kind == "value":  # that of any policy that is at least as good as chance
+            misses = [s for s in states if table[s] < learned[s].mean() - slack or table[s] > best[s] + slack]
+        else:
+            misses = [s for s in states if (abs(table[s] - learned[s]) > slack).any()]
+        found.setdefault(kind, []).append((table, misses))
+    for kind, each in found.items():
+        if all(misses for _, misses in each):
+            table, (state, *_) = each[0]
+            if table.shape[1] > 1 and (table.argmax(axis=1) == learned.argmax(axis=1))[states].all():
+                raise Untestable("It returns other values than it learned, but with the same best actions.")
+            case = f"It has learned {as_vector(learned[state])} for state {state}."
+            expected = "Those values." if kind == "values" else f"The best {kind}."
+            raise Wrong(case, expected, f"It returns the {kind} {as_vector(table[state])} there.")
 
 
 def _then_at_rest(world: World) -> World:
@@ -82,13 +76,27 @@ def _then_at_rest(world: World) -> World:
     return replace(world, move=move)
 
 
-def _readings(learner: StudentLearner, result: Any) -> Iterator[Values]:
-    """Each part of the result that has a row or a number for each state."""
+def _readings(learner: StudentLearner, result: Any, states: list[int]) -> Iterator[tuple[str, Values]]:
+    """The parts of the result that give each state its "values", one "value" or an "action"."""
     for part in parts_of(result):
         if inspect.isfunction(part) and not learner.api.has_cells:
             with suppress(Exception):
                 calls = np.array([list(map(part, range(N_STATES))) for _ in range(20)], float)
                 part = calls[0] if (calls == calls[0]).all() else None  # or it still explores
-        if isinstance(part, Sized) and getattr(part, "ndim", 1) and len(part) < _EPISODES // 2:  # not a log
-            readings = learner.table_in(part, learner.scripted), as_table(part, 1, learner.api.has_cells)
-            yield from [each for each in readings if each is not None][:1]
+        if isinstance(part, np.ndarray) and part.shape == (N_ACTIONS,) and part.dtype.kind == "i":
+            raise Untestable(
+                "It returns 4 whole numbers. If they are a policy, look at the axis of `argmax`."
+            )
+        if not isinstance(part, Sized) or not getattr(part, "ndim", 1) or len(part) >= _EPISODES // 2:
+            continue  # such as a log of the episodes
+        table = learner.table_in(part, learner.scripted)
+        table = as_table(part, 1, learner.api.has_cells) if table is None else table
+        if table is None or not (known := table[states][~np.isnan(table[states])]).size:
+            continue
+        is_one_number = table.shape[1] < learner.width
+        if is_one_number and set(known) <= set(ACTIONS):
+            yield "action", table
+        elif table.shape[1] > 1 and known.min() >= 0 and np.allclose(table[states].sum(axis=1), 1):
+            yield "action", table.argmax(axis=1, keepdims=True).astype(float)
+        elif known.min() < 0 or (known % 1).any() or not known.any():  # or it counts visits
+            yield "value" if is_one_number else "values", table

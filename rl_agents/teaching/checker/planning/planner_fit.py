@@ -147,6 +147,7 @@ class PlannerFit:
     def slips(self) -> Slips | None:
         """Those that explain its values. None if they are wrong in no known way."""
         known = [slip for slip in SLIPS["value-iteration"] if self.shows_sweeps or slip not in IN_PLACE]
+        known.sort(key=lambda slip: slip.name != "missing-reward")  # values that stay at 0 fit others too
         backups = [backup for backup in reversed(self.backups) if backup.topic != "legal"]
         return simplest_explanation(
             known, lambda slips: all(each.fits(slips, self.gamma) for each in backups)
@@ -155,7 +156,7 @@ class PlannerFit:
     @cached_property
     def miscount(self) -> str | None:
         """The misconception, if each sweep is right but there are too few or too many."""
-        if self.form == PLAIN or self.slips == () or not self.plans["whole"].values:
+        if self.form == PLAIN or self.slips == () or not any(self.plans["whole"].values or ()):
             return None
         if self.shows_sweeps:
             model = self.model("whole")

@@ -14,7 +14,7 @@ _COUNT = "(n|nb|nr|no|num|number|total|max|maximum)?(of)?(train|training)?"
 _SIZE = "(s|space)?(n|num|size|count|dim|number)"
 # Each pattern is for a name in lower case, without underscores or "get". The first that fits decides.
 _ROLES = {
-    "gamma": "gamma|γ|gama|disc(ount(ing)?)?(factor|rate)?|rewarddecay",
+    "gamma": "gamma|γ|gama|disc(ount(ing)?)?(fact[oe]r|rate)?|rewarddecay",
     "alpha": _FIRST + _ALPHA + _FIRST,
     "epsilon": _FIRST + _EPSILON + _FIRST,
     "min_epsilon": f"{_LAST}{_EPSILON}|{_EPSILON}{_LAST}",

@@ -38,12 +38,14 @@ pytestmark = pytest.mark.usefixtures("no_training")
 @pytest.mark.parametrize(
     ("ending", "status"),
     [
-        ("return first, Q.round(2), dict(enumerate(Q.argmax(1))), np.eye(4)[Q.argmax(1)]", None),
+        ("return first, Q.round(2), Q.max(1), dict(enumerate(Q.argmax(1))), np.eye(4)[Q.argmax(1)]", None),
         ("return visits, lengths, lambda s: np.random.randint(4)", None),
         ("plt.imshow(Q.reshape(4, 12, 4)); open('no/such/folder', 'w').close(); Q = Q[47]", None),
         ("return first", "failed"),
         ("return Q, Q.argmin(1)", "failed"),
         ("return {'Q': Q, 'policy': lambda s: 0}", "failed"),
+        ("return Q.argmax(1), Q.min(1)", "failed"),
+        ("return Q.argmax(0)", "untested"),
         ("return Q / 100", "untested"),
         ("return Q.reshape(4, 12, 4)", "untested"),
         ("plt.plot(lenghts)", "untested"),
