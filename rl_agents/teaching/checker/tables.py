@@ -49,7 +49,7 @@ def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
                 table[np.isnan(table)] = 0
             return table
         if isinstance(value, list) or hasattr(type(value), "__array__"):
-            shape = getattr(value, "shape", ())
+            shape: Any = getattr(value, "shape", ())
             if len(shape) == 2 and shape[0] == width and shape[1] >= N_STATES:
                 value = value.T  # a row for each action
             is_larger_grid = has_cells and width > 1 and np.ndim(value) == 3
