@@ -60,7 +60,7 @@ class Player:
     def __init__(self, agent: Any, env: gym.Env, deterministic: bool = True) -> None:
         self.agent, self.env, self.deterministic = agent, env, deterministic
         self._mask_of = mask_reader(env) if takes_masks(agent) else lambda info: None
-        self._normalizer = agent.get_vec_normalize_env() if hasattr(agent, "get_vec_normalize_env") else None
+        self._normalizer = normalizer_of(agent)
         is_tabular = (
             isinstance(agent, Learner) and isinstance(agent.states, Enumerated) and not self._normalizer
         )
@@ -113,6 +113,11 @@ class RandomPlayer(Player):
         if not isinstance(self._actions, gym.spaces.Discrete):
             return self._actions.sample()
         return int(self._actions.sample(None if mask is None else np.asarray(mask, np.int8)))
+
+
+def normalizer_of(agent: Any) -> Any:
+    """The VecNormalize that the agent trained under, or None."""
+    return agent.get_vec_normalize_env() if hasattr(agent, "get_vec_normalize_env") else None
 
 
 def takes_masks(agent: Any) -> bool:

@@ -13,6 +13,7 @@ import gymnasium as gym
 
 from rl_agents.custom.loading import split_file_name
 from rl_agents.experiments.choices import Choice, is_plain_data, takes
+from rl_agents.experiments.recorder import WRAP_THE_WORLD
 from rl_agents.planning import Solution
 from rl_agents.registry import BASELINES, agent_entries, agent_named, is_learner_class, make_learner
 from rl_agents.training.learner import Learner
@@ -77,7 +78,7 @@ class AgentMaker:
         if self.is_function and agent.observation_space != env.observation_space and not is_tuple:
             raise ValueError(
                 f"The agent observes {agent.observation_space}, but the world shows {env.observation_space}. "
-                "Wrap the world where it is given to compare, so that the policy can be scored."
+                f"{WRAP_THE_WORLD}"
             )
         return agent
 

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.component import Array
-from rl_agents.evaluation.playing import takes_masks
+from rl_agents.evaluation.playing import normalizer_of, takes_masks
 from rl_agents.evaluation.queries import NoValuesError, followed_policy, greedy_policy, state_values
 from rl_agents.planning import Solution, UnboundedValuesError
 from rl_agents.rules.base import Rule
@@ -139,6 +139,11 @@ def has_memory(agent: object) -> bool:
     """Whether its action depends on more than the present state: on an LSTM, or on the steps taken."""
     is_timed = isinstance(agent, Solution) and agent.horizon is not None
     return is_timed or hasattr(getattr(agent, "policy", None), "lstm_actor")
+
+
+def is_normalised(agent: object) -> bool:
+    """Whether it sees observations only as a VecNormalize has scaled them."""
+    return getattr(normalizer_of(agent), "norm_obs", False)
 
 
 def acts_at_random(agent: Any) -> bool:

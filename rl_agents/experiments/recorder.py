@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from rl_agents.experiments.budget import Budget
 from rl_agents.experiments.scoring import Scorer
@@ -13,6 +14,9 @@ from rl_agents.rules.base import Step
 from rl_agents.schedules import EPISODES, STEPS, Clock
 from rl_agents.training.statistics import Statistics
 from rl_envs.building.checking import ModelCheck
+from rl_envs.support.labels import as_key
+
+WRAP_THE_WORLD = "Wrap the world where it is given to compare, so that the policy can be scored."
 
 
 class Recorder(gym.Wrapper):
@@ -28,6 +32,7 @@ class Recorder(gym.Wrapper):
         self.clock.fit({})
         self.before_step: Callable[[], None] = lambda: None
         self._translation, self._check, self._state = None, None, 0
+        self._latest: tuple[Any, Any] = None, None  # the action taken, and the observation that followed
         gaps, horizon = None, 0
         if objective := scorer.objective:
             if objective.gaps is not None:
@@ -54,6 +59,7 @@ class Recorder(gym.Wrapper):
         self.before_step()
         chosen = self._translation.action_of(action) if self._translation else 0
         observation, reward, terminated, truncated, info = self.env.step(action)
+        self._latest = action, observation
         self.statistics.record(
             self.clock, Step(0, self._state, chosen, float(reward), 0, terminated, truncated)
         )
@@ -62,6 +68,25 @@ class Recorder(gym.Wrapper):
         if not terminated:
             self._arrive(observation)
         return observation, reward, terminated, truncated, info
+
+    def check_wrappers(self, outermost: gym.Env) -> None:
+        """From now on, refuse wrappers round this one that change anything but rewards and endings.
+
+        The policy is scored without them, so it has to see and do the same in the world itself.
+        """
+        step, counts = outermost.step, self.clock.counts
+        shows_the_same = outermost.observation_space == self.observation_space  # SB3 sees tuples as arrays
+
+        def checked_step(action: Any) -> Any:
+            before, result = counts[STEPS], step(action)
+            taken, shown = self._latest
+            if counts[STEPS] != before + 1 or not np.array_equal(action, taken):
+                raise ValueError(f"The agent's own wrapper changes its actions. {WRAP_THE_WORLD}")
+            if shows_the_same and result[0] is not shown and as_key(result[0]) != as_key(shown):
+                raise ValueError(f"The agent's own wrapper changes its observations. {WRAP_THE_WORLD}")
+            return result
+
+        outermost.step = checked_step  # type: ignore[method-assign]
 
     def finish(self) -> None:
         """Raise `NoModelError` if the steps seen are too unlikely under the model."""

@@ -17,6 +17,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.component import Array
+from rl_agents.evaluation.own_env import single_env
 from rl_agents.evaluation.playing import Player
 from rl_agents.experiments.agents import AgentMaker
 from rl_agents.experiments.budget import Budget
@@ -170,8 +171,10 @@ class _Run:
                     self.recorder or self.env, self.seed, world.gamma, world.gamma_was_given
                 )
                 if is_recorded or self._can_count_for_itself():
-                    if maker.is_function:  # it may just have imported torch
-                        stack.enter_context(one_thread())
+                    if maker.is_function:
+                        stack.enter_context(one_thread())  # it may just have imported torch
+                        if self.recorder and not isinstance(self.agent, Solution):
+                            self.recorder.check_wrappers(single_env(self.agent))
                     statistics = self._train()
                     record["seconds"] = time.perf_counter() - began - self.seconds_paused
                     return self._write(record, statistics)

@@ -110,6 +110,23 @@ def test_wrapped_worlds_keep_their_discount_and_get_labels_of_their_own(always):
     assert runs.env.tolist() == ["Course/Chain-v0", "Course/Chain-v0 #2"]
 
 
+@pytest.mark.parametrize(
+    ("wrap", "changed"),
+    [
+        (lambda env: gym.wrappers.TransformAction(env, lambda a: 1 - a, env.action_space), "actions"),
+        (lambda env: gym.wrappers.StickyAction(env, 0.5), "actions"),
+        (lambda env: gym.wrappers.TransformObservation(env, lambda s: 15 - s, None), "observations"),
+    ],
+)
+def test_an_agents_own_wrapper_may_not_change_what_its_policy_means(wrap, changed):
+    def agent(env, seed):
+        return make_learner("q-learning", wrap(env), seed, exploration=rl_agents.EpsilonGreedy(1))
+
+    lake = gym.wrappers.TransformAction(gym.make("FrozenLake-v1"), lambda a: a + 1, gym.spaces.Discrete(2))
+    with pytest.raises(ValueError, match=f"changes its {changed}. Wrap the world"):
+        compare(agent, lake, seeds=1, steps=50)
+
+
 def test_a_function_whose_worlds_differ_has_each_one_solved(always):
     def world():
         scale = np.random.randint(1, 1000)  # noqa: NPY002
