@@ -11,7 +11,7 @@ import numpy as np
 
 from rl_agents.component import Array, Sizes
 from rl_agents.custom.interface import Transition
-from rl_agents.custom.saving import from_data, object_paths, to_data
+from rl_agents.custom.saving import Loader, object_paths, to_data
 from rl_agents.rules.base import Rule, Step
 from rl_agents.tasks.spaces import to_digits
 from rl_agents.tasks.states import Enumerated, States, Visited
@@ -92,7 +92,7 @@ class PlainRule(Rule):
 
     def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:
         super().restore(arrays, sizes)
-        from_data(json.loads(arrays["agent"].tobytes()), self.agent)
+        Loader().load(json.loads(arrays["agent"].tobytes()), self.agent)
 
     def _copied(self) -> Any:
         if self._copy is None:

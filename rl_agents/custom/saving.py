@@ -1,7 +1,7 @@
 """A plain-Python agent's attributes as JSON, so that it is saved without pickle.
 
 Loading fills a freshly constructed agent in place. That is how a `defaultdict` keeps its factory,
-and why functions need not be saved.
+and why functions need not be saved, even one that holds on to the agent's table.
 """
 
 import base64
@@ -64,42 +64,55 @@ def to_data(value: Any, where: str, constructed: Container[str] = ()) -> Any:
     return ["object", {name: to_data(item, f"{where}.{name}", constructed) for name, item in attributes}]
 
 
-def from_data(data: Any, fresh: Any = None) -> Any:
-    """`fresh` is what a newly constructed agent has in this place."""
-    if not isinstance(data, list):
-        return data
-    match data:
-        case ["array", dtype, shape, text]:
-            return np.frombuffer(base64.b64decode(text), dtype).reshape(shape).copy()
-        case ["dict", items]:
-            filled = fresh if isinstance(fresh, dict) else {}
-            templates = dict(filled)
-            filled.clear()
-            for key_data, item in items:
-                key = from_data(key_data)
-                filled[key] = from_data(
-                    item, filled[key] if isinstance(filled, defaultdict) else templates.get(key)
-                )
-            return filled
-        case ["transition", attributes]:
-            fresh = object.__new__(Transition)
-            vars(fresh).update(from_data(attributes))
-        case ["generator", state]:
-            fresh.bit_generator.state = from_data(state)
-        case ["random", state]:
-            fresh.setstate(from_data(state))
-        case ["object", attributes]:
-            for name, item in attributes.items():
-                vars(fresh)[name] = from_data(item, vars(fresh).get(name))
-        case [kind, items]:
-            templates = dict(enumerate(fresh)) if isinstance(fresh, list | tuple) else {}
-            rebuilt = [from_data(item, templates.get(index)) for index, item in enumerate(items)]
-            return (
-                deque(rebuilt, getattr(fresh, "maxlen", None))
-                if kind == "deque"
-                else _COLLECTIONS[kind](rebuilt)
-            )
-    return fresh
+class Loader:
+    """Fills one agent from what `to_data` gave."""
+
+    def __init__(self) -> None:
+        self._filled: dict[int, object] = {}  # the lists and arrays done so far, by id
+
+    def load(self, data: Any, fresh: Any = None) -> Any:
+        """`fresh` is what a newly constructed agent has in this place."""
+        if not isinstance(data, list):
+            return data
+        match data:
+            case ["array", dtype, shape, text]:
+                return self._array(np.frombuffer(base64.b64decode(text), dtype).reshape(shape), fresh)
+            case ["dict", items]:
+                return self._dict(items, fresh if isinstance(fresh, dict) else {})
+            case ["transition", attributes]:
+                fresh = object.__new__(Transition)
+                vars(fresh).update(self.load(attributes))
+            case ["generator", state]:
+                fresh.bit_generator.state = self.load(state)
+            case ["random", state]:
+                fresh.setstate(self.load(state))
+            case ["object", attributes]:
+                for name, item in attributes.items():
+                    vars(fresh)[name] = self.load(item, vars(fresh).get(name))
+            case [kind, items]:
+                templates = dict(enumerate(fresh)) if isinstance(fresh, list | tuple) else {}
+                rebuilt = [self.load(item, templates.get(index)) for index, item in enumerate(items)]
+                if kind == "deque":
+                    return deque(rebuilt, getattr(fresh, "maxlen", None))
+                if kind != "list" or type(fresh) is not list or id(fresh) in self._filled:
+                    return _COLLECTIONS[kind](rebuilt)
+                fresh[:], self._filled[id(fresh)] = rebuilt, fresh
+        return fresh
+
+    def _dict(self, items: list[Any], fresh: dict[Any, Any]) -> dict[Any, Any]:
+        templates = dict(fresh)
+        fresh.clear()
+        for key_data, item in items:
+            key = self.load(key_data)
+            fresh[key] = self.load(item, fresh[key] if isinstance(fresh, defaultdict) else templates.get(key))
+        return fresh
+
+    def _array(self, saved: np.ndarray, fresh: Any) -> np.ndarray:
+        fits = type(fresh) is np.ndarray and (fresh.shape, fresh.dtype) == (saved.shape, saved.dtype)
+        if fits and fresh.flags.writeable and id(fresh) not in self._filled:
+            fresh[...], self._filled[id(fresh)] = saved, fresh
+        # Two attributes that began as one array may have parted since.
+        return fresh if fits and np.array_equal(fresh, saved, equal_nan=True) else saved.copy()
 
 
 def _attributes(value: Any) -> dict[str, Any]:

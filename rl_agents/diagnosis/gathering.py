@@ -41,13 +41,13 @@ class AgentReader(PolicyReader):
     def q_values(self, agent: Any) -> Array | None:
         """[state, action]: the agent's own estimates, if it has any."""
         try:
-            return self.by_state(q_values(agent, self._observations(self._shown)))
+            return self.by_state(q_values(agent, self._seen_by(agent, self._shown)))
         except (NoValuesError, UnboundedValuesError):
             return None
 
     def rows(self, agent: Learner) -> Array:
         """The agent's row for each state in which the env asks for an action."""
-        return np.array([agent.engine.find(observation) for observation in self._observations(self._shown)])
+        return np.array([agent.engine.find(observation) for observation in self._seen_by(agent, self._shown)])
 
     def by_state(self, table: Array) -> Array:
         """From a table by `rows` and the env's actions, to one by the model's states and actions."""

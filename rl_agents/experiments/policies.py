@@ -43,7 +43,7 @@ class PolicyReader:
         )  # SB3 sees tuples as arrays
         for first in range(0, len(self._shown), _BATCH):
             states = self._shown[first : first + _BATCH]
-            batch = as_batch(space, self._observations(states))
+            batch = as_batch(space, self._seen_by(agent, states))
             has_masks = takes_masks(agent) and not self.mdp.mask.all()
             masks = {"action_masks": self.mdp.mask[states][:, self._actions]} if has_masks else {}
             memory = None if step is None else (np.full(len(states), step),)
@@ -71,7 +71,7 @@ class PolicyReader:
             if self.is_numbered_alike:
                 return state_values(agent)
             values = np.zeros(self.mdp.n_states)
-            values[self._shown] = state_values(agent, self._observations(self._shown))
+            values[self._shown] = state_values(agent, self._seen_by(agent, self._shown))
             return values
         except (NoValuesError, UnboundedValuesError):
             return None
@@ -123,11 +123,14 @@ class PolicyReader:
         space: Any = self.translation.action_space
         return [self.translation.action_of(int(space.start) + index) for index in range(space.n)]
 
-    def _observations(self, states: Array) -> list[Any]:
-        return [self.translation.observations[state] for state in states.tolist()]
+    def _seen_by(self, agent: Any, states: Array) -> list[Any]:
+        """The observations of these states, scaled by any VecNormalize that the agent trained under."""
+        observations = [self.translation.observations[state] for state in states.tolist()]
+        normalizer = normalizer_of(agent)
+        return list(map(normalizer.normalize_obs, observations)) if normalizer else observations
 
     def _rows(self, agent: Learner) -> list[int]:
-        return [agent.states.find(observation) for observation in self._observations(self._shown)]
+        return [agent.states.find(observation) for observation in self._seen_by(agent, self._shown)]
 
 
 def follows_a_policy(agent: object) -> bool:
@@ -139,11 +142,6 @@ def has_memory(agent: object) -> bool:
     """Whether its action depends on more than the present state: on an LSTM, or on the steps taken."""
     is_timed = isinstance(agent, Solution) and agent.horizon is not None
     return is_timed or hasattr(getattr(agent, "policy", None), "lstm_actor")
-
-
-def is_normalised(agent: object) -> bool:
-    """Whether it sees observations only as a VecNormalize has scaled them."""
-    return getattr(normalizer_of(agent), "norm_obs", False)
 
 
 def acts_at_random(agent: Any) -> bool:

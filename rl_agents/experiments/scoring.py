@@ -17,7 +17,6 @@ from rl_agents.experiments.policies import (
     acts_at_random,
     follows_a_policy,
     has_memory,
-    is_normalised,
 )
 from rl_agents.experiments.rollouts import play
 from rl_agents.experiments.score import MASKED_ACTIONS, UNKNOWN, Score
@@ -167,7 +166,7 @@ class Scorer:
     def _solved(self, agent: Any, objective: Objective, evaluation: Evaluation) -> Score:
         followed = self.reader.followed(agent)
         policy = self.reader.greedy(agent) if followed is None else followed
-        values = None if is_normalised(agent) else self.reader.values(agent)
+        values = self.reader.values(agent)
         known: dict[str, Any] = {
             "optimum": objective.optimum,
             "best_value": objective.optimum,
@@ -207,7 +206,7 @@ class Scorer:
         """Whether the agent always takes the same action in a state, and the model can be trusted with it."""
         if self.world.mdp.samples:  # a policy may owe its worth in a sampled model to that model's errors
             return False
-        return not (is_normalised(agent) or has_memory(agent) or acts_at_random(agent))
+        return not has_memory(agent) and not acts_at_random(agent)
 
     def _played(self, agent: Any, evaluation: Evaluation, known: dict[str, Any] | None = None) -> Score:
         follows = follows_a_policy(agent)

@@ -88,6 +88,24 @@ def test_it_is_saved_whole_without_pickle():
     assert len(loaded.plain.history) == 3
 
 
+@pytest.mark.parametrize("table", [np.zeros, lambda shape: np.zeros(shape).tolist()])
+def test_a_function_that_holds_its_table_sees_what_is_loaded(table):
+    class Closed:
+        def __init__(self, n_states, n_actions):
+            self.q = self.first = q = table((n_states, n_actions))
+            self.q_value = lambda state, action: q[state][action]
+
+        def act(self, state, actions):
+            return actions[-1]
+
+        def update(self, step):
+            self.q[step.state][step.action] = step.reward
+            self.first = table((4, 2))
+
+    loaded = reloaded(make(Closed, CHAIN).learn(4))
+    assert loaded.plain.q_value(3, 0) == 10 and not np.any(loaded.plain.first)
+
+
 def test_asking_never_disturbs_it():
     agent = make(Restless, "CartPole-v1").learn(5)
     observation = gym.make("CartPole-v1").reset(seed=0)[0]

@@ -2,6 +2,7 @@
 
 import math
 import random
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import rl_agents
 import rl_envs
 from rl_agents import compare
+from rl_agents.experiments.policies import PolicyReader
 from rl_agents.experiments.scoring import score_agent
 from rl_agents.registry import make_learner
 
@@ -125,6 +127,26 @@ def test_an_agents_own_wrapper_may_not_change_what_its_policy_means(wrap, change
     lake = gym.wrappers.TransformAction(gym.make("FrozenLake-v1"), lambda a: a + 1, gym.spaces.Discrete(2))
     with pytest.raises(ValueError, match=f"changes its {changed}. Wrap the world"):
         compare(agent, lake, seeds=1, steps=50)
+
+
+def test_a_policy_is_read_through_its_vec_normalize():
+    class Threshold:
+        """Goes right where the observation is below its mean, which is 3."""
+
+        gamma, observation_space = 0.9, gym.spaces.Box(0, 3, (1,), int)
+        norm = SimpleNamespace(normalize_obs=lambda observation: observation - 3)
+
+        def get_vec_normalize_env(self):
+            return self.norm
+
+        def predict(self, observations, *_, **__):
+            return (observations[:, 0] < 0).astype(int), None
+
+    env = gym.wrappers.TransformObservation(
+        gym.make("Course/Chain-v0"), lambda s: np.array([s]), Threshold.observation_space
+    )
+    policy = PolicyReader(mdp := rl_envs.tabulate(env), env).greedy(Threshold())
+    assert rl_agents.start_value(mdp, policy, 0.9) == pytest.approx(4.58)
 
 
 def test_a_function_whose_worlds_differ_has_each_one_solved(always):
