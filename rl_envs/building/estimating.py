@@ -10,7 +10,6 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_envs.building.branching.constants import Owner
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.sandbox import Sandbox, experiment
 from rl_envs.building.branching.trees import Tree
@@ -31,8 +30,8 @@ def estimated_model(
 ) -> MDP:
     """A model whose probabilities are the shares of `samples` real steps."""
 
-    def new_sandbox(changing: set[Owner]) -> Sandbox:
-        return Sandbox(env, np.random.default_rng(seed).spawn(2)[0], Paths(), state is not None, changing)
+    def new_sandbox() -> Sandbox:
+        return Sandbox(env, np.random.default_rng(seed).spawn(2)[0], Paths(), state is not None)
 
     def attempt(sandbox: Sandbox) -> MDP:
         sampler = Sampler(
@@ -74,7 +73,7 @@ class Sampler:
         with search_progress("Sampling the env") as report:
             while not starts or rounds.total() < self.samples * len(self.kept):
                 if max(rounds.values(), default=0) < self.samples:
-                    self.sandbox.constants.look(at_all=True)
+                    self.sandbox.check_constants()
                     for _ in range(RESETS + min(len(starts), 1000)):
                         starts[self._arrive(*checked_reset(env), goes_on=True)] += 1
                 done = rounds.total()

@@ -11,7 +11,6 @@ from itertools import takewhile
 import gymnasium as gym
 import numpy as np
 
-from rl_envs.building.branching.outside import Variable, kept, noting_changes
 from rl_envs.building.branching.randomness import global_generators_kept
 from rl_envs.building.branching.search import REDRAWN, exact_model
 from rl_envs.building.checking import END, next_states
@@ -39,34 +38,16 @@ def read_exactly(env: gym.Env, state: StateFunction | None, gamma: float | None,
     with _explained(env, "exact model", state):
         mdp, truncation = exact_model(env, state, gamma, limits)
     try:
-        with noting_changes(env) as changed:
-            played = check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))
+        played = check_by_playing(mdp, env, STEPS_AFTER_BRANCHING, min(1, limits.seconds / 4))
     except NoModelError as error:
         raise HiddenStateError(
             f"{_name(env)} has no exact model, because real episodes differ from what its steps did before. "
-            f"{error} It may keep state outside itself, such as in a global variable. {_SAMPLES}."
+            f"{error} It may keep state out of reach, such as in a file or a library. {_SAMPLES}."
         ) from None
-    if changed and not _is_same_without(changed, mdp, env, state, limits):
-        raise HiddenStateError(
-            f"{_name(env)} has no exact model, because what it does depends on the global variable or class "
-            f"attribute {' or '.join(repr(each.name) for each in changed)}, which it changes. {_SAMPLES}."
-        )
     limit = min(filter(None, (time_limit(env), truncation.limit)), default=None)
     if truncation.is_regular and played.fits(limit):
         return mdp, limit
     return mdp.marked(_UNTRUNCATED), time_limit(env)
-
-
-def _is_same_without(
-    variables: list[Variable], mdp: MDP, env: gym.Env, state: StateFunction | None, limits: Limits
-) -> bool:
-    """Whether the model stays as it is when these variables are unknown."""
-    try:
-        with kept(variables), global_generators_kept():
-            other, _ = exact_model(env, state, mdp.gamma, limits, variables)
-    except NoModelError:
-        return False
-    return other.states == mdp.states and _difference(other, mdp, env, with_start=True) is None
 
 
 def estimate(
@@ -204,7 +185,7 @@ def _explained(env: gym.Env, what: str, state: StateFunction | None = None) -> I
         with global_generators_kept():
             yield
     except RecursionError:
-        cause = "its objects are linked too deeply to be copied. Keep them in a global variable"
+        cause = "the objects that it makes or changes are linked too deeply to be copied"
         raise NoModelError(f"{_name(env)} has no {what}, because {cause}.") from None
     except NoModelError as error:
         space = env.observation_space

@@ -4,10 +4,12 @@ import pickle
 import random
 import re
 import sqlite3
+import tempfile
 import threading
 import time
 from ast import literal_eval
-from collections import defaultdict, deque
+from collections import defaultdict, deque, namedtuple
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -124,6 +126,9 @@ def test_a_lambda_that_looks_at_the_env_sees_the_experiment():
         ("env.episodes = getattr(env, 'episodes', 0) + 1", "pass"),
         ("env.rng = env.np_random", "env.noted = env.rng.integers(3)"),
         ("pass", "env.big[0][0] = env.t"),
+        ("env.sky = env.np_random.choice(['sun', 'rain'])", "pass"),
+        ("env.mark, env.half = object(), lambda x: x / 2", "return env.half(0)"),
+        ("pass", "env.info = {'episode': {'steps': int(env.t)}}"),
         ("pass", "with env.lock: env.log.write(f'{env.t:3d} {env.x}')"),
     ],
 )
@@ -156,6 +161,7 @@ def test_what_an_env_keeps_for_its_own_records_does_no_harm(begin, then, tmp_pat
         ("env.n = getattr(env, 'n', 0) + 1; env.x = int(env.n > 10**5 and 1)", "pass", "attribute 'n'"),
         ("pass", "SEEN.append(1); return len(SEEN) % 100 == 0", "global variable"),
         ("pass", "Walk.calls += 1; return Walk.calls > 10**9", "class attribute 'calls'"),
+        ("pass", "HALL.doors.append(1); return len(HALL.doors) > 10**9", "global variable 'HALL'"),
         ("pass", "return np.random.random() < 1e-9", "NumPy's global generator"),
         ("pass", "return env.x == 3 and random.random() < 1e-9", "the random module"),
         ("pass", "return ELSEWHERE.random() < 1e-9", "generator of its own"),
@@ -457,7 +463,7 @@ def test_dict_states_have_the_names_that_agents_give_them():
 def test_a_global_that_only_a_helper_changes_is_found():
     code = "def helper():\n global N\n N += 1\n return N > 10**9\ndef then(env, action):\n return helper()"
     exec(code, names := {"N": 0})
-    with pytest.raises(ValueError, match="global variable or class attribute 'N'"):
+    with pytest.raises(ValueError, match="global variable 'N'"):
         tabulate(Walk(then=names["then"]))
 
 
@@ -479,7 +485,7 @@ def test_a_count_that_outlasts_resets_and_matters_late_is_hidden_state(length):
             self.lifetime += 1
             return self.position, 1.0 if self.lifetime > 50_000 else 0.0, self.position == length, False, {}
 
-    with pytest.raises(ValueError, match="depends on its attribute 'lifetime'"):
+    with pytest.raises(ValueError, match="on its attribute 'lifetime'"):
         rl_envs.tabulate(PaysLater())
 
 
@@ -520,11 +526,9 @@ def test_what_cannot_be_copied_is_named_and_may_be_kept_in_a_global(samples):
 
 
 def test_objects_that_are_linked_too_deeply_to_copy_are_refused_with_the_cause():
-    route = None
-    for stop in range(2000):
-        route = [stop, route]
+    begin = "env.route = None\n for stop in range(2000): env.route = [stop, env.route]"
     with pytest.raises(ValueError, match="too deeply to be copied"):
-        tabulate(Walk(route=route))
+        tabulate(walk(begin))
 
 
 @pytest.mark.parametrize("is_made_by_reset", [False, True])
@@ -568,6 +572,67 @@ def test_objects_that_are_compared_by_identity_keep_it(begin, then, samples):
     env = walk(begin, then, rooms=[HALL, HALL, VAULT, HALL, HALL], vaults={VAULT})
     mdp = tabulate(env, samples=samples)
     assert (mdp.outcomes(3, 0), mdp.outcomes(2, 0)) == ([(1, 2, 1, False)], [(1, 1, 0, False)])
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    name: str
+
+
+@pytest.mark.parametrize("lava", [Tile("lava"), namedtuple("Tile", "name")("lava"), {"name": "lava"}, Room()])
+def test_any_kind_of_object_keeps_its_identity_even_if_it_changes(lava):
+    def then(env, action):
+        env.here = env.tiles[env.x]
+        if isinstance(env.here, Room):
+            env.here.was_visited = True
+        return env.here is lava
+
+    mdp = tabulate(Walk(then=then, tiles=[0, 0, lava, 0, 0]))
+    assert mdp.outcomes(3, 0) == [(1, 2, 1, False)] and not hasattr(lava, "was_visited")
+
+
+BOARD, FORTRAN = np.zeros(6), np.zeros((2, 3), order="F")
+
+
+@pytest.mark.parametrize(
+    ("board", "read"), [(BOARD, "BOARD[0]"), (BOARD[2:], "env.left[2]"), (FORTRAN[0], "FORTRAN.sum()")]
+)
+def test_a_write_shows_under_every_name_of_an_array(board, read):
+    mdp = tabulate(walk(then=f"env.board[0] = env.x; return {read}", board=board, left=BOARD[:4]))
+    assert mdp.outcomes(3, 0) == [(1, 2, 2, False)] and not board.any()
+
+
+def test_state_in_a_closure_and_a_class_attribute_is_read_and_put_back():
+    x = None
+
+    class Outside(Walk):
+        steps = []  # noqa: RUF012
+
+        def reset(self, *, seed=None, options=None):
+            nonlocal x
+            x, info = super().reset(seed=seed)
+            return x, info
+
+        def step(self, action):
+            nonlocal x
+            self.x = x
+            self.steps.append(action)
+            x, *rest = super().step(action)
+            return x, *rest
+
+    assert start_value(tabulate(Outside())) == pytest.approx(WALK_VALUE)
+    assert (x, Outside.steps) == (None, [])
+
+
+def test_objects_that_a_reset_makes_can_be_keys():
+    env = walk("env.room = Room(); env.pay = {env.room: 3}", "return env.pay.get(env.room, 0)")
+    assert tabulate(env).outcomes(1, 0) == [(1, 0, 3, False)]
+
+
+def test_no_copy_closes_or_deletes_a_file():
+    with tempfile.NamedTemporaryFile() as file:
+        tabulate(Walk(file=file))
+        assert Path(file.name).exists() and not file.closed
 
 
 def test_an_object_that_steps_change_is_left_as_it_was():

@@ -8,14 +8,16 @@ import random
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rl_envs.building.errors import NoModelError
 
-_KINDS = {np.random.Generator, np.random.RandomState, random.Random}
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+_KINDS = set(GENERATORS)
 _SHARED = {"NumPy's global generator, np.random": np.random.mtrand._rand, "the random module": random._inst}  # type: ignore[attr-defined]
 _OWN = "a generator of its own or of a space's sample()"
 
@@ -28,15 +30,29 @@ class OtherGeneratorError(NoModelError):
         super().__init__(f"it draws from {which}, where {followed}")
 
 
+def rewinder(generator: Any) -> Callable[[], None]:
+    """A function that takes the generator back to where it is now."""
+    if isinstance(generator, random.SystemRandom):  # it has no state
+        return lambda: None
+    if isinstance(generator, np.random.Generator):
+        return partial(setattr, generator.bit_generator, "state", _state(generator))
+    is_pythons = isinstance(generator, random.Random)
+    return partial(generator.setstate if is_pythons else generator.set_state, _state(generator))
+
+
+def _state(generator: Any) -> Any:
+    if isinstance(generator, np.random.Generator):
+        return generator.bit_generator.state
+    return generator.getstate() if isinstance(generator, random.Random) else generator.get_state(legacy=False)
+
+
 @contextmanager
 def global_generators_kept() -> Iterator[None]:
     """Afterwards, np.random and the random module go on as if the block had not drawn from them."""
-    states = np.random.get_state(legacy=False), random.getstate()  # noqa: NPY002
-    try:
+    with ExitStack() as stack:
+        for generator in _SHARED.values():
+            stack.callback(rewinder(generator))
         yield
-    finally:
-        np.random.set_state(states[0])  # noqa: NPY002
-        random.setstate(states[1])
 
 
 class GeneratorWatch:
@@ -65,13 +81,16 @@ class GeneratorWatch:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         random._urandom = self._urandom  # type: ignore[attr-defined]
-        if isinstance(error, Exception | None):  # such a draw may be the real cause of an error
-            self.check()
+        try:
+            if isinstance(error, Exception | None):  # such a draw may be the real cause of an error
+                self.check()
+        finally:
+            self._watched.clear()  # or the next watch would find these generators, and keep them alive too
 
     def add(self, generator: Any, name: str = _OWN) -> Any:
         """Watch a generator from now on, and give it back."""
         if type(generator) in _KINDS:
-            self._watch(generator, name, lambda: pickle.dumps(generator))
+            self._watch(generator, name, lambda: pickle.dumps(_state(generator)))
         return generator
 
     def check(self) -> None:

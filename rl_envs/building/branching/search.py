@@ -12,7 +12,7 @@ import math
 import reprlib
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -20,13 +20,18 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_envs.building.branching.constants import ConstantChangedError, Owner
 from rl_envs.building.branching.generator import BranchingGenerator
-from rl_envs.building.branching.outside import Variable
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import GeneratorWatch, OtherGeneratorError
-from rl_envs.building.branching.sandbox import Sandbox, experiment, uncopyable
-from rl_envs.building.branching.trees import Tree, Varying, merged, replaced, subtree, varying_places
+from rl_envs.building.branching.sandbox import (
+    ConstantChangedError,
+    Sandbox,
+    described,
+    experiment,
+    name_of,
+    uncopyable,
+)
+from rl_envs.building.branching.trees import Shared, Tree, Varying, merged, replaced, subtree, varying_places
 from rl_envs.building.branching.truncation import Truncation, TruncationWatch
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownUsedError
 from rl_envs.building.errors import HiddenStateError, NoModelError
@@ -45,25 +50,20 @@ Node = tuple[Hashable, tuple[Tree, ...]]  # a state, and the values at the place
 
 
 def exact_model(
-    env: gym.Env,
-    state: StateFunction | None,
-    gamma: float | None,
-    limits: Limits,
-    unknown: Sequence[Variable] = (),
+    env: gym.Env, state: StateFunction | None, gamma: float | None, limits: Limits
 ) -> tuple[MDP, Truncation]:
     """The model of `env`, and how it truncates.
 
     The text of a `NoModelError` completes "The env has no exact model, because".
-    The `unknown` variables are given unknown values, and left with them.
     """
     concrete: list[Place] = []
 
-    def new_sandbox(changing: set[Owner]) -> Sandbox:
+    def new_sandbox() -> Sandbox:
         paths = Paths()
-        return Sandbox(env, BranchingGenerator(paths), paths, state is not None, changing)
+        return Sandbox(env, BranchingGenerator(paths), paths, state is not None)
 
     def attempt(sandbox: Sandbox) -> tuple[MDP, Truncation] | None:
-        modules, search = len(sys.modules), Search(sandbox, Records(env, state), limits, concrete, unknown)
+        modules, search = len(sys.modules), Search(sandbox, Records(env, state), limits, concrete)
         try:
             truncation = search.run()
             return search.records.to_mdp(gamma), truncation
@@ -74,7 +74,7 @@ def exact_model(
             # It may only be one value written in two ways, such as a tuple and an array.
             if not (untried := [place for place in error.places if place not in concrete]):
                 raise search.hidden(error.places) from None
-            sandbox.constants.check()
+            sandbox.check_constants()
             concrete.append(untried[0])
         return None
 
@@ -84,16 +84,9 @@ def exact_model(
 class Search:
     """One attempt. `concrete` lists the places whose values are never replaced by an `Unknown`."""
 
-    def __init__(
-        self,
-        sandbox: Sandbox,
-        records: Records,
-        limits: Limits,
-        concrete: list[Place],
-        unknown: Sequence[Variable],
-    ) -> None:
+    def __init__(self, sandbox: Sandbox, records: Records, limits: Limits, concrete: list[Place]) -> None:
         self.sandbox, self.records, self.watch = sandbox, records, GeneratorWatch()
-        self.limits, self.concrete, self.unknown = limits, concrete, unknown
+        self.limits, self.concrete = limits, concrete
         self.snapshots: dict[Node, Tree] = {}  # each stands for all the visits so far
         self.visits: dict[Hashable, Tree] = {}  # the first visit to each state, even if it ended the episode
         self._endings: dict[tuple[Tree, ...], Tree] = {}  # to reset from, by their values that are tried
@@ -129,19 +122,18 @@ class Search:
                 self._settle(changed[-1][0], report)
             return self._truncations.result(self.records.rows)
 
-    def hidden(self, places: list[Place]) -> NoModelError:
+    def hidden(self, places: list[Place], depends: str = "depends") -> NoModelError:
         """The error for outcomes that depend on the values at these places."""
         if self._blames_seeds:
             return HiddenStateError(REDRAWN)
         if not places:
             return HiddenStateError("one state has different outcomes at different visits")
-        names = list(dict.fromkeys(map(self.sandbox.name_of, places)))
-        listed = " or ".join(map(repr, names))
-        if self.sandbox.snapshots.uncopied.intersection(places):
-            return uncopyable(listed)
+        names = list(dict.fromkeys(map(name_of, places)))
+        if (self.sandbox.uncopied | self.sandbox.snapshots.uncopied).intersection(places):
+            return uncopyable(described(names))
         part = "observation" if self.records.state is None else "state"
-        cause = f"what it does depends on its attribute {listed}, which is not part of the {part}"
-        return HiddenStateError(cause, attributes=tuple(names))
+        cause = f"what it does {depends} on {described(names)}, which is not part of the {part}"
+        return HiddenStateError(cause, attributes=tuple(name.text for name in names if name.is_attribute))
 
     def _suspects(self, node: Node) -> list[Place]:
         """What differs between visits, and may have been tested by `is` or `isinstance`."""
@@ -193,13 +185,13 @@ class Search:
             runs_to_come = len(self._queue) * (self._runs - self._runs_of_a_reset) / self._done
             self.limits.check(len(self.visits), self._runs / (self._runs + runs_to_come))
             report(len(self.records.rows), len(self._variants))
+        self.sandbox.check_constants()
 
     def _try_reset(self, tree: Tree) -> None:
         def reset() -> Outcome:
             observation, info = checked_reset(self.sandbox.env)
             return self._arrive(observation, info, goes_on=True), 0.0, False
 
-        self.sandbox.constants.look(at_all=True)
         starts = self._outcomes(tree, reset, lambda: "reset")
         if not self.records.start:
             self.records.start = {state: chance for (state, _, _), chance in starts.items()}
@@ -257,8 +249,6 @@ class Search:
                 self.watch.check()
             self.limits.check(len(self.visits))
             self.sandbox.restore(tree)
-            for variable in self.unknown:
-                variable.set(Unknown((0, variable.name), uses))
             uses.converted.clear()
             return act()
 
@@ -288,9 +278,10 @@ class Search:
         if (known := self.snapshots.get(node)) is None:
             self.snapshots[node] = tree
             self._queue.append((node, tree))
-            self._variants[state] += 1
+            # Objects that were there before, such as the entries of a table, cannot go on for ever.
+            self._variants[state] += any(type(value) is not Shared or value.is_new for value in node[1])
             if self._variants[state] > MOST_VARIANTS:
-                raise self.hidden(self.concrete)
+                raise self.hidden(self.concrete, "may depend")
         elif (wider := merged(known, tree, novelties := [])) is not known:  # type: ignore[var-annotated]
             self.snapshots[node] = wider
             if node not in self._queued:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import copy
 import copyreg
-import io
 import logging
 import pickle
-import random
 import threading
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -18,16 +17,18 @@ from typing import Any
 
 import numpy as np
 
+from rl_envs.building.branching.contents import Namespace
+from rl_envs.building.branching.randomness import GENERATORS
 from rl_envs.building.branching.trees import Shared, Tree, Varying
 from rl_envs.building.branching.uniform import Uniform
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownText, Uses
 
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-
-_ATOMS = {int, float, bool, str, bytes, complex, type(None), range, frozenset}
-_ATOMS |= {kind for kind in np.sctypeDict.values() if issubclass(kind, np.number | np.bool_)}
+ATOMS = {int, float, bool, str, bytes, complex, type(None), range, frozenset}
+ATOMS |= {kind for kind in np.sctypeDict.values() if issubclass(kind, np.number | np.bool_ | np.character)}
+STAND_INS = {Unknown, UnknownText, Uniform}
+LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _NEVER_COPIED = (type, Enum, ModuleType, logging.Logger, memoryview, np.ufunc, np.dtype)
-_LOCKS = (type(threading.Lock()), type(threading.RLock()))
+_WEAK: tuple[type, ...] = (weakref.ref, *weakref.ProxyTypes)
 _NO_ALIAS = frozenset([None])
 _UNKNOWN = Varying()
 
@@ -40,6 +41,10 @@ class _Code:
     names: dict[str, Any] = field(compare=False)  # its module's
 
 
+class _Pickled:
+    """Stands for the type of a dict or a set whose keys are copied too."""
+
+
 class Snapshots:
     """Turns objects into trees and back."""
 
@@ -47,82 +52,93 @@ class Snapshots:
         self.uses = uses
         self.shared: dict[int, Shared] = {}  # by id
         self.on_generator: Callable[[Any], Any] = lambda generator: generator
-        self.keeps: Callable[[Any], bool] = lambda ordinary_object: False  # uncopied, if this says so
-        self.met: dict[int, tuple[Place, Tree, Any]] = {}  # by id: what the latest `freeze` went through
-        self._owners: dict[int, Any] = {}  # the arrays among those, by the id of what holds their memory
+        self.keeps: Callable[[Any], bool] = lambda value: False  # uncopied, if this says so
+        self._met: dict[int, tuple[Place, Tree, Any]] = {}  # by id: what the latest `save` went through
+        self._arrays: dict[
+            int, list[Any]
+        ] = {}  # the arrays among those, by the id of what holds their memory
+        self._viewed: set[int] = set()  # the ids that have several of them
         self.uncopied: set[Place] = set()
         self._latest: Tree = None  # the tree that was last thawed
-        self._attributes: list[dict[str, Any]] = []  # what it was thawed into
+        self._attributes: list[tuple[Namespace, dict[str, Any]]] = []  # what it was thawed into
         self._made: dict[Place, Any] = {}  # the mutable objects in those
-        self.ordinary: set[type] = set()  # classes whose objects hold nothing but their attributes
+        self._ordinary: set[type] = set()  # classes whose objects hold nothing but their attributes
 
     def share(self, value: Any, standing_in: Any = None) -> Shared:
         """From now on `value` is not copied. Copies of what holds it get `standing_in`, if that is given."""
-        shared = self.shared.get(id(standing_in)) or Shared(value if standing_in is None else standing_in)
+        is_new = standing_in is None and not (self.keeps(value) or issubclass(type(value), Enum))
+        shared = self.shared.get(id(standing_in)) or Shared(
+            value if standing_in is None else standing_in, is_new
+        )
         self.shared[id(value)] = self.shared[id(shared.value)] = shared
         self.shared[-id(value)] = Shared(value)  # keeps it alive, so that its id is not used again
         return shared
 
-    def freeze(self, value: Any) -> Tree:
-        """The tree of a value, as it is now."""
-        self.met, self._owners = {}, {}
-        return self._freeze(value, ())
+    def save(self, namespaces: Sequence[Namespace]) -> Tree:
+        """One tree of the values in several namespaces. A place begins with its namespace."""
+        self._viewed = set()
+        while True:
+            self._met, self._arrays, trees = {}, {}, []
+            for namespace in namespaces:
+                parts = namespace.read()
+                children = self._children(parts, parts.values(), (namespace,))
+                trees.append((object, (None, tuple(parts)), children, _NO_ALIAS))
+            if not self._arrays or not (viewed := {key for key, its in self._arrays.items() if len(its) > 1}):
+                return dict, namespaces, tuple(trees), _NO_ALIAS
+            self._viewed |= viewed
 
-    def freeze_attributes(self, objects: Sequence[object]) -> Tree:
-        """One tree of the attributes of several objects. A place begins with an object's index."""
-        self.met, self._owners, trees = {}, {}, []
-        for index, parts in enumerate(map(vars, objects)):
-            children = self._children(parts, parts.values(), (index,))
-            trees.append((object, (None, tuple(parts)), children, _NO_ALIAS))
-        return tuple, None, tuple(trees), _NO_ALIAS
+    def restore(self, tree: Tree) -> None:
+        """Give the namespaces fresh values, with an `Unknown` wherever the tree is `Varying`."""
+        if tree is not self._latest or self._made:  # or else nothing in them can have been changed in place
+            self._latest, self._made = tree, {}
+            self._attributes = [
+                (namespace, dict(zip(names, self._values(names, children, (namespace,)), strict=True)))
+                for namespace, (_, (_, names), children, _) in zip(tree[1], tree[2], strict=True)
+            ]
+        for namespace, values in self._attributes:
+            namespace.write(values)
 
-    def thaw_attributes(self, tree: Tree) -> list[dict[str, Any]]:
-        """Fresh attributes for each of those objects, with an `Unknown` wherever the tree is `Varying`."""
-        if tree is self._latest and not self._made:  # nothing in them can have been changed in place
-            return list(map(dict.copy, self._attributes))
-        self._latest, self._made = tree, {}
-        self._attributes = [
-            dict(zip(names, self._values(names, children, (index,)), strict=True))
-            for index, (_, (_, names), children, _) in enumerate(tree[2])
-        ]
-        return list(map(dict.copy, self._attributes))
+    def freeze_parts(self, value: Any) -> Tree:
+        """The tree of one object, even if it is kept."""
+        self._met, self._arrays, self._viewed = {}, {}, set()
+        return self._taken_apart(value, ())
 
     def _freeze(self, value: Any, place: Place) -> Tree:
         kind = type(value)
-        if kind in _ATOMS:
+        if kind in ATOMS:
             return value
         if id(value) in self.shared:
             return self.shared[id(value)]
-        if kind is Unknown or kind is UnknownText or kind is Uniform:
+        if kind in STAND_INS:
             return _UNKNOWN
-        if isinstance(value, tuple):
+        if self.keeps(value):
+            return self.share(value)
+        if issubclass(kind, tuple):
             return kind, None, self._children(range(len(value)), value, place), _NO_ALIAS
-        if id(value) in self.met:
-            first, tree, _ = self.met[id(value)]
+        if id(value) in self._met:
+            first, tree, _ = self._met[id(value)]
             return (*tree[:3], frozenset([first])) if type(tree) is tuple else tree
-        self.met[id(value)] = place, (kind, None, (), None), value  # for a cycle that comes back here
+        self._met[id(value)] = place, (kind, None, (), None), value  # for a cycle that comes back here
         tree = self._taken_apart(value, place)
-        self.met[id(value)] = place, tree, value
+        self._met[id(value)] = place, tree, value
         return tree
 
     def _taken_apart(self, value: Any, place: Place) -> Tree:
         kind = type(value)
-        if kind in self.ordinary:
-            if self.keeps(value):
-                return self.share(value)
+        if kind in self._ordinary:
             parts = vars(value)
             return kind, (None, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
         if kind is list:
             return kind, None, self._children(range(len(value)), value, place), _NO_ALIAS
-        if kind is dict:
+        if kind is dict and self._are_values(value):
             return kind, tuple(value), self._children(value, value.values(), place), _NO_ALIAS
-        if kind is set:
+        if kind is set and self._are_values(value):
             return kind, frozenset(value), (), _NO_ALIAS
         if kind is np.ndarray and not value.dtype.hasobject:
             return self._array(value, place)
-        if isinstance(value, _GENERATORS):
+        if issubclass(kind, GENERATORS):
             return self.share(value, self.on_generator(value))
-        if isinstance(value, _NEVER_COPIED + _LOCKS) or _is_immutable(value):
+        if is_never_copied(value):
             return self.share(value)
         try:
             shape, parts = _parts(value)
@@ -130,31 +146,35 @@ class Snapshots:
             self.uncopied.add(place)
             return _UNKNOWN
         if shape is None:
-            self.ordinary.add(kind)
+            self._ordinary.add(kind)
             return self._taken_apart(value, place)
+        kind = _Pickled if kind in (dict, set) else kind
         return kind, (shape, tuple(parts)), self._children(parts, parts.values(), place), _NO_ALIAS
 
+    def _are_values(self, keys: Any) -> bool:
+        """Whether a copy of each key would be equal to it, if there has to be one."""
+        return ATOMS.issuperset(map(type, keys)) or all(
+            type(key).__hash__ is not object.__hash__ or self.keeps(key) for key in keys
+        )
+
     def _array(self, array: Any, place: Place) -> Tree:
-        """A view of an array that has been met is kept as a view, so that a write to one shows in both."""
-        base = array if array.base is None else array.base
-        is_constant = id(base) in self.shared and type(base) is np.ndarray and base.flags.c_contiguous
-        owner = base if is_constant else self._owners.get(id(base))
-        if owner is not None and array.size:
-            layout = array.shape, array.dtype, _address(array) - _address(owner), array.strides
-            return memoryview, (layout, ("base",)), (self._freeze(owner, (*place, "base")),), _NO_ALIAS
-        if array.flags.c_contiguous and array.nbytes == getattr(base, "nbytes", None):
-            self._owners[id(base)] = array
-        return np.ndarray, (array.dtype, array.shape, array.tobytes()), (), _NO_ALIAS
+        """Arrays that share their memory are kept as views, so that a write to one shows in the others."""
+        base = array.base if type(array.base) is np.ndarray else array
+        if id(base) not in self._viewed and not self.keeps(base):
+            self._arrays.setdefault(id(base), []).append(array)
+        elif base is not array and base.flags.forc and array.size:
+            layout = array.shape, array.dtype, _address(array) - _address(base), array.strides
+            return memoryview, (layout, ("base",)), (self._freeze(base, (*place, "base")),), _NO_ALIAS
+        order = "F" if id(array) in self._viewed and array.flags.fnc else "C"
+        return np.ndarray, (array.dtype, array.shape, array.tobytes(order), order), (), _NO_ALIAS
 
     def _children(self, keys: Any, values: Any, place: Place) -> tuple[Tree, ...]:
-        if _ATOMS.issuperset(map(type, values)):
+        if ATOMS.issuperset(map(type, values)):
             return tuple(values)
         shared = self.shared
         return tuple(
             [
-                value
-                if type(value) in _ATOMS
-                else shared.get(id(value)) or self._freeze(value, (*place, key))
+                value if type(value) in ATOMS else shared.get(id(value)) or self._freeze(value, (*place, key))
                 for key, value in zip(keys, values, strict=True)
             ]
         )
@@ -175,7 +195,7 @@ class Snapshots:
         elif kind is set:
             made = self._made[place] = set(shape)
         elif kind is np.ndarray and not children:
-            made = self._made[place] = np.frombuffer(shape[2], shape[0]).reshape(shape[1]).copy()
+            made = self._made[place] = np.ndarray(shape[1], shape[0], shape[2], order=shape[3]).copy("K")
         elif issubclass(kind, tuple):
             made = tuple.__new__(kind, self._values(range(len(children)), children, place))
         elif shape is None:  # a cycle, through a value that has become unknown
@@ -186,26 +206,33 @@ class Snapshots:
             vars(made).update(pairs)
         else:
             parts = dict(zip(shape[1], self._values(shape[1], children, place), strict=True))
-            made = self._made[place] = _put_together(kind, shape[0], parts)
+            try:
+                made = self._made[place] = _put_together(kind, shape[0], parts)
+            except Exception:  # it cannot be made of unknown parts
+                made = Unknown(place, self.uses)
         return made
 
     def _values(self, keys: Any, children: tuple[Tree, ...], place: Place) -> Sequence[Any]:
-        if _ATOMS.issuperset(map(type, children)):
+        if ATOMS.issuperset(map(type, children)):
             return children
         pairs = zip(keys, children, strict=True)
-        return [child if type(child) in _ATOMS else self._thaw(child, (*place, key)) for key, child in pairs]
+        return [child if type(child) in ATOMS else self._thaw(child, (*place, key)) for key, child in pairs]
 
 
 def _address(array: Any) -> int:
     return array.__array_interface__["data"][0]
 
 
-def _is_immutable(value: Any) -> bool:
-    """Whether it is a bare marker, one of our own MDPs or grids, or a function that holds on to no object."""
-    if type(value) is object:
+def is_never_copied(value: Any) -> bool:
+    """Such as a class, a bare marker, one of our own MDPs or grids, or a function of a module."""
+    if (
+        type(value) is object
+        or issubclass(type(value), _NEVER_COPIED + _WEAK)
+        or hasattr(type(value), "cache_info")
+    ):
         return True
     if isinstance(value, FunctionType):
-        return value.__closure__ is None
+        return value.__closure__ is None and "<locals>" not in value.__qualname__
     if isinstance(value, BuiltinFunctionType):
         return isinstance(value.__self__, ModuleType | type | None)
     return type(value).__module__ in ("rl_envs.mdp", "rl_envs.grid", "rl_envs.grid.tiles")
@@ -223,16 +250,18 @@ def _parts(value: Any) -> tuple[Any, dict[Any, Any]]:
         return getattr(value, "__func__", value.__name__), {"__self__": value.__self__}
     if kind is partial:
         return kind, {"func": value.func, "args": value.args, "keywords": value.keywords}
-    if isinstance(value, io.IOBase):
+    if kind in LOCKS:
+        return threading.Lock if kind is LOCKS[0] else threading.RLock, {"arguments": ()}
+    if hasattr(kind, "__del__"):  # the end of a copy would close, or even delete, the original's file
         raise pickle.PicklingError
     has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
     if kind.__new__ is object.__new__ and hasattr(value, "__dict__") and not has_slots:
         return None, vars(value)
     reducer = copyreg.dispatch_table.get(kind)
-    make, arguments, state, items, pairs = (
-        *(reducer(value) if reducer else value.__reduce_ex__(4)),
-        *[None] * 3,
-    )[:5]
+    recipe = reducer(value) if reducer else value.__reduce_ex__(4)
+    if isinstance(recipe, str):  # the name of a global, of which there is only one
+        return value, {}
+    make, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
     return make, {
         "arguments": arguments,
         "state": state,
@@ -242,6 +271,8 @@ def _parts(value: Any) -> tuple[Any, dict[Any, Any]]:
 
 
 def _put_together(kind: type, fixed: Any, parts: dict[Any, Any]) -> Any:
+    if not parts:
+        return fixed
     if kind is FunctionType:
         function = FunctionType(fixed.code, fixed.names, None, parts["defaults"], parts["cells"])
         function.__kwdefaults__ = parts["keywords"]

@@ -19,8 +19,9 @@ Tree = Any
 class Shared:
     """An object that is used as it is, and never copied. There is one of these for each."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, is_new: bool = False) -> None:
         self.value = value
+        self.is_new = is_new  # made by a step or a reset, which could go on making others for ever
 
 
 class Varying:
@@ -93,17 +94,6 @@ def varying_places(tree: Tree, place: Place = ()) -> Iterator[Place]:
         yield from varying_places(child, (*place, key))
 
 
-def attribute_path(tree: Tree, place: Place) -> list[str]:
-    """As much of a place as is a chain of attributes."""
-    names = []
-    for key in place:
-        if not _is_ordinary(tree):
-            break
-        names.append(key)
-        tree = subtree(tree, (key,))
-    return names
-
-
 def _branches(tree: Tree) -> dict[Any, Tree]:
     if type(tree) is not tuple or not tree[2]:
         return {}
@@ -137,6 +127,8 @@ def _with_attributes_of(old: Tree, new: Tree) -> tuple[Tree, Tree]:
 def _kinds(tree: Tree) -> frozenset[Any]:
     if type(tree) is Varying:
         return tree.kinds
+    if type(tree) is Shared and tree.is_new:
+        return frozenset([type(tree.value)])
     if tree is None or type(tree) in (bool, Shared):  # these can be told apart by `is`
         return frozenset([tree])
-    return frozenset([tree[0] if type(tree) is tuple else type(tree)])
+    return frozenset([tree[0].__qualname__ if type(tree) is tuple else type(tree)])

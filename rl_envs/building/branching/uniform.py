@@ -71,7 +71,9 @@ class Uniform:
 
     def _used_whole(self, *_: Any, **__: Any) -> NoReturn:
         self._paths.refuse(
-            NoModelError("it makes a continuous draw: a uniform number is used for more than comparisons")
+            NoModelError(
+                "it makes a continuous draw: a uniform number is not just compared (even float() is more)"
+            )
         )
 
     __float__ = __hash__ = __pow__ = __rpow__ = __rtruediv__ = __mod__ = __floordiv__ = _used_whole

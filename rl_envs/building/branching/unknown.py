@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.errors import HiddenStateError
 
-Place = tuple[Any, ...]  # the layer of the env, then the attribute names and indices that lead to a value
+Place = tuple[Any, ...]  # a namespace, then the attribute names and indices that lead to a value
 
 # A test of an unknown value is followed both ways. With these odd chances, a test that changes the outcomes
 # cannot leave their probabilities as they were.
@@ -36,10 +36,14 @@ class Uses:
 
     def check_conversions(self, info: Any) -> None:
         """A number made from an unknown value must have gone into `info`, where it can do no harm."""
-        if self.converted:
-            reported = sum(isinstance(value, int | float) and value == MARKER for value in info.values())
-            if reported < len(self.converted):
-                raise UnknownUsedError(self.converted)
+        if self.converted and _markers(info) < len(self.converted):
+            raise UnknownUsedError(self.converted)
+
+
+def _markers(value: Any) -> int:
+    if type(value) is dict:
+        return sum(map(_markers, value.values()))
+    return isinstance(value, int | float) and value == MARKER
 
 
 class Unknown:

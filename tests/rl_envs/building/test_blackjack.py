@@ -18,8 +18,7 @@ def test_real_hands_bear_the_model_out(options):
 
 def test_the_model_is_not_used_once_the_rules_are_edited(monkeypatch):
     monkeypatch.setattr("gymnasium.envs.toy_text.blackjack.draw_card", lambda rng: 10)
-    with pytest.raises(ValueError, match="no exact model"):
-        solve("Blackjack-v1", 1)
+    assert solve("Blackjack-v1", 1).start_value == 0  # 20 against 20
 
 
 def test_what_a_natural_is_worth():

@@ -1,0 +1,149 @@
+"""What a group of objects held at one moment: to see whether they have changed, and to put it back."""
+
+from __future__ import annotations
+
+import operator
+from collections import OrderedDict, deque
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+CONTAINERS = (OrderedDict, dict, list, set, deque)
+_UNSET = object()
+
+
+class Name(NamedTuple):
+    """What a message calls a value: an attribute of the env such as "game.board", or a variable elsewhere."""
+
+    text: str = ""
+    is_attribute: bool = True
+    is_complete: bool = False  # what lies further in, such as the items of a list, has the same name
+
+    def then(self, attribute: str) -> Name:
+        """The name of one of the value's attributes."""
+        return self if self.is_complete else Name(f"{self.text}.{attribute}".lstrip("."))
+
+
+class Namespace:
+    """The attributes of one object. They are set in place, so it stays the same object."""
+
+    def __init__(self, holder: Any, name: Name) -> None:
+        self.holder, self.name = holder, name
+        self.key: Hashable = id(holder)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Namespace) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def read(self) -> dict[str, Any]:
+        """The values, by name."""
+        return vars(self.holder)
+
+    def write(self, values: dict[str, Any]) -> None:
+        """Have these values, and no others."""
+        own = vars(self.holder)
+        own.clear()
+        own.update(values)
+
+
+class Variable(Namespace):
+    """A single value: in a dict of globals, a class, a slot, or the cell of a closure."""
+
+    def __init__(self, holder: Any, attribute: str, name: Name) -> None:
+        super().__init__(holder, name)
+        self.attribute, self.key = attribute, (id(holder), attribute)
+
+    def __len__(self) -> int:
+        return 1
+
+    def __iter__(self) -> Iterator[Any]:
+        yield self.read().get(self.attribute, _UNSET)
+
+    def read(self) -> dict[str, Any]:
+        holder, attribute = self.holder, self.attribute
+        try:
+            if type(holder) is dict:
+                return {attribute: holder[attribute]}
+            is_class = isinstance(holder, type)
+            return {
+                attribute: vars(holder)[attribute] if is_class else object.__getattribute__(holder, attribute)
+            }
+        except (KeyError, AttributeError, ValueError):  # it has no value yet
+            return {}
+
+    def write(self, values: dict[str, Any]) -> None:
+        holder, attribute = self.holder, self.attribute
+        if values.get(attribute, _UNSET) is next(iter(self)):
+            return
+        base: Any = type if isinstance(holder, type) else object  # gets past a frozen dataclass
+        if type(holder) is dict:
+            holder.update(values) if values else holder.pop(attribute)
+        else:
+            base.__setattr__(holder, attribute, values[attribute]) if values else base.__delattr__(
+                holder, attribute
+            )
+
+
+class Contents:
+    """Only the objects' own items are noted, and not what those hold in turn."""
+
+    def __init__(self, parts: Iterable[Contents] = ()) -> None:
+        self._saved: list[tuple[Any, Any]] = []
+        self._live: list[Any] = []  # containers, and the keys and values of dicts
+        self._lengths: list[int] = []
+        self._items: list[Any] = []  # of them all, in one list that is quick to compare
+        self._arrays: list[Any] = []
+        self._bytes: list[bytes] = []
+        for part in parts:
+            for name, values in vars(part).items():
+                vars(self)[name] += values
+
+    @property
+    def work(self) -> int:
+        """Of one comparison, in rough units of an object."""
+        return len(self._saved) + len(self._items) // 8 + sum(map(len, self._bytes)) // 1024
+
+    def add(self, value: Any) -> None:
+        """Note a container, an array or a `Variable`."""
+        if type(value) is np.ndarray:
+            self._arrays.append(value)
+            self._bytes.append(content := value.tobytes())
+            saved = value.copy() if value.dtype.hasobject else np.ndarray(value.shape, value.dtype, content)
+            self._saved.append((value, saved))
+            return
+        live: list[Any] = [value.keys(), value.values()] if isinstance(value, dict) else [value]
+        self._saved.append((value, value.read() if type(value) is Variable else [*map(list, live)]))
+        self._live += live
+        self._lengths += map(len, live)
+        self._items += chain(*live)
+
+    def are_unchanged(self) -> bool:
+        """Whether each holds the very same items."""
+        return (
+            [*map(len, self._live)] == self._lengths
+            and all(map(operator.is_, chain.from_iterable(self._live), self._items))
+            and [*map(np.ndarray.tobytes, self._arrays)] == self._bytes
+        )
+
+    def put_back(self) -> None:
+        """Undo any changes."""
+        if self.are_unchanged():
+            return
+        for value, saved in self._saved:
+            if type(value) is Variable:
+                value.write(saved)
+            elif type(value) is np.ndarray:
+                with suppress(ValueError):  # it has been made read-only, or given another shape
+                    value[...] = saved
+            else:
+                base: Any = next(
+                    base for base in CONTAINERS if isinstance(value, base)
+                )  # not a subclass's methods
+                base.clear(value)
+                fill = base.extend if base in (list, deque) else base.update
+                fill(value, zip(*saved, strict=True) if isinstance(value, dict) else saved[0])
