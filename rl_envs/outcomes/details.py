@@ -35,7 +35,8 @@ def checked_start(start: Any, states: Labels) -> NDArray[np.float64]:
         raise ValueError(f"start needs one probability for each of the {states.count} states.")
     total = start.sum()
     if not (start >= 0).all() or abs(total - 1) > PROBABILITY_TOLERANCE:
-        raise ValueError(f"start must be probabilities that sum to 1. These sum to {total:g}.")
+        fault = "One is negative" if (start < 0).any() else f"These sum to {total:g}"
+        raise ValueError(f"start must be probabilities that sum to 1. {fault}.")
     return start / total if abs(total - 1) > ROUNDING else start
 
 

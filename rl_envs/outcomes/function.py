@@ -93,6 +93,13 @@ def _dive(
 
 
 def _check_states(count: int, latest: Hashable, max_states: int) -> None:
+    if count % 997 == 0 or count > max_states:
+        try:
+            repr(latest)
+        except (RecursionError, ValueError):  # such as ((((), a), b), c), which takes ever longer to look up
+            raise ValueError(
+                f"After {count:,} states, they have grown too large. Put a bound on whatever grows."
+            ) from None
     if count > max_states:
         raise ValueError(
             f"More than {max_states:,} states can be reached, such as {reprlib.repr(latest)}. "

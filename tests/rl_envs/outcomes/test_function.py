@@ -116,3 +116,9 @@ def test_an_error_in_the_function_itself_is_not_disguised():
 
     with pytest.raises(TypeError):
         MDP.from_function(step, 0, [0])
+
+
+@pytest.mark.parametrize(("start", "grow"), [((), lambda s: (s, 0)), (1, lambda s: s << 20)])
+def test_states_that_nest_or_double_for_ever_are_refused(start, grow):
+    with pytest.raises(ValueError, match="Put a bound on whatever grows"):
+        MDP.from_function(lambda s, a: [(1, grow(s), 0)], start=start, actions=[0])
