@@ -27,6 +27,9 @@ class Name(NamedTuple):
         return self if self.is_complete else Name(f"{self.text}.{attribute}".lstrip("."))
 
 
+NO_NAME = Name()
+
+
 class Namespace:
     """The attributes of one object. They are set in place, so it stays the same object."""
 
@@ -58,35 +61,38 @@ class Variable(Namespace):
         super().__init__(holder, name)
         self.attribute, self.key = attribute, (id(holder), attribute)
 
+    @property
+    def value(self) -> Any:
+        """Its value, or a marker if it has none yet."""
+        holder, attribute = self.holder, self.attribute
+        if type(holder) is dict:
+            return holder.get(attribute, _UNSET)
+        if isinstance(holder, type):
+            return vars(holder).get(attribute, _UNSET)
+        try:
+            return object.__getattribute__(holder, attribute)
+        except (AttributeError, ValueError):
+            return _UNSET
+
     def __len__(self) -> int:
         return 1
 
     def __iter__(self) -> Iterator[Any]:
-        yield self.read().get(self.attribute, _UNSET)
+        yield self.value
 
     def read(self) -> dict[str, Any]:
-        holder, attribute = self.holder, self.attribute
-        try:
-            if type(holder) is dict:
-                return {attribute: holder[attribute]}
-            is_class = isinstance(holder, type)
-            return {
-                attribute: vars(holder)[attribute] if is_class else object.__getattribute__(holder, attribute)
-            }
-        except (KeyError, AttributeError, ValueError):  # it has no value yet
-            return {}
+        return {} if self.value is _UNSET else {self.attribute: self.value}
 
     def write(self, values: dict[str, Any]) -> None:
         holder, attribute = self.holder, self.attribute
-        if values.get(attribute, _UNSET) is next(iter(self)):
+        if (value := values.get(attribute, _UNSET)) is self.value:
             return
-        base: Any = type if isinstance(holder, type) else object  # gets past a frozen dataclass
-        if type(holder) is dict:
-            holder.update(values) if values else holder.pop(attribute)
+        base: Any = type if isinstance(holder, type) else object  # whose methods get past a frozen dataclass
+        is_dict = type(holder) is dict
+        if value is _UNSET:
+            (dict.pop if is_dict else base.__delattr__)(holder, attribute)
         else:
-            base.__setattr__(holder, attribute, values[attribute]) if values else base.__delattr__(
-                holder, attribute
-            )
+            (dict.__setitem__ if is_dict else base.__setattr__)(holder, attribute, value)
 
 
 class Contents:
@@ -141,9 +147,8 @@ class Contents:
                 with suppress(ValueError):  # it has been made read-only, or given another shape
                     value[...] = saved
             else:
-                base: Any = next(
-                    base for base in CONTAINERS if isinstance(value, base)
-                )  # not a subclass's methods
+                # A subclass's own methods may do more than this.
+                base: Any = next(base for base in CONTAINERS if isinstance(value, base))
                 base.clear(value)
                 fill = base.extend if base in (list, deque) else base.update
                 fill(value, zip(*saved, strict=True) if isinstance(value, dict) else saved[0])
