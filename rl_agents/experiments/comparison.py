@@ -147,7 +147,7 @@ def compare(
 def _default_steps(makers: list[AgentMaker], worlds: list[World]) -> int:
     lengths = []
     for world in worlds:
-        with closing(world.make(0)) as env:
+        with world.fresh(0) as env:
             lengths += [steps_for(maker, env) for maker in makers]
     return min(lengths, default=SLOW_STEPS)
 

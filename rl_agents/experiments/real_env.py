@@ -6,6 +6,7 @@ The model's own value has no interval: bins bias it, and the best policy for a s
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import gymnasium as gym
@@ -31,7 +32,7 @@ def score_in_real_env(solution: Solution, env: gym.Env) -> Score:
         scorer = Scorer(
             world, solution.gamma, "discounted" if solution.gains is None else "average", seconds=0
         )
-        evaluation = Evaluation(lambda: planned, None, episodes=None, seed=0, training_steps=0)
+        evaluation = Evaluation(lambda: nullcontext(planned), None, episodes=None, seed=0, training_steps=0)
         return scorer.score(agent, evaluation)._replace(notes=())
 
 
@@ -51,9 +52,6 @@ class _AsPlanned(gym.Wrapper):
         self._steps += 1
         is_last = self._steps >= (self._solution.horizon or math.inf)
         return observation, reward, terminated or is_last, truncated, info
-
-    def close(self) -> None:
-        """The env is the user's."""
 
     def predict(self, observation: Any, *_: Any, **__: Any) -> tuple[Any, None]:
         state = self._translation.state_in(self.env, observation)

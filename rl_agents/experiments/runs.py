@@ -7,8 +7,8 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -159,11 +159,9 @@ class _Run:
                 if not self.cell.is_self_contained:
                     stack.enter_context(seeded_globals(self.seed))
                     stack.enter_context(one_thread())
-                self.env = stack.enter_context(
-                    closing(self.world.make(self.seed, self.cell.is_self_contained))
-                )
+                self.env = stack.enter_context(self.world.fresh(self.seed, self.cell.is_self_contained))
                 self.scorer = self.world.scorer_for(self.env)
-                self._with_own_noise(self.env, _TRAINING)
+                self._give_own_noise(self.env, _TRAINING)
                 self.recorder = Recorder(self.env, self.budget, self.scorer) if is_recorded else None
                 began = time.perf_counter()
                 world = self.world
@@ -179,10 +177,15 @@ class _Run:
                     record["seconds"] = time.perf_counter() - began - self.seconds_paused
                     return self._write(record, statistics)
 
-    def _with_own_noise(self, env: gym.Env, purpose: int) -> gym.Env:
+    def _give_own_noise(self, env: gym.Env, purpose: int) -> None:
         if not self.world.is_built_in:
             reseed(env, self.seed, purpose)
-        return env
+
+    @contextmanager
+    def _env_for_scoring(self) -> Iterator[gym.Env]:
+        with self.world.fresh(self.seed) as env:
+            self._give_own_noise(env, _SCORING)
+            yield env
 
     def _can_count_for_itself(self) -> bool:
         # An agent would count the rewards as any wrappers of its own have changed them.
@@ -260,7 +263,7 @@ class _Run:
         began, budget = time.perf_counter(), self.budget
         is_final = len(self.scores) + 1 == budget.evaluations
         evaluation = Evaluation(
-            lambda: self._with_own_noise(self.world.make(self.seed), _SCORING),
+            self._env_for_scoring,
             self.env,
             budget.eval_episodes,
             self.seed,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -74,13 +74,13 @@ def score_agent(
         trained_in = vec_env.envs[0]  # type: ignore[union-attr]
     steps = getattr(agent, "num_timesteps", 0)
     with GlobalGenerators(seed + 1):  # not the noise that it trained with
-        return scorer.score(agent, Evaluation(lambda: env, trained_in, episodes, seed, steps))
+        return scorer.score(agent, Evaluation(lambda: nullcontext(env), trained_in, episodes, seed, steps))
 
 
 class Evaluation(NamedTuple):
     """What scoring needs besides the agent, should it have to play or should the world change."""
 
-    make_env: Callable[[], gym.Env]
+    fresh_env: Callable[[], AbstractContextManager[gym.Env]]
     trained_in: gym.Env | None
     episodes: int | None
     seed: int
@@ -211,7 +211,7 @@ class Scorer:
     def _played(self, agent: Any, evaluation: Evaluation, known: dict[str, Any] | None = None) -> Score:
         follows = follows_a_policy(agent)
         _, _, episodes, seed, training_steps, is_final = evaluation
-        with closing(evaluation.make_env()) as env:
+        with evaluation.fresh_env() as env:
             player = Player(agent, env, deterministic=not (follows or acts_at_random(agent)))
             played = play(player, self.gamma, self.criterion, episodes, seed, training_steps, is_final)
         horizon = self.time_limit if self.gamma == 1 and self.criterion == "discounted" else None
@@ -240,15 +240,22 @@ class Scorer:
 
     def _in_the_present(self, agent: Any, evaluation: Evaluation) -> Score:
         """In a fresh env, wrappers and all, whose core is held still as the training env's is now."""
+        trained_in: Any = evaluation.trained_in
+        present = trained_in and trained_in.unwrapped.present()
 
-        def make_env() -> gym.Env:
-            env = evaluation.make_env()
-            core: Any = (evaluation.trained_in or env).unwrapped
-            still = MDPEnv(core.present(), core.grid)
-            if not (wrappers := list(layers(env))):
-                return still
-            wrappers[-1].env = still
-            return env
+        @contextmanager
+        def held_still() -> Iterator[gym.Env]:
+            with evaluation.fresh_env() as env:
+                core: Any = env.unwrapped
+                still, wrappers = MDPEnv(present or core.present(), core.grid), list(layers(env))
+                if wrappers:
+                    wrappers[-1].env = still
+                try:
+                    yield env if wrappers else still
+                finally:
+                    if wrappers:
+                        wrappers[-1].env = core
 
-        scorer = Scorer(make_env(), self.gamma, self.criterion)
-        return scorer.score(agent, evaluation._replace(make_env=make_env))._replace(optimum=math.nan)
+        with held_still() as env:
+            scorer = Scorer(env, self.gamma, self.criterion)
+        return scorer.score(agent, evaluation._replace(fresh_env=held_still))._replace(optimum=math.nan)

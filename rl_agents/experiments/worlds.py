@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 import io
 import os
-from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import cloudpickle
 import gymnasium as gym
@@ -16,6 +16,7 @@ from gymnasium.envs.registration import load_env_creator
 import rl_envs
 from rl_agents.experiments.choices import Choice, as_data, is_plain_data, takes
 from rl_agents.experiments.exact import Criterion
+from rl_agents.experiments.lending import Copier, Lender, supplier_of
 from rl_agents.experiments.records import MOST_MAPPED_STATES
 from rl_agents.experiments.scoring import Scorer
 from rl_agents.tasks.envs import world_gamma
@@ -31,7 +32,6 @@ class World:
 
     Attributes:
         is_random: Each run gets its own world, drawn with the run's seed as `world_seed`.
-        is_fixed: Each run gets a copy of one env.
         is_simulated: Training samples its MDP, and runs none of its code.
         is_built_in: Its runs use none of a user's code.
         is_made_by_code: It was given as a class or a function.
@@ -48,13 +48,22 @@ class World:
             source = load_code_reference(str(source))
         self.is_made_by_code = callable(source)
         self.maker, self.is_random, self.id = _maker(source, choice.settings)
-        self.is_fixed = getattr(self.maker, "func", None) is copy.deepcopy
-        env = self.make(0)
-        self.is_simulated = can_be_simulated(env)
-        # So a function that draws a map gives all runs the same one, and no two runs share an env.
-        if not self.is_fixed and ((self.is_simulated and not self.is_random) or self._repeats(env)):
-            self.maker, self.is_fixed, self.is_random = _copies_of(env), True, False
-        is_stock = isinstance(source, str) and _is_stock(self.id) and is_plain_data(choice.settings)
+        if not self.is_fixed:
+            env = self._made(0)
+            # So a function that draws a map gives all runs the same one, and no two runs share an env.
+            if (can_be_simulated(env) and not self.is_random) or self._repeats(env):
+                self.maker, self.is_random = supplier_of(env), False
+        with self.fresh(0) if self.is_fixed else closing(env) as first:
+            self._read(first, source, gamma, criterion)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether all runs come from one env object."""
+        return isinstance(self.maker, Lender | Copier)
+
+    def _read(self, env: gym.Env, source: object, gamma: float | None, criterion: Criterion | None) -> None:
+        model, self.is_simulated = self._model, can_be_simulated(env)
+        is_stock = isinstance(source, str) and _is_stock(self.id) and is_plain_data(self.settings)
         self.is_built_in = model is None and (is_stock or (self.is_simulated and self.is_fixed))
         # Features read a toy-text world's layout, which its table does not show.
         self.layout = repr([getattr(env.unwrapped, name, None) for name in ("shape", "nrow", "ncol")])
@@ -67,14 +76,12 @@ class World:
         self.never_ends = bool(mdp and not self.scorer.time_limit and not mdp.terminated.any())
         is_mapped = mdp and not self.is_random and mdp.n_states <= MOST_MAPPED_STATES
         self.mapped_states = mdp.n_states if mdp and is_mapped else 0
-        env.close()
 
-    def make(self, seed: int, shares_table: bool = False) -> gym.Env:
-        """A fresh env for the run with this seed. It may share a toy-text table `P` that nobody will edit."""
-        if shares_table and self.is_fixed:
-            [template] = cast(partial, self.maker).args
-            table = vars(template.unwrapped).get("P")
-            return copy.deepcopy(template, {id(table): table})
+    def fresh(self, seed: int, shares_table: bool = False) -> AbstractContextManager[gym.Env]:
+        """A fresh env for a block. It may share a toy-text table `P` that nobody will edit."""
+        return self.maker.fresh(shares_table) if self.is_fixed else closing(self._made(seed))
+
+    def _made(self, seed: int) -> gym.Env:
         env = self.maker(world_seed=seed) if self.is_random else self.maker()
         if isinstance(env, rl_envs.MDP | rl_envs.Grid):
             return rl_envs.make(env)
@@ -92,24 +99,24 @@ class World:
 
     def _repeats(self, env: gym.Env) -> bool:
         """Whether the user's function hands out the same env each time."""
-        if (other := self.make(0)).unwrapped is env.unwrapped:
+        if (other := self._made(0)).unwrapped is env.unwrapped:
             return True
         other.close()
         return False
 
 
-def _maker(source: Any, options: dict[str, Any]) -> tuple[Callable[..., Any], bool, str | None]:
+def _maker(source: Any, options: dict[str, Any]) -> tuple[Any, bool, str | None]:
     """What makes the env, whether it is to be given a `world_seed`, and the env's registered id."""
     if isinstance(source, gym.Env):
         if options:
             raise ValueError(f"An env object takes no options ({', '.join(options)}). Give its id or file.")
-        return _copies_of(source), False, _registered_id(source)
+        return supplier_of(source), False, _registered_id(source)
     if callable(source):
         is_random = "world_seed" not in options and takes(source, "world_seed", by_name=True)
         return partial(rl_envs.make, source, **options), is_random, None
     env = rl_envs.make(source, **options)
     if (spec := env.spec) is None or not _registered_id(env):
-        return _copies_of(env), False, None
+        return supplier_of(env), False, None
     creator: Any = spec.entry_point if callable(spec.entry_point) else load_env_creator(str(spec.entry_point))
     takes_seed = "world_seed" in spec.kwargs or takes(creator, "world_seed", by_name=True)
     is_random = takes_seed and "world_seed" not in options
@@ -118,19 +125,6 @@ def _maker(source: Any, options: dict[str, Any]) -> tuple[Callable[..., Any], bo
     spec = copy.copy(spec)
     spec.entry_point = creator
     return partial(gym.make, spec), is_random, spec.id
-
-
-def _copies_of(env: gym.Env) -> Callable[[], gym.Env]:
-    try:
-        template = copy.deepcopy(env)
-    except (TypeError, copy.Error) as error:
-        raise ValueError(
-            f"Each run needs its own env, and this one cannot be copied: {error}. "
-            "Give a function that makes a new one each time."
-        ) from None
-    if template.unwrapped.render_mode == "human":
-        template.unwrapped.render_mode = None
-    return partial(copy.deepcopy, template)
 
 
 def _registered_id(env: gym.Env) -> str | None:

@@ -110,7 +110,10 @@ def _world(results: Results, group: Group, given: World | None) -> Opened:
         return opened(given)
     if (world := results.worlds.get(setup.env)) is not None:
         mdp, _, grid = world.scorer.world
-        return opened(world.make(0)) if world.scorer.reader.is_numbered_alike else Opened(mdp, grid)
+        if not world.scorer.reader.is_numbered_alike:
+            return Opened(mdp, grid)
+        with world.fresh(0) as env:
+            return opened(env)
     # Only a registered id: a name in a file must not be able to import a module or open a path.
     if setup.env_id in gym.registry:
         return opened(rl_envs.make(setup.env_id, **setup.env_options))

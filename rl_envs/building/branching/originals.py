@@ -43,9 +43,11 @@ class Originals:
     Args:
         layers: The env and its wrappers, which make up the group "env".
         skipped: Objects that are not looked into. They make up the group "skipped".
+        follows_code: Whether to go on to the variables that the env's code names.
     """
 
-    def __init__(self, layers: Sequence[Any], skipped: Collection[Any]) -> None:
+    def __init__(self, layers: Sequence[Any], skipped: Collection[Any], follows_code: bool = True) -> None:
+        self._follows_code = follows_code
         self.groups: dict[Hashable, Group] = defaultdict(Group)
         # By id: each object, and its group. That is None if it is never copied, as it can be set in place.
         self._found: dict[int, tuple[Any, Hashable]] = {id(each): (each, "skipped") for each in skipped}
@@ -118,6 +120,8 @@ class Originals:
         kind: Any = type(value)
         parts = []
         if issubclass(kind, _CODE) or hasattr(kind, "cache_info"):
+            if not self._follows_code:
+                return
             self._code.append(value)
             if kind is FunctionType and not self._is_outside:  # even a library's
                 self._add_variables(closure(value))

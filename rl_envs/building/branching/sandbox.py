@@ -71,11 +71,8 @@ class Sandbox:
         if isinstance(core._np_random, np.random.Generator):  # an old RandomState has other methods
             replaced.append(core._np_random)
             copier.share(core._np_random, standing_in=self.generator)
-        self._originals = originals = Originals(self.layers, replaced)
-        opaque = [key for key, group in originals.groups.items() if group.opaque]
-        namespaces = _to_save(copier, originals, originals.with_holders(["skipped", *opaque]))
-        copier.restore(copier.save(namespaces))
-        self.uncopied = copier.uncopied
+        self._originals = Originals(self.layers, replaced)
+        self.uncopied = replace_by_copies(self._originals, copier)
         vars(core).update({"_np_random": self.generator} if core._np_random is None else {})
         vars(core).update(_np_random_seed=None, render_mode=None)
         for layer in self.layers:
@@ -126,6 +123,14 @@ class Sandbox:
         changed += [key for key, value, tree in self._opaque if not are_same(tree, freeze(value))]
         if changed:
             raise ConstantChangedError(changed)
+
+
+def replace_by_copies(originals: Originals, copier: Snapshots | None = None) -> set[Place]:
+    """Have the env use copies of what cannot be put back. Returns the places of what cannot be copied."""
+    copier = copier or Snapshots(Uses(Paths()))
+    opaque = [key for key, group in originals.groups.items() if group.opaque]
+    copier.restore(copier.save(_to_save(copier, originals, originals.with_holders(["skipped", *opaque]))))
+    return copier.uncopied
 
 
 def _to_save(snapshots: Snapshots, originals: Originals, changing: list[Hashable]) -> list[Namespace]:

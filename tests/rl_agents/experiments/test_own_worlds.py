@@ -1,5 +1,6 @@
 """Envs with only reset and step: read into a model where that can be done, and otherwise played."""
 
+import itertools
 import math
 import random
 from types import SimpleNamespace
@@ -147,6 +148,59 @@ def test_a_policy_is_read_through_its_vec_normalize():
     )
     policy = PolicyReader(mdp := rl_envs.tabulate(env), env).greedy(Threshold())
     assert rl_agents.start_value(mdp, policy, 0.9) == pytest.approx(4.58)
+
+
+GOAL, FLOOR = SimpleNamespace(), SimpleNamespace()
+
+
+class Corridor(gym.Env, gym.utils.EzPickle):
+    """Four steps right to a prize, which a deep copy would lose in any of three ways."""
+
+    observation_space, action_space = gym.spaces.Discrete(5), gym.spaces.Discrete(2)
+
+    def __init__(self, is_readable=True):
+        gym.utils.EzPickle.__init__(self)
+        self.cells, self.prize, self.is_readable = [FLOOR] * 4 + [GOAL], 0, is_readable
+        self.board, self.days, self.steps = np.zeros(3, int), itertools.count(), 0
+        self.place = self.board[:1]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place[0] = 0
+        return 0, {}
+
+    def step(self, action):
+        if not self.is_readable:
+            self.np_random.standard_normal()
+            self.steps = next(self.days) + 1
+        self.place[0] += action
+        ends = self.cells[self.board[0]] is GOAL
+        return int(self.board[0]), self.prize * ends, ends, False, {}
+
+
+@pytest.mark.parametrize("is_readable", [True, False])
+def test_an_env_object_behaves_in_each_run_as_it_does_for_its_owner(is_readable, always):
+    core = Corridor(is_readable)
+    core.prize = 1
+    env = gym.wrappers.TransformReward(core, lambda reward: reward * core.board[0] + (core.steps == 40))
+    runs = compare(always(1), env, seeds=2, episodes=10, gamma=0.5, eval_episodes=2).runs
+    assert runs.value.tolist() == [4 * 0.5**3] * 2
+    # Scoring has not moved the count of steps on, and each run counts from 0.
+    assert runs.episode_return.tolist() == [4 if is_readable else 4.1] * 2
+    assert (core.steps, next(core.days), core.board[0]) == (0, 0, 0)
+
+
+def test_a_simulator_that_cannot_be_copied_is_made_again_with_its_edited_numbers(always):
+    class Simulator(Corridor):
+        def __init__(self):
+            super().__init__(is_readable=False)
+            self.engine = (step for step in ())
+
+    env = Simulator()
+    env.prize = 3
+    assert compare(always(1), env, seeds=1, episodes=2, eval_episodes=2).runs.episode_return[0] == 3
+    with pytest.raises(ValueError, match="Give a function"):
+        compare(always(1), gym.wrappers.TransformReward(env, abs), seeds=1, episodes=2)
 
 
 def test_a_function_whose_worlds_differ_has_each_one_solved(always):

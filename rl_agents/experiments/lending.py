@@ -1,0 +1,87 @@
+"""Giving each run a fresh env, where the user has given just one env object.
+
+A copy of a user's env need not behave as it does: a wrapper's lambda goes on reading the original, and
+`cell is WALL` turns false. So each run borrows the env itself, and it is put back as it was afterwards.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+
+import gymnasium as gym
+
+from rl_envs.building.branching.originals import Originals
+from rl_envs.building.branching.sandbox import replace_by_copies
+from rl_envs.building.inspection import can_be_simulated
+from rl_envs.building.wrappers import layers, only_watches
+
+_GIVE_A_FUNCTION = "Give a function that makes a new one each time."
+
+
+class Lender:
+    """Lends the env itself. A loan may begin within another, as scoring does within training."""
+
+    def __init__(self, env: gym.Env) -> None:
+        self.env = env
+        self.is_whole = True  # whether the latest loan could set all of its state apart
+        self._loans: list[Originals] = []  # how the env was before each
+
+    @contextmanager
+    def fresh(self, shares_table: bool = False) -> Iterator[gym.Env]:
+        """The env as the user gave it, for the length of a block."""
+        core = self.env.unwrapped
+        self._loans.append(Originals([*layers(self.env), core], (), follows_code=False))
+        try:
+            self._loans[0].put_back()
+            self.is_whole = not replace_by_copies(self._loans[0])
+            core.render_mode = None if core.render_mode == "human" else core.render_mode
+            yield self.env
+        finally:
+            self._loans.pop().put_back()
+
+
+class Copier:
+    """Hands out copies. Unlike loans, these can be used side by side in threads."""
+
+    def __init__(self, env: gym.Env) -> None:
+        try:
+            self._template = copy.deepcopy(env)
+        except (TypeError, copy.Error) as error:
+            raise ValueError(
+                f"Each run needs its own env, and this one cannot be copied: {error}. {_GIVE_A_FUNCTION}"
+            ) from None
+
+    def fresh(self, shares_table: bool = False) -> AbstractContextManager[gym.Env]:
+        """A copy. It may share a toy-text table `P` that nobody will edit."""
+        table = vars(self._template.unwrapped).get("P") if shares_table else None
+        return closing(copy.deepcopy(self._template, {id(table): table}))
+
+
+class Remaker(Copier):
+    """For a simulator such as Box2D's, whose copy is a new env that is made from the same arguments."""
+
+    def __init__(self, env: gym.Env) -> None:
+        if not all(map(only_watches, layers(env))):
+            raise ValueError(f"Each run needs its own env, and this one cannot be copied. {_GIVE_A_FUNCTION}")
+        super().__init__(env)
+        # The numbers may have been edited since the env was made.
+        attributes = vars(env.unwrapped).items()
+        self._numbers = {name: value for name, value in attributes if isinstance(value, int | float)}
+
+    @contextmanager
+    def fresh(self, shares_table: bool = False) -> Iterator[gym.Env]:
+        with super().fresh() as env:
+            vars(env.unwrapped).update(self._numbers)
+            env.unwrapped.render_mode = None if env.render_mode == "human" else env.render_mode
+            yield env
+
+
+def supplier_of(env: gym.Env) -> Lender | Copier:
+    """What gives each run this env afresh."""
+    if can_be_simulated(env):  # it is all data, so a copy is sure to be true
+        return Copier(env)
+    with (lender := Lender(env)).fresh():
+        pass
+    return lender if lender.is_whole else Remaker(env)
