@@ -31,16 +31,17 @@ class PlanningRule(ModelRule):
     uses_step_size = False
     v: Array = array("rows")
 
-    def back_up(self, state: int, action: int) -> None:
-        """Q(s, a) ← Σ_s′ T̂(s, a, s′) [R̂(s, a, s′) + γ V(s′)]"""
-        model, total = self.model, 0.0
+    def back_up(self, state: int, action: int) -> int:
+        """Q(s, a) ← Σ_s′ T̂(s, a, s′) [R̂(s, a, s′) + γ V(s′)]. Returns the number of terms."""
+        model, total, terms = self.model, 0.0, 0
         outcome = model.first[state, action]
         if outcome != NONE:
             while outcome != NONE:
                 future = 0.0 if model.terminated[outcome] else self.v[model.next_state[outcome]]
                 total += model.count[outcome] * (model.reward[outcome] + self.gamma * future)
-                outcome = model.sibling[outcome]
+                outcome, terms = model.sibling[outcome], terms + 1
             self.q.weights[state, action] = total / self.visits[state, action]
+        return terms
 
     def state_value(self, state: int) -> float:
         """What V(s) should be, given Q(s, ·)."""

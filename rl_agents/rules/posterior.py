@@ -14,7 +14,7 @@ from rl_agents.rules.model_based import ValueIterationRule
 _LARGEST_GAMMA = 0.99  # for drawn worlds, which undiscounted could hold a loop that pays for ever
 _SWEEPS = 30
 _VAGUE = 100  # how much wider the prior is until something has been gained
-_PAIRS_PER_STEP = 100  # a large model is drawn again only after enough steps to pay for it
+_SIZE_PER_STEP = 100  # a large model is drawn again only after enough steps to pay for it
 
 
 @dataclass
@@ -55,7 +55,8 @@ class PosteriorSamplingRule(ValueIterationRule):
         self.reward_range[1] = max(self.reward_range[1], step.reward)
         self.since_draw += 1
         is_due = step.terminated or step.truncated or self.since_draw >= self.resample_every
-        if is_due and self.since_draw * _PAIRS_PER_STEP >= self.model.n_known * len(self.actions):
+        size = max(self.model.n_outcomes, self.model.n_known * len(self.actions))
+        if is_due and self.since_draw * _SIZE_PER_STEP >= size:
             self.since_draw = 0
             self.solve_draw(self.draw_world())
 

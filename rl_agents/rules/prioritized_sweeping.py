@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl_agents.component import Array, Component, Sizes, array, part
+from rl_agents.component import Array, Component, Sizes, array, part, variable
 from rl_agents.options import option
 from rl_agents.rules.base import Step
 from rl_agents.rules.dyna import MOST_PLANNING_STEPS
 from rl_agents.rules.model import NONE
 from rl_agents.rules.model_based import PlanningRule
+
+_TERMS_PER_PLANNING_STEP = 100  # on average. A grid's state needs fewer, and one of the car rental's far more
 
 
 @dataclass
@@ -62,18 +64,21 @@ class PrioritizedSweepingRule(PlanningRule):
     planning_steps: int = option(10, 0, MOST_PLANNING_STEPS)
     threshold: float = option(1e-4, 0)
     unshared: Priorities = part(Priorities)  # how far V(s) has moved since its predecessors were backed up
+    debt: int = variable(0, optional=True)  # terms summed beyond the budget, which later steps make up for
 
     def learn(self, step: Step) -> None:
         self.note(step.state, self.record(step))
+        budget = _TERMS_PER_PLANNING_STEP * self.planning_steps
+        self.debt = max(0, self.debt - budget)
         for _ in range(self.planning_steps):
-            if self.unshared.tree[1] <= self.threshold:
+            if self.unshared.tree[1] <= self.threshold or self.debt >= budget:
                 break
             state = self.unshared.highest()
             self.unshared.set(state, 0.0)
             outcome = self.model.first_cause[state]
             while outcome != NONE:
                 cause = self.model.state[outcome]
-                self.back_up(cause, self.model.action[outcome])
+                self.debt += self.back_up(cause, self.model.action[outcome])
                 self.note(cause, self.revalue(cause))
                 outcome = self.model.next_cause[outcome]
 
