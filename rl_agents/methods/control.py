@@ -17,7 +17,7 @@ from rl_agents.rules.control import (
 )
 from rl_agents.rules.differential_sarsa import DifferentialSarsaRule
 from rl_agents.rules.n_step_sarsa import NStepSarsaRule
-from rl_agents.schedules import QuadraticDecay, VisitDecay
+from rl_agents.schedules import LinearDecay, QuadraticDecay, VisitDecay
 from rl_agents.tasks.task import Task
 from rl_agents.training.learner import Learner
 from rl_agents.training.settings import fixed_option
@@ -149,7 +149,7 @@ class ExpectedSarsa(Bootstrapping):
     name = "expected-sarsa"
     rule_class = ExpectedSarsaRule
     default_exploration = Sarsa.default_exploration
-    default_learning_rate = VisitDecay(0.35, 0.65, slowdown=30, shrink_to=0.3)
+    default_learning_rate = VisitDecay(0.85, 0.7, slowdown=600, shrink_to=0.08)
 
 
 class NStepSarsa(Bootstrapping):
@@ -206,7 +206,8 @@ class DoubleQ(Bootstrapping):
 
     name = "double-q"
     rule_class = DoubleQRule
-    default_learning_rate = VisitDecay(0.5, 0.6, slowdown=100, shrink_to=0.05)
+    default_exploration = EpsilonGreedy(LinearDecay(1.0, 0.08))
+    default_learning_rate = VisitDecay(0.5, 0.6, slowdown=35, shrink_to=0.07)
 
 
 class RandomAgent(Learner):
