@@ -126,6 +126,7 @@ def test_a_lambda_that_looks_at_the_env_sees_the_experiment():
         ("env.episodes = getattr(env, 'episodes', 0) + 1", "pass"),
         ("env.rng = env.np_random", "env.noted = env.rng.integers(3)"),
         ("pass", "env.big[0][0] = env.t"),
+        ("env.action_space.seed(0)", "pass"),
         ("env.sky = env.np_random.choice(['sun', 'rain'])", "pass"),
         ("env.mark, env.half = object(), lambda x: x / 2", "return env.half(0)"),
         ("pass", "env.info = {'episode': {'steps': int(env.t)}}"),

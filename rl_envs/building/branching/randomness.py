@@ -99,7 +99,7 @@ class GeneratorWatch:
             if state_now() != state_before:
                 raise OtherGeneratorError(name)
         if self._was_seeded:
-            raise OtherGeneratorError(_OWN)
+            raise OtherGeneratorError(f"{_OWN} (or only makes one with no seed, as space.seed(None) does)")
 
     def _watch(self, source: Any, name: str, state_now: Callable[[], Any]) -> None:
         self._watched.setdefault(id(source), (name, state_now, state_now()))

@@ -66,10 +66,9 @@ class Snapshots:
 
     def share(self, value: Any, standing_in: Any = None) -> Shared:
         """From now on `value` is not copied. Copies of what holds it get `standing_in`, if that is given."""
-        is_new = standing_in is None and not (self.keeps(value) or issubclass(type(value), Enum))
-        shared = self.shared.get(id(standing_in)) or Shared(
-            value if standing_in is None else standing_in, is_new
-        )
+        used = value if standing_in is None else standing_in
+        is_new = used is value and not (self.keeps(value) or issubclass(type(value), Enum))
+        shared = self.shared.get(id(standing_in)) or Shared(used, is_new)
         self.shared[id(value)] = self.shared[id(shared.value)] = shared
         self.shared[-id(value)] = Shared(value)  # keeps it alive, so that its id is not used again
         return shared
