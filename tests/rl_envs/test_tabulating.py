@@ -1,5 +1,6 @@
 """Reading the model out of envs as people write them. What is not exact must never pass as exact."""
 
+import itertools
 import pickle
 import random
 import re
@@ -459,6 +460,16 @@ def test_dict_states_have_the_names_that_agents_give_them():
     env = gym.wrappers.TransformObservation(Walk(), lambda x: {"key": 1, "at": np.array([x, 0])}, space)
     name = make_learner("sarsa", env).task.state_name(env.reset()[0])
     assert name == tabulate(env).state_names[0] == "(0, 0, 1)"
+
+
+TICKETS = itertools.count()
+
+
+def test_a_global_iterator_is_hidden_state():
+    lake = gym.make("FrozenLake-v1")
+    with pytest.raises(ValueError, match="TICKETS"):
+        tabulate(gym.wrappers.TransformReward(lake, lambda reward: reward + (next(TICKETS) > 10**6)))
+    assert next(TICKETS) == 0
 
 
 def test_a_global_that_only_a_helper_changes_is_found():

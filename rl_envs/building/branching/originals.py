@@ -142,6 +142,8 @@ class Originals:
             parts = gc.get_referents(value)
         elif issubclass(kind, _FIXED):  # it cannot change, but what it holds can
             parts = gc.get_referents(value)
+        elif kind.__module__ in ("builtins", "itertools") and hasattr(kind, "__next__"):
+            self.groups[key].opaque.append(value)
         elif self._is_outside and not (kind is SimpleNamespace or self._users.includes(kind.__module__)):
             self._found[id(value)] = value, None  # such as a logger or a database, which is left to itself
         elif _is_plain(kind):
