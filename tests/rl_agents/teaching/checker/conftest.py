@@ -5,7 +5,7 @@ import pytest
 
 from rl_agents.teaching.checker.examiner import Examiner
 from rl_agents.teaching.checker.jobs import Job
-from rl_agents.teaching.checker.learning import training_test
+from rl_agents.teaching.checker.learning import result_test, training_test
 from rl_agents.teaching.checker.report import Report
 
 UPDATE = """future = 0 if step.terminated else max(self.q[step.next_state][a] for a in step.next_actions)
@@ -45,5 +45,6 @@ def homework(tmp_path):
 
 @pytest.fixture
 def no_training(monkeypatch):
-    """Leaves out the last test, which is the slowest, so that a slip has to be caught by the others."""
+    """Leaves out the last two tests, which are the slowest, so that a slip has to be caught by the others."""
     monkeypatch.setattr(training_test, "learns_the_small_grid", lambda *arguments: None)
+    monkeypatch.setattr(result_test, "returns_what_it_learned", lambda *arguments: None)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rl_agents.teaching.checker.learning import training_test
+
 LEARNER = """
 import numpy as np
 import matplotlib.pyplot as plt
@@ -32,7 +34,6 @@ class ValueIteration:
     def extract_policy(self):
         self.policy = [self.q(s).index(max(self.q(s))) for s in range(16)]
 """
-pytestmark = pytest.mark.usefixtures("no_training")
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,8 @@ pytestmark = pytest.mark.usefixtures("no_training")
         ("plt.plot(lenghts)", "untested"),
     ],
 )
-def test_a_learner_must_return_what_it_learned(examine, ending, status):
+def test_a_learner_must_return_what_it_learned(examine, monkeypatch, ending, status):
+    monkeypatch.setattr(training_test, "learns_the_small_grid", lambda *arguments: None)
     report = examine(LEARNER.replace("ENDING", ending))
     missed = [(each.name, each.status) for each in report.results if each.status != "passed"]
     assert missed == [("It returns what it learned", status)] * bool(status)
