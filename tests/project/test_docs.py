@@ -89,7 +89,10 @@ def test_the_notebook_runs_and_draws_inline(tmp_path):
 def test_the_cartpole_example_runs(tmp_path):
     example = ROOT / "examples" / "replay_and_target_network.py"
     done = subprocess.run(
-        [sys.executable, example, "--seeds=1", "--steps=64"], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, example, "--seeds=1", "--steps=64", "--eval-episodes=2"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
     )
     assert "neural-q" in done.stdout, done.stderr
     assert (tmp_path / "cartpole.png").stat().st_size > 0
