@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,6 +6,8 @@ import pytest
 
 # Tests run side by side, so each keeps to one thread. Child processes inherit this.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Compiling makes millions of objects, and with torch loaded each search for garbage is slow.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

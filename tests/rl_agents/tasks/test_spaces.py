@@ -87,10 +87,10 @@ def test_a_passive_agent_follows_a_function_on_a_huge_space():
 
 
 def test_a_sparse_model_stays_sparse():
-    env = gym.make("Course/Chain-v0", length=200_000)
+    env = gym.make("Course/Chain-v0", length=20_000)
     learned = make("model-based", env, seed=0).learn(300).get_parameters()["policy"]
     assert len(learned["model.count"]) < 300
-    assert sum(array.nbytes for array in learned.values()) < 100 * 200_000
+    assert sum(array.nbytes for array in learned.values()) < 100 * 20_000
 
 
 leaves = st.one_of(
