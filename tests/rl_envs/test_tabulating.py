@@ -462,6 +462,20 @@ def test_dict_states_have_the_names_that_agents_give_them():
     assert name == tabulate(env).state_names[0] == "(0, 0, 1)"
 
 
+def test_an_env_may_hold_an_object_whose_class_names_no_module():
+    lake = gym.make("FrozenLake-v1")
+    lake.unwrapped.engine = eval("type('Binding', (), {})()", {})
+    assert not hasattr(type(lake.unwrapped.engine), "__module__")
+    assert tabulate(gym.wrappers.TransformReward(lake, abs)).exact
+
+
+def test_a_binding_to_a_simulator_is_never_stepped_in_the_search():
+    lake = gym.make("FrozenLake-v1")
+    lake.unwrapped.engine = type("World", (), {"thisown": True, "force": lambda self: 1})()
+    with pytest.raises(ValueError, match="'engine', which cannot be copied"):
+        tabulate(gym.wrappers.TransformReward(lake, lambda reward: reward + lake.unwrapped.engine.force()))
+
+
 TICKETS = itertools.count()
 
 

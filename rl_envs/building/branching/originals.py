@@ -19,8 +19,8 @@ import numpy as np
 
 from rl_envs.building.branching.contents import CONTAINERS, NO_NAME, Contents, Name, Namespace, Variable
 from rl_envs.building.branching.randomness import GENERATORS, rewinder
-from rl_envs.building.branching.snapshots import ATOMS, LOCKS, STAND_INS, is_never_copied
-from rl_envs.building.branching.users_code import Found, UsersCode, closure, package_of
+from rl_envs.building.branching.snapshots import ATOMS, LOCKS, STAND_INS, is_a_binding, is_never_copied
+from rl_envs.building.branching.users_code import Found, UsersCode, closure, module_of, package_of
 
 _VIEWS: list[type] = [type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType]
 _FIXED = (tuple, frozenset, types.MethodType, types.BuiltinFunctionType, partial, *_VIEWS)
@@ -142,9 +142,9 @@ class Originals:
             parts = gc.get_referents(value)
         elif issubclass(kind, _FIXED):  # it cannot change, but what it holds can
             parts = gc.get_referents(value)
-        elif kind.__module__ in ("builtins", "itertools") and hasattr(kind, "__next__"):
+        elif module_of(kind) in ("builtins", "itertools") and hasattr(kind, "__next__"):
             self.groups[key].opaque.append(value)
-        elif self._is_outside and not (kind is SimpleNamespace or self._users.includes(kind.__module__)):
+        elif self._is_outside and not (kind is SimpleNamespace or self._users.includes(module_of(kind))):
             self._found[id(value)] = value, None  # such as a logger or a database, which is left to itself
         elif _is_plain(kind):
             if hasattr(value, "__dict__"):
@@ -176,9 +176,10 @@ def _is_plain(kind: type) -> bool:
     native = next(
         base for base in kind.__mro__ if type(vars(base).get("__new__")) is types.BuiltinFunctionType
     )
-    is_pythons = package_of(kind.__module__) in sys.stdlib_module_names
+    is_pythons = package_of(module_of(kind)) in sys.stdlib_module_names
     has_attributes = bool(kind.__dictoffset__ or _slots(kind))
-    return kind is SimpleNamespace or (native is object and has_attributes and not is_pythons)
+    is_native = native is not object or is_a_binding(kind)
+    return kind is SimpleNamespace or (has_attributes and not is_native and not is_pythons)
 
 
 @cache

@@ -22,6 +22,7 @@ from rl_envs.building.branching.randomness import GENERATORS
 from rl_envs.building.branching.trees import Shared, Tree, Varying
 from rl_envs.building.branching.uniform import Uniform
 from rl_envs.building.branching.unknown import Place, Unknown, UnknownText, Uses
+from rl_envs.building.branching.users_code import module_of
 
 ATOMS = {int, float, bool, str, bytes, complex, type(None), range, frozenset}
 ATOMS |= {kind for kind in np.sctypeDict.values() if issubclass(kind, np.number | np.bool_ | np.character)}
@@ -234,12 +235,19 @@ def is_never_copied(value: Any) -> bool:
         return value.__closure__ is None and "<locals>" not in value.__qualname__
     if isinstance(value, BuiltinFunctionType):
         return isinstance(value.__self__, ModuleType | type | None)
-    return type(value).__module__ in ("rl_envs.mdp", "rl_envs.grid", "rl_envs.grid.tiles")
+    return module_of(type(value)) in ("rl_envs.mdp", "rl_envs.grid", "rl_envs.grid.tiles")
+
+
+def is_a_binding(kind: type) -> bool:
+    """Whether SWIG made it, as it did Box2D's classes. Such an object's state lies in C++."""
+    return hasattr(kind, "thisown")
 
 
 def _parts(value: Any) -> tuple[Any, dict[Any, Any]]:
     """What `_put_together` needs: something fixed, which is None for an ordinary object, and the parts."""
     kind = type(value)
+    if is_a_binding(kind):
+        raise TypeError("A binding has no parts that can be copied.")
     if kind is FunctionType:
         parts = {"cells": value.__closure__, "defaults": value.__defaults__, "keywords": value.__kwdefaults__}
         return _Code(value.__code__, value.__globals__), parts

@@ -29,7 +29,7 @@ class UsersCode:
     def variables(self, code: Any) -> Iterator[Found]:
         """Those of a class, among which are its methods, or those that a function names."""
         if isinstance(code, type):
-            for kind in [kind for kind in code.__mro__ if self.includes(kind.__module__)]:
+            for kind in [kind for kind in code.__mro__ if self.includes(module_of(kind))]:
                 for name, value in list(vars(kind).items()):
                     if type(value) is FunctionType or not (name.startswith("_") and name.endswith("_")):
                         yield kind, name, f"the class attribute {name!r}"
@@ -57,6 +57,11 @@ def closure(function: FunctionType) -> Iterator[Found]:
     """The variables that a function shares with the one that made it."""
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         yield cell, "cell_contents", f"the variable {name!r}"
+
+
+def module_of(kind: type) -> str:
+    """Empty for a class that names none, as those of Box2D's bindings do not."""
+    return getattr(kind, "__module__", "")
 
 
 def package_of(module: str | None) -> str:
