@@ -96,7 +96,7 @@ def test_sb3s_agents_can_be_pictured():
 INVENTORY = f"{Path(__file__).parents[3] / 'examples' / 'inventory.py'}:Inventory"
 
 
-@pytest.mark.parametrize("world", [INVENTORY, "Blackjack-v1", "racetrack"])
+@pytest.mark.parametrize("world", [INVENTORY, "Blackjack-v1", "access-control"])
 def test_a_world_with_no_map_is_shown_beside_its_exact_solution(world):
     agent = rl_agents.view(world, steps=50, exact=True, save="a.png", size=SMALL)
     assert len(np.unique(rl_agents.picture(agent, show="error"))) > 100
