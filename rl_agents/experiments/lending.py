@@ -25,18 +25,16 @@ class Lender:
 
     def __init__(self, env: gym.Env) -> None:
         self.env = env
-        self.is_whole = True  # whether the latest loan could set all of its state apart
         self._loans: list[Originals] = []  # how the env was before each
 
     @contextmanager
     def fresh(self, shares_table: bool = False) -> Iterator[gym.Env]:
         """The env as the user gave it, for the length of a block."""
-        core = self.env.unwrapped
-        self._loans.append(Originals([*layers(self.env), core], (), follows_code=False))
+        self._loans.append(_as_it_is(self.env))
         try:
             self._loans[0].put_back()
-            self.is_whole = not replace_by_copies(self._loans[0])
-            core.render_mode = None if core.render_mode == "human" else core.render_mode
+            replace_by_copies(self._loans[0])
+            _open_no_window(self.env)
             yield self.env
         finally:
             self._loans.pop().put_back()
@@ -74,7 +72,7 @@ class Remaker(Copier):
     def fresh(self, shares_table: bool = False) -> Iterator[gym.Env]:
         with super().fresh() as env:
             vars(env.unwrapped).update(self._numbers)
-            env.unwrapped.render_mode = None if env.render_mode == "human" else env.render_mode
+            _open_no_window(env)
             yield env
 
 
@@ -82,6 +80,18 @@ def supplier_of(env: gym.Env) -> Lender | Copier:
     """What gives each run this env afresh."""
     if can_be_simulated(env):  # it is all data, so a copy is sure to be true
         return Copier(env)
-    with (lender := Lender(env)).fresh():
-        pass
-    return lender if lender.is_whole else Remaker(env)
+    originals = _as_it_is(env)
+    try:
+        uncopied = replace_by_copies(originals)
+    finally:
+        originals.put_back()
+    return Remaker(env) if uncopied else Lender(env)
+
+
+def _as_it_is(env: gym.Env) -> Originals:
+    return Originals([*layers(env), env.unwrapped], (), follows_code=False)
+
+
+def _open_no_window(env: gym.Env) -> None:
+    if env.unwrapped.render_mode == "human":
+        env.unwrapped.render_mode = None

@@ -12,12 +12,7 @@ import numpy as np
 
 from rl_agents.evaluation.playing import Player
 from rl_agents.experiments.exact import Criterion, Objective, return_limits
-from rl_agents.experiments.policies import (
-    PolicyReader,
-    acts_at_random,
-    follows_a_policy,
-    has_memory,
-)
+from rl_agents.experiments.policies import PolicyReader, acts_at_random, follows_a_policy, has_memory
 from rl_agents.experiments.rollouts import play
 from rl_agents.experiments.score import MASKED_ACTIONS, UNKNOWN, Score
 from rl_agents.experiments.statistics import mean_interval
