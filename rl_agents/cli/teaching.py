@@ -73,7 +73,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show each update of a method as a lecturer would write it, and then the final table."""
-    from rl_agents.teaching.documents.model import render
+    from rl_agents.teaching.documents.document import render
     from rl_agents.teaching.explain import explanation
     from rl_agents.teaching.explain.samples import parse_samples
 

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 _SUM, _PRODUCT, _NUMBER = range(3)  # how tightly a term's text binds, which decides where brackets go
-_NOISE = 1e-12
+_NOISE = 1e-12  # a difference this small is floating point's own error
 
 
 def rounded(value: float, decimals: int = 2) -> float:
@@ -27,6 +27,17 @@ def numeral(value: float) -> str:
     return text.replace("e-0", "e-").replace("-", "−")
 
 
+def short_numeral(value: float) -> str:
+    """Two decimals, which is all that a picture has room for, or two digits of a smaller number."""
+    decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 100 else 2
+    return numeral(rounded(value, decimals) or float(f"{value:.2g}"))
+
+
+def signed(value: float) -> str:
+    """A reward, as +2 or −1."""
+    return "+" * (value > 0) + numeral(value)
+
+
 def is_exact(value: float) -> bool:
     """Whether `numeral` drops nothing but floating point's own error."""
     return math.isclose(float(numeral(value).replace("−", "-")), value, rel_tol=_NOISE, abs_tol=_NOISE)
@@ -40,8 +51,8 @@ def _operator(sign: str, level: int, apply: Callable[[float, float], float]) -> 
             return NotImplemented
         value = apply(float(left), float(right))
         # A plain 0 is not written: it is the start of a total, or the weight of something absent.
-        for bare, other in ((left, right), (right, left)):
-            if not isinstance(bare, Term) and bare == 0:
+        for plain, other in ((left, right), (right, left)):
+            if not isinstance(plain, Term) and plain == 0:
                 if apply is operator.mul:
                     return value
                 if apply is operator.add:
@@ -50,7 +61,9 @@ def _operator(sign: str, level: int, apply: Callable[[float, float], float]) -> 
             return left
         first, second = as_term(left), as_term(right)  # type: ignore[arg-type]
         before = first.bracketed(first.level < level)
-        after = second.bracketed(second.level < level + (sign in (" − ", "/")) or second.text[0] == "−")
+        # a − (b + c) and a/(b·c) need brackets at their own level too, and so does a negative number.
+        is_loose = second.level <= level if sign in (" − ", "/") else second.level < level
+        after = second.bracketed(is_loose or second.text.startswith("−"))
         return Term(value, before + sign + after, level, first.exact and second.exact)
 
     return combine, lambda right, left: combine(left, right)
@@ -122,17 +135,18 @@ class Line(NamedTuple):
         return f"{equals if self.sign == '=' else self.sign} {numeral(self.value)}"
 
     def __str__(self) -> str:
-        return f"{self.symbol}{arguments(self.names)} {self.right_side.format(*map(bare, self.mentions))}"
+        right_side = self.right_side.format(*map(without_brackets, self.mentions))
+        return f"{self.symbol}{arguments(self.names)} {right_side}"
 
 
-def bare(name: str) -> str:
+def without_brackets(name: str) -> str:
     """A cell's name without its own brackets, so that its value reads V(0,2)."""
     return name[1:-1] if re.fullmatch(r"\(\d+,\d+\)", name) else name
 
 
 def arguments(names: Sequence[str]) -> str:
     """The "(s, a)" of Q(s, a), or nothing if there are no names."""
-    return f"({bare(names[0]) if len(names) == 1 else ', '.join(names)})" if names else ""
+    return f"({without_brackets(names[0]) if len(names) == 1 else ', '.join(names)})" if names else ""
 
 
 def as_term(number: float) -> Term:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from rl_agents.planning import Sweep
 from rl_agents.planning.inputs import World, mdp_and_gamma
 from rl_agents.teaching.arithmetic import Line, Term, as_term, fraction, greatest
-from rl_agents.teaching.coordinates import shown_name
 from rl_agents.teaching.slips import Outcome
+from rl_agents.teaching.state_names import shown_name
 from rl_envs import MDP
 
 Values = Sequence[float] | Mapping[int, float] | NDArray[np.float64]  # by the index of the state

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_agents import planning
+from rl_agents.planning.arrays import Floats
 from rl_agents.planning.inputs import World, checked_values
 from rl_agents.planning.policies import Policy
-from rl_agents.teaching.coordinates import cell_finder, with_cells_found
-from rl_agents.teaching.documents.pictures import (
-    Picture,
-)
-from rl_agents.teaching.layout import MOST_CELLS, Floats, as_probabilities, laid_out, world_picture
+from rl_agents.teaching.documents.pictures import Picture
+from rl_agents.teaching.layout import as_probabilities, laid_out
+from rl_agents.teaching.state_names import cell_finder, with_cells_found
+from rl_agents.teaching.world_picture import MOST_CELLS, world_picture
 from rl_envs import MDP
 from rl_envs.support.validation import one_of, whole_number
 
@@ -76,7 +76,7 @@ def figure(
     if q is not None:
         v = np.where(mdp.legal, q, -np.inf).max(axis=1) if v is None else v
     elif v is not None:
-        q = next(planning.sweeps(mdp, "value-iteration", gamma, v)).q_values
+        q = _q_from(mdp, gamma, v)
     elif layers != ["policy"] or probabilities is None or sweep is not None:
         v, q = _planned(mdp, method, gamma, sweep, probabilities)
     preferences = probabilities if probabilities is not None and not evaluates and sweep is None else q
@@ -100,11 +100,16 @@ def _planned(
         return solution.values, solution.q_values
     if sweep is None and policy is not None:
         values = planning.policy_values(mdp, policy, gamma)
-        return values, next(planning.sweeps(mdp, "value-iteration", gamma, values)).q_values
+        return values, _q_from(mdp, gamma, values)
     iterates = planning.sweeps(mdp, method, gamma, policy=policy)
     last = deque(islice(iterates, whole_number("sweep", sweep, 0, MOST_SWEEPS)), maxlen=1)
     if not last:
         return np.zeros(mdp.n_states), np.zeros(mdp.legal.shape)
     if method == "policy-evaluation":  # as in the textbook: the policy that is greedy for these very values
-        return last[0].values, next(planning.sweeps(mdp, "value-iteration", gamma, last[0].values)).q_values
+        return last[0].values, _q_from(mdp, gamma, last[0].values)
     return last[0].values, last[0].q_values
+
+
+def _q_from(mdp: MDP, gamma: float | None, values: Floats) -> Floats:
+    """Q, by looking one step ahead to the `values`."""
+    return next(planning.sweeps(mdp, "value-iteration", gamma, values)).q_values

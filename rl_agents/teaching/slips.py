@@ -16,6 +16,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 from rl_agents.teaching.feedback import FEEDBACK, PAPER_FEEDBACK
 
@@ -23,13 +24,15 @@ Outcome = tuple[float, int, float, bool]  # probability, next state, reward, and
 Model = Sequence[Mapping[int, Sequence[Outcome]]]  # model[state][action], for the legal actions
 
 
-@dataclass(frozen=True)
-class Slip:
-    """One wrong way to write one part of a rule. Several may share a name, and so their feedback."""
+class Slip(NamedTuple):
+    """One wrong way to write one part of a rule. Several may share a name, and so their feedback.
+
+    A slip that only an exercise or a test knows how to make has just its name.
+    """
 
     name: str
-    part: str
-    rule: Callable[..., object]
+    part: str = ""
+    rule: Callable[..., Any] | None = None
 
     @property
     def feedback(self) -> str:
@@ -53,22 +56,25 @@ class Sample:
     illegal: Sequence[float] = ()  # what a table holds for the illegal actions of s′
 
 
+# Each part as it is in the right rule.
 _RIGHT = {
+    # An update from one step. `future` is the next value, which `target` discounts before `move` is given it.
     "ends": lambda step: step.terminated,
     "next_values": lambda step: step.ahead,
-    "next_action": None,  # the method decides
+    "next_action": None,  # SARSA takes a′, and the others take the `best`
     "best": lambda values, illegal: max(values),
     "target": lambda reward, gamma, future: reward + gamma * future,
     "step_size": lambda step: step.alpha,
     "move": lambda old, reward, future, alpha: old + alpha * (reward + future - old),
+    # An update of weights: which features they move along, and whether the error changes on the way.
     "direction": lambda features, next_features: features,
     "recomputes": lambda: False,
+    # A planner's backup. An outcome has the probability p, and is one of n.
     "outcomes": lambda outcomes: outcomes,
     "weighted": lambda p, n, reward, future: p * (reward + future),
     "successor": lambda state, next_state: next_state,
     "stops": lambda terminated: terminated,
-    "order": lambda states: (),
-    "follows": lambda q, action: q[action],
+    "order": lambda states: (),  # the states that a sweep updates in place
 }
 
 _TARGET = (
@@ -94,7 +100,7 @@ _BEST = (
     Slip("max-over-some", "best", lambda values, illegal: max(values[:2])),
     Slip("max-over-some", "best", lambda values, illegal: values[0]),
     Slip("max-over-some", "best", lambda values, illegal: values[-1]),
-    # Only those that have been tried.
+    # The max of the actions that have been tried, whose values are no longer 0.
     Slip("max-over-some", "best", lambda values, illegal: max([v for v in values if v] or [0])),
 )
 _ONE_STEP = (
@@ -162,11 +168,13 @@ SLIPS: dict[str, tuple[Slip, ...]] = {
         *_EXPECTATION,
     ),
     "policy-iteration": (
-        Slip("max-in-evaluation", "follows", lambda q, action: max(q.values())),
+        Slip("max-in-evaluation"),
         _BEST[0],
         *_EXPECTATION,
     ),
 }
+
+_USUAL_FORMS = {"alpha-misapplied": 4, "in-place-sweep": 2}  # how many are usual, where it is more than one
 
 
 def slip_named(method: str, name: str) -> Slip:
@@ -179,12 +187,18 @@ def usual_slips(names: str, method: str = "") -> tuple[Slip, ...]:
     found: list[Slip] = []
     for name in names.split():
         forms = [slip for slip in SLIPS.get(method, ()) if slip.name == name]
-        found += forms[: {"alpha-misapplied": 4, "in-place-sweep": 2}.get(name, 1)] or [Slip(name, "", str)]
+        found += forms[: _USUAL_FORMS.get(name, 1)] or [Slip(name)]
     return tuple(found)
+
+
+def slips_in_parts(method: str, *parts: str) -> tuple[Slip, ...]:
+    """All the slips of `method` that replace one of these parts."""
+    return tuple(slip for slip in SLIPS[method] if slip.part in parts)
 
 
 @cache
 def _rule(slips: tuple[Slip, ...]) -> SimpleNamespace:
+    """The parts of the rule that makes these slips."""
     return SimpleNamespace(**_RIGHT | {slip.part: slip.rule for slip in slips})
 
 
@@ -200,6 +214,7 @@ def updated_value(method: str, step: Sample, *slips: Slip) -> float:
         next_value = values.get(step.next_action, 0.0)
     else:
         next_value = rule.best(list(values.values()), step.illegal)
+    # Every form of the target is linear, so its two terms can be had apart, as `move` takes them.
     reward, future = rule.target(step.reward, step.gamma, 0), rule.target(0, step.gamma, next_value)
     return rule.move(step.here[step.action], reward, future, rule.step_size(step))
 
@@ -232,18 +247,24 @@ def updated_weights(
     return new
 
 
+def action_value(
+    outcomes: Sequence[Outcome], state: int, values: Sequence[float], gamma: float, *slips: Slip
+) -> float:
+    """Q of the action that has these `outcomes` in `state`, by looking one step ahead with the `slips`."""
+    rule = _rule(slips)
+    outcomes, total = rule.outcomes(outcomes), 0.0
+    for p, next_state, reward, terminated in outcomes:
+        next_value = 0 if rule.stops(terminated) else values[rule.successor(state, next_state)]
+        now, later = rule.target(reward, gamma, 0), rule.target(0, gamma, next_value)
+        total += rule.weighted(p, len(outcomes), now, later)
+    return total
+
+
 def action_values(
     model: Model, state: int, values: Sequence[float], gamma: float, *slips: Slip
 ) -> dict[int, float]:
-    """Q(state, action) for each legal action, by looking one step ahead to `values` with the `slips`."""
-    rule, q = _rule(slips), {}
-    for action, listed in model[state].items():
-        outcomes, q[action] = rule.outcomes(listed), 0.0
-        for p, next_state, reward, terminated in outcomes:
-            next_value = 0 if rule.stops(terminated) else values[rule.successor(state, next_state)]
-            now, later = rule.target(reward, gamma, 0), rule.target(0, gamma, next_value)
-            q[action] += rule.weighted(p, len(outcomes), now, later)
-    return q
+    """The `action_value` of each legal action."""
+    return {a: action_value(outcomes, state, values, gamma, *slips) for a, outcomes in model[state].items()}
 
 
 def backed_up(model: Model, state: int, values: Sequence[float], gamma: float, *slips: Slip) -> float:
@@ -257,10 +278,15 @@ def best_value(legal: list[float], illegal: Sequence[float], *slips: Slip) -> fl
     return _rule(slips).best(legal, illegal)
 
 
+def in_place_order(states: Sequence[int], *slips: Slip) -> Sequence[int]:
+    """The order in which a sweep with the `slips` updates the states in place. Empty if it does not."""
+    return _rule(slips).order(states)
+
+
 def swept_values(model: Model, values: Sequence[float], gamma: float, *slips: Slip) -> list[float]:
     """The values after one sweep of value iteration that makes the `slips`."""
     states = range(len(model))
-    if not (in_place := _rule(slips).order(states)):
+    if not (in_place := in_place_order(states, *slips)):
         return [backed_up(model, state, values, gamma, *slips) for state in states]
     new = list(values)
     for state in in_place:

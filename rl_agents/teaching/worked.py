@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rl_agents.teaching.arithmetic import Line
-from rl_agents.teaching.documents.model import Document
+from rl_agents.teaching.documents.document import Document
 from rl_envs.support.names import unknown_name
 
 TITLES = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -78,6 +78,15 @@ class BoxKey(NamedTuple):
     value: float  # for a box with choices, the index of the right one
     tolerance: float
     wrong: list[WrongAnswer]
+
+
+class Quiz(NamedTuple):
+    """One variant of a sheet, with what a program needs to mark it."""
+
+    title: str
+    blocks: Sequence[Block]  # what students see. Each problem starts with a heading
+    keys: Mapping[int, BoxKey]  # by the box's number
+    solution: Sequence[Block]  # only the practice page has this
 
 
 def one_after_another(blocks: Sequence[Block]) -> Iterator[Block]:

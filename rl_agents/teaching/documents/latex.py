@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
-from rl_agents.teaching.arithmetic import Line, arguments, bare
+from rl_agents.teaching.arithmetic import Line, arguments, without_brackets
 from rl_agents.teaching.documents.blocks import Beside, Block, Heading, NameLine, Part
-from rl_agents.teaching.documents.pictures import Picture, clipped
-from rl_agents.teaching.documents.shapes import Curve, Drawing, Label, Shape
+from rl_agents.teaching.documents.pictures import Picture
+from rl_agents.teaching.documents.shapes import Curve, Drawing, Label, Shape, clipped
 from rl_agents.teaching.documents.tables import DataTable
 from rl_envs.support.latex import MATH, text
 
@@ -63,7 +63,7 @@ def _equation(line: Line) -> str:
         return rf"\text{{{text(_clipped(plain))}}}"
 
     symbol = line.symbol.translate(str.maketrans(MATH))
-    right_side = math(line.right_side).format(*(name(bare(each)) for each in line.mentions))
+    right_side = math(line.right_side).format(*(name(without_brackets(each)) for each in line.mentions))
     return rf"\step{{{symbol}\text{{{text(arguments(list(map(_clipped, line.names))))}}} {right_side}}}"
 
 

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 
 from rl_agents.teaching.documents.blocks import Block, Heading
 from rl_agents.teaching.documents.escaping import html_text
+from rl_agents.teaching.documents.images import painted
 from rl_agents.teaching.documents.pictures import Picture
-from rl_agents.teaching.documents.shapes import painted
 from rl_agents.teaching.documents.web import HtmlWriter
 
 _PIXELS_PER_POINT = 4 / 3

@@ -11,10 +11,9 @@ import re
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element
 
-from rl_agents.teaching.documents.blocks import LETTERS, Block, Box, BoxKey
+from rl_agents.teaching.documents.blocks import LETTERS, Block, Box, BoxKey, Quiz
 from rl_agents.teaching.documents.escaping import html_text
 from rl_agents.teaching.documents.lms import PictureFiles, decimal, element, problems, xml_file
-from rl_agents.teaching.documents.web import Quiz
 from rl_envs.support.text import printable
 
 

@@ -11,11 +11,10 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-from rl_agents.teaching.documents.blocks import Box, BoxKey, Part
+from rl_agents.teaching.documents.blocks import Box, BoxKey, Part, Quiz
 from rl_agents.teaching.documents.escaping import html_text
 from rl_agents.teaching.documents.lms import PictureFiles, decimal, element, problems, xml_file
 from rl_agents.teaching.documents.text import for_terminal
-from rl_agents.teaching.documents.web import Quiz
 from rl_envs.support.text import printable
 
 _QTI = "http://www.imsglobal.org/xsd/ims_qtiasiv1p2"
@@ -31,7 +30,8 @@ def qti_package(quizzes: Sequence[Quiz]) -> bytes:
     resources = []
     for quiz in quizzes:
         # Canvas replaces a quiz that has the same identifier, so it comes from what students can see.
-        name = "quiz" + hashlib.sha256("".join(for_terminal(*quiz[:2])).encode()).hexdigest()[:16]
+        visible = "".join(for_terminal(quiz.title, quiz.blocks))
+        name = "quiz" + hashlib.sha256(visible.encode()).hexdigest()[:16]
         writer = PictureFiles("%24IMS-CC-FILEBASE%24/pictures", prefix=f"{name}-")
         section = element("section", *_items(quiz, name, writer), ident="root_section")
         assessment = element("assessment", section, ident=name, title=printable(quiz.title))
@@ -78,8 +78,8 @@ def _settings(quiz: Quiz, name: str) -> Element:
 
 def _items(quiz: Quiz, name: str, writer: PictureFiles) -> Iterator[Element]:
     for number, (heading, blocks) in enumerate(problems(quiz.blocks), 1):
-        setting = writer.blocks([block for block in blocks if not isinstance(block, Part)])
-        yield _item(f"{name}-problem{number}", heading, "text_only_question", 0, [_material(setting)])
+        statement = writer.blocks([block for block in blocks if not isinstance(block, Part)])
+        yield _item(f"{name}-problem{number}", heading, "text_only_question", 0, [_material(statement)])
         for part in (block for block in blocks if isinstance(block, Part)):
             for box in part.boxes:
                 question = f"<p>{html_text(part.question)}</p><p><b>{html_text(box.label)}</b></p>"

@@ -1,21 +1,19 @@
-"""A drawing as a list of plain shapes, and that drawing as SVG, PDF or PNG.
+"""A drawing as a list of plain shapes, which every format can write.
 
 Lengths are in points, and y runs down the page.
 """
 
 from __future__ import annotations
 
-import io
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
-
-from rl_agents.teaching.documents.escaping import html_text
-from rl_envs.support.text import printable
 
 Point = tuple[float, float]
 INK, PALE_INK, PAPER = "#1a1a1a", "#8a8a8a", "#ffffff"
+LINE_HEIGHT = 11
+LONGEST_NAME = 24  # in characters
 _ARROWHEAD = 5.0
-_PNG_DOTS_PER_INCH = 192
 
 
 class Rectangle(NamedTuple):
@@ -64,6 +62,7 @@ def text_width(text: str, size: float) -> float:
 
 
 def segment(start: Point, end: Point, colour: str = INK) -> Curve:
+    """A straight line."""
     return Curve(start, ((start[0] + end[0]) / 2, (start[1] + end[1]) / 2), end, colour)
 
 
@@ -76,59 +75,39 @@ def arrow(curve: Curve) -> list[Shape]:
     return [curve, *(segment(curve.end, tip, curve.colour) for tip in tips)]
 
 
-def svg(drawing: Drawing, description: str = "") -> str:
-    """An <svg> element, which is also a whole file. A screen reader reads out the `description`."""
-    width, height, shapes = drawing
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:g} {height:g}" width="{width:g}pt" '
-        f'height="{height:g}pt" role="img" font-family="Helvetica, Arial, sans-serif" text-anchor="middle" '
-        f'stroke-width="0.8" stroke-linecap="round"><desc>{html_text(description, tag=None)}</desc>'
-        f"{''.join(map(_svg_element, shapes))}</svg>"
-    )
+def lines_of_text(lines: Sequence[str], x: float, y: float, size: float, backed: bool = False) -> list[Shape]:
+    """Centred on (x, y). A backing hides any arrow that passes behind."""
+    shapes: list[Shape] = []
+    for place, text in enumerate(lines):
+        middle = y + (place - (len(lines) - 1) / 2) * LINE_HEIGHT
+        if backed:
+            shapes.append(Rectangle(x, middle, 0.9 * text_width(text, size), LINE_HEIGHT, PAPER, False))
+        shapes.append(Label(x, middle, text, size))
+    return shapes
 
 
-def _svg_element(shape: Shape) -> str:
-    if isinstance(shape, Label):
-        place = f'x="{shape.x:g}" y="{shape.y + 0.35 * shape.size:g}"'
-        text = html_text(shape.text, tag="tspan")
-        return f'<text {place} font-size="{shape.size:g}" fill="{shape.colour}">{text}</text>'
-    if isinstance(shape, Curve):
-        start, control, end = (f"{x:.2f} {y:.2f}" for x, y in shape[:3])
-        return f'<path d="M{start} Q{control} {end}" fill="none" stroke="{shape.colour}"/>'
-    x, y, width, height, fill, outlined, rounded = shape
-    return (
-        f'<rect x="{x - width / 2:g}" y="{y - height / 2:g}" width="{width:g}" height="{height:g}" '
-        f'rx="{height / 2 * rounded:g}" fill="{fill or "none"}" stroke="{INK if outlined else "none"}"/>'
-    )
-
-
-def painted(drawing: Drawing, format: str) -> bytes:
-    """The bytes of a "pdf" or a "png" file."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-    from matplotlib.patches import FancyBboxPatch, PathPatch
-    from matplotlib.path import Path
-    from matplotlib.transforms import Affine2D
-
-    figure = Figure((drawing.width / 72, drawing.height / 72))
-    page = Affine2D().scale(1 / 72, -1 / 72).translate(0, drawing.height / 72) + figure.dpi_scale_trans
-    for order, shape in enumerate(drawing.shapes):
-        if isinstance(shape, Label):
-            x, y, text, size, colour = shape
-            label = figure.text(x, y + 0.35 * size, printable(text), size=size, color=colour, ha="center")
-            label.set(transform=page, zorder=order, parse_math=False, usetex=False)
-            continue
+def framed(shapes: list[Shape]) -> Drawing:
+    """The shapes, moved onto a page that just holds them."""
+    points = []
+    for shape in shapes:
         if isinstance(shape, Curve):
-            path = Path(shape[:3], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
-            patch: PathPatch | FancyBboxPatch = PathPatch(path, fill=False, edgecolor=shape.colour)
+            start, control, end = shape[:3]
+            points += [start, end, (control[0], (start[1] + 2 * control[1] + end[1]) / 4)]
         else:
-            x, y, width, height, fill, outlined, rounded = shape
-            style = f"round,pad=0,rounding_size={height / 2}" if rounded else "square,pad=0"
-            patch = FancyBboxPatch((x - width / 2, y - height / 2), width, height, style)
-            patch.set(facecolor=fill or "none", edgecolor=INK if outlined else "none")
-        patch.set(transform=page, zorder=order, linewidth=0.8)
-        figure.add_artist(patch)
-    file = io.BytesIO()
-    with rc_context({"pdf.fonttype": 42, "savefig.bbox": None}):  # real text, on a page of our own size
-        figure.savefig(file, format=format, dpi=_PNG_DOTS_PER_INCH)
-    return file.getvalue()
+            wide, tall = shape[2:4] if isinstance(shape, Rectangle) else (text_width(*shape[2:4]), shape.size)
+            points += [(shape.x - wide / 2, shape.y - tall / 2), (shape.x + wide / 2, shape.y + tall / 2)]
+    xs, ys = zip(*points, strict=True)
+    left, top = min(xs) - 3, min(ys) - 3
+
+    def moved(shape: Shape) -> Shape:
+        if isinstance(shape, Curve):
+            start, control, end = ((x - left, y - top) for x, y in shape[:3])
+            return Curve(start, control, end, shape.colour)
+        return shape._replace(x=shape.x - left, y=shape.y - top)
+
+    return Drawing(round(max(xs) + 3 - left), round(max(ys) + 3 - top), list(map(moved, shapes)))
+
+
+def clipped(name: str, length: int = LONGEST_NAME) -> str:
+    """Cut short to fit."""
+    return name if len(name) <= length else name[: length - 1] + "…"

@@ -41,7 +41,10 @@ def markdown(title: str, blocks: Sequence[Block]) -> Iterator[str]:
             numeric = block.numeric()
             header, *rows = _aligned([list(map(_escaped, row)) for row in block.cells()], numeric, least=3)
             widths = map(cell_len, header)
-            rule = ["-" * (width - 1) + "-:"[right] for width, right in zip(widths, numeric, strict=True)]
+            rule = [
+                (":" if right else "-").rjust(width, "-")
+                for width, right in zip(widths, numeric, strict=True)
+            ]
             yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
         elif isinstance(block, Part):
             question, *answers = map(_escaped, _part_lines(block))

@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
-from typing import NamedTuple
 
 from rl_agents.teaching.documents.blocks import (
     Beside,
     Block,
     Box,
-    BoxKey,
     Heading,
     NameLine,
     Part,
+    Quiz,
 )
 from rl_agents.teaching.documents.escaping import html_text
 from rl_agents.teaching.documents.pictures import Picture
 from rl_agents.teaching.documents.tables import DataTable
-
-
-class Quiz(NamedTuple):
-    """One variant of a sheet, with what a program needs to mark it."""
-
-    title: str
-    blocks: Sequence[Block]  # what students see. Each problem starts with a heading
-    keys: Mapping[int, BoxKey]  # by the box's number
-    solution: Sequence[Block]  # only the practice page has this
 
 
 class HtmlWriter:
@@ -107,8 +97,8 @@ def practice_page(quizzes: Sequence[Quiz]) -> str:
             f'<form hidden data-keys="{html_text(json.dumps(keys), tag=None)}">\n'
             f"{article(quiz.title, quiz.blocks)}\n"
             f'<p><button>Check my answers</button> {another}</p><p class="score" role="status"></p>\n'
-            "<details><summary>Worked "
-            f"solution</summary>{HtmlWriter().blocks(quiz.solution)}</details></form>"
+            "<details><summary>Worked solution</summary>"
+            f"{HtmlWriter().blocks(quiz.solution)}</details></form>"
         )
     needs_script = "<noscript>This page needs JavaScript to show its problems and mark them.</noscript>"
     script = f"<script>\n{_file('practice.js')}</script>"

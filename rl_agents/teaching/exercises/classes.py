@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rl_agents.teaching.documents.blocks import Block, Heading
-from rl_agents.teaching.documents.model import Document
+from rl_agents.teaching.documents.document import Document
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.marking import Marks, mark
 from rl_agents.teaching.exercises.sheets import MOST_VARIANTS, Exercise

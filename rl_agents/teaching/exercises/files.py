@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import rl_envs
-from rl_agents.teaching.documents.model import SUFFIXES, render
+from rl_agents.teaching.documents.document import SUFFIXES, render
 from rl_agents.teaching.documents.web import practice_page
 from rl_agents.teaching.exercises.classes import columns
 from rl_agents.teaching.exercises.sheets import Exercise, exercises

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from rl_agents.teaching.documents.blocks import LETTERS, Block
-from rl_agents.teaching.documents.model import Document
+from rl_agents.teaching.documents.document import Document
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.keys import answer_text
 from rl_agents.teaching.exercises.sheets import Exercise

@@ -10,16 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.planning import solve
-from rl_agents.teaching.arithmetic import numeral, probability_text
+from rl_agents.teaching.arithmetic import numeral, probability_text, signed
 from rl_agents.teaching.backups import merged
-from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Beside, Block
-from rl_agents.teaching.documents.pictures import END, Edge, GraphPicture, GridPicture, Picture, signed
+from rl_agents.teaching.documents.graph_picture import Edge, GraphPicture
+from rl_agents.teaching.documents.grid_picture import GridPicture
+from rl_agents.teaching.documents.pictures import Picture
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.working import EXACT, ROUNDED, require
-from rl_agents.teaching.layout import ARROW_LEGEND, Layout, arrow_label
+from rl_agents.teaching.layout import Layout
 from rl_agents.teaching.slips import Outcome
+from rl_agents.teaching.state_names import CELL_LEGEND, END
+from rl_agents.teaching.world_picture import ARROW_LEGEND, arrow_label
 from rl_envs import MDP
 from rl_envs.building.grid_dynamics import grid_mdp
 from rl_envs.grid import Grid, Tile
@@ -117,7 +120,7 @@ class Setting(Layout):
         """The world with these `values` and this `policy`, and the transitions of the states `model_of`."""
         values, policy = values or {}, policy or {}
         transitions = [self._transitions(model_of)] if model_of else []
-        notes = [CELLS] if self.names != list(self.mdp.state_names) else []
+        notes = [CELL_LEGEND] if self.names != list(self.mdp.state_names) else []
         if self.is_a_grid_within(_MOST_CELLS):
             picture = self.picture(values, policy, rewards=bool(model_of))
             rules = self._grid_rules if model_of else None

@@ -8,9 +8,8 @@ from functools import cached_property
 from itertools import accumulate
 
 from rl_agents.planning.inputs import World
-from rl_agents.teaching.documents.blocks import Block, Box, BoxKey, Heading, NameLine
-from rl_agents.teaching.documents.model import Document
-from rl_agents.teaching.documents.web import Quiz
+from rl_agents.teaching.documents.blocks import Block, Box, BoxKey, Heading, NameLine, Quiz
+from rl_agents.teaching.documents.document import Document
 from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.keys import (
     answer_text,

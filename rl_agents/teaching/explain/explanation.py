@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING, Any
 from rl_agents.planning.inputs import World
 from rl_agents.planning.policies import Policy
 from rl_agents.tasks.task import Task
-from rl_agents.teaching.coordinates import cell_finder, with_cells_found
 from rl_agents.teaching.explain.legal_actions import Actions
 from rl_agents.teaching.explain.samples import Steps, read_log
 from rl_agents.teaching.explain.starting_values import FeatureTable, Initial
 from rl_agents.teaching.explain.worked_planning import work_policy_iteration, work_value_iteration
 from rl_agents.teaching.layout import as_env
+from rl_agents.teaching.state_names import cell_finder, with_cells_found
 from rl_agents.teaching.worked import TITLES, Explanation, method_named
 
 if TYPE_CHECKING:
     from rl_agents.schedules import Schedule
 
-_LIVE = {"steps", "seed"}
-_CONTROL = {"initial", "learning_rate", "epsilon", "actions", *_LIVE}
+_FOR_PLAYING = {"steps", "seed"}
+_CONTROL = {"initial", "learning_rate", "epsilon", "actions", *_FOR_PLAYING}
 _SETTINGS = {
-    "direct-evaluation": {"initial", "policy", *_LIVE},
-    "td": {"initial", "learning_rate", "policy", *_LIVE},
+    "direct-evaluation": {"initial", "policy", *_FOR_PLAYING},
+    "td": {"initial", "learning_rate", "policy", *_FOR_PLAYING},
     "q-learning": _CONTROL,
     "sarsa": _CONTROL,
-    "model-estimation": {"policy", *_LIVE},
+    "model-estimation": {"policy", *_FOR_PLAYING},
     "approximate-q": {"features", *_CONTROL},
     "value-iteration": {"initial", "sweeps"},
     "policy-iteration": {"initial", "policy"},
@@ -82,11 +82,11 @@ def explain(
     offered = {"learning_rate": learning_rate, "initial": initial, "policy": policy, "features": features}
     offered |= {"actions": actions, "epsilon": epsilon, "sweeps": sweeps, "steps": steps, "seed": seed}
     settings: dict[str, Any] = {name: value for name, value in offered.items() if value is not None}
-    for name in sorted(settings.keys() - _SETTINGS[method]):
-        raise ValueError(f"{TITLES[method]} takes no {name}.")
+    if unwanted := settings.keys() - _SETTINGS[method]:
+        raise ValueError(f"{TITLES[method]} takes no {min(unwanted)}.")
     if episodes is None and world is None:
         raise ValueError("There is nothing to explain: give episodes, a world, or both.")
-    if episodes is not None and settings.keys() & _LIVE:
+    if episodes is not None and settings.keys() & _FOR_PLAYING:
         raise ValueError(
             "steps and seed are for playing in a world. These episodes have been played already."
         )
@@ -101,21 +101,21 @@ def explain(
     state_names = task.state_names if task else ()
     log = None if episodes is None else read_log(episodes, method, state_named, state_names)
 
-    working = Explanation(TITLES[method], [], method, {}, [])
+    handout = Explanation(TITLES[method], [], method, {}, [])
     if method.endswith("iteration"):
         plan = work_value_iteration if method == "value-iteration" else work_policy_iteration
         model = None
         if log is not None:
             from rl_agents.teaching.explain.worked_model import work_model  # planning alone needs no learner
 
-            model = work_model(working, log, env, gamma)
-        plan(working, env, model, gamma, **settings)
+            model = work_model(handout, log, env, gamma)
+        plan(handout, env, model, gamma, **settings)
     elif method == "model-estimation":
         from rl_agents.teaching.explain.worked_model import work_model
 
-        work_model(working, log, env, gamma, **settings)
+        work_model(handout, log, env, gamma, **settings)
     else:
         from rl_agents.teaching.explain.worked_learning import work_learning
 
-        work_learning(working, method, log, env, gamma, **settings)
-    return working
+        work_learning(handout, method, log, env, gamma, **settings)
+    return handout

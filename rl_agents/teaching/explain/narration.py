@@ -16,7 +16,8 @@ from rl_agents.rules.model_based import PlanningRule
 from rl_agents.rules.policy_gradient import PolicyGradientRule
 from rl_agents.tasks.spaces import is_finite
 from rl_agents.teaching.arithmetic import Line, Term, as_term, fraction
-from rl_agents.teaching.coordinates import shown_name
+from rl_agents.teaching.explain.names import action_name, leads_nowhere, state_name
+from rl_agents.teaching.state_names import END
 from rl_agents.training.learner import Learner
 from rl_agents.values.linear import Linear
 from rl_agents.values.table import Table
@@ -24,9 +25,11 @@ from rl_agents.values.table import Table
 _MOST_TERMS_SHOWN = 12
 
 
-class Taken(NamedTuple):
+class NarratedStep(NamedTuple):
+    """A step, and what was learned from it."""
+
     step: Step
-    lines: list[Line]  # what was learned from it
+    lines: list[Line]
 
 
 def narrate(agent: object, action: Callable[[], object]) -> list[str]:
@@ -35,10 +38,10 @@ def narrate(agent: object, action: Callable[[], object]) -> list[str]:
     The agent learns exactly what it would have learned unobserved, but interpreted, so keep `action` short.
     Stable-Baselines3's own agents give no lines.
     """
-    return [str(line) for _, lines in updates(agent, action) for line in lines]
+    return [str(line) for _, lines in narrated_steps(agent, action) for line in lines]
 
 
-def updates(agent: object, action: Callable[[], object]) -> list[Taken]:
+def narrated_steps(agent: object, action: Callable[[], object]) -> list[NarratedStep]:
     """Each step that the agent learns from during `action`, with its lines."""
     if not isinstance(agent, Learner):
         action()
@@ -125,19 +128,19 @@ class _Narrator:
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
-        self.steps: list[Taken] = []
+        self.steps: list[NarratedStep] = []
         self.lines: list[Line] = []
 
     def learn(self, rule: Any, step: Step, learn: Callable[[Any, Step], None]) -> None:
         self.lines = []
-        self.steps.append(Taken(step, self.lines))
+        self.steps.append(NarratedStep(step, self.lines))
         if isinstance(rule, PlanningRule):
             learn(rule, step)
             self.lines += self._estimate(rule, step)
         elif watched := self._watched(rule):
             with _swapped(rule, gamma=Term(rule.gamma), **watched), self._watching_returns(rule):
                 learn(rule, step._replace(reward=Term(step.reward)))
-        else:
+        else:  # its arithmetic is out of reach, as a network's is, so only the change is shown
             before = self._value(rule, step)
             learn(rule, step)
             if before and (after := self._value(rule, step)):
@@ -145,15 +148,16 @@ class _Narrator:
                 self.lines.append(Line.of(after.symbol, after.names, "←", change, after.value))
 
     def names(self, row: int, action: int | None = None) -> tuple[str, ...]:
-        task, observation = self.learner.task, self.learner.states.observation(int(row))
+        """Of a state, or of a state and an action."""
+        task, step = self.learner.task, self.steps[-1].step
         if is_finite(task.observation_space) and task.maze is None:
-            state = shown_name(task.state_name(observation), int(row), task.coordinates)
-        else:  # too long to write
-            step = self.steps[-1].step
+            state = state_name(self.learner, row)
+        else:  # the observation is too long to write
             state = "s" if row == step.state else "s′" if row == step.next_state else "…"
-        return (state,) if action is None else (state, task.action_name(observation, int(action)))
+        return (state,) if action is None else (state, action_name(self.learner, row, action))
 
     def _watched(self, rule: Any) -> dict[str, _WatchedValues]:
+        """A stand-in for each of the rule's tables or linear functions, by the name of its field."""
         symbols = {"v": "V"}
         if isinstance(rule, PolicyGradientRule):
             symbols["q"] = "h"
@@ -187,14 +191,15 @@ class _Narrator:
             yield
 
     def _estimate(self, rule: Any, step: Step) -> list[Line]:
+        """T and R of this step's outcome, for a rule that learns a model."""
         outcome = rule.model.entry(step.state, step.action, step.next_state, step.terminated)
-        just_ends = step.terminated and step.next_state == step.state
-        following = "end" if just_ends else self.names(step.next_state)[0]
+        following = END if leads_nowhere(step) else self.names(step.next_state)[0]
         names = (*self.names(step.state, step.action), following)
         share = Term(rule.model.count[outcome]) / Term(rule.visits[step.state, step.action])
         return [Line.of("T", names, "←", share), Line.of("R", names, "←", rule.model.reward[outcome])]
 
     def _value(self, rule: Any, step: Step) -> Line | None:
+        """Q(s, a) or V(s) as it stands, if the rule can say."""
         asked, rows = rule.settled() if isinstance(rule, PlainRule) else rule, np.array([step.state])
         if (q := asked.action_values(rows)) is not None:
             return Line.of("Q", self.names(step.state, step.action), "=", q[0, step.action])

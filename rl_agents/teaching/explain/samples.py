@@ -9,8 +9,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from rl_agents.episodes import Episodes, read_episodes
-from rl_agents.teaching.coordinates import CELL
-from rl_agents.teaching.documents.pictures import END
+from rl_agents.teaching.state_names import CELL, END
 from rl_envs.support.cells import read_number
 
 Steps = Episodes | str | os.PathLike[str] | Iterable[Sequence[object]]

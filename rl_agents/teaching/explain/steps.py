@@ -10,11 +10,11 @@ import gymnasium as gym
 from rl_agents.registry import make_learner
 from rl_agents.rules.base import Step
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.coordinates import shown_name
 from rl_agents.teaching.documents.blocks import Block, Heading
-from rl_agents.teaching.documents.pictures import END
-from rl_agents.teaching.explain.narration import Taken, updates
+from rl_agents.teaching.explain.names import step_names
+from rl_agents.teaching.explain.narration import NarratedStep, narrated_steps
 from rl_agents.teaching.explain.samples import Log
+from rl_agents.teaching.state_names import END
 from rl_agents.training.learner import Learner
 from rl_agents.training.logged import task_of_log
 from rl_envs.support.validation import whole_number
@@ -30,46 +30,32 @@ def new_learner(name: str, env: gym.Env | None, log: Log | None, **settings: Any
     return learner
 
 
-def learn(learner: Learner, log: Log | None, steps: int) -> list[Taken]:
+def learn(learner: Learner, log: Log | None, steps: int) -> list[NarratedStep]:
     """From the log or, with none, from so many steps in the learner's world."""
     if log is None:
         run = learner.start(whole_number("steps", steps, 1, MOST_STEPS))
-        return updates(learner, run.advance)
+        return narrated_steps(learner, run.advance)
     if (count := log.episodes.n_steps) > MOST_STEPS:
         raise ValueError(f"The episodes have {count:,} steps. At most {MOST_STEPS:,} can be explained.")
-    return updates(learner, lambda: learner.learn_from(log.episodes))
+    return narrated_steps(learner, lambda: learner.learn_from(log.episodes))
 
 
-def state_name(learner: Learner, row: int) -> str:
-    """As the handout shows it."""
-    task = learner.task
-    return shown_name(task.state_name(learner.states.observation(row)), row, task.coordinates)
-
-
-def step_names(learner: Learner, step: Step) -> tuple[str, str, str]:
-    """s, a and s′."""
-    action = learner.task.action_name(learner.states.observation(int(step.state)), int(step.action))
-    just_ends = step.terminated and step.next_state == step.state
-    following = END if just_ends else state_name(learner, int(step.next_state))
-    return state_name(learner, int(step.state)), action, following
-
-
-def listing(learner: Learner, taken: Sequence[Taken], is_bare: bool, one_by_one: bool = False) -> list[Block]:
+def listing(
+    learner: Learner, taken: Sequence[NarratedStep], is_bare: bool, one_by_one: bool = False
+) -> list[Block]:
     """Each episode's steps as (s, a, s′, r), with their lines after them all, or `one_by_one` after each."""
-    episodes: list[list[Taken]] = [[]]
+    episodes: list[list[NarratedStep]] = [[]]
     for each in taken:
         episodes[-1].append(each)
         if not is_bare and (each.step.terminated or each.step.truncated):
             episodes.append([])
     blocks: list[Block] = []
+    has_names = not one_by_one or bool(learner.task.state_names)  # a linear agent's states may have none
     for number, episode in enumerate(filter(None, episodes), 1):
         last = episode[-1].step
         ending = "" if last.terminated else " (cut short)" if last.truncated else " (still under way)"
         blocks.append(Heading("Samples" if is_bare else f"Episode {number}{ending}"))
-        texts = [
-            _step_text(learner, step, has_names=not one_by_one or bool(learner.task.state_names))
-            for step, _ in episode
-        ]
+        texts = [_step_text(learner, step, has_names) for step, _ in episode]
         if one_by_one:
             for text, (_, lines) in zip(texts, episode, strict=True):
                 blocks += [f"Step {text}:", lines] if lines else [f"Step {text} changes nothing."]

@@ -16,19 +16,18 @@ from rl_agents.planning.policies import Policy
 from rl_agents.schedules import Schedule, VisitDecay
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.arithmetic import Line, mean, numeral
-from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Heading
-from rl_agents.teaching.documents.tables import DataTable, q_table
 from rl_agents.teaching.explain import starting_values
+from rl_agents.teaching.explain.learned_values import LearnedValues
 from rl_agents.teaching.explain.legal_actions import Actions, in_words, legal_actions, stand_in_world
-from rl_agents.teaching.explain.narration import Taken, updates
+from rl_agents.teaching.explain.narration import NarratedStep, narrated_steps
 from rl_agents.teaching.explain.samples import Log
 from rl_agents.teaching.explain.starting_values import Initial
-from rl_agents.teaching.explain.steps import learn, listing, new_learner, state_name
+from rl_agents.teaching.explain.steps import learn, listing, new_learner
+from rl_agents.teaching.state_names import CELL_LEGEND
 from rl_agents.teaching.worked import Explanation, NamedValues
 from rl_agents.training.learner import Learner
 from rl_envs import MDPEnv
-from rl_envs.building.inspection import finite_world, why_no_model
 from rl_envs.support.text import printable
 from rl_envs.support.validation import typed_number
 
@@ -39,11 +38,10 @@ RULES = {
     "sarsa": "Q(s, a) ← Q(s, a) + α·(r + γ·Q(s′, a′) − Q(s, a))",
     "approximate-q": "Q(s, a) = Σ w·f(s, a), δ = r + γ·max Q(s′, ·) − Q(s, a), and w ← w + α·δ·f(s, a)",
 }
-_MOST_STATES_IN_FULL = 40  # past this, a table leaves out the states that nothing has touched
 
 
 def work_learning(
-    working: Explanation,
+    handout: Explanation,
     method: str,
     log: Log | None,
     env: gym.Env | None,
@@ -72,8 +70,8 @@ def work_learning(
         notes.append(in_words(legal, is_assumed=actions is None))
 
     settings: dict[str, object] = {"gamma": gamma, "seed": seed}
-    explores = 0.1 if epsilon is None else epsilon
-    settings |= {"target_policy": policy} if is_passive else {"exploration": EpsilonGreedy(explores)}
+    exploring_rate = 0.1 if epsilon is None else epsilon
+    settings |= {"target_policy": policy} if is_passive else {"exploration": EpsilonGreedy(exploring_rate)}
     constants = []
     if method != "direct-evaluation":
         settings["learning_rate"], shown = _step_size(learning_rate, "s" if is_passive else "(s, a)")
@@ -84,38 +82,39 @@ def work_learning(
     if features is not None:
         settings["policy_kwargs"] = {"features": features}
     learner = new_learner("linear-q" if is_linear else method, env, log, **settings)
-    _start(learner, env, method, initial, entries)
+    values = LearnedValues(learner, method, env)
+    values.start(initial, entries)
 
-    before = _values(learner, method)
+    before = values.read()
     if method == "sarsa" and log is not None:
-        taken = _sarsa_from_log(learner, env, log, expects=epsilon is not None)
+        taken = _sarsa_from_log(learner, env, log, averages=epsilon is not None)
     else:
         taken = learn(learner, log, steps)
     if described is not None:
         _check_described(learner, taken, described)
     if not is_passive and (log is None or (method == "sarsa" and epsilon is not None)):
-        constants.append(f"ε = {numeral(explores)}")
+        constants.append(f"ε = {numeral(exploring_rate)}")
     if method == "sarsa" and not all(lines for _, lines in taken):
         notes.append("Where the steps stop short there is no a′, so the last of them updates nothing.")
 
-    after = _values(learner, method)
-    if not is_linear and _by_shown_name(learner, after).keys() != after.keys():
-        notes.append(CELLS)
+    after = values.read()
+    if values.as_shown(after).keys() != after.keys():
+        notes.append(CELL_LEGEND)
     if method == "direct-evaluation":  # its running means are left out, in favour of one mean at the end
-        taken = [Taken(step, [line for line in lines if line.symbol == "G"]) for step, lines in taken]
-    working.lines += [line for _, lines in taken for line in lines]
-    shown_steps = [Taken(step, _without_zeros(step.reward, lines, is_linear)) for step, lines in taken]
+        taken = [NarratedStep(step, [line for line in lines if line.symbol == "G"]) for step, lines in taken]
+    handout.lines += [line for _, lines in taken for line in lines]
+    shown_steps = [NarratedStep(step, _without_zeros(step.reward, lines, is_linear)) for step, lines in taken]
     if shown_steps != taken:
         notes.append("An update that has only zeros in it is left out.")
     facts = ", ".join([f"γ = {numeral(learner.gamma)}", *constants])
-    working.blocks += [f"{RULES[method]}.", f"Here {facts}. {' '.join(notes)}"]
+    handout.blocks += [f"{RULES[method]}.", f"Here {facts}. {' '.join(notes)}"]
     if initial is not None:
-        working.blocks += [Heading("Starting values"), _table(learner, env, before, method)]
-    working.blocks += listing(learner, shown_steps, bool(log and log.is_bare), one_by_one=is_linear)
+        handout.blocks += [Heading("Starting values"), values.table(before)]
+    handout.blocks += listing(learner, shown_steps, bool(log and log.is_bare), one_by_one=is_linear)
     if method == "direct-evaluation":
-        _write_means(working, taken, _by_shown_name(learner, after))
-    working.blocks += [Heading("Result"), _table(learner, env, after, method)]
-    working.values = after
+        _write_means(handout, taken, values.as_shown(after))
+    handout.blocks += [Heading("Result"), values.table(after)]
+    handout.values = after
 
 
 def _step_size(given: float | str | Schedule, counted: str) -> tuple[float | Schedule, str]:
@@ -127,30 +126,8 @@ def _step_size(given: float | str | Schedule, counted: str) -> tuple[float | Sch
     return given, f"α = {numeral(given) if isinstance(given, int | float) else given}"
 
 
-def _start(
-    learner: Learner,
-    env: gym.Env | None,
-    method: str,
-    initial: Initial | None,
-    entries: list[starting_values.Entry],
-) -> None:
-    """Fill in the legal actions of the states that will not be visited, and the starting values."""
-    rule: Any = learner.rule
-    if env is not None and why_no_model(env) is None:
-        rule.legal[:] = finite_world(env).mdp.mask
-    if method != "approximate-q":
-        learner.engine.all_rows()  # refuses a world whose states cannot be listed
-        table = rule.v.weights[:, 0] if hasattr(rule, "v") else rule.q.weights
-        starting_values.fill(table, entries, learner.task, learner.engine.find)
-    elif initial is not None:
-        if learner.task.state_names:
-            learner.engine.all_rows()  # a function's features have no names until it has been called
-        names = [*learner.weights] or [*(initial if isinstance(initial, Mapping) else ())]
-        learner.weights = starting_values.starting_weights(initial, names)
-
-
-def _sarsa_from_log(learner: Learner, env: gym.Env | None, log: Log, expects: bool) -> list[Taken]:
-    """SARSA needs a′. Where the log has none, it averages over a′ if it `expects`, or does nothing."""
+def _sarsa_from_log(learner: Learner, env: gym.Env | None, log: Log, averages: bool) -> list[NarratedStep]:
+    """SARSA needs a′. Where the log has none, it `averages` over a′, or else does nothing."""
     # Any learner will do to look up the log's names, and to find which of its steps end an episode.
     steps = [step for step, _ in learn(new_learner("q-learning", env, log), log, 0)]
     observation, first_action, taken = learner.states.observation, learner.task.action_space.start, []
@@ -159,16 +136,21 @@ def _sarsa_from_log(learner: Learner, env: gym.Env | None, log: Log, expects: bo
         if next_action is None and not (step.terminated or step.truncated):
             next_action = learner.task.all_action_names[steps[place + 1].action]
         lines: list[Line] = []
-        if next_action is not None or step.terminated or expects:
+        if next_action is not None or step.terminated or averages:
             here, there = observation(int(step.state)), observation(int(step.next_state))
             cut_short = next_action is None and not step.terminated
             sample = here, int(step.action) + first_action, step.reward, there, step.terminated, cut_short
-            ((_, lines),) = updates(learner, partial(learner.observe, *sample, next_action=next_action))
-        taken.append(Taken(step, lines))
+            ((_, lines),) = narrated_steps(
+                learner, partial(learner.observe, *sample, next_action=next_action)
+            )
+        taken.append(NarratedStep(step, lines))
     return taken
 
 
-def _check_described(learner: Learner, taken: Sequence[Taken], described: set[tuple[int, int]]) -> None:
+def _check_described(
+    learner: Learner, taken: Sequence[NarratedStep], described: set[tuple[int, int]]
+) -> None:
+    """Raise an error if an update read a pair that the table of features leaves out."""
     for step, _ in taken:
         onward = [] if step.terminated else np.flatnonzero(learner.rule.legal[step.next_state]).tolist()
         for state, action in [(step.state, step.action), *((step.next_state, action) for action in onward)]:
@@ -188,51 +170,12 @@ def _without_zeros(reward: float, lines: list[Line], is_linear: bool) -> list[Li
     return [line for line in lines if line.value or not line.working.startswith("0 ") or line.symbol == "G"]
 
 
-def _values(learner: Learner, method: str) -> NamedValues:
-    if method == "approximate-q":
-        weights = learner.weights
-        return {name: w for name, w in weights.items() if w or len(weights) <= _MOST_STATES_IN_FULL}
-    task, rows = learner.task, learner.engine.all_rows()
-    rule: Any = learner.rule
-    table = rule.v.of_rows(rows) if hasattr(rule, "v") else rule.q.of_rows(rows)
-    if len(rows) > _MOST_STATES_IN_FULL:
-        rows = np.flatnonzero(rule.visits.any(axis=1) | (table != np.median(table)).any(axis=1))
-    values: NamedValues = {}
-    for row in rows.tolist():
-        state, entries = learner.states.observation(row), table[row].tolist()
-        legal = np.flatnonzero(rule.legal[row]).tolist()
-        values[task.state_name(state)] = (
-            entries[0] if hasattr(rule, "v") else {task.action_name(state, a): entries[a] for a in legal}
-        )
-    return values
-
-
-def _by_shown_name(learner: Learner, values: NamedValues) -> NamedValues:
-    if learner.task.coordinates is None:
-        return values
-    return {
-        state_name(learner, learner.task.observation_named(name)): value for name, value in values.items()
-    }
-
-
-def _table(learner: Learner, env: gym.Env | None, values: NamedValues, method: str) -> DataTable:
-    if method == "approximate-q":
-        return DataTable(("feature", "w"), [*values.items()])
-    shown = _by_shown_name(learner, values)
-    if method not in ("q-learning", "sarsa"):
-        return DataTable(("state", "V"), [*shown.items()])
-    terminal = finite_world(env).mdp.terminal if env is not None and why_no_model(env) is None else ()
-    over = {
-        state_name(learner, state) for state in np.flatnonzero(terminal).tolist()
-    }  # these have no actions
-    return q_table({name: row for name, row in shown.items() if name not in over})
-
-
-def _write_means(working: Explanation, taken: Sequence[Taken], values: NamedValues) -> None:
+def _write_means(handout: Explanation, taken: Sequence[NarratedStep], values: NamedValues) -> None:
+    """Direct evaluation's last step: each state's returns, and their mean."""
     returns = defaultdict(list)
     for _, lines in taken:
         for line in reversed(lines):
             returns[line.names[0]].append(line.value)
     means = [Line.of("V", (s,), "=", mean(returns[s]), value) for s, value in values.items() if s in returns]
-    working.blocks += [Heading("Means"), means or "No episode has ended, so there are no returns yet."]
-    working.lines += means
+    handout.blocks += [Heading("Means"), means or "No episode has ended, so there are no returns yet."]
+    handout.lines += means

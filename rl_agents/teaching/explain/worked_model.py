@@ -10,17 +10,18 @@ from rl_agents.methods.learned_model import LearnedModel
 from rl_agents.planning.policies import Policy
 from rl_agents.teaching.arithmetic import Line, Term, mean
 from rl_agents.teaching.documents.blocks import Heading
-from rl_agents.teaching.documents.pictures import END
 from rl_agents.teaching.documents.tables import DataTable
-from rl_agents.teaching.explain.narration import Taken
+from rl_agents.teaching.explain.names import renamed, step_names
+from rl_agents.teaching.explain.narration import NarratedStep
 from rl_agents.teaching.explain.samples import Log
-from rl_agents.teaching.explain.steps import learn, listing, new_learner, state_name, step_names
+from rl_agents.teaching.explain.steps import learn, listing, new_learner
+from rl_agents.teaching.state_names import END
 from rl_agents.teaching.worked import Explanation
 from rl_envs import MDP
 
 
 def work_model(
-    working: Explanation,
+    handout: Explanation,
     log: Log | None,
     env: gym.Env | None,
     gamma: float | None,
@@ -30,29 +31,26 @@ def work_model(
 ) -> MDP:
     """Write out T and R, and return the MDP that they make."""
     learner = new_learner("model-based", env, log, gamma=gamma, seed=seed, target_policy=policy)
-    taken, task = learn(learner, log, steps), learner.task
+    taken = learn(learner, log, steps)
     rewards, tries = defaultdict(list), Counter[tuple[str, str]]()
     for step, _ in taken:
         names = step_names(learner, step)
         rewards[names].append(step.reward)
         tries[names[:2]] += 1
 
-    def shown(name: str) -> str:
-        return name if task.coordinates is None else state_name(learner, task.observation_named(name))
-
     model: LearnedModel = learner.model  # type: ignore[attr-defined]
     lines, rows = [], []
     for state, action, following, count, probability, reward in model.estimates():
-        names = shown(state), action, END if following is None else shown(following)
+        names = renamed(learner, state), action, END if following is None else renamed(learner, following)
         paid = rewards[names]
         lines.append(Line.of("T", names, "=", Term(count) / Term(tries[names[:2]]), probability))
         lines.append(Line.of("R", names, "=", mean(paid) if len(set(paid)) > 1 else reward, reward))
         rows.append((*names, count, probability, reward))
-        working.values.setdefault(state, {}).setdefault(action, {})[following or END] = probability
-    working.blocks.append("T(s, a, s′) = C(s, a, s′)/C(s, a), where C counts steps. R is their mean reward.")
+        handout.values.setdefault(state, {}).setdefault(action, {})[following or END] = probability
+    handout.blocks.append("T(s, a, s′) = C(s, a, s′)/C(s, a), where C counts steps. R is their mean reward.")
     if log is None:
-        working.blocks += listing(learner, [Taken(step, []) for step, _ in taken], is_bare=False)
+        handout.blocks += listing(learner, [NarratedStep(step, []) for step, _ in taken], is_bare=False)
     table = DataTable(("s", "a", "s′", "count", "T", "R"), rows)
-    working.blocks += [Heading("Estimates"), lines, Heading("The model"), table]
-    working.lines += lines
+    handout.blocks += [Heading("Estimates"), lines, Heading("The model"), table]
+    handout.lines += lines
     return model.to_mdp()

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents import planning
+from rl_agents.planning.arrays import Floats
 from rl_agents.planning.inputs import mdp_and_gamma
 from rl_agents.planning.methods import starting_policy
 from rl_agents.planning.model import model_of
@@ -15,13 +16,14 @@ from rl_agents.planning.policies import Policy
 from rl_agents.tasks.task import Task
 from rl_agents.teaching.arithmetic import Line, greatest, numeral
 from rl_agents.teaching.backups import backup, policy_equation
-from rl_agents.teaching.coordinates import CELLS
 from rl_agents.teaching.documents.blocks import Beside, Heading
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.explain import starting_values
 from rl_agents.teaching.explain.starting_values import Initial
-from rl_agents.teaching.layout import Floats, Layout, as_probabilities, best_actions, laid_out, world_picture
+from rl_agents.teaching.layout import Layout, as_probabilities, best_actions, laid_out
+from rl_agents.teaching.state_names import CELL_LEGEND
 from rl_agents.teaching.worked import Explanation
+from rl_agents.teaching.world_picture import world_picture
 from rl_envs import MDP, MDPEnv
 from rl_envs.support.validation import whole_number
 
@@ -31,7 +33,7 @@ _MOST_CELLS = 400  # past this a grid's numbers are too small to read, and it is
 
 
 def work_value_iteration(
-    working: Explanation,
+    handout: Explanation,
     env: gym.Env | None,
     model: MDP | None,
     gamma: float | None,
@@ -43,13 +45,13 @@ def work_value_iteration(
     mdp, names, is_a_grid = layout.mdp, layout.names, layout.is_a_grid_within(_MOST_CELLS)
     _check_size(mdp, whole_number("sweeps", sweeps, 1))
     values = _starting_values(mdp, initial)
-    working.blocks += [
+    handout.blocks += [
         f"{BACKUP}, and V(s) ← max Q(s, ·). A sweep reads only the values from before it.",
         f"{_facts(layout, gamma)} Zeros are left out, and so is a backup that repeats the last sweep's.",
     ]
     if initial is not None:
         table = DataTable(("state", "V"), [(names[s], values[s]) for s in states])
-        working.blocks += [Heading("Starting values"), world_picture(layout, values) if is_a_grid else table]
+        handout.blocks += [Heading("Starting values"), world_picture(layout, values) if is_a_grid else table]
     earlier: dict[int, list[Line]] = {}
     iterates = planning.sweeps(mdp, "value-iteration", gamma, values)
     for count, sweep in enumerate(islice(iterates, int(sweeps)), 1):
@@ -57,7 +59,7 @@ def work_value_iteration(
         for state in states:
             q = backup(mdp, gamma, state, names[state], values, sweep)
             v = Line.of("V", (names[state],), "←", greatest([line.value for line in q]), sweep.values[state])
-            working.lines += [*q, v]
+            handout.lines += [*q, v]
             if q != earlier.get(state) and (values[state] or _without_zeros(q)):
                 only = q[0]._replace(symbol="V", names=v.names, sign="←")
                 are_alike = len({(line.working, line.value) for line in q}) == 1  # so no max is needed
@@ -65,16 +67,16 @@ def work_value_iteration(
             earlier[state] = q
         lines = shown or "No value changes."
         picture = world_picture(layout, sweep.values, None, sweep.q_values) if is_a_grid else None
-        working.blocks += [Heading(f"Sweep {count}"), lines if picture is None else Beside(lines, picture)]
+        handout.blocks += [Heading(f"Sweep {count}"), lines if picture is None else Beside(lines, picture)]
         values = sweep.values
     if not is_a_grid:
         rows = [(names[s], values[s], " or ".join(best_actions(mdp, s, sweep.q_values))) for s in states]
-        working.blocks += [Heading("Result"), DataTable(("state", "V", "best action"), rows)]
-    working.values = {mdp.state_names[state]: float(values[state]) for state in states}
+        handout.blocks += [Heading("Result"), DataTable(("state", "V", "best action"), rows)]
+    handout.values = {mdp.state_names[state]: float(values[state]) for state in states}
 
 
 def work_policy_iteration(
-    working: Explanation,
+    handout: Explanation,
     env: gym.Env | None,
     model: MDP | None,
     gamma: float | None,
@@ -87,7 +89,7 @@ def work_policy_iteration(
     _check_size(mdp, 1)
     old = _starting_policy(mdp, gamma, initial, policy)
     is_random = bool(((old > 0).sum(axis=1) > 1).any())
-    working.blocks += [
+    handout.blocks += [
         f"{BACKUP}. Each round solves the equations V(s) = Q(s, π(s)), and then makes π greedy for Q. "
         "An action that ties for the best is kept.",
         f"{_facts(layout, gamma)} Zeros are left out."
@@ -101,22 +103,22 @@ def work_policy_iteration(
         values, new = sweep.values, as_probabilities(mdp, sweep.policy)
         equations = [_equation(mdp, gamma, state, old, values, names) for state in states]
         q = [line for s in states for line in backup(mdp, gamma, s, names[s], values, sweep)]
-        working.lines += [*equations, *q]
-        working.blocks += [Heading(f"Round {count}"), "Evaluate π:", equations]
-        working.blocks += ["Improve π:", _without_zeros(q) or "Every Q is 0."]
+        handout.lines += [*equations, *q]
+        handout.blocks += [Heading(f"Round {count}"), "Evaluate π:", equations]
+        handout.blocks += ["Improve π:", _without_zeros(q) or "Every Q is 0."]
         rows = [(names[s], _actions(mdp, s, old), values[s], _actions(mdp, s, new)) for s in states]
         if is_a_grid:
             pictures = Beside(
                 world_picture(layout, values, None, old), world_picture(layout, None, None, new)
             )
-            working.blocks += ["π with its values, and the improved π:", pictures]
+            handout.blocks += ["π with its values, and the improved π:", pictures]
         else:
-            working.blocks.append(DataTable(("state", "π", "V", "improved π"), rows))
+            handout.blocks.append(DataTable(("state", "π", "V", "improved π"), rows))
         old = new
-    working.blocks += [Heading("Result"), "No action changed, so π is optimal."]
+    handout.blocks += [Heading("Result"), "No action changed, so π is optimal."]
     if not is_a_grid:
-        working.blocks.append(DataTable(("state", "V", "π"), [(name, v, a) for name, _, v, a in rows]))
-    working.values = {mdp.state_names[state]: float(values[state]) for state in states}
+        handout.blocks.append(DataTable(("state", "V", "π"), [(name, v, a) for name, _, v, a in rows]))
+    handout.values = {mdp.state_names[state]: float(values[state]) for state in states}
 
 
 def _equation(mdp: MDP, gamma: float, state: int, policy: Floats, values: Floats, names: list[str]) -> Line:
@@ -143,7 +145,7 @@ def _prepared(env: gym.Env | None, model: MDP | None, gamma: float | None) -> tu
 
 
 def _facts(layout: Layout, gamma: float) -> str:
-    cells = f" {CELLS}" * (layout.names != list(layout.mdp.state_names))
+    cells = f" {CELL_LEGEND}" if layout.uses_coordinates else ""
     estimate = "" if layout.mdp.exact else f" The model is {layout.mdp.caveat}."
     return f"Here γ = {numeral(gamma)}. Nothing follows the end of an episode.{cells}{estimate}"
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from rl_agents.teaching.arithmetic import applied, greatest, numeral
 from rl_agents.teaching.documents.blocks import Beside, Block
-from rl_agents.teaching.documents.pictures import Cell, GridPicture
+from rl_agents.teaching.documents.grid_picture import Cell, GridPicture
 from rl_agents.teaching.documents.tables import q_table
 from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.working import ROUNDED, Problem, Work, require

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from rl_agents import exercise, explain
-from rl_agents.teaching.documents.model import render
+from rl_agents.teaching.documents.document import render
 from rl_agents.teaching.exercises.variants import FORMS
 from rl_agents.teaching.worked import TITLES
 

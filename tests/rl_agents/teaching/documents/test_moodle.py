@@ -12,9 +12,8 @@ from xml.etree import ElementTree
 import pytest
 
 import rl_agents
-from rl_agents.teaching.documents.blocks import Box, BoxKey, Heading, Part, WrongAnswer
+from rl_agents.teaching.documents.blocks import Box, BoxKey, Heading, Part, Quiz, WrongAnswer
 from rl_agents.teaching.documents.moodle import moodle_xml
-from rl_agents.teaching.documents.web import Quiz
 from rl_agents.teaching.exercises.files import one_file
 
 GAP = re.compile(r"\{(\d+):([A-Z_]+):(.*?)(?<!\\)\}")

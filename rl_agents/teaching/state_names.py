@@ -1,4 +1,4 @@
-"""Calling a grid's cells by their coordinates, where they have no better names than their numbers."""
+"""What a handout calls a state. A grid's cell with no name of its own goes by its row and column."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -7,8 +7,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+END = "end"  # stands for the next state when the episode is over
 CELL = re.compile(r"\((\d+), *(\d+)\)")
-CELLS = "A cell is called (row,column)."
+CELL_LEGEND = "A cell is called (row,column)."
 
 Given = TypeVar("Given")
 
