@@ -62,7 +62,7 @@ def exercise(
     as_json: AsJson = False,
 ) -> None:
     """Make fresh problems that can be worked by hand, with separate keys."""
-    from rl_agents.teaching.exercises import files
+    from rl_agents.teaching.exercises import files, recipes
 
     is_graded = files.checked_format(format) in ("moodle", "qti")
     if format == "qti" and out is None:
@@ -73,7 +73,7 @@ def exercise(
     if seed is None and (is_graded or (out and not is_one_file and format in files.PAPER_FORMATS)):
         seed = secrets.randbits(48)  # anybody could make the key of seed 0
         print(f"The seed is {seed}.", file=sys.stderr)
-    recipe = files.Recipe(
+    recipe = recipes.Recipe(
         topics, seed or 0, count, 2 if level is None else level, form, world, option or [], title
     )
     variants, written = recipe.make(), []
@@ -121,10 +121,10 @@ def mark(
     as_json: AsJson = False,
 ) -> None:
     """Mark answers to an exercise, name the slip behind each wrong one, and credit what follows from it."""
-    from rl_agents.teaching.exercises import classes, files, marking
+    from rl_agents.teaching.exercises import classes, files, marking, recipes
     from rl_envs.support.text import printable
 
-    recipe = files.Recipe(
+    recipe = recipes.Recipe(
         sheet, seed or 0, variant or 1, 2 if level is None else level, form, world, option or []
     )
     is_folder = (Path(sheet[0]) / "keys").is_dir() or Path(sheet[0]).suffix == ".json"
@@ -134,7 +134,7 @@ def mark(
         )
     if not is_folder and seed is None:  # with the wrong seed, every mark would be wrong
         raise ValueError("Give a folder that `exercise --out` wrote, or the sheet's topics with its --seed.")
-    variants = files.read_exercises(Path(sheet[0])) if is_folder else recipe.make()
+    variants = recipes.read_exercises(Path(sheet[0])) if is_folder else recipe.make()
     if variant is not None and not 1 <= variant <= len(variants):
         raise ValueError(f"There is no variant {variant}. They are numbered from 1 to {len(variants)}.")
 

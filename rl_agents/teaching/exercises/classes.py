@@ -23,6 +23,8 @@ MOST_STUDENTS = 20_000
 
 
 class Submission(NamedTuple):
+    """One row of a class's answers."""
+
     student: str
     variant: int | None
     answers: list[str]
@@ -47,6 +49,7 @@ def columns(sheet: Exercise) -> list[str]:
 
 
 def read_submissions(path: str | os.PathLike[str], sheet: Exercise) -> list[Submission]:
+    """The rows of a CSV file that has a column for each of the sheet's boxes."""
     boxes = columns(sheet)[2:]
     one_too_many = f"box {len(boxes) + 1}"
     table = read_table(path, ["student", *boxes], optional=["variant"], doubtful=[one_too_many])
@@ -77,6 +80,7 @@ def read_submissions(path: str | os.PathLike[str], sheet: Exercise) -> list[Subm
 
 
 def marked(variants: Sequence[Exercise], submissions: Sequence[Submission]) -> list[Marks]:
+    """Each student's marks, on the variant that they worked."""
     by_number = {variant.variant: variant for variant in variants}
     results = []
     for student, number, answers in submissions:

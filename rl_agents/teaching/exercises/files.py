@@ -1,51 +1,25 @@
-"""Writing a sheet's variants to files, with a record from which `mark` makes them again."""
+"""Writing a sheet's variants to files."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-import rl_envs
 from rl_agents.teaching.documents.document import SUFFIXES, render
 from rl_agents.teaching.documents.web import practice_page
 from rl_agents.teaching.exercises.classes import columns
-from rl_agents.teaching.exercises.sheets import Exercise, exercises
-from rl_agents.teaching.exercises.working import hundredths
-from rl_agents.training.settings_text import parse_settings
+from rl_agents.teaching.exercises.recipes import Recipe, record_of
+from rl_agents.teaching.exercises.sheets import Exercise
 from rl_envs.support.atomic import replacing
 from rl_envs.support.names import unknown_name
 
 FORMATS = {**SUFFIXES, "moodle": ".xml", "qti": ".zip"}
 PAPER_FORMATS = ("text", "markdown", "latex")
-RECORD_FORMAT = 1
-
-
-@dataclass
-class Recipe:
-    """The options of `course-rl exercise` that decide what the problems are."""
-
-    topics: list[str]
-    seed: int
-    count: int = 1
-    level: int = 2
-    form: str | None = None
-    world: str | None = None
-    world_options: list[str] = field(default_factory=list)
-    title: str | None = None
-
-    def make(self) -> list[Exercise]:
-        if self.world_options and self.world is None:
-            raise ValueError("--option sets an option of the world, so it needs --world.")
-        world = None if self.world is None else rl_envs.make(self.world, **parse_settings(self.world_options))
-        options = {"level": self.level, "form": self.form, "world": world, "title": self.title}
-        return exercises(self.topics, self.seed, self.count, **options)  # type: ignore[arg-type]
 
 
 def checked_format(format: str) -> str:
+    """The format, if it is one of `FORMATS`."""
     if format not in FORMATS:
         raise ValueError(unknown_name("format", format, FORMATS))
     return format
@@ -104,7 +78,7 @@ def write_exercises(
         contents[folder / "keys" / f"{name}-{format}{suffix}"] = one_file(variants, format)
         contents[folder / "keys" / f"{name}-key.html"] = one_file(variants, "html", key=True)
     if recipe is not None and format != "html":
-        contents[folder / "keys" / f"{name}.json"] = _record(recipe, variants)
+        contents[folder / "keys" / f"{name}.json"] = record_of(recipe, variants)
     if recipe is not None and format in PAPER_FORMATS:
         contents[folder / "keys" / f"{name}-blank.csv"] = (",".join(columns(variants[0])) + "\n").encode()
     return write_files(contents, overwrite)
@@ -119,39 +93,3 @@ def write_files(contents: dict[Path, bytes], overwrite: bool) -> list[Path]:
         with replacing(path) as file:
             file.write(data)
     return list(contents)
-
-
-def read_exercises(place: Path) -> list[Exercise]:
-    """The variants that were written to a folder, or that one record in its keys/ describes."""
-    records = sorted(place.glob("keys/*.json")) if place.is_dir() else [place]
-    if len(records) != 1:
-        found = ", ".join(map(str, records)) or "none"
-        raise ValueError(f"Name one record that `exercise --out` wrote in {place / 'keys'}. Found: {found}.")
-    try:
-        record = json.loads(records[0].read_bytes())
-        if record["format"] != RECORD_FORMAT:
-            raise ValueError(f"its format is {record['format']!r}, and this version reads {RECORD_FORMAT}")
-        variants, digest = Recipe(**record["recipe"]).make(), record["digest"]
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"The sheet of {records[0]} cannot be made again: {error}") from None
-    if _digest(variants) != digest:
-        raise ValueError(
-            f"The problems of {records[0]} no longer come out as they were handed out, so they cannot be "
-            "marked. Put back the world's file, or the version of course-rl, that they were made with."
-        )
-    return variants
-
-
-def _record(recipe: Recipe, variants: Sequence[Exercise]) -> bytes:
-    data = asdict(recipe)
-    if recipe.world is not None and Path(recipe.world).is_file():
-        data["world"] = str(Path(recipe.world).resolve())
-    return json.dumps(
-        {"format": RECORD_FORMAT, "recipe": data, "digest": _digest(variants)}, indent=2
-    ).encode()
-
-
-def _digest(variants: Sequence[Exercise]) -> str:
-    """Of the answers alone, so that a change of wording does not stop the marking."""
-    answers = [answer for variant in variants for problem in variant.problems for answer in problem.answers]
-    return hashlib.sha256(str([hundredths(answer.value) for answer in answers]).encode()).hexdigest()

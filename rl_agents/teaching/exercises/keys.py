@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count, groupby
 from string import ascii_lowercase
+from typing import cast
 
 from rl_agents.teaching.arithmetic import Line, numeral, rounded
 from rl_agents.teaching.documents.blocks import LETTERS, Block, Box, BoxKey, Part, WrongAnswer
@@ -24,6 +25,7 @@ def asked_parts(variant: Variant, first_box: int) -> list[Part]:
 
 
 def problem_blocks(variant: Variant, first_box: int) -> list[Block]:
+    """The statement and the questions."""
     blocks = variant.problem.statement()
     if variant.problem.tolerance != EXACT:
         blocks.append("Do not round in your working. Give each answer to two decimals.")
@@ -36,11 +38,7 @@ def solution_blocks(variant: Variant, first_box: int) -> Iterator[Block]:
         yield asked._replace(boxes=())
         for is_equation, run in groupby(part.working, lambda line: isinstance(line, Line)):
             lines = list(run)
-            yield (
-                [line for line in lines if isinstance(line, Line)]
-                if is_equation
-                else " ".join(map(str, lines))
-            )
+            yield cast(list[Line], lines) if is_equation else " ".join(map(str, lines))
 
 
 def marking_scheme(variant: Variant, first_box: int) -> Iterator[Block]:
@@ -75,12 +73,15 @@ def box_keys(variant: Variant, first_box: int) -> dict[int, BoxKey]:
     for place, answer in enumerate(variant.answers):
         if answer.reasons:
             found = [WrongAnswer(index, "", reason) for index, reason in enumerate(answer.reasons)]
+        elif answer.choices:
+            found = []  # half of all guesses would match some slip
         else:
+            values = {
+                slip: round(shown(work.answers[place].value), 4) for slip, work in variant.slipped.items()
+            }
             found = [
-                WrongAnswer(round(value, 4), slip.name, f"A possible slip: {slip.feedback}")
-                for slip, work in variant.slipped.items()
-                for value in [shown(work.answers[place].value)]
-                if not answer.choices  # half of all guesses would match some slip
+                WrongAnswer(value, slip.name, f"A possible slip: {slip.feedback}")
+                for slip, value in values.items()
             ]
         right = round(shown(answer.value), 6)
         wrong = [each for each in dict.fromkeys(found) if tolerance < abs(each.value - right) < 1e6]

@@ -160,16 +160,17 @@ def _judged(variant: Variant, values: dict[int, float]) -> tuple[set[int], set[i
     problem, answers = variant.problem, variant.answers
 
     def matching(work: Work) -> set[int]:
+        """The places at which the student's answers are those of this pass."""
         expected = enumerate([*work.answers, *answers[len(work.answers) :]])
         return {
             place for place, each in expected if place in values and work.is_near(values[place], each.value)
         }
 
     right = matching(variant.key)
-    worked_out = {place for place in values if not answers[place].reasons}
+    worked_out = {place for place in values if not answers[place].reasons}  # all but the closing questions
     numbers = {place for place in values if not answers[place].choices}
     is_a_guess = len(numbers) > 2 and len({values[place] for place in numbers}) == 1
-    own = {} if is_a_guess else values
+    own = {} if is_a_guess else values  # nothing follows from one number that is put in every box
     # A student may have gone on from an answer as it was typed, or from its unrounded value.
     follows = matching(problem.worked(None, own)) | matching(problem.worked(None, own, keeps_digits=True))
     wrong = worked_out - right - follows

@@ -19,8 +19,8 @@ from rl_agents.teaching.exercises.keys import (
     problem_blocks,
     solution_blocks,
 )
-from rl_agents.teaching.exercises.settings import MOST_OUTCOMES, Setting
 from rl_agents.teaching.exercises.variants import FORMS, IN_A_WORLD, Variant, variants
+from rl_agents.teaching.exercises.worlds import ProblemWorld
 from rl_agents.teaching.layout import laid_out
 from rl_agents.teaching.worked import TITLES, Explanation, method_named
 from rl_envs.drawing.words import counted
@@ -28,6 +28,7 @@ from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import whole_number
 
 MOST_VARIANTS, MOST_TOPICS = 1000, 50
+MOST_OUTCOMES = 20_000  # in an instructor's own world
 TOPICS = {**TITLES, "exploration": "Exploration", "bandits": "Bandits"}
 
 
@@ -183,12 +184,12 @@ def exercises(
         raise ValueError(
             "No problem would use the world. Exploration, bandits and a named form make their own."
         )
-    setting = None if world is None else _own_setting(world)
+    own = None if world is None else _own_world(world)
     streams = []
     for place, (name, each) in enumerate(chosen):
         # Each problem has its own seed, so adding a topic to a sheet leaves the rest as they were.
-        own_seed = f"{name} {each} {level} {seed} {chosen[:place].count((name, each))}"
-        streams.append(variants(name, each, level, own_seed, setting if each == "own" else None))
+        problem_seed = f"{name} {each} {level} {seed} {chosen[:place].count((name, each))}"
+        streams.append(variants(name, each, level, problem_seed, own if each == "own" else None))
     title = title or (TOPICS[chosen[0][0]] if len(chosen) == 1 else "Reinforcement learning")
     return [Exercise(seed, number, level, title, list(map(next, streams))) for number in range(1, count + 1)]
 
@@ -203,10 +204,10 @@ def _topic_and_form(text: str, usual_form: str | None, has_world: bool, seed: in
     return topic, "own" if has_world and topic in IN_A_WORLD else Dice(f"{topic} {seed}").pick(FORMS[topic])
 
 
-def _own_setting(world: World) -> Setting:
+def _own_world(world: World) -> ProblemWorld:
     layout = laid_out(world)
     if (size := layout.mdp.probability.size) > MOST_OUTCOMES:
         raise ValueError(
             f"This world has {size:,} outcomes. Exercises take one of at most {MOST_OUTCOMES:,}."
         )
-    return Setting(layout.mdp, layout.grid, layout.coordinates)
+    return ProblemWorld(layout.mdp, layout.grid, layout.coordinates)

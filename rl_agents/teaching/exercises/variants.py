@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
-from importlib.resources import files
+from functools import cached_property, partial
 from itertools import combinations, islice
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rl_agents.teaching.arithmetic import numeral, rounded
-from rl_agents.teaching.documents.blocks import LETTERS
+from rl_agents.teaching.exercises.choices import concept_questions, find_the_slip, multiple_choice
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.settings import Setting, random_setting
+from rl_agents.teaching.exercises.random_worlds import random_world
 from rl_agents.teaching.exercises.topics import (
     approximate_q,
     bandits,
@@ -35,10 +32,11 @@ from rl_agents.teaching.exercises.working import (
     hundredths,
     require,
 )
+from rl_agents.teaching.exercises.worlds import ProblemWorld
 from rl_agents.teaching.slips import Slip
 
 WORLD_FORMS = ("graph", "grid", "table")
-IN_A_WORLD: dict[str, Callable[[Dice, Setting, int], Problem]] = {
+IN_A_WORLD: dict[str, Callable[[Dice, ProblemWorld, int], Problem]] = {
     "direct-evaluation": direct_evaluation.draw,
     **{method: partial(temporal_difference.draw, method) for method in ("td", "q-learning", "sarsa")},
     "model-estimation": model_estimation.draw,
@@ -85,7 +83,7 @@ class Variant:
         return [answer for part in self.parts for answer in part.answers]
 
 
-class _Pattern(NamedTuple):
+class _Difficulty(NamedTuple):
     """What all the variants have in common, which makes them equally hard."""
 
     slips: tuple[Slip, ...]  # those that change the answers
@@ -94,31 +92,39 @@ class _Pattern(NamedTuple):
 
 
 class _Trial(NamedTuple):
+    """One draw, worked rightly and with each usual slip that changes its answers."""
+
     problem: Problem
     right: Work
     slipped: dict[Slip, Work]
-    pattern: _Pattern
+    difficulty: _Difficulty
 
 
-def variants(topic: str, form: str, level: int, seed: str, world: Setting | None = None) -> Iterator[Variant]:
+def variants(
+    topic: str, form: str, level: int, seed: str, world: ProblemWorld | None = None
+) -> Iterator[Variant]:
     """Problems with different answers, but the same boxes and the same slips."""
     dice = Dice(seed)
-    concept = dice.pick(_concepts()[topic])
+    concept = dice.pick(concept_questions()[topic])
     trials = _trials(dice, topic, form, level, world)
-    wanted = None if world is None else _best_pattern(islice(trials, _PILOT_DRAWS), topic)
+    wanted = None if world is None else _best_difficulty(islice(trials, _PILOT_DRAWS), topic)
     seen: set[tuple[float, ...]] = set()
     while True:
         for trial in filter(None, islice(trials, _MOST_DRAWS if world is None else _MOST_DRAWS_IN_OWN_WORLD)):
             answers = tuple(hundredths(answer.value) for answer in trial.right.answers)
-            if answers in seen or wanted not in (None, trial.pattern):
+            if answers in seen or wanted not in (None, trial.difficulty):
                 continue
             try:
-                closing = [_find_the_slip(dice, trial)] if level == 3 and trial.slipped else []
+                closing = (
+                    [find_the_slip(dice, trial.problem, trial.right, trial.slipped)]
+                    if level == 3 and trial.slipped
+                    else []
+                )
             except UnfairError:
                 continue
-            wanted = trial.pattern
+            wanted = trial.difficulty
             seen.add(answers)
-            closing.append(_choice(dice, concept["question"], concept["choices"]))
+            closing.append(multiple_choice(dice, concept["question"], concept["choices"]))
             yield Variant(topic, form, trial.problem, trial.slipped, closing)
             break
         else:
@@ -127,11 +133,13 @@ def variants(topic: str, form: str, level: int, seed: str, world: Setting | None
             )
 
 
-def _trials(dice: Dice, topic: str, form: str, level: int, world: Setting | None) -> Iterator[_Trial | None]:
+def _trials(
+    dice: Dice, topic: str, form: str, level: int, world: ProblemWorld | None
+) -> Iterator[_Trial | None]:
     """Draws without end, each worked rightly and with every slip. None stands for one that was unfair."""
     while True:
         if topic in IN_A_WORLD:
-            draw = partial(IN_A_WORLD[topic], dice, world or random_setting(dice, form), level)
+            draw = partial(IN_A_WORLD[topic], dice, world or random_world(dice, form), level)
         else:
             draw = partial(_WITH_NO_WORLD[topic][form], dice, level)
         for _ in range(_DRAWS_IN_ONE_WORLD):
@@ -156,7 +164,7 @@ def _tried(problem: Problem, is_strict: bool) -> _Trial:
     )
     require(not (is_strict and collisions))
     boxes = tuple(len(part.answers) for part in right.parts)
-    return _Trial(problem, right, slipped, _Pattern(tuple(slipped), collisions, boxes))
+    return _Trial(problem, right, slipped, _Difficulty(tuple(slipped), collisions, boxes))
 
 
 def _differ(one: Work, other: Work) -> bool:
@@ -172,58 +180,23 @@ def _alike(one: object, other: object) -> bool:
     return isinstance(one, Real) and isinstance(other, Real) and abs(float(one) - float(other)) < 0.01
 
 
-def _best_pattern(trials: Iterator[_Trial | None], topic: str) -> _Pattern:
+def _best_difficulty(trials: Iterator[_Trial | None], topic: str) -> _Difficulty:
     """The most slips that a world allows. It may hide one in every draw, as γ = 1 hides a missing γ."""
-    patterns: Counter[_Pattern] = Counter()
-    for problem, _, _, pattern in filter(None, trials):
-        patterns[pattern] += 1
-        if patterns[pattern] == 3 and len(pattern.slips) == len(problem.usual) and not pattern.collisions:
+    counts: Counter[_Difficulty] = Counter()
+    for problem, _, _, difficulty in filter(None, trials):
+        counts[difficulty] += 1
+        if (
+            counts[difficulty] == 3
+            and len(difficulty.slips) == len(problem.usual)
+            and not difficulty.collisions
+        ):
             break  # none can be better, and it is no rare fluke
-    if not patterns:
+    if not counts:
         raise ValueError(
             f"This world gives no {topic} problem that can be worked by hand. Learning needs steps that lead "
             "on to other states, and direct evaluation episodes that can end within four steps. Planning "
             "needs a state with a few actions, of a few outcomes each, that do not tie."
         )
-    return max(patterns, key=lambda pattern: (len(pattern.slips), -pattern.collisions, patterns[pattern]))
-
-
-def _find_the_slip(dice: Dice, trial: _Trial) -> WorkedPart:
-    """Show a wrong answer, and ask which slip gives it."""
-    problem, right, slipped, _ = trial
-    # A slip that has many forms is left out, since one of the others might give the same number.
-    named = {
-        slip.name: slip for slip in problem.usual if slip.name not in ("alpha-misapplied", "wrong-gamma")
-    }
-    require(shown := [slip for slip in named.values() if slip in slipped])
-    made = dice.pick(shown)
-    pairs = enumerate(zip(slipped[made].answers, right.answers, strict=True))
-    place, wrong = next((n, a) for n, (a, b) in pairs if not right.is_near(right.shown(a.value), b.value))
-    alike = {s.name for s, work in slipped.items() if abs(work.answers[place].value - wrong.value) < 0.03}
-    others = [slip for name, slip in named.items() if name not in alike]
-    require(not wrong.choices and abs(wrong.value) < 1000 and len(others) >= 2)
-    options = [made, *dice.distinct(others, min(3, len(others)))]
-    reasons = [
-        made.feedback.partition(". ")[2],
-        *["Work that answer out with this slip: it comes to another number."] * 3,
-    ]
-    question = (
-        f"A classmate's first wrong answer is {wrong.label} = {numeral(rounded(wrong.value))}. "
-        "Which one slip explains it?"
+    return max(
+        counts, key=lambda difficulty: (len(difficulty.slips), -difficulty.collisions, counts[difficulty])
     )
-    sentences = [slip.feedback.split(". ")[0].removesuffix(".") + "." for slip in options]
-    return _choice(dice, question, list(zip(sentences, reasons, strict=False)))
-
-
-def _choice(dice: Dice, question: str, choices: list[tuple[str, str]]) -> WorkedPart:
-    """A part with these choices and their reasons, in random order. The first is the right one."""
-    order = dice.distinct(range(len(choices)), len(choices))
-    texts, reasons = zip(*(choices[index] for index in order), strict=True)
-    right = order.index(0)
-    working = f"({LETTERS[right]}) {texts[right]} {reasons[right]}".strip()
-    return WorkedPart(question, [Answer("Answer", right, 1, texts, reasons)], [working])
-
-
-@cache
-def _concepts() -> dict[str, list[dict[str, Any]]]:
-    return tomllib.loads(files(__package__).joinpath("concepts.toml").read_text("utf-8"))

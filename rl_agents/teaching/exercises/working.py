@@ -30,11 +30,13 @@ def require(condition: object) -> None:
 
 
 def hundredths(value: float) -> int:
-    """Rounded at a point that no answer comes near, so that floating point's error cannot tip it."""
+    """For comparing answers. The shift stops a float's error from deciding which way 0.125 rounds."""
     return round(value * 100 + 0.0123)
 
 
 class Answer(NamedTuple):
+    """What belongs in one box."""
+
     label: str
     value: float  # for a choice, its index
     points: int
@@ -45,6 +47,8 @@ class Answer(NamedTuple):
 
 @dataclass
 class WorkedPart:
+    """One lettered question, with its answers and the working that the key shows."""
+
     question: str
     answers: list[Answer] = field(default_factory=list)
     working: list[Line | str] = field(default_factory=list)
@@ -60,9 +64,7 @@ class Problem:
     rare: Sequence[Slip] = ()  # `mark` knows these too
     given: Mapping[str, object] = field(default_factory=dict)  # the data, as `explain` takes it
     tolerance: float = EXACT
-    slips_change_result: bool = (
-        False  # whether each slip must also change the final values, and not only some box
-    )
+    slips_change_result: bool = False  # whether each must change the final values, and not only some box
 
     def worked(
         self,
@@ -82,7 +84,7 @@ class Work:
     """What `solve` writes its parts and answers on. Each answer is handed back, to be used in the next."""
 
     slips: tuple[Slip, ...]
-    follow: Mapping[int, float] | None
+    follow: Mapping[int, float] | None  # a student's answers, by their place
     written: bool  # whether the working is kept, for the key
     tolerance: float
     keeps_digits: bool = False  # whether a student's answer that is near enough is carried on in full
@@ -91,6 +93,7 @@ class Work:
     result: Mapping[str, object] = field(default_factory=dict)
 
     def slipped(self, name: str) -> bool:
+        """Whether this pass makes that slip."""
         return bool(self.slips) and self.slips[0].name == name
 
     def shown(self, value: float) -> float:
@@ -107,6 +110,12 @@ class Work:
     def coefficient(self, value: float) -> Term:
         """A fraction where that keeps an exact key exact. A rounded key stays in decimals."""
         return fraction(value) if self.tolerance == EXACT else Term(value)
+
+    def mean(self, numbers: Sequence[float]) -> float:
+        """Their mean, with any slip in averaging."""
+        if self.slipped("last-for-mean") or len(numbers) == 1:
+            return numbers[-1]
+        return sum(map(self.term, numbers)) / self.term(1 if self.slipped("sum-for-mean") else len(numbers))
 
     def require(self, condition: object) -> None:
         """A demand on the right answers. Wrong ones may be anything."""
@@ -170,6 +179,7 @@ class Work:
         return self.number(symbol, (), number(-offset) / number(slope or 1e-9), points=2)
 
     def _answer(self, answer: Answer) -> float:
+        """Fill the next box, and give the value to go on from: the student's own, if it is followed."""
         carried = (self.follow or {}).get(len(self.answers), answer.value)
         self.answers.append(answer)
         self.parts[-1].answers.append(answer)

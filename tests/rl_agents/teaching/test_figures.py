@@ -6,7 +6,8 @@ import pytest
 
 from rl_agents import explain, figure
 from rl_agents.teaching.documents.shapes import Label, text_width
-from rl_agents.teaching.exercises.settings import Setting
+from rl_agents.teaching.exercises.showing import world_blocks
+from rl_agents.teaching.exercises.worlds import ProblemWorld
 from rl_envs import MDP, Grid, Tile, tabulate
 
 
@@ -92,7 +93,7 @@ def test_the_world_is_drawn_with_its_probabilities_and_rewards(own_world):
 def test_no_two_texts_overlap():
     # An arrow back from the last state to the first passes under the middle one's arrow to the end.
     ring = MDP(4, 2, state=[0, 1, 1, 2], action=[0, 0, 1, 0], next_state=[1, 2, 3, 0], reward=1, gamma=0.5)
-    (graph,) = Setting(ring).shown()
+    (graph,) = world_blocks(ProblemWorld(ring))
     for picture in graph, figure(windy_grid(), "q-values"), figure(windy_grid(), ["q-values", "values"]):
         for one, other in combinations(labels(picture), 2):
             width = text_width(one.text, one.size) + text_width(other.text, other.size)
@@ -106,5 +107,5 @@ def test_a_terminal_state_has_no_row_of_q_values(own_world):
 def test_a_graph_too_wide_to_read_on_a_page_gives_way_to_a_table():
     names = [f"A long name, number {n}" for n in range(6)]
     ring = MDP(6, 1, state=range(6), action=0, next_state=[1, 2, 3, 4, 5, 0], reward=1, state_names=names)
-    (table,) = Setting(ring).shown(model_of=[0])
+    (table,) = world_blocks(ProblemWorld(ring), model_of=[0])
     assert table.cells()[1] == [names[0], "0", names[1], "1", "1"]

@@ -13,10 +13,17 @@ from rl_agents.teaching.arithmetic import greatest, numeral
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.settings import Setting, Step, side_by_side
+from rl_agents.teaching.exercises.showing import side_by_side, world_blocks
 from rl_agents.teaching.exercises.topics.logs import by_name, listing, states_in
 from rl_agents.teaching.exercises.working import Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, Sample, updated_value, updated_weights, usual_slips
+from rl_agents.teaching.exercises.worlds import ProblemWorld, Step
+from rl_agents.teaching.slips import (
+    Sample,
+    slips_in_parts,
+    updated_value,
+    updated_weights,
+    usual_slips,
+)
 
 Features = Mapping[int, Mapping[Hashable, Sequence[float]]]  # [state][action]
 _NAMES, _WEIGHTS = ("f1", "f2"), ("w₁", "w₂")
@@ -26,7 +33,7 @@ _USUAL = (
     *usual_slips("missing-gamma wrong-gamma min-for-max", "approximate-q"),
     usual_slips("alpha-misapplied", "approximate-q")[0],
 )
-_RARE = [slip for slip in SLIPS["approximate-q"] if slip.part in ("target", "best", "next_values")]
+_RARE = slips_in_parts("approximate-q", "target", "best", "next_values")
 _GRID_FEATURES = (
     "f1 is the row and f2 the column of the cell that the action aims at. The moves are north, east, south "
     "and west. One into a wall or off the grid aims at the agent's own cell, and so does exit, an exit's "
@@ -34,43 +41,45 @@ _GRID_FEATURES = (
 )
 
 
-def draw(dice: Dice, setting: Setting, level: int) -> Problem:
+def draw(dice: Dice, world: ProblemWorld, level: int) -> Problem:
     """Update the weights twice. Level 2 adds the greedy action and an inverse part, and level 3 a step."""
-    ends = level == 3 or setting.coordinates is None  # two steps to an exit would leave no max to take
-    episode = setting.episode(dice, 3 if level == 3 else 2, ends)
-    require(len({step.state for step in episode}) >= min(2, len(setting.states)))
-    features = _features(dice, setting, states_in([episode]))
+    ends = level == 3 or world.coordinates is None  # two steps to an exit would leave no max to take
+    episode = world.episode(dice, 3 if level == 3 else 2, ends)
+    require(len({step.state for step in episode}) >= min(2, len(world.states)))
+    features = _features(dice, world, states_in([episode]))
     initial = dice.distinct((-4, -3, -2, -1, 1, 2, 3, 4, 5, 6), 2)
-    gamma, alpha = setting.mdp.gamma if setting.form == "own" else 0.5, dice.pick((0.1, 0.2, 0.5))
-    drawn = _Updates(setting, level, episode, features, initial, alpha, gamma)
+    gamma, alpha = world.mdp.gamma if world.form == "own" else 0.5, dice.pick((0.1, 0.2, 0.5))
+    drawn = _Updates(world, level, episode, features, initial, alpha, gamma)
     given = {
-        "episodes": by_name(setting, [episode]),
+        "episodes": by_name(world, [episode]),
         "gamma": gamma,
         "learning_rate": alpha,
         "initial": dict(zip(_NAMES, initial, strict=True)),
         "features": {
-            (setting.names[state], action): dict(zip(_NAMES, vector, strict=True))
+            (world.names[state], action): dict(zip(_NAMES, vector, strict=True))
             for state, row in features.items()
             for action, vector in row.items()
         },
     }
-    order = "updates-within-batch" if setting.form == "table" else "stale-values"
+    order = "updates-within-batch" if world.form == "table" else "stale-values"
     usual = _USUAL + usual_slips(order + " bootstraps-past-terminal" * ends, "approximate-q")
     return Problem(
-        drawn.statement, drawn.solve, usual, _RARE, given, setting.tolerance, slips_change_result=True
+        drawn.statement, drawn.solve, usual, _RARE, given, world.tolerance, slips_change_result=True
     )
 
 
-def _features(dice: Dice, setting: Setting, states: list[int]) -> Features:
-    if setting.form != "grid" or setting.coordinates is None:
-        return {state: {action: dice.pick(_VECTORS) for action in setting.model[state]} for state in states}
-    cells = setting.coordinates.tolist()  # a move's first outcome is the intended one
-    return {s: {a: cells[outcomes[0][1]] for a, outcomes in setting.model[s].items()} for s in states}
+def _features(dice: Dice, world: ProblemWorld, states: list[int]) -> Features:
+    if world.form != "grid" or world.coordinates is None:
+        return {state: {action: dice.pick(_VECTORS) for action in world.model[state]} for state in states}
+    cells = world.coordinates.tolist()  # a move's first outcome is the intended one
+    return {s: {a: cells[outcomes[0][1]] for a, outcomes in world.model[s].items()} for s in states}
 
 
 @dataclass
 class _Updates:
-    setting: Setting
+    """One draw, with its statement and its working."""
+
+    world: ProblemWorld
     level: int
     episode: list[Step]
     features: Features
@@ -79,23 +88,24 @@ class _Updates:
     gamma: float
 
     def statement(self) -> list[Block]:
-        setting, (lead, steps) = self.setting, listing(self.setting, [self.episode])
-        where = _GRID_FEATURES if setting.form == "grid" else "the features are in the table"
+        world = self.world
+        lead, steps = listing(world, [self.episode])
+        where = _GRID_FEATURES if world.form == "grid" else "the features are in the table"
         w1, w2, alpha, gamma = map(numeral, (*self.initial, self.alpha, self.gamma))
         intro = (
             f"An agent learns by approximate Q-learning, with Q(s, a) = w₁·f1 + w₂·f2, where {where}. "
             f"It starts from w₁ = {w1} and w₂ = {w2}, with α = {alpha} and γ = {gamma}. {lead}"
         )
-        if setting.form == "table":
+        if world.form == "table":
             intro += " It learns from them as one batch: it finds every error first, and adds up the changes."
         rows = [
-            (setting.names[s], str(a), f[0], f[1]) for s, row in self.features.items() for a, f in row.items()
+            (world.names[s], str(a), f[0], f[1]) for s, row in self.features.items() for a, f in row.items()
         ]
-        table = [] if setting.form == "grid" else [DataTable(("s", "a", *_NAMES), rows)]
-        return [intro, *side_by_side([*setting.shown(), steps, *table])]
+        table = [] if world.form == "grid" else [DataTable(("s", "a", *_NAMES), rows)]
+        return [intro, *side_by_side([*world_blocks(world), steps, *table])]
 
     def solve(self, work: Work) -> dict[str, float]:
-        weights = self._batch(work) if self.setting.form == "table" else self._online(work)
+        weights = self._batch(work) if self.world.form == "table" else self._online(work)
         if self.level > 1 and len(self.features[self.episode[0].state]) > 1:
             self._greedy_and_inverse(work, self.episode[0].state, weights)
         return dict(zip(_NAMES, weights, strict=True))
@@ -137,7 +147,7 @@ class _Updates:
         return float(updated_value("q-learning", sample, *work.slips))
 
     def _error(self, work: Work, step: Step, weights: Sequence[float], count: int) -> float:
-        names, term = self.setting.names, work.term
+        names, term = self.world.names, work.term
         old = self._q(work, step.state, weights)[step.action]
         old = work.number("Q", (names[step.state], step.action), old, when=f"at step {count}")
         target = term(self._target(work, step, weights))
@@ -160,7 +170,7 @@ class _Updates:
         return [new - old for new, old in zip(updated, weights, strict=True)]
 
     def _greedy_and_inverse(self, work: Work, state: int, weights: Sequence[float]) -> None:
-        name, features = self.setting.names[state], self.features[state]
+        name, features = self.world.names[state], self.features[state]
         work.part("With the final weights, which action is greedy?")
         q = self._q(work, state, weights)
         work.best(f"In {name}", {str(a): work.step("Q", (name, str(a)), value) for a, value in q.items()})

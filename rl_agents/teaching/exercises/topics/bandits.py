@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 from rl_agents.teaching.arithmetic import applied, numeral
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.documents.tables import DataTable
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.topics.direct_evaluation import mean_of
 from rl_agents.teaching.exercises.topics.exploration import EPSILON_SLIPS, epsilon_probability
 from rl_agents.teaching.exercises.working import ROUNDED, Problem, Work, require
 from rl_agents.teaching.slips import usual_slips
@@ -22,8 +23,8 @@ Pulls = Sequence[tuple[str, int]]  # the arm and the reward of each
 def averages(dice: Dice, level: int) -> Problem:
     """Estimate each arm. Level 2 adds an inverse part, and level 3 a constant step size."""
     pulls, epsilon = _pulls(dice), dice.pick((0.06, 0.12, 0.15, 0.3, 0.45, 0.6))
-    rewards = {arm: [reward for pulled, reward in pulls if pulled == arm] for arm in _ARMS}
-    worst, _, best = sorted(_ARMS, key=lambda arm: sum(rewards[arm]) / len(rewards[arm]))
+    rewards = _rewards_by_arm(pulls)
+    worst, _, best = sorted(_ARMS, key=lambda arm: fmean(rewards[arm]))
     alpha, least_pulled = dice.pick((0.1, 0.2, 0.4)), min(_ARMS, key=lambda arm: len(rewards[arm]))
 
     def solve(work: Work) -> dict[str, float]:
@@ -61,7 +62,11 @@ def averages(dice: Dice, level: int) -> Problem:
 def ucb(dice: Dice, level: int) -> Problem:
     """Choose by upper bounds. Level 2 adds an inverse part, and level 3 the next choice."""
     pulls, c, reward = _pulls(dice), dice.pick((2, 3, 4, 5)), dice.pick(range(5))
-    counts = {arm: sum(pulled == arm for pulled, _ in pulls) for arm in _ARMS}
+    counts = Counter(arm for arm, _ in pulls)
+    means = {arm: fmean(rewards) for arm, rewards in _rewards_by_arm(pulls).items()}
+    chosen = max(_ARMS, key=lambda arm: means[arm] + c * math.sqrt(math.log(len(pulls)) / counts[arm]))
+    pair = sorted({chosen, max(_ARMS, key=means.__getitem__)})  # the arm that UCB picks, and the greedy one
+    require(len(pair) == 2 and abs(counts[pair[0]] - counts[pair[1]]) > 1)  # so that the bonus matters
 
     def statement() -> list[Block]:
         rule = (
@@ -100,10 +105,6 @@ def ucb(dice: Dice, level: int) -> Problem:
             work.number("U", (chosen,), term(mean) + term(c) * width(work, t + 1, n), when="then", points=2)
         return bounds
 
-    means = {arm: sum(r for pulled, r in pulls if pulled == arm) / counts[arm] for arm in _ARMS}
-    chosen = max(_ARMS, key=lambda arm: means[arm] + c * math.sqrt(math.log(len(pulls)) / counts[arm]))
-    pair = sorted({chosen, max(_ARMS, key=means.__getitem__)})
-    require(len(pair) == 2 and abs(counts[pair[0]] - counts[pair[1]]) > 1)  # so that the bonus matters
     usual = usual_slips(f"{_MEAN_SLIPS} wrong-logarithm no-square-root bonus-subtracted")
     return Problem(statement, solve, usual, given={"pulls": pulls, "c": c}, tolerance=ROUNDED)
 
@@ -172,6 +173,10 @@ def _pulls(dice: Dice) -> Pulls:
     return [(arm, dice.pick(range(10))) for arm in dice.distinct(arms, len(arms))]
 
 
+def _rewards_by_arm(pulls: Pulls) -> dict[str, list[int]]:
+    return {arm: [reward for pulled, reward in pulls if pulled == arm] for arm in _ARMS}
+
+
 def _history(pulls: Pulls) -> list[Block]:
     header = ("pull", *map(str, range(1, len(pulls) + 1)))
     arms, rewards = zip(*pulls, strict=True)
@@ -182,8 +187,7 @@ def _history(pulls: Pulls) -> list[Block]:
 def _estimates(work: Work, pulls: Pulls) -> dict[str, float]:
     work.part("Estimate each arm's value Q by its sample mean.")
     estimates = {}
-    for arm in _ARMS:
-        rewards = [reward for pulled, reward in pulls if pulled == arm]
-        mean = sum(rewards) / len(pulls) if work.slipped("divides-by-all") else mean_of(work, rewards)
+    for arm, rewards in _rewards_by_arm(pulls).items():
+        mean = sum(rewards) / len(pulls) if work.slipped("divides-by-all") else work.mean(rewards)
         estimates[arm] = work.number("Q", (arm,), mean)
     return estimates

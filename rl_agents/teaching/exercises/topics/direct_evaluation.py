@@ -11,42 +11,42 @@ from collections.abc import Sequence
 from rl_agents.teaching.arithmetic import arguments, numeral
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.settings import Setting, Step, side_by_side
+from rl_agents.teaching.exercises.showing import side_by_side, world_blocks
 from rl_agents.teaching.exercises.topics.logs import by_name, listing
 from rl_agents.teaching.exercises.working import Problem, Work, require
+from rl_agents.teaching.exercises.worlds import ProblemWorld, Step
 from rl_agents.teaching.slips import usual_slips
 
 _LENGTHS = {1: (4, 2), 2: (4, 3, 2), 3: (4, 4, 3)}  # of the episodes, by level
 _COUNTING = "Count every visit.", "Count only the first visit in each episode."
-_OF_THE_FORM = {"grid": "every-visit", "table": "state-for-pair"}
+_COUNTING_SLIP = {"grid": "every-visit", "table": "state-for-pair"}
 _USUAL = usual_slips(
     "missing-gamma wrong-gamma missing-future discounts-from-start whole-episode-return sum-for-mean "
     "last-for-mean"
 )
 
 
-def draw(dice: Dice, setting: Setting, level: int) -> Problem:
+def draw(dice: Dice, world: ProblemWorld, level: int) -> Problem:
     """Find returns and average them. Level 2 adds an inverse part, and level 3 the other way to count."""
-    episodes = [setting.episode(dice, length) for length in _LENGTHS[level]]
+    episodes = [world.episode(dice, length) for length in _LENGTHS[level]]
     require(all(episode[-1].next_state is None for episode in episodes))
-    by_first, by_pair = setting.form == "grid", setting.form == "table"
-    symbol, gamma, aim = "Q" if by_pair else "V", setting.gamma(dice), dice.pick((-2, -1, 1, 2, 3, 4, 5))
+    by_first, by_pair = world.form == "grid", world.form == "table"
+    symbol, gamma, aim = "Q" if by_pair else "V", world.gamma(dice), dice.pick((-2, -1, 1, 2, 3, 4, 5))
     # What each step of each episode visits, by name: (s,), or (s, a).
-    visited = [
-        [(setting.names[step.state], step.action)[: 1 + by_pair] for step in each] for each in episodes
-    ]
+    width = 2 if by_pair else 1
+    visited = [[(world.names[step.state], step.action)[:width] for step in each] for each in episodes]
     counts = Counter(visit for each in visited for visit in each)
     most = 2 if level == 1 or by_pair else 3
     asked = [visit for visit, count in counts.most_common(most) if count > 1]
-    require(len(asked) == most or (asked and setting.form == "own"))
+    require(len(asked) == most or (asked and world.form == "own"))
     busiest, entry = asked[0], symbol + arguments(asked[0])
 
     def statement() -> list[Block]:
-        lead, steps = listing(setting, episodes)
+        lead, steps = listing(world, episodes)
         intro = (
             f"An agent follows a fixed policy, which may choose at random, and γ = {numeral(gamma)}. {lead}"
         )
-        return [intro, *side_by_side([*setting.shown(), steps])]
+        return [intro, *side_by_side([*world_blocks(world), steps])]
 
     def counted(returns: list[list[float]], wanted: tuple[str, ...], only_first: bool) -> list[float]:
         """The returns that follow the visits to a state, or to a pair."""
@@ -60,16 +60,14 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
 
     def solve(work: Work) -> dict[str, object]:
         work.part("Give the return G from each step of episode 1, working back from its end.")
-        returns = [_returns(work, episodes[0], gamma, setting.names, asked=True)]
+        returns = [_returns(work, episodes[0], gamma, world.names, asked=True)]
         work.part(f"Estimate these values from all the episodes. {_COUNTING[by_first]}")
-        returns += [_returns(work, episode, gamma, setting.names, asked=False) for episode in episodes[1:]]
+        returns += [_returns(work, episode, gamma, world.names, asked=False) for episode in episodes[1:]]
         only_first = work.slipped("first-visit-only") or (by_first and not work.slipped("every-visit"))
         kept = 1 if work.slipped("state-for-pair") else 2
         samples = {visit: counted(returns, visit[:kept], only_first) for visit in sorted(counts)}
         values = {visit: sum(each) / len(each) for visit, each in samples.items()}
-        values |= {
-            visit: work.number(symbol, visit, mean_of(work, samples[visit])) for visit in sorted(asked)
-        }
+        values |= {visit: work.number(symbol, visit, work.mean(samples[visit])) for visit in sorted(asked)}
         if level > 1:
             work.part(f"One more return G is counted for {entry}. For which G does it become {numeral(aim)}?")
             count = len(samples[busiest])
@@ -78,23 +76,15 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
         if level > 2:
             work.part(f"Without that return, estimate {entry} again. {_COUNTING[not by_first]}")
             others = counted(returns, busiest, not by_first)
-            work.require(len(others) != len(samples[busiest]) or setting.form == "own")
-            work.number(symbol, busiest, mean_of(work, others), when="then")
+            work.require(len(others) != len(samples[busiest]) or world.form == "own")
+            work.number(symbol, busiest, work.mean(others), when="then")
         if by_pair:
             return {s: {a: q for (state, a), q in values.items() if state == s} for s, _ in values}
         return {state: value for (state,), value in values.items()}
 
-    given = {"episodes": by_name(setting, episodes), "gamma": gamma}
-    usual = usual_slips(_OF_THE_FORM.get(setting.form, "first-visit-only")) + _USUAL
-    return Problem(
-        statement, solve, usual, given=given, tolerance=setting.tolerance, slips_change_result=True
-    )
-
-
-def mean_of(work: Work, numbers: Sequence[float]) -> float:
-    if work.slipped("last-for-mean") or len(numbers) == 1:
-        return numbers[-1]
-    return sum(map(work.term, numbers)) / work.term(1 if work.slipped("sum-for-mean") else len(numbers))
+    given = {"episodes": by_name(world, episodes), "gamma": gamma}
+    usual = usual_slips(_COUNTING_SLIP.get(world.form, "first-visit-only")) + _USUAL
+    return Problem(statement, solve, usual, given=given, tolerance=world.tolerance, slips_change_result=True)
 
 
 def _returns(

@@ -11,7 +11,7 @@ from rl_agents.teaching.documents.grid_picture import Cell, GridPicture
 from rl_agents.teaching.documents.tables import q_table
 from rl_agents.teaching.exercises.dice import Dice
 from rl_agents.teaching.exercises.working import ROUNDED, Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, Sample, updated_value, usual_slips
+from rl_agents.teaching.slips import Sample, slips_in_parts, updated_value, usual_slips
 
 _MOVES = ("north", "east", "south", "west")
 EPSILON_SLIPS = "greedy-never-explored epsilon-swapped epsilon-not-shared"
@@ -26,10 +26,10 @@ def epsilon_probability(work: Work, epsilon: float, actions: int, share_of_greed
         return (1 - epsilon) * share_of_greedy if share_of_greedy else epsilon / (actions - 1)
     if work.slipped("counts-illegal-actions"):
         actions = len(_MOVES)
-    by_chance = epsilon / term(1 if work.slipped("epsilon-not-shared") else actions)
+    by_exploring = epsilon / term(1 if work.slipped("epsilon-not-shared") else actions)
     if not share_of_greedy:
-        return by_chance
-    return (term(1) - epsilon) / (1 if share_of_greedy == 1 else term(1 / share_of_greedy)) + by_chance
+        return by_exploring
+    return (term(1) - epsilon) / (1 if share_of_greedy == 1 else term(1 / share_of_greedy)) + by_exploring
 
 
 def epsilon_greedy(dice: Dice, level: int) -> Problem:
@@ -133,7 +133,7 @@ def exploration_function(dice: Dice, level: int) -> Problem:
         "count-off-by-one bonus-not-in-target bonus-subtracted missing-gamma wrong-gamma", "q-learning"
     )
     given = {"q_values": q, "tries": tries, "k": k, "old": old, "reward": reward}
-    rare = [slip for slip in SLIPS["q-learning"] if slip.part in ("target", "move", "step_size")]
+    rare = slips_in_parts("q-learning", "target", "move", "step_size")
     return Problem(statement, solve, usual, rare, given | {"learning_rate": alpha, "gamma": gamma})
 
 

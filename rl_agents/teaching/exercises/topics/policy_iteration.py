@@ -15,16 +15,17 @@ from rl_agents.teaching.arithmetic import Line, Term, as_term, numeral
 from rl_agents.teaching.backups import policy_equation
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.settings import Setting
+from rl_agents.teaching.exercises.showing import world_blocks
 from rl_agents.teaching.exercises.topics.value_iteration import legend, looked_ahead, neighbourhood
-from rl_agents.teaching.exercises.working import Problem, Work, require
-from rl_agents.teaching.slips import SLIPS, action_values, usual_slips
+from rl_agents.teaching.exercises.working import Problem, UnfairError, Work, require
+from rl_agents.teaching.exercises.worlds import ProblemWorld
+from rl_agents.teaching.slips import action_value, slips_in_parts, usual_slips
 
 _USUAL = usual_slips(
     "min-for-max missing-gamma wrong-gamma unweighted-outcomes one-outcome",
     "policy-iteration",
 )
-_RARE = [slip for slip in SLIPS["policy-iteration"] if slip.part in ("target", "weighted", "outcomes")]
+_RARE = slips_in_parts("policy-iteration", "target", "weighted", "outcomes")
 
 
 class Equation(NamedTuple):
@@ -44,21 +45,23 @@ class Equation(NamedTuple):
         """With the right side of `solved` in place of V(state)."""
         weights = dict(self.weights)
         share = weights.pop(state, 0)
-        for there, weight in solved.weights.items() if share else ():
-            weights[there] = weights.get(there, 0) + share * weight
+        if share:
+            for there, weight in solved.weights.items():
+                weights[there] = weights.get(there, 0) + share * weight
         return Equation(self.constant + share * solved.constant, weights)
 
 
-def draw(dice: Dice, setting: Setting, level: int) -> Problem:
+def draw(dice: Dice, world: ProblemWorld, level: int) -> Problem:
     """Evaluate and improve. Level 2 adds an inverse part, and level 3 the next evaluation, off a grid."""
-    _, asked = neighbourhood(dice, setting, 3)
-    model, names, gamma = setting.model, setting.names, setting.mdp.gamma
+    _, asked = neighbourhood(dice, world, 3)
+    model, names, gamma = world.model, world.names, world.mdp.gamma
     start = {state: dice.pick(list(model[state])) for state in asked}
     leads_to = {s: {there for _, there, _, ends in model[s][start[s]] if not ends} & {*asked} for s in asked}
-    require(setting.form == "own" or sum(map(len, leads_to.values())) >= 3)  # or there is little to solve
-    others = sorted({there for state in asked for there in setting.successors(state)} - {*asked})
-    known = _known_values(setting, start, others)
-    is_whole = all(setting.mdp.exits[state] for state in others)  # else the given values would change with π
+    require(world.form == "own" or sum(map(len, leads_to.values())) >= 3)  # or there is little to solve
+    others = sorted({there for state in asked for there in world.successors(state)} - {*asked})
+    known = _known_values(world, start, others)
+    # Whether every state with a choice is asked about. The values of any others depend on π, and are given.
+    is_whole = all(world.mdp.exits[state] for state in others)
     stay, solution = dice.pick(range(1, 10)), dice.pick((0.5, 0.6, 0.75, 0.8, 0.9, 0.95))
 
     def statement() -> list[Block]:
@@ -66,78 +69,76 @@ def draw(dice: Dice, setting: Setting, level: int) -> Problem:
         if not is_whole:
             intro += " The values of π in the other states are given."
         shown = {} if is_whole else {state: known[state] for state in others}
-        return [f"{intro} {legend(setting)}".strip(), *setting.shown(shown, asked, start)]
+        return [f"{intro} {legend(world)}".strip(), *world_blocks(world, shown, asked, start)]
 
     def solve(work: Work) -> dict[str, float]:
-        if setting.form == "table":
-            values = _two_sweeps(work, setting, start)
+        if world.form == "table":
+            values = _two_sweeps(work, world, start)
         else:
             work.part("Evaluate π exactly, by solving its equations.")
-            values = _evaluate(work, setting, start, known, "under π")
+            values = _evaluate(work, world, start, known, "under π")
         work.part("Improve the policy: which action is greedy for those values?")
         policy = dict(start)
         ahead = [0.0] * len(values) if work.slipped("greedy-on-reward") else values
         for state in [state for state in asked if len(model[state]) > 1]:
-            q = looked_ahead(work, setting, state, ahead)
+            q = looked_ahead(work, world, state, ahead)
             q = {action: work.step("Q", (names[state], action), value) for action, value in q.items()}
             policy[state] = work.best(f"In {names[state]}", q)
         work.require(policy != start)
-        if level == 3 and is_whole and setting.coordinates is None:
+        if level == 3 and is_whole and world.coordinates is None:
             work.part("Evaluate the improved policy exactly.")
-            values = _evaluate(work, setting, policy, known, "under the new policy")
+            values = _evaluate(work, world, policy, known, "under the new policy")
         if level > 1:
             _stay_or_leave(work, stay, solution)
         return {names[state]: values[state] for state in asked}
 
     given = {
-        "world": setting.mdp,
-        "policy": {setting.mdp.state_names[s]: action for s, action in start.items()},
+        "world": world.mdp,
+        "policy": {world.mdp.state_names[s]: action for s, action in start.items()},
     }
-    evaluation = "in-place-sweep max-in-evaluation" if setting.form == "table" else "one-backup"
+    evaluation = "in-place-sweep max-in-evaluation" if world.form == "table" else "one-backup"
     # Every move on our grids pays the same, so nobody could choose by the reward.
-    usual = usual_slips(evaluation + " greedy-on-reward" * (setting.form != "grid")) + _USUAL
-    return Problem(statement, solve, usual, _RARE, given, setting.tolerance)
+    usual = usual_slips(evaluation + " greedy-on-reward" * (world.form != "grid")) + _USUAL
+    return Problem(statement, solve, usual, _RARE, given, world.tolerance)
 
 
-def _known_values(setting: Setting, start: Mapping[int, str], others: Sequence[int]) -> list[float]:
+def _known_values(world: ProblemWorld, start: Mapping[int, str], others: Sequence[int]) -> list[float]:
     """An exit's value is its reward. Other states that are not asked about follow the optimal policy."""
-    mdp, values = setting.mdp, [0.0] * len(setting.names)
+    mdp, values = world.mdp, [0.0] * len(world.names)
     if not all(mdp.exits[state] for state in others):
-        policy = np.array(setting.optimal_policy)
+        policy = np.array(world.optimal_policy)
         for state, action in start.items():
             policy[state] = mdp.action_names.index(action)
         try:
             values = np.round(policy_values(mdp, policy), 2).tolist()
         except ValueError:  # at γ = 1, this policy never ends
-            require(False)
-    return [setting.model[s]["exit"][0][2] if mdp.exits[s] else value for s, value in enumerate(values)]
+            raise UnfairError from None
+    return [world.exit_reward(s) if mdp.exits[s] else value for s, value in enumerate(values)]
 
 
-def _two_sweeps(work: Work, setting: Setting, policy: Mapping[int, str]) -> list[float]:
+def _two_sweeps(work: Work, world: ProblemWorld, policy: Mapping[int, str]) -> list[float]:
     """Iterative evaluation, cut short as in modified policy iteration."""
     work.part("Evaluate π by two sweeps from V₀ = 0. Each sweep reads only the values from before it.")
-    values = [0.0] * len(setting.names)
+    values = [0.0] * len(world.names)
     for symbol in ("V₁", "V₂"):
         before = values if work.slipped("in-place-sweep") else list(values)
         for state, action in policy.items():
-            q = looked_ahead(work, setting, state, before)
+            q = looked_ahead(work, world, state, before)
             value = max(q.values()) if work.slipped("max-in-evaluation") else q[action]
-            values[state] = work.number(symbol, (setting.names[state],), value, "←")
+            values[state] = work.number(symbol, (world.names[state],), value, "←")
     return values
 
 
 def _evaluate(
-    work: Work, setting: Setting, policy: Mapping[int, str], known: list[float], when: str
+    work: Work, world: ProblemWorld, policy: Mapping[int, str], known: list[float], when: str
 ) -> list[float]:
     """Solve by substitution: take out the last state's value, then the one before, and work back."""
-    names, states = setting.names, list(policy)
-    equations = {state: _equation(work, setting, state, policy, known) for state in states}
+    names, states = world.names, list(policy)
+    equations = {state: _equation(work, world, state, policy, known) for state in states}
     if work.written:
         work.note("The equations:")
         for state, action in policy.items():
-            line = policy_equation(
-                state, setting.model[state][action], setting.mdp.gamma, known, names, states
-            )
+            line = policy_equation(state, world.model[state][action], world.mdp.gamma, known, names, states)
             work.note(line._replace(shows_value=False))
         work.note("From the last to the first, substitute those below, collect the terms, and solve:")
     for place, state in reversed(list(enumerate(states))):
@@ -146,7 +147,7 @@ def _evaluate(
         work.require(remainder > 0.01)
         equations[state] = collected.solved_for(state)
         if work.written:
-            shown = [collected, equations[state]][remainder == 1 :]
+            shown = [equations[state]] if remainder == 1 else [collected, equations[state]]
             work.note(*(_written(work, state, each, names) for each in shown))
         for earlier in states[:place]:
             equations[earlier] = equations[earlier].substituting(state, equations[state])
@@ -160,14 +161,13 @@ def _evaluate(
 
 
 def _equation(
-    work: Work, setting: Setting, state: int, policy: Mapping[int, str], known: list[float]
+    work: Work, world: ProblemWorld, state: int, policy: Mapping[int, str], known: list[float]
 ) -> Equation:
-    """A backup is linear in the values, so it gives up its weights when they are 1 and 0 in turn."""
+    """A backup is linear in the unknown values, so setting each to 1 in turn, and the rest to 0, gives it."""
 
     def backup(one: int | None) -> float:
         values = [float(s == one) if s in policy else value for s, value in enumerate(known)]
-        model = {state: {0: setting.model[state][policy[state]]}}
-        return action_values(model, state, values, setting.mdp.gamma, *work.slips)[0]  # type: ignore[arg-type]
+        return action_value(world.model[state][policy[state]], state, values, world.mdp.gamma, *work.slips)
 
     constant = backup(None)
     weights = {} if work.slipped("one-backup") else {there: backup(there) - constant for there in policy}

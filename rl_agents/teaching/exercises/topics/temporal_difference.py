@@ -13,13 +13,15 @@ from rl_agents.teaching.arithmetic import Term, arguments, greatest, numeral
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.documents.tables import q_table
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.settings import Setting, Step, side_by_side
-from rl_agents.teaching.exercises.topics.logs import STARTING_VALUES, Log, by_name, listing, states_in
+from rl_agents.teaching.exercises.showing import grid_picture, side_by_side, world_blocks
+from rl_agents.teaching.exercises.topics.logs import Log, by_name, listing, states_in
 from rl_agents.teaching.exercises.working import Problem, Work, require
+from rl_agents.teaching.exercises.worlds import ProblemWorld, Step
 from rl_agents.teaching.slips import SLIPS, Sample, updated_value, usual_slips
 
 Values = Mapping[int, Mapping[Hashable, float]]
 _TITLES = {"td": "TD(0)", "q-learning": "Q-learning", "sarsa": "SARSA"}
+_STARTING_VALUES = (-10, -8, -6, -4, -2, 2, 4, 6, 8, 10, 12)
 _LENGTHS = {1: (5,), 2: (3, 3), 3: (4, 3)}  # of the episodes, by level
 _REPLAYED = {1: (3, 2), 2: (3, 3), 3: (3, 3)}  # shorter, since each update adds decimals to the next
 _SHARED = (
@@ -33,41 +35,43 @@ _USUAL = {
 }
 
 
-def draw(method: str, dice: Dice, setting: Setting, level: int) -> Problem:
+def draw(method: str, dice: Dice, world: ProblemWorld, level: int) -> Problem:
     """Apply each step's update. Level 2 adds an inverse part, and level 3 an episode that is cut short."""
     cuts_short = level == 3 and method != "sarsa"
     episodes = [
-        setting.episode(dice, length, ends=not (cuts_short and number))
-        for number, length in enumerate((_REPLAYED if setting.form == "grid" else _LENGTHS)[level])
+        world.episode(dice, length, ends=number == 0 or not cuts_short)
+        for number, length in enumerate((_REPLAYED if world.form == "grid" else _LENGTHS)[level])
     ]
     initial = {}
     for state in states_in(episodes):
-        actions: list[Hashable] = [None] if method == "td" else list(setting.model[state])
+        actions: list[Hashable] = [None] if method == "td" else list(world.model[state])
         distinct = dice.distinct(
-            STARTING_VALUES if len(actions) < 8 else range(-len(actions), len(actions)), len(actions)
+            _STARTING_VALUES if len(actions) < 8 else range(-len(actions), len(actions)), len(actions)
         )
         initial[state] = dict(zip(actions, distinct, strict=True))
-    require(len(initial) >= min(3, len(setting.states)))
-    gamma, decays = setting.gamma(dice), setting.form == "table"
+    require(len(initial) >= min(3, len(world.states)))
+    gamma, decays = world.gamma(dice), world.form == "table"
     # Never 0.5, which would hide a mix-up of α and 1 − α.
     alpha = 1 / 4 if decays else dice.pick((0.1, 0.2, 0.25, 0.4))
     solution = dice.pick((0.2, 0.3, 0.4, 0.6, 0.7))
-    drawn = _Updates(method, setting, level, episodes, initial, alpha, gamma, solution)
+    drawn = _Updates(method, world, level, episodes, initial, alpha, gamma, solution)
     usual = _USUAL[method] + (usual_slips("time-limit-as-terminal", method) if cuts_short else ())
-    usual += usual_slips({"grid": "replayed-forwards", "table": "constant-step-size"}.get(setting.form, ""))
-    given = {"episodes": by_name(setting, episodes), "gamma": gamma, "learning_rate": alpha}
+    usual += usual_slips({"grid": "replayed-forwards", "table": "constant-step-size"}.get(world.form, ""))
+    given = {"episodes": by_name(world, episodes), "gamma": gamma, "learning_rate": alpha}
     given["initial"] = drawn.named(initial)
     if method != "td":
-        given["actions"] = {setting.names[state]: list(row) for state, row in initial.items()}
+        given["actions"] = {world.names[state]: list(row) for state, row in initial.items()}
     return Problem(
-        drawn.statement, drawn.solve, usual, SLIPS[method], given, setting.tolerance, slips_change_result=True
+        drawn.statement, drawn.solve, usual, SLIPS[method], given, world.tolerance, slips_change_result=True
     )
 
 
 @dataclass
 class _Updates:
+    """One draw, with its statement and its working."""
+
     method: str
-    setting: Setting
+    world: ProblemWorld
     level: int
     episodes: Log
     initial: Values
@@ -76,35 +80,38 @@ class _Updates:
     solution: float  # the answer to an inverse part that asks for α or γ
 
     def named(self, values: Values) -> dict[str, object]:
-        return {self.setting.names[state]: row.get(None, dict(row)) for state, row in values.items()}
+        """V[s] or Q[s][a] by name, as `explain` takes and gives them."""
+        return {self.world.names[state]: row.get(None, dict(row)) for state, row in values.items()}
 
     def statement(self) -> list[Block]:
-        setting, (lead, steps) = self.setting, listing(self.setting, self.episodes)
+        world = self.world
+        lead, steps = listing(world, self.episodes)
         step_size = f"α = {numeral(self.alpha)}"
-        if setting.form == "table":
+        if world.form == "table":
             step_size = "α = 1/n on the n-th update of a value. Each value has had 3 updates already"
         intro = (
             f"An agent learns by {_TITLES[self.method]} from the starting values shown, with "
             f"γ = {numeral(self.gamma)} and {step_size}. {lead}"
         )
-        if setting.form == "grid":
+        if world.form == "grid":
             intro += (
                 " The agent learns only when an episode stops, by replaying its steps from the last to the "
                 "first."
             )
-        if setting.form == "grid" or (self.method == "td" and setting.grid):
+        if world.form == "grid" or (self.method == "td" and world.grid):
             intro += " The numbers in the grid are values, and not rewards."
         if self.method == "td":
-            world = setting.shown({state: row[None] for state, row in self.initial.items()})
-            return [intro, *side_by_side([*world, steps])]
+            values = {state: row[None] for state, row in self.initial.items()}
+            return [intro, *side_by_side([*world_blocks(world, values), steps])]
         q = {s: {str(action): value for action, value in row.items()} for s, row in self.initial.items()}
-        if setting.form == "grid":
-            picture = setting.picture({s: row["exit"] for s, row in q.items() if "exit" in row}, {}, False)
+        if world.form == "grid":
+            exits = {state: row["exit"] for state, row in q.items() if "exit" in row}
+            picture = grid_picture(world, exits, {}, with_rewards=False)
             for state, cell in enumerate(picture.cells.values()):
                 cell.q_values = {} if cell.ends else q.get(state, {})
             return [intro, *side_by_side([picture, steps])]
-        table = q_table({setting.names[state]: row for state, row in q.items()})
-        return [intro, *setting.shown(), *side_by_side([steps, table])]
+        table = q_table({world.names[state]: row for state, row in q.items()})
+        return [intro, *world_blocks(world), *side_by_side([steps, table])]
 
     def solve(self, work: Work) -> dict[str, object]:
         values, earlier_steps = {state: dict(row) for state, row in self.initial.items()}, 0
@@ -115,33 +122,34 @@ class _Updates:
                 + " Go on from the values that you have." * (number > 1)
             )
             numbered, forwards, boxes = list(enumerate(episode, 1)), work.slipped("replayed-forwards"), []
-            for place, step in numbered[::-1] if self.setting.form == "grid" and not forwards else numbered:
+            for place, step in numbered[::-1] if self.world.form == "grid" and not forwards else numbered:
                 next_action = episode[place].action if place < len(episode) else None
                 if self.method == "sarsa" and next_action is None and step.next_state is not None:
                     continue  # there is no a′ to update from
                 read = self.initial if work.slipped("stale-values") else values
                 sample = self._sample(work, read, step, next_action)
                 label = self._label(step.state, sample.action)
-                if self.setting.form == "table" and not work.slipped("constant-step-size"):
+                if self.world.form == "table" and not work.slipped("constant-step-size"):
                     updates[label] += 1
                     n = 3 + updates[label]
                     sample.alpha = Term(1 / n, f"(1/{n})") if work.written else 1 / n
                 updated = updated_value(self.method, sample, *work.slips)
                 boxes.append((*label, updated, "←", f"from step {earlier_steps + place}"))
                 values[step.state][sample.action] = updated if forwards else work.number(*boxes[-1])
-            for box in boxes[::-1] if forwards else ():  # the boxes keep their own order
-                work.number(*box)
+            if forwards:  # the sheet still asks for the updates from the last to the first
+                for box in reversed(boxes):
+                    work.number(*box)
             earlier_steps += len(episode)
         if self.method != "td":
             work.part("After all the steps, which action is greedy?")
             for state in [state for state, row in values.items() if len(row) > 1][:2]:
-                work.best(f"In {self.setting.names[state]}", {str(a): q for a, q in values[state].items()})
+                work.best(f"In {self.world.names[state]}", {str(a): q for a, q in values[state].items()})
         if self.level > 1:
             self._inverse(work, values)
         return self.named(values)
 
     def _label(self, state: int, action: Hashable) -> tuple[str, tuple[str, ...]]:
-        name = self.setting.names[state]
+        name = self.world.names[state]
         return ("V", (name,)) if action is None else ("Q", (name, str(action)))
 
     def _sample(self, work: Work, values: Values, step: Step, next_action: str | None) -> Sample:
@@ -164,7 +172,7 @@ class _Updates:
         """Each form asks for a different unknown: the reward, α or γ."""
         require(len(self.episodes[0]) > 1)
         step, following = self.episodes[0][:2]
-        unknown = {"grid": "alpha", "table": "gamma"}.get(self.setting.form, "reward")
+        unknown = {"grid": "alpha", "table": "gamma"}.get(self.world.form, "reward")
         sample = self._sample(work, values if unknown == "reward" else self.initial, step, following.action)
         symbol, names = self._label(step.state, sample.action)
         entry = symbol + arguments(names)
