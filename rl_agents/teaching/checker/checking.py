@@ -105,8 +105,8 @@ def _subject(agent: object) -> str | Callable[..., object]:
         raise ValueError(f"check takes a file, a plugin's name, a function or a class, not {agent!r}.")
     path, name = split_name(os.fspath(agent))
     if path.suffix.casefold() in SUFFIXES or path.is_dir():
-        path.stat()
-        return f"{path.absolute()}{':' * bool(name)}{name}"
+        path.stat()  # raises an error if it is missing
+        return f"{path.absolute()}:{name}" if name else str(path.absolute())
     from rl_agents.registry import agent_entries, agent_named
 
     if agent not in agent_entries():

@@ -10,7 +10,7 @@ from dataclasses import replace
 from rl_agents.teaching.checker.jobs import Job
 from rl_agents.teaching.checker.learning import result_test, training_test
 from rl_agents.teaching.checker.learning.acting_tests import ActingTests
-from rl_agents.teaching.checker.learning.learners import GAMMA, StudentLearner
+from rl_agents.teaching.checker.learning.learners import StudentLearner
 from rl_agents.teaching.checker.learning.update_tests import UpdateTests
 from rl_agents.teaching.checker.planning.planner_tests import PlannerTests
 from rl_agents.teaching.checker.planning.planners import StudentPlanner
@@ -26,9 +26,10 @@ from rl_agents.teaching.checker.report import (
 )
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP, PLAIN, STEPWISE, Candidate
 from rl_agents.teaching.checker.submission.finding import PLANNERS, method_named
-from rl_agents.teaching.checker.submission.habits import name_of
 from rl_agents.teaching.checker.submission.roles import role_of
+from rl_agents.teaching.checker.submission.syntax import name_of
 from rl_agents.teaching.checker.tables import is_students
+from rl_agents.teaching.checker.worlds import GAMMA
 
 _LONGEST_MESSAGE = 2000
 _MISMATCHES = (AttributeError, TypeError, ValueError, LookupError, AssertionError, FileNotFoundError)
@@ -60,14 +61,15 @@ class Exam:
     def run(self) -> list[Result]:
         """The results. The first test is the foundation of all the others."""
         candidate = self.candidate
-        candidate.suits_our_worlds = False
+        candidate.crashes_count = False
         self.tell([], [LOADING])
         if (loading := outcome(LOADING, lambda: candidate.parameters, candidate, True)).status != PASSED:
             return [replace(loading, method=self.method)]
         (name, foundation), later_tests = self._tests()
         self.tell([], [name])
         self.results = [first := outcome(name, foundation, candidate, is_first=True)]
-        for place, (later, test) in enumerate((tests := later_tests()).items()):
+        tests = later_tests()
+        for place, (later, test) in enumerate(tests.items()):
             if first.status != PASSED:
                 self.results.append(Result(later, first.status, f"Not run: it builds on “{name}”."))
             # The small grid's values are below 0.
@@ -103,27 +105,21 @@ class Exam:
 
     def _in_its_setting(self, result: Result) -> Result:
         """What is a mistake in general may be allowed, or be right in the world that the file is for."""
-        mistake, habits = result.misconception or "", self.candidate.habits
+        mistake, habits, form = result.misconception or "", self.candidate.habits, self.candidate.form
         if mistake in self.allowed and result is not self.results[0]:
             self.let_pass.add(mistake)
             return Result(result.name, PASSED, f"{mistake} is allowed.")
-        if mistake in ("min-for-max", "prefers-worst") and habits.has_costs:
-            return Result(result.name, UNTESTED, "It takes the least value, which may be right for costs.")
         names = map(name_of, self.candidate.nodes)
-        if (
-            mistake == "never-explores"
-            and self.candidate.form == STEPWISE
-            and "epsilon" not in map(role_of, names)
-        ):
-            return Result(
-                result.name, UNTESTED, "It has no ε, so the code that calls it may do the exploring."
-            )
         is_unexplained = result.status == FAILED and not mistake and self.method in PLANNERS
-        if habits.names_a_state and (is_unexplained or mistake in _OF_THE_END):
-            return Result(
-                result.name, UNTESTED, "It knows where episodes end by the states of its own world."
-            )
-        return result
+        if mistake in ("min-for-max", "prefers-worst") and habits.has_costs:
+            why = "It takes the least value, which may be right for costs."
+        elif mistake == "never-explores" and form == STEPWISE and "epsilon" not in map(role_of, names):
+            why = "It has no ε, so the code that calls it may do the exploring."
+        elif habits.names_a_state and (is_unexplained or mistake in _OF_THE_END):
+            why = "It knows where episodes end by the states of its own world."
+        else:
+            return result
+        return Result(result.name, UNTESTED, why)
 
 
 def outcome(
@@ -157,8 +153,8 @@ def _written_for(candidate: Candidate, error: BaseException, is_first: bool) -> 
         return "modules that the checker does not have"
     if candidate.form == LOOP and not students_lines(traceback.extract_tb(error.__traceback__)):
         return "a kind of table or model that the checker cannot read"
-    is_ours = candidate.form in (PLAIN, BERKELEY) or candidate.suits_our_worlds
-    if is_first and not is_ours and isinstance(error, _MISMATCHES):
+    suits_our_worlds = candidate.has_known_interface or candidate.crashes_count
+    if is_first and not suits_our_worlds and isinstance(error, _MISMATCHES):
         return "another kind of env than the checker's"
     return None
 

@@ -19,7 +19,7 @@ from rl_agents.teaching.checker.submission.finding import (
     method_named,
     with_their_agents,
 )
-from rl_agents.teaching.checker.submission.guessing import Meanings, merit, with_best_guesses
+from rl_agents.teaching.checker.submission.guessing import Meanings, ranking, with_best_guesses
 from rl_agents.teaching.checker.submission.source import Source
 from rl_envs.support.names import unknown_name
 
@@ -94,7 +94,7 @@ class Examiner:
         # Code that is alone may be misnamed.
         is_alone = len({each.name for each in self.found}) == 1 and len(self.job.methods) == 1
         alike = [c for c in self.found if c.method is None or (c.method in PLANNERS) == (method in PLANNERS)]
-        return named + unnamed or alike * is_alone
+        return named + unnamed or (alike if is_alone else [])
 
     def _none_found(self, method: str | None) -> Result:
         if self.unreadable:
@@ -113,13 +113,13 @@ class Examiner:
                 attempts.append(with_best_guesses(partial(self._run_tests, candidate, method)))
                 if all(result.status == PASSED for result in attempts[-1]):
                     break
-            best = max(attempts, key=merit)
+            best = max(attempts, key=ranking)
             if best[0].status == UNTESTED:
                 tried.append(best)
                 continue
-            for loop in [each for each in self.found if each.agent is candidate][:1]:
+            if loop := next((each for each in self.found if each.agent is candidate), None):
                 why = f"Only the class's steps were checked, as {loop.name} could not be run."
-                why += "".join(f"\n{results[0].detail}" for results in tried[:1])
+                why += f"\n{tried[0][0].detail}" if tried else ""
                 best.append(Result("Its own loop trains it", UNTESTED, why, method=best[0].method))
             return best
         return tried[0] if tried else []

@@ -54,7 +54,7 @@ class Untestable(Exception):
     """The code may be right, but this test cannot tell."""
 
 
-class Unknown(Untestable):
+class UnknownParameter(Untestable):
     """The code needs an argument, and its name does not say what for."""
 
 

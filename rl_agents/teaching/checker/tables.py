@@ -18,15 +18,18 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.teaching.checker.submission.habits import name_of
-from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
 from rl_agents.teaching.checker.worlds import LIVE, N_FEATURES, N_STATES, GridLike, Values
 
 _OUR_FOLDER = str(Path(__file__).parents[2])
 _NOT_STUDENTS = (_OUR_FOLDER, "<frozen", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
-TABLE_NAME = re.compile(
+_TABLE_NAME = re.compile(
     r"(?i:^_*(q|v|u|w|theta)(_|$|[a-z]*(tab|val|func))|value|table|weights|utilit|_[qv]$)|^Q"
 )
+
+
+def has_a_table_name(variable: str) -> bool:
+    """Such as "q_table" or "train.agent.Q"."""
+    return bool(_TABLE_NAME.search(variable.rpartition(".")[2]))
 
 
 def as_table(value: Any, width: int, has_cells: bool = False) -> Values | None:
@@ -123,12 +126,3 @@ def with_attributes(
         yield f"{owner}.{name}", value
         if depth and hasattr(value, "__dict__") and not isinstance(value, GridLike):
             yield from with_attributes(vars(value).items(), f"{owner}.{name}", depth - 1)
-
-
-def leaves_out_the_reward(nodes: list[ast.AST]) -> bool:
-    """Whether this code discounts something, but does no sum with a reward, apart from adding rewards up."""
-    terms = [({name_of(n.left), name_of(n.right)}, n.op) for n in nodes if isinstance(n, ast.BinOp)]
-    discounts = [names for names, op in terms if "gamma" in map(role_of, names) and isinstance(op, ast.Mult)]
-    sums = [names for names, op in terms if isinstance(op, ast.Add | ast.Sub)]
-    rewards = [sum(part_of_a_step(n) == "reward" and role_of(n) != "gamma" for n in names) for names in sums]
-    return bool(discounts) and 1 not in rewards

@@ -17,7 +17,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_agents.teaching.checker.report import Unknown
+from rl_agents.teaching.checker.report import UnknownParameter
 from rl_agents.teaching.checker.submission.guessing import Meanings
 from rl_agents.teaching.checker.submission.placeholder import Placeholder
 from rl_agents.teaching.slips import Outcome
@@ -27,6 +27,7 @@ ACTIONS = list(range(N_ACTIONS))
 TERMINALS = (5, 7, 11, 12, 15)
 LIVE = [state for state in range(N_STATES) if state not in TERMINALS]
 Values = NDArray[np.float64]  # [state, action], with one column for state values and NaN where unknown
+ALPHA, GAMMA, EPSILON = 0.25, 0.8, 0.5  # what code is given, unless a test says otherwise
 
 # FEATURES[state, action] is a vector. It is short, so that approximate Q-learning is stable.
 FEATURES = np.reshape(
@@ -35,10 +36,20 @@ FEATURES = np.reshape(
 )
 
 
-def is_for_a_name(error: BaseException) -> bool:
-    """Whether it is for a parameter or a part of the env that is unknown, and so for any kind of env."""
-    is_a_part = isinstance(error, AttributeError) and isinstance(error.obj, GridLike)
-    return is_a_part or isinstance(error, Unknown)
+class Stop(BaseException):
+    """Ends a student's loop from inside `step`. It is no Exception, so that their code does not catch it."""
+
+
+def seed_everything(seed: int) -> None:
+    """The process is the checker's own, and a report should be the same each time."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
+
+def is_an_unknown_name(error: BaseException) -> bool:
+    """Whether the code asked for a parameter or an attribute that we lack. No other interface would help."""
+    is_of_the_env = isinstance(error, AttributeError) and isinstance(error.obj, GridLike)
+    return is_of_the_env or isinstance(error, UnknownParameter)
 
 
 def number_of(state: Any) -> Any:
@@ -112,7 +123,9 @@ class GridLike(gymnasium.Env[int, int]):
             raise AttributeError(name)
         parts, role = self.parts, self.meanings.role_of(name)
         if role not in parts:
-            self.meanings.doubt(name, [each for each in parts if each not in ("env", "show", "seed")])
+            self.meanings.note_unresolved(
+                name, [each for each in parts if each not in ("env", "show", "seed")]
+            )
             raise AttributeError(f"The checker's env has no attribute {name!r}.")
         part = parts[role]
         if name.startswith("get") and not callable(part):
@@ -226,9 +239,11 @@ def random_model(
             rewards = [mean_reward + each / 2 + 0.25 for each in rng.sample(range(-18, 18), 12)]
             model[state] = {}
             for action in actions:
-                chances = rng.sample([[1.0], [0.25, 0.75], [0.1, 0.3, 0.6]][outcomes - 1], outcomes)
+                probabilities = rng.sample([[1.0], [0.25, 0.75], [0.1, 0.3, 0.6]][outcomes - 1], outcomes)
                 model[state][action] = []
-                for i, (p, next_state) in enumerate(zip(chances, rng.sample(later, outcomes), strict=True)):
+                for i, (p, next_state) in enumerate(
+                    zip(probabilities, rng.sample(later, outcomes), strict=True)
+                ):
                     on_arrival = mean_reward + (7 * next_state % N_STATES) - 7.25
                     reward = {"s": rewards[0], "n": on_arrival}.get(reward_axes, rewards[3 * action + i])
                     ends = next_state in TERMINALS or (ends_anywhere and rng.random() < 0.3)

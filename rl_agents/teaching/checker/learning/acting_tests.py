@@ -20,7 +20,7 @@ from rl_agents.teaching.checker.worlds import ACTIONS, Values
 
 _NEARLY_ZERO = 1e-9  # for ε, which code may divide by
 _MOSTLY = 0.84  # which leaves room for a floor under ε
-_MOST_DEVIATIONS = 5  # that right code strays so far has a chance of under one in a million
+_MOST_DEVIATIONS = 5  # right code strays so far less than once in a million runs
 
 
 class Choice:
@@ -74,9 +74,9 @@ def _share(flags: Iterable[bool]) -> float:
     return sum(listed) / max(1, len(listed))
 
 
-def _deviations(count: int, chances: list[float]) -> float:
-    """How many standard deviations `count` is above what independent events with these chances give."""
-    return (count - sum(chances)) / math.sqrt(sum(p * (1 - p) for p in chances) + 1)
+def _deviations(count: int, probabilities: list[float]) -> float:
+    """How many standard deviations `count` is above what independent events with these probabilities give."""
+    return (count - sum(probabilities)) / math.sqrt(sum(p * (1 - p) for p in probabilities) + 1)
 
 
 def _epsilon(choices: list[Choice]) -> float:
@@ -161,8 +161,9 @@ class ActingTests:
             self.greedy, self.random = self.random, self.greedy
         choices = self.greedy if self.has_epsilon else self._choices(_NEARLY_ZERO, 300)[200:] or self.greedy
         _ = self.random  # an illegal action may only come when it explores
-        for run in (run for run in self.runs if run.illegal):
-            raise illegal_action(run)
+        for run in self.runs:
+            if run.illegal:
+                raise illegal_action(run)
         misses = [choice for choice in choices if choice.explores]
         right = 1 - len(misses) / max(1, len(choices))
         mistake = None
@@ -224,13 +225,13 @@ class ActingTests:
         exploring = [choice for choice in choices if choice.explores]
         for action in ACTIONS:
             others = [c for c in exploring if action in c.legal and action not in c.best]
-            chances = [1 / (len(c.legal) - len(c.best)) for c in others]
+            probabilities = [1 / (len(c.legal) - len(c.best)) for c in others]
             count = sum(choice.action == action for choice in exploring)
             is_never_taken = all(choice.action != action for choice in choices) and self.has_epsilon
-            if is_never_taken or (count == 0 and sum(chances) > 12):
+            if is_never_taken or (count == 0 and sum(probabilities) > 12):
                 varies = any(choice.action != choice.legal[0] for choice in choices)
                 raise self._uneven(choices, "explores-some" if varies else "ignores-values")
-            if self.has_epsilon and abs(_deviations(count, chances)) > _MOST_DEVIATIONS:
+            if self.has_epsilon and abs(_deviations(count, probabilities)) > _MOST_DEVIATIONS:
                 raise self._uneven(choices, None)
 
     def _uneven(self, choices: list[Choice], misconception: str | None) -> Wrong:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -21,39 +21,43 @@ from rl_agents.teaching.checker.learning.recording import (
     OLD_GYM,
     Api,
     Recorder,
-    Stop,
     apis_for,
 )
 from rl_agents.teaching.checker.report import Untestable, Wrong
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
 from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
 from rl_agents.teaching.checker.submission.step_methods import acting_method, step_parts, updating_method
+from rl_agents.teaching.checker.submission.syntax import leaves_out_the_reward
 from rl_agents.teaching.checker.tables import (
-    TABLE_NAME,
     as_table,
     from_weights,
-    leaves_out_the_reward,
+    has_a_table_name,
     variables_inside,
     with_attributes,
 )
 from rl_agents.teaching.checker.worlds import (
     ACTIONS,
+    ALPHA,
+    EPSILON,
+    GAMMA,
     N_ACTIONS,
     N_FEATURES,
     N_STATES,
+    Stop,
     Values,
     World,
-    is_for_a_name,
+    is_an_unknown_name,
     scripted_world,
+    seed_everything,
 )
 
-ALPHA, GAMMA, EPSILON = 0.25, 0.8, 0.5
 
+class _Run(NamedTuple):
+    """A short run with one interface, and the variable that looked most like its table."""
 
-def seed_everything(seed: int) -> None:
-    """The process is the checker's own, and a report should be the same each time."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
+    env: Recorder
+    variable: str | None
+    follows_steps: bool
 
 
 class StudentLearner:
@@ -71,15 +75,16 @@ class StudentLearner:
     @property
     def scripted(self) -> World:
         """The scripted world, with all that this form of code can be told."""
-        return scripted_world(limits_actions=self.form in (PLAIN, BERKELEY), ends_anywhere=self.ends_anywhere)
+        limits_actions = self.candidate.has_known_interface
+        return scripted_world(limits_actions=limits_actions, ends_anywhere=self.ends_anywhere)
 
     @property
     def can_act(self) -> bool:
         """Whether it chooses its own actions."""
         code = self.candidate.code
-        return self.form in (LOOP, GLUE) or bool(
-            hasattr(code, "act") if self.form == PLAIN else acting_method(code)
-        )
+        if self.form == PLAIN:
+            return hasattr(code, "act")
+        return self.form in (LOOP, GLUE) or acting_method(code) is not None
 
     def with_epsilon_held(self) -> StudentLearner:
         """The same learner, without its own schedule for ε."""
@@ -100,56 +105,63 @@ class StudentLearner:
 
     def find_its_table(self) -> None:
         """Learn which version of Gym the code is written for, and which of its variables it learns in."""
-        if self.form in (PLAIN, BERKELEY) or self.variable:
+        if self.candidate.has_known_interface or self.variable:
             return
-        apis = apis_for(self.candidate.habits)
-        if self.form != LOOP:
-            update = updating_method(self.candidate.code)
-            is_told = self.form == STEPWISE and "truncated" in step_parts(update).values()
-            apis = [(GYMNASIUM if is_told else OLD_GYM)._replace(has_cells=each) for each in (False, True)]
-        failures: list[tuple[int, bool, int, BaseException, Recorder]] = []
-        runs: list[tuple[bool, bool, int, Api, str | None, Recorder]] = []
-        for self.api in apis:
+        crashes: list[tuple[BaseException, Recorder]] = []
+        runs: list[_Run] = []
+        for api in self._apis():
+            self.api = api
             env = self._recorder(self.scripted, 8, seed=0)
             try:
                 self._run(env, {})
             except (Exception, SystemExit) as error:
-                if is_for_a_name(error):
+                if is_an_unknown_name(error):
                     raise
-                failures.append((env.n_steps, "unpack" not in str(error), -len(failures), error, env))
+                crashes.append((error, env))
                 continue
             variable, follows = _likeliest_table(env)
-            follows |= variable is not None and not self.api.has_cells  # cells may be the other way round
-            runs.append((follows, variable is not None, -len(runs), self.api, variable, env))
+            follows |= variable is not None and not api.has_cells  # cells may be the other way round
+            runs.append(_Run(env, variable, follows))
             if follows or not env.n_steps:
                 break
-        if runs:
-            *_, self.api, self.variable, env = max(runs)
-        else:
-            *_, furthest, env = max(failures)  # of the runs, which all crashed
-            has_a_table = any(TABLE_NAME.search(name.split(".")[-1]) for name in env.table or ())
-            if has_a_table and isinstance(furthest, IndexError) and not self.candidate.missing:
-                self.candidate.suits_our_worlds = True
-                if env.illegal:
-                    raise illegal_action(env)
-            # Until a step has been taken, it may be a state that is not what the code expects.
-            elif (
-                env.n_steps or not env.n_resets or isinstance(furthest, AttributeError)
-            ) and not env.api.has_cells:
-                self.candidate.suits_our_worlds = self.candidate.is_to_blame_for(furthest)
-            raise furthest
+        if not runs:
+            furthest = max(crashes, key=lambda crash: (crash[1].n_steps, "unpack" not in str(crash[0])))
+            self._report_crash(*furthest)
+        env, self.variable, _ = max(runs, key=lambda run: (run.follows_steps, run.variable is not None))
+        self.api = env.api
         if env.illegal and not isinstance(env.illegal[1], int | np.integer):
             raise Untestable("Its actions are not the checker's, which are the numbers 0 to 3.")
-        tables = [each for name, each in (env.table or {}).items() if TABLE_NAME.search(name.split(".")[-1])]
-        is_blank = not all(map(np.nansum, tables))
-        if self.variable is None and is_blank and leaves_out_the_reward(self.candidate.nodes):
+        if self.variable is None:
+            self._report_no_table(env)
+
+    def _apis(self) -> list[Api]:
+        """Those to try, the likeliest first."""
+        if self.form == LOOP:
+            return apis_for(self.candidate.habits)
+        update = updating_method(self.candidate.code)
+        api = GYMNASIUM if self.form == STEPWISE and "truncated" in step_parts(update).values() else OLD_GYM
+        return [api, api._replace(has_cells=True)]
+
+    def _report_crash(self, error: BaseException, env: Recorder) -> NoReturn:
+        """Raise the error, after deciding whether it is the code's own fault."""
+        candidate, has_a_table = self.candidate, any(map(has_a_table_name, env.table or ()))
+        # Between a reset and the first step, it may be the state that is not what the code expects.
+        may_be_the_state = env.n_resets and not env.n_steps and not isinstance(error, AttributeError)
+        if has_a_table and isinstance(error, IndexError) and not candidate.missing:
+            candidate.crashes_count = True
+            if env.illegal:
+                raise illegal_action(env)
+        elif not (may_be_the_state or env.api.has_cells):
+            candidate.crashes_count = candidate.is_to_blame_for(error)
+        raise error
+
+    def _report_no_table(self, env: Recorder) -> NoReturn:
+        tables = [table for name, table in (env.table or {}).items() if has_a_table_name(name)]
+        if not all(map(np.nansum, tables)) and leaves_out_the_reward(self.candidate.nodes):
             case = f"{env.n_steps} steps with rewards."
             raise Wrong(case, "The values change.", "They stay at 0.", "missing-reward")
-        if self.variable is None:
-            shape = {"td": "16 values", "approximate-q": "5 weights"}.get(
-                self.method, "16 states by 4 actions"
-            )
-            raise Untestable(f"No table of {shape} changed as it ran, so what it learns cannot be read.")
+        shape = {"td": "16 values", "approximate-q": "5 weights"}.get(self.method, "16 states by 4 actions")
+        raise Untestable(f"No table of {shape} changed as it ran, so what it learns cannot be read.")
 
     def _recorder(self, world: World, episodes: int, seed: int, is_long: bool = False) -> Recorder:
         seed_everything(seed)
@@ -279,7 +291,7 @@ def _likeliest_table(env: Recorder) -> tuple[str | None, bool]:
     def likelihood(name: str) -> tuple[bool, bool, int]:
         steps = [step for step in env.steps if name in step.before and name in step.after]
         changed = sum(np.nansum(s.after[name][s.state]) != np.nansum(s.before[name][s.state]) for s in steps)
-        is_named = bool(TABLE_NAME.search(name.split(".")[-1]))
+        is_named = has_a_table_name(name)
         has_fractions = bool(np.nansum(env.table[name] % 1))
         return is_named and changed > 0, has_fractions and changed > len(steps) / 2, changed
 

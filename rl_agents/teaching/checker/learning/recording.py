@@ -15,7 +15,7 @@ from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.submission.guessing import Meanings
 from rl_agents.teaching.checker.submission.habits import Habits
 from rl_agents.teaching.checker.submission.roles import part_of_a_step, role_of
-from rl_agents.teaching.checker.worlds import N_ACTIONS, TERMINALS, GridLike, World
+from rl_agents.teaching.checker.worlds import N_ACTIONS, TERMINALS, GridLike, Stop, World
 
 
 class Api(NamedTuple):
@@ -49,12 +49,8 @@ def apis_for(habits: Habits) -> list[Api]:
     ]
 
 
-EACH_STEP = 0
+EACH_STEP = 0  # for `read_every`
 _MOST_STEPS_PER_EPISODE = 15  # on average
-
-
-class Stop(BaseException):
-    """Ends a student's loop from inside `step`. It is no Exception, so that their code does not catch it."""
 
 
 @dataclass
@@ -114,7 +110,8 @@ class Recorder(GridLike):
 
     def __getattr__(self, name: str) -> Any:
         if role_of(name) == "start":  # code that passes its state to `step` may begin so, and never reset
-            self.reset() if self.has_ended or not self.n_resets else None
+            if self.has_ended or not self.n_resets:
+                self.reset()
             return (lambda: self.state) if name.startswith("get") else self.state
         return super().__getattr__(name)
 

@@ -27,7 +27,7 @@ _ROUNDING = 0.06
 def returns_what_it_learned(learner: StudentLearner) -> None:
     """It need return nothing. Of the tables that it does return, or the policies, one must be right."""
     lengths = {"episodes": _EPISODES, "cut_short": _EPISODES, "iterations": 1000, "max_steps": 1000}
-    run = learner.train(_then_at_rest(learner.scripted), _MOST_EPISODES, 0, True, **lengths)
+    run = learner.train(_then_at_rest(learner.scripted), _MOST_EPISODES, seed=0, is_long=True, **lengths)
     if isinstance(run.result, NameError) or (learner.candidate.has_a_result and not run.has_returned):
         why = f"raises {run.result!r:.200}" if run.result else "goes on for more episodes than it is given"
         raise Untestable(f"It trains, but then {why}. That may happen only in the checker's world.")
@@ -47,7 +47,7 @@ def _compare(learner: StudentLearner, run: Recorder) -> None:
     for kind, table in _readings(learner, run.result, states):
         if kind == "action":
             misses = [s for s in states if table[s] >= 0 and learned[s, int(table[s, 0])] < best[s] - slack]
-        elif kind == "value":  # that of any policy that is at least as good as chance
+        elif kind == "value":  # that of any policy that is at least as good as random play
             misses = [s for s in states if table[s] < learned[s].mean() - slack or table[s] > best[s] + slack]
         else:
             misses = [s for s in states if (abs(table[s] - learned[s]) > slack).any()]

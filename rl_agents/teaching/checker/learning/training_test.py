@@ -8,9 +8,7 @@ from rl_agents.teaching.arithmetic import numeral
 from rl_agents.teaching.checker.learning.learners import StudentLearner
 from rl_agents.teaching.checker.learning.recording import Recorder
 from rl_agents.teaching.checker.report import Untestable, Wrong
-from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN
 from rl_agents.teaching.checker.worlds import (
-    ACTIONS,
     N_ACTIONS,
     N_STATES,
     STEPS_TO_CORNER,
@@ -34,9 +32,12 @@ def learns_the_small_grid(learner: StudentLearner, own_gamma: float | None, is_r
     is_td, gamma = learner.method == "td", own_gamma or _GAMMA
     if not is_td and not learner.can_act:
         raise Untestable("It has no method that chooses an action, so it cannot be trained.")
-    for episodes, alpha, epsilon in (_TD_ATTEMPTS if is_td else _ATTEMPTS)[: None if is_right_so_far else 2]:
+    attempts = _TD_ATTEMPTS if is_td else _ATTEMPTS
+    for episodes, alpha, epsilon in attempts if is_right_so_far else attempts[:2]:
         settings = {"gamma": gamma, "alpha": alpha, "epsilon": epsilon}
-        run = learner.train(small_grid(is_random_walk=is_td), episodes, episodes, True, **settings)
+        run = learner.train(
+            small_grid(is_random_walk=is_td), episodes, seed=episodes, is_long=True, **settings
+        )
         table = np.nan_to_num(run.table)
         expected, actual, is_close = _prediction(table, gamma) if is_td else _control(table)
         if is_close:
@@ -45,8 +46,9 @@ def learns_the_small_grid(learner: StudentLearner, own_gamma: float | None, is_r
     case = f"{len(run.steps):,} steps on small-grid, with γ = {gamma:g}."
     wrong = Wrong(case, expected, actual if is_td else actual + _diagnosis(learner, run, gamma))
     can_be_set = learner.candidate.takes("alpha") and (is_td or learner.candidate.takes("epsilon"))
-    is_ours = learner.form in (PLAIN, BERKELEY)  # other code may have schedules that suit only its own world
-    if is_right_so_far and not (is_ours and can_be_set and len(run.steps) > _ENOUGH_STEPS):
+    # Code with an interface of its own may have schedules that suit only its own world.
+    can_be_set = can_be_set and learner.candidate.has_known_interface
+    if is_right_so_far and not (can_be_set and len(run.steps) > _ENOUGH_STEPS):
         raise Untestable(f"It fell short, but perhaps only as α, ε or the length cannot be set.\n{wrong}")
     raise wrong
 
@@ -61,7 +63,7 @@ def _values(policy: Values, gamma: float) -> Values:
 
 
 def _prediction(table: Values, gamma: float) -> tuple[str, str, bool]:
-    true = _values(np.full((N_STATES, N_ACTIONS), 1 / len(ACTIONS)), gamma)
+    true = _values(np.full((N_STATES, N_ACTIONS), 1 / N_ACTIONS), gamma)
     error = np.abs(table[_LIVE, 0] - true).mean()
     expected = f"Values near those of the random policy, which average {numeral(round(true.mean(), 2))}."
     return expected, f"They are {error:.3g} off on average.", error < _MOST_ERROR * -true.mean()

@@ -12,12 +12,13 @@ from functools import cached_property
 
 import numpy as np
 
-from rl_agents.teaching.checker.learning.learners import ALPHA, GAMMA, StudentLearner
+from rl_agents.teaching.checker.learning.learners import StudentLearner
 from rl_agents.teaching.checker.learning.recording import Recorder
 from rl_agents.teaching.checker.learning.updates import REDRAWN, Update, WeightUpdate, with_known_values
 from rl_agents.teaching.checker.matching import Slips, simplest_explanation
 from rl_agents.teaching.checker.report import Wrong
 from rl_agents.teaching.checker.submission.candidate import PLAIN
+from rl_agents.teaching.checker.worlds import ALPHA, GAMMA
 from rl_agents.teaching.slips import SLIPS, Slip, slip_named
 
 _USUAL_GAMMAS = (GAMMA, 0.9, 0.99, 0.95, 1, 0.995, 0.999, *(each / 100 for each in range(98, 0, -1)))

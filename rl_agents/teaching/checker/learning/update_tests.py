@@ -8,13 +8,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.checker.learning.learners import ALPHA, GAMMA, StudentLearner, illegal_action
+from rl_agents.teaching.checker.learning.learners import StudentLearner, illegal_action
 from rl_agents.teaching.checker.learning.recording import Recorder, Step
 from rl_agents.teaching.checker.learning.update_fit import UpdateFit
 from rl_agents.teaching.checker.learning.updates import Update, as_vector, weights_behind
 from rl_agents.teaching.checker.report import Untestable, Wrong
-from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN
-from rl_agents.teaching.checker.worlds import FEATURES
+from rl_agents.teaching.checker.worlds import ALPHA, FEATURES, GAMMA
 from rl_agents.teaching.slips import slip_named
 
 _EPISODES, _FEWEST_CASES = 100, 30
@@ -59,8 +58,8 @@ class UpdateTests:
             tests["The target uses the action taken next"] = self._next_action
         elif self.method != "td":
             tests["The target uses the best next action"] = self._next_action
-            if self.learner.form in (PLAIN, BERKELEY):
-                tests["The max is over legal actions"] = partial(self._judge, "legal")
+            if self.learner.candidate.has_known_interface:
+                tests["The max is over legal actions"] = self._legal_actions
         return tests
 
     @cached_property
@@ -80,10 +79,9 @@ class UpdateTests:
             case = "A step returns terminated = True."
             raise Wrong(case, "reset is called.", "step is called.", "steps-past-the-end")
         if len(run.steps) < _FEWEST_CASES and len(run.idle_steps) > _FEWEST_CASES:
-            raise Wrong(
-                f"{len(run.idle_steps)} steps with rewards.", "The values change.", "They stay as they were."
-            )
-        if run.illegal and self.learner.form not in (PLAIN, BERKELEY):
+            case = f"{len(run.idle_steps)} steps with rewards."
+            raise Wrong(case, "The values change.", "They stay as they were.")
+        if run.illegal and not self.learner.candidate.has_known_interface:
             raise illegal_action(run)
         if len(run.steps) < _FEWEST_CASES:
             raise Untestable(f"It made only {len(run.steps)} steps that could be read.")
@@ -97,8 +95,9 @@ class UpdateTests:
             raise Wrong(
                 f"{len(run.steps)} steps.", "The values of each state change.", actual, "state-not-advanced"
             )
-        for step in (step for step in run.steps if step.next_action is None):
-            self._changes_only_its_own(step)
+        for step in run.steps:
+            if step.next_action is None:
+                self._changes_only_its_own(step)
 
     def _is_linear(self) -> None:
         table = self.run.steps[-1].after
@@ -139,14 +138,17 @@ class UpdateTests:
                 raise fit.failure(fit.misfits(fit.main_updates, others) or fit.main_updates, slip.name)
         if fit.slips is None and (misfits := [u for u in fit.misfits(fit.main_updates) if topic in u.topics]):
             raise fit.failure(misfits, None)
-        is_last = topic == ("next action" if self.method == "sarsa" else "legal")
-        if is_last and fit.slips is None and topic == "legal":
+
+    def _legal_actions(self) -> None:
+        self._judge("legal")
+        fit = self.fit
+        if fit.slips is None:
             raise Untestable("The update has to be right where all actions are legal first.")
-        if is_last and not fit.fits(slips := fit.slips or (), fit.updates):
-            over_all = () if self.method == "sarsa" else (*slips, slip_named(self.method, "max-over-illegal"))
-            is_named = bool(over_all) and fit.fits(over_all, fit.updates)
-            if is_named or fit.slips == ():
-                raise fit.failure(fit.misfits(fit.updates, slips), "max-over-illegal" if is_named else None)
+        if fit.fits(fit.slips, fit.updates):
+            return
+        is_named = fit.fits((*fit.slips, slip_named(self.method, "max-over-illegal")), fit.updates)
+        if is_named or not fit.slips:
+            raise fit.failure(fit.misfits(fit.updates, fit.slips), "max-over-illegal" if is_named else None)
 
     def _step_size(self) -> None:
         self._judge("step size")
@@ -165,9 +167,12 @@ class UpdateTests:
 
     def _next_action(self) -> None:
         self._judge("next action")
-        if not self.fit.would_show(
-            "max-for-next-action" if self.method == "sarsa" else "next-action-for-max"
-        ):
+        fit = self.fit
+        # SARSA has no test of legal actions, so its updates in states that lack some are judged here.
+        if self.method == "sarsa" and fit.slips == () and not fit.fits((), fit.updates):
+            raise fit.failure(fit.misfits(fit.updates), None)
+        mix_up = "max-for-next-action" if self.method == "sarsa" else "next-action-for-max"
+        if not fit.would_show(mix_up):
             if "epsilon" in self.learner.candidate.habits.schedules and not self.learner.held:
                 return UpdateTests(self.learner.with_epsilon_held())._next_action()
             raise Untestable("It hardly explored, and a greedy SARSA cannot be told from Q-learning.")

@@ -9,11 +9,19 @@ from dataclasses import replace
 import numpy as np
 
 from rl_agents.teaching.arithmetic import Line, Term, numeral
-from rl_agents.teaching.checker.learning.learners import ALPHA, GAMMA
 from rl_agents.teaching.checker.learning.recording import Step
 from rl_agents.teaching.checker.matching import Slips
 from rl_agents.teaching.checker.report import Wrong
-from rl_agents.teaching.checker.worlds import ACTIONS, FEATURES, N_ACTIONS, N_FEATURES, TERMINALS, Values
+from rl_agents.teaching.checker.worlds import (
+    ACTIONS,
+    ALPHA,
+    FEATURES,
+    GAMMA,
+    N_ACTIONS,
+    N_FEATURES,
+    TERMINALS,
+    Values,
+)
 from rl_agents.teaching.slips import Sample, Slip, updated_value, updated_weights
 
 _TARGET_TOLERANCE = 0.02  # wide enough for single precision, and far narrower than any mistake
@@ -27,19 +35,20 @@ class Update:
     def __init__(self, method: str, step: Step, legal: Callable[[int], list[int]]) -> None:
         self.method, self.step = method, step
         self.action = 0 if method == "td" else step.action
-        self.legal = [[0] if method == "td" else legal(state) for state in (step.state, step.next_state)]
-        self.has_all_actions = method == "td" or all(len(actions) == N_ACTIONS for actions in self.legal)
+        self.legal = [0] if method == "td" else legal(step.state)
+        self.next_legal = [0] if method == "td" else legal(step.next_state)
+        self.has_all_actions = method == "td" or len(self.legal) == len(self.next_legal) == N_ACTIONS
         here, ahead = np.nan_to_num(step.before[[step.state, step.next_state]]).tolist()
         self.sample = Sample(
-            here={action: here[action] for action in self.legal[0]},
+            here={action: here[action] for action in self.legal},
             action=self.action,
             reward=step.reward,
-            ahead={action: ahead[action] for action in self.legal[1]},
+            ahead={action: ahead[action] for action in self.next_legal},
             alpha=ALPHA,
             gamma=GAMMA,
             terminated=step.terminated,
             truncated=step.truncated,
-            illegal=[value for action, value in enumerate(ahead) if action not in self.legal[1]],
+            illegal=[value for action, value in enumerate(ahead) if action not in self.next_legal],
         )
         self.actual = float(step.after[step.state, self.action])
         self.rounding = 1e-6 * max(1, *map(abs, here + ahead))
@@ -56,7 +65,7 @@ class Update:
         self.sample.alpha, self.sample.gamma = alpha, gamma
         uses_it = self.method == "sarsa" or any(slip.name == "next-action-for-max" for slip in slips)
         is_open = self.step.next_action is None or REDRAWN in slips
-        for action in self.legal[1] if uses_it and is_open else [self.step.next_action]:
+        for action in self.next_legal if uses_it and is_open else [self.step.next_action]:
             self.sample.next_action = action
             yield self._result(slips)
 
@@ -110,9 +119,8 @@ class Update:
         ahead, taken = self.sample.ahead, self.step.next_action if self.method == "sarsa" else None
         if self.step.terminated:
             return Term(self.step.reward)
-        return Term(self.step.reward) + Term(gamma) * Term(
-            max(ahead.values()) if taken is None else ahead[taken]
-        )
+        next_value = max(ahead.values()) if taken is None else ahead[taken]
+        return Term(self.step.reward) + Term(gamma) * Term(next_value)
 
 
 class WeightUpdate(Update):
@@ -124,25 +132,25 @@ class WeightUpdate(Update):
         super().__init__(method, step, legal)
         self.old, self.new = weights_behind(step.before), weights_behind(step.after)
         self.actual = float(self._MIXTURE @ self.new)
-        self.features: list[dict[Hashable, list[float]]] = [
-            {action: FEATURES[state, action].tolist() for action in actions}
-            for state, actions in zip((step.state, step.next_state), self.legal, strict=True)
-        ]
+        self.features = _features(step.state, self.legal)
+        self.next_features = _features(step.next_state, self.next_legal)
 
     def _result(self, slips: Slips) -> float:
-        weights = updated_weights(self.old, self.features[0], self.features[1], self.sample, *slips)
+        weights = updated_weights(self.old, self.features, self.next_features, self.sample, *slips)
         return float(np.dot(self._MIXTURE, weights))
 
     def wrong(self, alpha: float, gamma: float, misconception: str | None) -> Wrong:
         error = self._target(gamma) - Term(self.sample.here[self.action])
-        features = self.features[0][self.action]
-        right = updated_weights(
-            self.old, self.features[0], self.features[1], replace(self.sample, alpha=alpha, gamma=gamma)
-        )
-        case = f"{self} f = {as_vector(features)}, w = {as_vector(self.old)}, "
+        sample = replace(self.sample, alpha=alpha, gamma=gamma)
+        right = updated_weights(self.old, self.features, self.next_features, sample)
+        case = f"{self} f = {as_vector(self.features[self.action])}, w = {as_vector(self.old)}, "
         case += f"α = {numeral(alpha)} and γ = {numeral(gamma)}."
         expected = f"{Line.of('error', (), '=', error)}, so w ← w + α·error·f = {as_vector(right)}"
         return Wrong(case, expected, f"w = {as_vector(self.new)}", misconception)
+
+
+def _features(state: int, actions: list[int]) -> dict[Hashable, list[float]]:
+    return {action: FEATURES[state, action].tolist() for action in actions}
 
 
 _READ_STATES = [0, 1, 2]

@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import permutations
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.teaching.checker.learning.learners import GAMMA
-from rl_agents.teaching.checker.learning.recording import Stop
 from rl_agents.teaching.checker.submission import berkeley
 from rl_agents.teaching.checker.submission.guessing import Meanings
-from rl_agents.teaching.checker.worlds import N_ACTIONS, N_STATES, TERMINALS, GridLike
+from rl_agents.teaching.checker.worlds import GAMMA, N_ACTIONS, N_STATES, TERMINALS, GridLike, Stop
 from rl_agents.teaching.slips import Model
 
-# How P lists its outcomes or orders its axes, and the axes of R: s, a and the next state n.
-LAYOUTS = (
+
+class ModelLayout(NamedTuple):
+    """How code expects a model to be stored. The letters are s, a, the next state n, p and r."""
+
+    transitions: str  # how P lists an outcome, as in "p n r done", or orders its axes, as in "san"
+    reward_axes: str
+
+
+_LAYOUTS = (
     ("p n r done", "sa"),
     ("p n r done", "san"),
     *(("san", axes) for axes in ("sa", "san", "s", "n")),
@@ -29,6 +34,7 @@ LAYOUTS = (
     *((" ".join([*order, "done"]), "sa") for order in list(permutations("pnr"))[1:]),
     ("r p by n", "sa"),  # an array with a row for each next state
 )
+LAYOUTS = tuple(ModelLayout(*each) for each in _LAYOUTS)
 
 
 class _Outcomes(dict[int, Any]):
@@ -53,21 +59,21 @@ class _Array(np.ndarray):
 class ModelEnv(GridLike):
     """A model, with the attributes of a toy-text env and the methods of the usual MDP classes."""
 
-    def __init__(self, model: Model, layout: tuple[str, str], meanings: Meanings) -> None:
+    def __init__(self, model: Model, layout: ModelLayout, meanings: Meanings) -> None:
         super().__init__(meanings)
         self.outcomes, (listing, reward_axes) = model, layout
-        chances, rewards = np.zeros((2, N_STATES, N_ACTIONS, N_STATES))
+        T, rewards = np.zeros((2, N_STATES, N_ACTIONS, N_STATES))
         for state, row in enumerate(model):
             for action, outcomes in row.items():
                 for p, next_state, reward, _ in outcomes:
-                    chances[state, action, next_state] += p
+                    T[state, action, next_state] += p
                     rewards[state, action, next_state] = reward
         if reward_axes == "n":  # or a terminal state would pay for staying there
-            chances[list(TERMINALS)] = 0
+            T[list(TERMINALS)] = 0
             model = [{a: [] for a in row} if s in TERMINALS else row for s, row in enumerate(model)]
             self.outcomes = model
         if listing == "r p by n":
-            P: Any = _Outcomes(enumerate(np.stack([rewards, chances], axis=-1)))
+            P: Any = _Outcomes(enumerate(np.stack([rewards, T], axis=-1)))
         elif listing == "p by n":
             P = _Outcomes({s: {a: self.get_next_states(s, a) for a in row} for s, row in enumerate(model)})
         elif " " in listing:
@@ -76,13 +82,13 @@ class ModelEnv(GridLike):
             for state, row in enumerate(model):
                 P[state] = {a: [tuple(outcome[i] for i in places) for outcome in row[a]] for a in row}
         else:
-            P = np.einsum(f"san->{listing}", chances).copy().view(_Array)
+            P = np.einsum(f"san->{listing}", T).copy().view(_Array)
         if reward_axes == "s":
             R = np.array([next(iter(row.values()))[0][2] for row in model])
         elif reward_axes == "n":
-            R = (chances * rewards).sum(axis=(0, 1)) / np.maximum(chances.sum(axis=(0, 1)), 1e-9)
+            R = (T * rewards).sum(axis=(0, 1)) / np.maximum(T.sum(axis=(0, 1)), 1e-9)
         else:
-            R = np.einsum(f"san->{reward_axes}", rewards if "n" in reward_axes else chances * rewards).copy()
+            R = np.einsum(f"san->{reward_axes}", rewards if "n" in reward_axes else T * rewards).copy()
         self.was_asked = False  # for the outcomes of an action, through a method
         self.parts |= {"P": P, "R": R.view(_Array), "gamma": GAMMA}
         self.parts |= {"next_states": self.get_next_states, "probability": self.get_transition_prob}
@@ -115,10 +121,10 @@ class ModelEnv(GridLike):
 
     def get_next_states(self, state: int, action: int) -> dict[int, float]:
         self.was_asked = True
-        chances: dict[int, float] = {}
+        probabilities: dict[int, float] = {}
         for p, next_state, _, _ in self.outcomes[state][action]:
-            chances[next_state] = chances.get(next_state, 0) + p
-        return chances
+            probabilities[next_state] = probabilities.get(next_state, 0) + p
+        return probabilities
 
     def get_transition_prob(self, state: int, action: int, next_state: int) -> float:
         return self.get_next_states(state, action).get(next_state, 0.0)
@@ -135,11 +141,11 @@ def berkeley_mdp(env: ModelEnv) -> SimpleNamespace:
 
     def possible(state: Any) -> tuple[str, ...]:
         moves = tuple(actions[a] for a in env.get_possible_actions(number[state]))
-        return moves or ("exit",) * (state != states[-1])
+        return moves if moves or state == states[-1] else ("exit",)
 
     def outcomes(state: Any, action: str) -> list[tuple[Any, float]]:
-        chances = {-1: 1.0} if action == "exit" else env.get_next_states(number[state], number[action])
-        return [(states[there], p) for there, p in chances.items()]
+        probabilities = {-1: 1.0} if action == "exit" else env.get_next_states(number[state], number[action])
+        return [(states[there], p) for there, p in probabilities.items()]
 
     def reward(state: Any, action: Any = None, next_state: Any = None) -> float:
         if action is None:  # in some years the reward is the state's alone

@@ -11,7 +11,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from rl_agents.teaching.checker.learning.learners import GAMMA
 from rl_agents.teaching.checker.matching import Slips, simplest_explanation
 from rl_agents.teaching.checker.planning.backups import (
     IN_PLACE,
@@ -23,12 +22,12 @@ from rl_agents.teaching.checker.planning.backups import (
     is_settled,
     policy_values,
 )
-from rl_agents.teaching.checker.planning.models import LAYOUTS
+from rl_agents.teaching.checker.planning.models import LAYOUTS, ModelLayout
 from rl_agents.teaching.checker.planning.planners import StudentPlanner
 from rl_agents.teaching.checker.planning.plans import Plan
 from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP, PLAIN
-from rl_agents.teaching.checker.worlds import LIVE, N_STATES, is_for_a_name, random_model
+from rl_agents.teaching.checker.worlds import GAMMA, LIVE, N_STATES, is_an_unknown_name, random_model
 from rl_agents.teaching.slips import SLIPS, Model, Slip, action_values
 
 _USUAL_GAMMAS = (GAMMA, 0.9, 0.99, 0.95, 1, 0.999, 0.98, 0.85, 0.75, 0.7, 0.6, 0.5)
@@ -55,8 +54,9 @@ class PlannerFit:
         # A function is run until it settles. These two forms can be asked for single sweeps.
         self.shows_sweeps = self.method == "value-iteration" and self.form in (PLAIN, BERKELEY)
         self.topics = ["best", "weights", "discount"]
-        self.topics += ["terminal"] * ("zero-terminal-row" in forbidden and self.form != BERKELEY)
-        self.topics += ["legal"] * (self.form != LOOP) + ["whole"]
+        if "zero-terminal-row" in forbidden and self.form != BERKELEY:
+            self.topics.append("terminal")
+        self.topics += ["whole"] if self.form == LOOP else ["legal", "whole"]
         self.gamma = GAMMA
         self.plans: dict[str, Plan] = {}  # by topic
         self.crash_below_zero: Exception | None = None  # if it has one, every reward is made positive
@@ -81,7 +81,7 @@ class PlannerFit:
         """Find the layout of P and R that the code is written for, and then its own γ if it has one."""
         candidate = self.planner.candidate
         errors: list[BaseException] = []
-        tried: list[tuple[bool, tuple[str, str]]] = []
+        tried: list[tuple[bool, ModelLayout]] = []
         given = candidate.setting("gamma", GAMMA) if self.form == LOOP else GAMMA
         own_gammas = [g for g in _USUAL_GAMMAS if g == GAMMA or (g < 1 and g in candidate.habits.numbers)]
         for layout in self.planner.layouts:
@@ -90,7 +90,7 @@ class PlannerFit:
                 plan = self.planner.solve(model := self.model("whole"))
             except (Exception, SystemExit) as error:
                 is_a_bad_guess = candidate.meanings.guessed and not self.planner.has_read_the_model
-                if not tried and (is_for_a_name(error) or is_a_bad_guess):
+                if not tried and (is_an_unknown_name(error) or is_a_bad_guess):
                     raise
                 errors.append(error)
                 continue
@@ -100,13 +100,13 @@ class PlannerFit:
                 self.gamma = next((g for g in own_gammas if _has_a_known_slip(model, plan, g)), GAMMA)
             if self.gamma == 1 and not given and candidate.has_constant("gamma"):
                 self.gamma = GAMMA  # it was offered one, and so this is γ left out
-            if right or layout[0] == LAYOUTS[0][0]:
+            if right or layout.transitions == LAYOUTS[0].transitions:
                 break  # Gymnasium's own is taken at its word
             # Arrays broadcast and numbers can change places, so code may run in a layout not its own.
             tried.append((_has_a_known_slip(model, plan, self.gamma), layout))
         else:
             if not tried:
-                candidate.suits_our_worlds = candidate.is_to_blame_for(errors[0])
+                candidate.crashes_count = candidate.is_to_blame_for(errors[0])
                 raise errors[0]
             self.planner.layout = max(tried, key=lambda each: each[0])[1]
         self.plans = {topic: self.planner.solve(self.model(topic)) for topic in self.topics}
@@ -121,10 +121,8 @@ class PlannerFit:
             values = plan.values or policy_values(model, plan, self.gamma)
             yield values, values
         elif self.form == PLAIN:
-            start = [
-                (7 * state % 11 - 5) * 2.0 * (state in LIVE or "terminal" in self.topics)
-                for state in range(N_STATES)
-            ]
+            valued = range(N_STATES) if "terminal" in self.topics else LIVE
+            start = [(7 * state % 11 - 5) * 2.0 * (state in valued) for state in range(N_STATES)]  # uneven
             yield start, self.planner.sweep(model, start)
         else:
             later = [self.planner.solve(model, iterations=count).values or ZEROS for count in (1, 2, 3)]
@@ -164,29 +162,30 @@ class PlannerFit:
             is_off = any(are_close(third, after_sweeps(model, count, self.gamma)) for count in (2, 4))
             return "wrong-sweep-count" if is_off else None
         if self.method == "policy-iteration":
-            # Its values are those of some policy, but not yet of the last one.
-            rows = [
-                (b.value, list(action_values(b.model, b.state, b.old, self.gamma).values()))
-                for b in self.backups
-            ]
-            is_early = all(
-                any(abs(value - each) <= TOLERANCE for each in [*q, sum(q) / len(q)]) for value, q in rows
-            )
-            return (
-                "stops-early" if self.slips is None and (is_early or self._settles_only_one_way()) else None
-            )
-        for order in ((), IN_PLACE[:1]):
-            if all(self._is_an_early_sweep(topic, order) for topic in self.plans):
-                return "stops-early"
-        return "stops-early" if self.slips is None and self._settles_only_one_way() else None
+            is_early = self.slips is None and all(map(self._is_of_some_policy, self.backups))
+        else:
+            is_early = any(self._is_an_early_sweep(order) for order in ((), IN_PLACE[:1]))
+        return "stops-early" if is_early or (self.slips is None and self._settles_only_one_way()) else None
 
-    def _is_an_early_sweep(self, topic: str, order: Sequence[Slip]) -> bool:
-        sweeps = (after_sweeps(self.model(topic), count, self.gamma, *order) for count in range(7))
-        return any(are_close(self.plans[topic].values, values) for values in sweeps)
+    def _is_of_some_policy(self, backup: Backup) -> bool:
+        """Whether the value is that of one action, or of a random one, as before the last round."""
+        q = action_values(backup.model, backup.state, backup.old, self.gamma).values()
+        return any(abs(backup.value - each) <= TOLERANCE for each in [*q, sum(q) / len(q)])
+
+    def _is_an_early_sweep(self, order: Sequence[Slip]) -> bool:
+        """Whether its values in every world are those of one of the first few sweeps."""
+        for topic, plan in self.plans.items():
+            sweeps = (after_sweeps(self.model(topic), count, self.gamma, *order) for count in range(7))
+            if not any(are_close(plan.values, values) for values in sweeps):
+                return False
+        return True
 
     def _settles_only_one_way(self) -> bool:
         """Whether it is right if one sweep is enough or all rewards have one sign, as without `abs`."""
-        models = (random_model(0, mean_reward=mean, reward_axes=self.planner.layout[1]) for mean in (12, -12))
+        models = (
+            random_model(0, mean_reward=mean, reward_axes=self.planner.layout.reward_axes)
+            for mean in (12, -12)
+        )
         is_right = is_settled(self.model("best"), self.plans["best"], self.gamma)
         return (
             is_right

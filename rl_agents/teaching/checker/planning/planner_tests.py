@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from rl_agents.teaching.arithmetic import numeral
-from rl_agents.teaching.checker.learning.learners import GAMMA
 from rl_agents.teaching.checker.matching import Slips
 from rl_agents.teaching.checker.planning.backups import (
     IN_PLACE,
@@ -23,8 +22,8 @@ from rl_agents.teaching.checker.planning.planner_fit import PlannerFit
 from rl_agents.teaching.checker.planning.planners import StudentPlanner
 from rl_agents.teaching.checker.report import NotRun, Untestable, Wrong
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, LOOP
-from rl_agents.teaching.checker.worlds import LIVE, N_STATES, random_model, real_world
-from rl_agents.teaching.slips import SLIPS, Slip, action_values, backed_up, slip_named
+from rl_agents.teaching.checker.worlds import GAMMA, LIVE, N_STATES, random_model, real_world
+from rl_agents.teaching.slips import SLIPS, action_values, backed_up, slip_named
 
 _TOPIC_OF_PART = {
     "best": "best",
@@ -83,7 +82,8 @@ class PlannerTests:
             return
         for slip in slips:
             if _TOPIC_OF_PART.get(slip.part, "discount") == topic:
-                raise self._failure(slip)
+                others = tuple(each for each in slips if each is not slip)
+                raise self.fit.misfits(others)[0].wrong(self.fit.gamma, slip.name)
         if misfits := [backup for backup in self.fit.misfits(slips) if backup.topic == topic]:
             over_all = (*slips, slip_named("value-iteration", "max-over-illegal"))
             is_named = topic == "legal" and self.fit.slips is not None and not self.fit.misfits(over_all)
@@ -91,10 +91,6 @@ class PlannerTests:
                 raise misfits[0].wrong(self.fit.gamma, "max-over-illegal" if is_named else None)
         if topic == "discount" and self.planner.form == LOOP:
             self.planner.candidate.confirm_gamma(self.fit.gamma, GAMMA)
-
-    def _failure(self, slip: Slip) -> Wrong:
-        others = tuple(each for each in self.fit.slips or () if each is not slip)
-        return self.fit.misfits(others)[0].wrong(self.fit.gamma, slip.name)
 
     def _reads_old_values(self) -> None:
         if self.fit.shows_sweeps:
@@ -107,9 +103,8 @@ class PlannerTests:
             for count in (1, 2):
                 if are_close(values, right[count]):
                     return None
-                if any(
-                    are_close(values, after_sweeps(model, count, self.fit.gamma, slip)) for slip in IN_PLACE
-                ):
+                in_place = (after_sweeps(model, count, self.fit.gamma, slip) for slip in IN_PLACE)
+                if any(are_close(values, each) for each in in_place):
                     state = int(np.abs(np.subtract(values, right[count])).argmax())
                     backup = Backup("order", model, right[count - 1], state, values[state])
                     raise backup.wrong(self.fit.gamma, "in-place-sweep")
@@ -124,7 +119,7 @@ class PlannerTests:
         """
         if self.fit.slips != ():
             return  # what is wrong with the values has failed its own test
-        model = random_model(2, outcomes=1, mean_reward=-12, reward_axes=self.planner.layout[1])
+        model = random_model(2, outcomes=1, mean_reward=-12, reward_axes=self.planner.layout.reward_axes)
         best = after_sweeps(model, N_STATES, self.fit.gamma)
         seen = self.planner.values_on_the_way(model)
         if any(-1e6 < values[state] < best[state] - TOLERANCE for values in seen for state in LIVE):
@@ -141,10 +136,9 @@ class PlannerTests:
     def _is_greedy(self) -> None:
         choices = []
         for topic, plan in self.fit.plans.items():
-            values = plan.values or policy_values(self.fit.model(topic), plan, self.fit.gamma)
-            choices += [
-                Backup(topic, self.fit.model(topic), values, s, 0, a) for s, a in (plan.policy or {}).items()
-            ]
+            model = self.fit.model(topic)
+            values = plan.values or policy_values(model, plan, self.fit.gamma)
+            choices += [Backup(topic, model, values, s, 0, a) for s, a in (plan.policy or {}).items()]
 
         def is_best(choice: Backup, slips: Slips) -> bool:
             q = action_values(choice.model, choice.state, choice.old, self.fit.gamma, *slips)
@@ -171,7 +165,9 @@ class PlannerTests:
         # The goal pays 100, so that a loose threshold does no harm.
         lake = real_world("FrozenLake-v1").P.values()
         model = [{a: [(p, n, 100 * r, ends) for p, n, r, ends in row[a]] for a in row} for row in lake]
-        if self.planner.layout[1] == "s":  # a reward that belongs to a state is for being next to the goal
+        if (
+            self.planner.layout.reward_axes == "s"
+        ):  # a reward that belongs to a state is for being next to the goal
             model = [
                 {a: [(p, n, 100 * (s == 14), ends) for p, n, _, ends in row[a]] for a in row}
                 for s, row in enumerate(model)
@@ -181,10 +177,8 @@ class PlannerTests:
         sweeps = 300 if self.fit.gamma > 0.9 else 40
         plan = self.planner.solve(model, iterations=sweeps)
         best = after_sweeps(model, sweeps, self.fit.gamma)
-        for what, values in (
-            ("values", plan.values),
-            ("policy", plan.policy and policy_values(model, plan, self.fit.gamma)),
-        ):
+        of_its_policy = policy_values(model, plan, self.fit.gamma) if plan.policy else None
+        for what, values in ("values", plan.values), ("policy", of_its_policy):
             if values and not np.allclose(values, best, rtol=0.05, atol=0.5 if self.fit.gamma <= 0.9 else 20):
                 state = int(np.abs(np.subtract(values, best)).argmax())
                 actual = f"By its {what}, V({state}) = {numeral(values[state])}"

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.custom.planner import PlainMDP, swept
-from rl_agents.teaching.checker.learning.learners import GAMMA, seed_everything
-from rl_agents.teaching.checker.learning.recording import Stop
-from rl_agents.teaching.checker.planning.models import LAYOUTS, ModelEnv, berkeley_mdp
+from rl_agents.teaching.checker.planning.models import LAYOUTS, ModelEnv, ModelLayout, berkeley_mdp
 from rl_agents.teaching.checker.planning.plans import Plan, as_policy, as_values, plan_among
 from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.submission import berkeley
@@ -22,7 +20,7 @@ from rl_agents.teaching.checker.submission.arguments import arguments_for
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, PLAIN, Candidate
 from rl_agents.teaching.checker.submission.roles import parameters_of
 from rl_agents.teaching.checker.tables import is_students, with_attributes
-from rl_agents.teaching.checker.worlds import LIVE, N_ACTIONS, N_STATES
+from rl_agents.teaching.checker.worlds import GAMMA, LIVE, N_ACTIONS, N_STATES, Stop, seed_everything
 from rl_agents.teaching.slips import Model
 
 _ENOUGH_SWEEPS, _ENOUGH_ROUNDS = 60, 20
@@ -37,10 +35,12 @@ class StudentPlanner:
         self.env: ModelEnv | None = None  # the last that it was given
 
     @property
-    def layouts(self) -> Sequence[tuple[str, str]]:
+    def layouts(self) -> Sequence[ModelLayout]:
         """Those that it may have been written for, the likeliest first."""
-        if self.form in (PLAIN, BERKELEY):
-            return [LAYOUTS[0], (LAYOUTS[0][0], "s")][: 1 + (self.form == BERKELEY)]
+        if self.form == PLAIN:
+            return LAYOUTS[:1]
+        if self.form == BERKELEY:  # in some years the reward is the state's alone
+            return LAYOUTS[0], LAYOUTS[0]._replace(reward_axes="s")
         takes_r = self.candidate.takes("R")
         return (*LAYOUTS[2:], *LAYOUTS[:2]) if takes_r else LAYOUTS
 
@@ -114,7 +114,7 @@ class StudentPlanner:
                 ]
                 variables = list(with_attributes([("self", owner)], "", depth=1))
                 policy = plan_among(results if states else results[0], variables).policy
-                if policy and not helper.meanings.doubts:
+                if policy and not helper.meanings.unresolved:
                     return policy
         return None
 
@@ -159,7 +159,7 @@ class StudentPlanner:
         if plan.values and self.method == "value-iteration" and not (plan.policy and result is not None):
             owner = frames[0].f_locals.get("self") if frames else None
             later = self._extracted(owner, offers | {"V": np.array(plan.values)})
-            plan.policy = later or as_policy(self.candidate.policy_of_its_sequel()) or plan.policy
+            plan.policy = later or as_policy(self.candidate.policy_from_later_loop()) or plan.policy
         return plan
 
 

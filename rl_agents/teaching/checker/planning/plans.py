@@ -12,7 +12,7 @@ import numpy as np
 
 from rl_agents.teaching.checker.report import Untestable
 from rl_agents.teaching.checker.submission.roles import role_of
-from rl_agents.teaching.checker.tables import TABLE_NAME, as_table, parts_of
+from rl_agents.teaching.checker.tables import as_table, has_a_table_name, parts_of
 from rl_agents.teaching.checker.worlds import ACTIONS, LIVE, N_ACTIONS, N_STATES, TERMINALS
 
 
@@ -33,7 +33,7 @@ def plan_among(result: Any, variables: list[tuple[str, Any]]) -> Plan:
     # Values that are all 0 look like a policy too, so any other is preferred.
     found = filter(None, map(as_policy, returned or policies))
     policy = max(found, key=lambda each: any(each.values()), default=None)
-    kept = [value for name, value in reversed(variables) if TABLE_NAME.search(name.split(".")[-1])]
+    kept = [value for name, value in reversed(variables) if has_a_table_name(name)]
     values = next(filter(None, map(as_values, returned)), None)
     if values is None:
         tables = [each for each in map(as_values, kept) if each and (any(each) or policy is None)]

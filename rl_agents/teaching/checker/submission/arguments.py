@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from rl_agents.teaching.checker.report import Unknown
+from rl_agents.teaching.checker.report import UnknownParameter
 from rl_agents.teaching.checker.submission.roles import SETTINGS, parameters_of, role_of
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def arguments_for(
 
 
 def _needed(candidate: Candidate, code: Any, name: str, offers: Mapping[str, Any]) -> Any:
-    """For a parameter with no default, the likeliest argument. The other choices are noted as doubts."""
+    """The likeliest argument for a parameter with no default. Others are noted, to be tried later."""
     role, meanings = candidate.role_of(name) or "", candidate.meanings
     if role == "config":
         return Config(candidate, offers)
@@ -56,16 +56,18 @@ def _needed(candidate: Candidate, code: Any, name: str, offers: Mapping[str, Any
         known = [each for each in parameters_of(code) if len(each) > 1 or each in meanings.guessed]
         taken = set(map(candidate.role_of, known))
         roles = [*(each for each in _MAIN_ROLES if each not in taken), *_OTHER_ROLES]
-        meanings.doubt(name, [each for each in roles if each in offers])
+        meanings.note_unresolved(name, [each for each in roles if each in offers])
     elif role == "policy":
-        meanings.doubt(name, ["own", *["policy_table"] * ("policy_table" in offers)])
+        meanings.note_unresolved(name, ["own", "policy_table"] if "policy_table" in offers else ["own"])
     elif role in _OWN_COMES_FIRST:
-        meanings.doubt(name, [role])
+        meanings.note_unresolved(name, [role])
     own = candidate.own_argument(code.__name__, name) if is_unsure or role in _OWN_COMES_FIRST else []
     if own and (role not in offers or role in _OWN_COMES_FIRST or isinstance(own[0], Real)):
         return own[0]
     if role not in offers:
-        raise Unknown(f"{code.__name__} needs {name!r}. Give it a default, or use --set {name}=VALUE.")
+        raise UnknownParameter(
+            f"{code.__name__} needs {name!r}. Give it a default, or use --set {name}=VALUE."
+        )
     return offers[role]
 
 
@@ -89,7 +91,7 @@ class Config:
     def __getitem__(self, name: str) -> object:
         if name.startswith("__") or name not in self:
             roles = dict.fromkeys(("nothing", *_OTHER_ROLES, *_MAIN_ROLES))
-            self._candidate.meanings.doubt(name, [role for role in roles if role in self._offers])
+            self._candidate.meanings.note_unresolved(name, [role for role in roles if role in self._offers])
             raise AttributeError(f"It needs the setting {name!r}. Pass it with --set {name}=VALUE.")
         return self.get(name)
 

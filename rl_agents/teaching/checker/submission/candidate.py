@@ -30,30 +30,35 @@ PLAIN, BERKELEY, GLUE, STEPWISE, LOOP = "plain", "berkeley", "glue", "stepwise",
 
 @dataclass
 class Candidate:
-    """A function, a class or a script. It is `statement` of `source`, or else is `given` as it is."""
+    """A function, a class or a script. It is `statement` of `source`, or the caller has `imported` it."""
 
     name: str
     form: str
     method: str | None
     source: Source | None = None
     statement: Statement | None = None
-    given: Any = None
+    imported: Any = None
     attribute: str = ""  # the method to call, where a class runs its own loop
     also_called: tuple[str, ...] = ()  # the methods that the checker calls, where it does not
     agent: Candidate | None = None  # for a loop, the class whose update it calls
     helpers: Sequence[Candidate] = ()  # for a planner, the functions that make a policy from values
-    sequel: Statement | None = None  # for a script that plans, the loop that does so
+    policy_loop: Statement | None = None  # for a script that plans, the loop that does so
     options: Mapping[str, object] = field(default_factory=dict)
     starting: Callable[[], None] = lambda: None  # is called before each run
     meanings: Meanings = field(default_factory=Meanings)
     missing: dict[str, None] = field(default_factory=dict)  # what its last run went without
-    suits_our_worlds: bool = False  # once this is known, a crash is the code's own fault
+    crashes_count: bool = False  # once it is known to suit our worlds, a crash is its own fault
     _loader: Loader | None = None
 
     @property
     def habits(self) -> Habits:
         """Those of its file."""
         return self.source.habits if self.source else Habits([])
+
+    @property
+    def has_known_interface(self) -> bool:
+        """Whether it is written to this package's interface or to Berkeley's, so that nothing is guessed."""
+        return self.form in (PLAIN, BERKELEY)
 
     @property
     def is_a_script(self) -> bool:
@@ -75,9 +80,9 @@ class Candidate:
     @cached_property
     def code(self) -> Any:
         """The function or class, with its own constants."""
-        is_a_module = self.source and self.source.path.suffix.casefold() == ".py"
-        if self.form == PLAIN and is_a_module and self.source and self.statement:
-            return _from_the_whole_file(self.source, self.statement, self.name)
+        source = self.source
+        if self.form == PLAIN and source and self.statement and source.path.suffix.casefold() == ".py":
+            return _from_the_whole_file(source, self.statement, self.name)
         return self._load({}, ())
 
     @cached_property
@@ -86,7 +91,8 @@ class Candidate:
         parameters = dict(parameters_of(self.code))
         for name in filter(None, (self.attribute, *self.also_called)):
             is_static = isinstance(inspect.getattr_static(self.code, name), staticmethod | classmethod)
-            parameters |= list(parameters_of(getattr(self.code, name)).items())[not is_static :]
+            named = list(parameters_of(getattr(self.code, name)).items())
+            parameters |= named if is_static else named[1:]  # without `self`
         is_given_one = "agent" in map(role_of, parameters)
         return parameters | self.agent.parameters if self.agent and is_given_one else parameters
 
@@ -149,7 +155,7 @@ class Candidate:
 
     def _load(self, offers: Mapping[str, Any], kept: tuple[str, ...]) -> Any:
         if not (self.source and self.statement):
-            return self.given
+            return self.imported
         self.missing.clear()
         self._loader = loader = Loader(self.source, offers, kept, self.missing)
         model = _global_model(self.source, self.statement, offers)
@@ -178,15 +184,15 @@ class Candidate:
             result = run()
         return list(result)[-1] if inspect.isgenerator(result) else result
 
-    def policy_of_its_sequel(self) -> Any:
-        """What the sequel makes of the run that has just ended. None if it cannot be run."""
-        if not (self.source and self.statement and self.sequel and (loader := self._loader)):
+    def policy_from_later_loop(self) -> Any:
+        """What the `policy_loop` makes of the run that has just ended. None if it cannot be run."""
+        if not (self.source and self.statement and self.policy_loop and (loader := self._loader)):
             return None
         missing = len(self.missing)
         later = self.source.statements[self.source.statements.index(self.statement) + 1 :]
-        needed = self.source.needed_by(self.sequel)
+        needed = self.source.needed_by(self.policy_loop)
         loader.run(each for each in needed if each in later or each.writes.isdisjoint(loader.names))
-        name = min(name for name in self.sequel.writes if role_of(name) == "policy")
+        name = min(name for name in self.policy_loop.writes if role_of(name) == "policy")
         return loader.names.get(name) if len(self.missing) == missing else None
 
     def own_argument(self, called: str, name: str) -> list[Any]:

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 from rl_agents.teaching.checker.submission.candidate import BERKELEY, GLUE, LOOP, PLAIN, STEPWISE, Candidate
-from rl_agents.teaching.checker.submission.habits import is_a_step, name_of
 from rl_agents.teaching.checker.submission.planning_code import (
     makes_a_policy,
     planning_methods,
@@ -21,6 +20,7 @@ from rl_agents.teaching.checker.submission.planning_code import (
 from rl_agents.teaching.checker.submission.roles import parameters_of, role_of
 from rl_agents.teaching.checker.submission.source import Source, Statement
 from rl_agents.teaching.checker.submission.step_methods import acting_method, updating_method
+from rl_agents.teaching.checker.submission.syntax import is_a_step, loops_in, name_of
 
 OTHER = "other"  # a method that cannot be checked
 PLANNERS = ("value-iteration", "policy-iteration")
@@ -56,30 +56,33 @@ def method_named(name: str) -> str | None:
 def candidates_in(source: Source, only: str = "") -> Iterator[Candidate]:
     """Those in a file, or else the one that is named by `only`."""
     if only:
-        yield from _defined_by(
-            source, [s for s in source.statements if only in s.writes][-1], only, is_chosen=True
-        )
+        last = [each for each in source.statements if only in each.writes][-1]
+        yield from _defined_by(source, last, only, is_chosen=True)
         return
     for name, statement in source.definitions.items():
         if not _is_only_a_base(source, name):
             yield from _defined_by(source, statement, name, is_chosen=False)
-    loops = [each for each in source.statements if isinstance(each.node, ast.For | ast.While)]
+    loops = source.loops
     scripts: list[tuple[Statement, str | None]] = [(loop, None) for loop in loops if source.trains(loop)]
     scripts += [(loop, method) for loop in loops if (method := _unnamed_planner(source, loop))][:1]
     for loop, method in scripts:
-        sequel = policy_loop_after(source, loop) if method == "value-iteration" else None
-        yield Candidate(f"the loop at line {loop.node.lineno}", LOOP, method, source, loop, sequel=sequel)
+        policy_loop = policy_loop_after(source, loop) if method == "value-iteration" else None
+        yield Candidate(
+            f"the loop at line {loop.node.lineno}", LOOP, method, source, loop, policy_loop=policy_loop
+        )
 
 
 def _is_only_a_base(source: Source, name: str) -> bool:
     """Whether another class builds on it, and is not a different method."""
-    heirs = [
-        heir
-        for heir, statement in source.definitions.items()
-        if heir != name and name in [getattr(base, "id", "") for base in getattr(statement.node, "bases", ())]
+    subclasses = [
+        subclass
+        for subclass, statement in source.definitions.items()
+        if subclass != name
+        and name in [getattr(base, "id", "") for base in getattr(statement.node, "bases", ())]
     ]
     return any(
-        method_named(name) is None or method_named(heir) in (None, method_named(name)) for heir in heirs
+        method_named(name) is None or method_named(subclass) in (None, method_named(name))
+        for subclass in subclasses
     )
 
 
@@ -115,7 +118,7 @@ def candidates_of(
     `kind` is the method that its code looks like.
     """
     named = method_named(name)
-    found = partial(Candidate, name, given=code)
+    found = partial(Candidate, name, imported=code)
     methods = [each for each in dir(code) if inspect.isfunction(getattr(code, each, None))]
     # Our own classes are never given the world. Other people's may use the same names for their methods.
     has_a_world = loops or ("__init__" in methods and {"env", "P"} & set(map(role_of, parameters_of(code))))
@@ -135,7 +138,7 @@ def candidates_of(
     elif "getValue" in methods and "mdp" in parameters_of(code):
         yield found(BERKELEY, named or "value-iteration")
     elif "agent_step" in methods:
-        yield found(GLUE, named, also_called=("agent_init",) * ("agent_init" in methods))
+        yield found(GLUE, named, also_called=("agent_init",) if "agent_init" in methods else ())
     else:
         for method in methods:
             solves = re.fullmatch(_SOLVE_NAMES, method) and (named or method not in loops)
@@ -163,9 +166,7 @@ def _loops_among(methods: list[ast.FunctionDef]) -> list[str]:
     """The methods that step an env again and again, and before them any that call one of those."""
     calls = {method.name: set(map(name_of, ast.walk(method))) - {method.name} for method in methods}
     stepping = [method.name for method in methods if any(map(is_a_step, ast.walk(method)))]
-    repeating = {
-        m.name for m in methods if any(isinstance(node, ast.For | ast.While) for node in ast.walk(m))
-    }
+    repeating = {method.name for method in methods if loops_in(ast.walk(method))}
     loops = [
         name for name in calls if name in repeating and (name in stepping or calls[name] & set(stepping))
     ]
@@ -184,7 +185,6 @@ def with_their_agents(found: list[Candidate]) -> Iterator[Candidate]:
         if "agent" not in map(role_of, loop.habits.signatures.get(loop.attribute or loop.name, ())):
             # It is not handed one, so its own is the one that it names or that was made last.
             setup = [*loop.source.needed_by(loop.statement), loop.statement][::-1]
-            agents = [each for s in setup for each in agents if each.name in s.reads or s is each.statement][
-                :1
-            ]
+            agents = [each for s in setup for each in agents if each.name in s.reads or s is each.statement]
+            del agents[1:]
         yield from [replace(loop, agent=each, method=loop.method or each.method) for each in agents] or [loop]

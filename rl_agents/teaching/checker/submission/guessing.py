@@ -22,28 +22,28 @@ _FROM_A_BAD_GUESS = ("gamma-ignored", "alpha-ignored", "stops-early", "never-exp
 
 @dataclass
 class Meanings:
-    """What names stand for in one attempt, and those that the code asked for but that are still in doubt."""
+    """What names stand for in one attempt, and those that the code asked for but that have no meaning yet."""
 
     guessed: dict[str, str] = field(default_factory=dict)
-    doubts: dict[str, list[str]] = field(default_factory=dict)  # the roles that each could have
+    unresolved: dict[str, list[str]] = field(default_factory=dict)  # the roles that each could have
     asked: set[str] = field(default_factory=set)  # the roles that it looked up in its settings
 
     def role_of(self, name: str) -> str | None:
         """The guess, or else the usual role."""
         return self.guessed.get(name) or role_of(name)
 
-    def doubt(self, name: str, roles: Iterable[str]) -> None:
+    def note_unresolved(self, name: str, roles: Iterable[str]) -> None:
         """Note that it could have any of these roles. So `g` is first tried as gamma."""
 
         def likeness(role: str) -> float:
             ratio = SequenceMatcher(None, name.casefold(), role.casefold()).ratio()
             return 1 if role.startswith(name) or role in name.split("_") else ratio * (ratio > 0.5)
 
-        if name not in self.guessed and name not in self.doubts and not name.startswith("__"):
-            self.doubts[name] = sorted(roles, key=likeness, reverse=True)
+        if name not in self.guessed and name not in self.unresolved and not name.startswith("__"):
+            self.unresolved[name] = sorted(roles, key=likeness, reverse=True)
 
 
-def merit(results: list[Result]) -> tuple[bool, int, bool]:
+def ranking(results: list[Result]) -> tuple[bool, int, bool]:
     """Whether the code could be tested at all, how few tests it missed, and whether the reason is known."""
     is_named = any(result.misconception in MISCONCEPTIONS for result in results)
     return results[0].status != UNTESTED, -sum(result.status != PASSED for result in results), is_named
@@ -61,13 +61,13 @@ def with_best_guesses(run_tests: Callable[[Meanings], list[Result]]) -> list[Res
         if all(result.status == PASSED for result in results):
             break
         effort += _EFFORT_OF_ALL_TESTS if results[0].status == PASSED else 1
-        if meanings.doubts and any(
+        if meanings.unresolved and any(
             each.status == UNTESTED or each.misconception == "crash" for each in results
         ):
-            name, roles = meanings.doubts.popitem()
+            name, roles = meanings.unresolved.popitem()
             for place, role in enumerate(roles):
                 heapq.heappush(waiting, (unlikeliness + place, [*guesses, (name, role)]))
-    meanings, best = max(attempts, key=lambda attempt: merit(attempt[1]))
+    meanings, best = max(attempts, key=lambda attempt: ranking(attempt[1]))
     if not meanings.guessed or best[0].status == UNTESTED or best[0].misconception == "crash":
         return attempts[0][1]
     return _with_caution(best, meanings, tried_all=not waiting)

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from rl_agents.teaching.checker.submission.roles import SETTINGS, part_of_a_step, role_of
+from rl_agents.teaching.checker.submission.syntax import is_a_step, name_of, rate_set_by
 
 # Where each setting stands in the rules.
 _USES = {
@@ -17,33 +18,6 @@ _USES = {
     "alpha": r"(\w+) \* \((?:r|\w*rew\w*) \+ [^\n]*\] *\)? - ",
     "epsilon": r"(?:rand\w*|uniform)\([\d, .]*\) [<>]=? ([a-zA-Z]\w*)\n",
 }
-
-
-def name_of(node: ast.AST) -> str:
-    """The name of a variable or an attribute, or ""."""
-    return getattr(node, "id", None) or getattr(node, "attr", "")
-
-
-def is_a_step(node: ast.AST) -> bool:
-    """Whether it is a call such as `env.step(action)`, or else `state, reward, done = env.move(action)`."""
-    call: Any = node.value if isinstance(node, ast.Assign) else node
-    called = getattr(call, "func", None)
-    if not isinstance(called, ast.Attribute) or name_of(called.value) == "self":
-        return False
-    results = getattr(node.targets[0], "elts", ()) if isinstance(node, ast.Assign) else ()
-    has_its_results = {"reward", "terminated"} <= {part_of_a_step(name_of(each)) for each in results}
-    return called.attr == "step" or (has_its_results and bool(call.args) and called.attr != "sample")
-
-
-def rate_set_by(node: ast.AST) -> ast.expr | None:
-    """The variable, if it is a line that works out α or ε, as `epsilon *= decay` does."""
-    if not isinstance(node, ast.Assign | ast.AugAssign):
-        return None
-    target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-    is_copied = isinstance(node, ast.Assign) and (isinstance(node.value, ast.Constant) or name_of(node.value))
-    if is_copied or role_of(name_of(target)) not in ("alpha", "epsilon"):
-        return None
-    return None if re.search("rand|uniform", ast.unparse(node)) else target
 
 
 class Habits:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import re
 
-from rl_agents.teaching.checker.submission.habits import is_a_step, name_of
 from rl_agents.teaching.checker.submission.roles import role_of
 from rl_agents.teaching.checker.submission.source import Source, Statement
+from rl_agents.teaching.checker.submission.syntax import is_a_step, loops_in, name_of
 
 _POLICY_MAKER = (
     r"(?i)(extract|deriv|comput|calc|get|find|greedy|optimal|best).*(policy|action)$"
@@ -18,10 +18,9 @@ _POLICY_MAKER = (
 def plans(source: Source, statement: Statement) -> bool:
     """Whether it reads a model, takes the best of some actions, and does so again and again."""
     nodes = [node for each in source.reached_from(statement) for node in each.nodes]
-    loops = [node for node in statement.nodes if isinstance(node, ast.For | ast.While)]
     names = set(map(name_of, nodes)) - {"p", "t"}  # which are usually a probability and a time
     has_a_model = not {"P", "next_states"}.isdisjoint(map(role_of, names))
-    return has_a_model and any(map(_repeats, loops)) and any(map(_takes_the_best, nodes))
+    return has_a_model and any(map(_repeats, loops_in(statement.nodes))) and any(map(_takes_the_best, nodes))
 
 
 def planning_methods(methods: list[ast.FunctionDef]) -> list[str]:
@@ -29,14 +28,15 @@ def planning_methods(methods: list[ast.FunctionDef]) -> list[str]:
     found = []
     for method in methods:
         nodes = list(ast.walk(method))
-        repeats = any(_repeats(node) for node in nodes if isinstance(node, ast.For | ast.While))
-        for _ in range(3):
+        repeats = any(map(_repeats, loops_in(nodes)))
+        for _ in range(3):  # follow calls to the other methods, three deep
             names = set(map(name_of, nodes))
             nodes = [
                 node for each in methods if each is method or each.name in names for node in ast.walk(each)
             ]
         is_a_part = re.search("eval|improv|extract", method.name, re.IGNORECASE) or any(map(is_a_step, nodes))
-        found += [method.name] * (repeats and any(map(_takes_the_best, nodes)) and not is_a_part)
+        if repeats and any(map(_takes_the_best, nodes)) and not is_a_part:
+            found.append(method.name)
     return found
 
 
@@ -52,12 +52,12 @@ def makes_a_policy(node: ast.stmt) -> bool:
 
 def policy_loop_after(source: Source, loop: Statement) -> Statement | None:
     """The next loop of a script, if it makes a policy from this one's values."""
-    later = source.statements[source.statements.index(loop) + 1 :]
-    for each in [each for each in later if isinstance(each.node, ast.For | ast.While)][:1]:
-        uses_the_values = "V" in map(role_of, each.reads & loop.writes - each.writes)
-        if uses_the_values and "policy" in map(role_of, each.writes) and not each.has_a_step:
-            return each
-    return None
+    if loop is source.loops[-1]:
+        return None
+    later = source.loops[source.loops.index(loop) + 1]
+    uses_the_values = "V" in map(role_of, later.reads & loop.writes - later.writes)
+    sets_a_policy = "policy" in map(role_of, later.writes)
+    return later if uses_the_values and sets_a_policy and not later.has_a_step else None
 
 
 def _repeats(loop: ast.For | ast.While) -> bool:

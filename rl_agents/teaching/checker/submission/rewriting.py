@@ -10,8 +10,9 @@ import math
 import re
 from typing import Any
 
-from rl_agents.teaching.checker.submission.habits import Habits, is_a_step, name_of, rate_set_by
+from rl_agents.teaching.checker.submission.habits import Habits
 from rl_agents.teaching.checker.submission.roles import SETTINGS, role_of
+from rl_agents.teaching.checker.submission.syntax import is_a_step, name_of, rate_set_by
 from rl_agents.teaching.checker.worlds import N_ACTIONS
 
 _SIZED_CALLS = ("zeros", "ones", "range", "arange", "randint", "randrange", "integers", "choice")

@@ -20,8 +20,9 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
 
-from rl_agents.teaching.checker.submission.habits import Habits, is_a_step, name_of
+from rl_agents.teaching.checker.submission.habits import Habits
 from rl_agents.teaching.checker.submission.rewriting import Rewriter
+from rl_agents.teaching.checker.submission.syntax import is_a_step, loops_in, name_of
 
 Definition = ast.FunctionDef | ast.ClassDef
 _NOTEBOOK_COMMAND = re.compile(r"^([ \t]*)[%!].*")
@@ -42,11 +43,6 @@ class Statement:
     def nodes(self) -> list[ast.AST]:
         """All of its syntax tree."""
         return list(ast.walk(self.node))
-
-    @cached_property
-    def has_a_loop(self) -> bool:
-        """Whether there is a `for` or a `while` anywhere in it."""
-        return any(isinstance(node, ast.For | ast.While) for node in self.nodes)
 
     @cached_property
     def has_a_step(self) -> bool:
@@ -99,12 +95,11 @@ class Source:
         self.statements: list[Statement] = []
         self.broken_cells: list[SyntaxError] = []
         for filename, text in _pieces(path):
+            is_a_cell = filename != str(path)
             try:
-                self._add(
-                    _parsed(text if filename == str(path) else textwrap.dedent(text), filename), filename
-                )
+                self._add(_parsed(textwrap.dedent(text) if is_a_cell else text, filename), filename)
             except SyntaxError as error:
-                if filename == str(path):
+                if not is_a_cell:
                     raise
                 self.broken_cells.append(error)
         # As when the file is run, the last definition of a name is the one that counts.
@@ -112,6 +107,7 @@ class Source:
         self.habits = Habits([node for statement in self.statements for node in statement.nodes])
         for statement in self.statements:
             statement.habits = self.habits
+        self.loops = [each for each in self.statements if loops_in([each.node])]  # of the top level
         self.needed_by, self.argument = cache(self._needed_by), cache(self._argument)
 
     def _add(self, nodes: list[ast.stmt], filename: str, is_guarded: bool = False) -> None:
@@ -132,7 +128,7 @@ class Source:
     def trains(self, statement: Statement) -> bool:
         """Whether it has, or calls on, a loop that steps an env."""
         reached = self.reached_from(statement)
-        return any(each.has_a_loop for each in reached) and any(each.has_a_step for each in reached)
+        return any(loops_in(each.nodes) for each in reached) and any(each.has_a_step for each in reached)
 
     def _needed_by(self, wanted: Statement) -> list[Statement]:
         """It, and the statements that set up what it uses, in order, up to where the file first uses it."""

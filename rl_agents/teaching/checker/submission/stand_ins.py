@@ -5,7 +5,6 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -78,29 +77,30 @@ def modules(env: object) -> dict[str, Any]:
     return idle | {"gym": gym, "gymnasium": gym, "tqdm": _TQDM, "numpy": _NUMPY}
 
 
-def _chances(*arguments: Any, **keywords: Any) -> list[float]:
+def _probabilities(*arguments: Any, **keywords: Any) -> list[float]:
     """Of each action under ε-greedy. The table or row, the state and ε are known by their types."""
-    given = [*arguments, *keywords.values()]
-    row: Any = next(each for each in given if isinstance(each, np.ndarray | Mapping) or type(each) is list)
-    for state in [each for each in given if type(each) in (int, tuple)][:1]:
-        row = row[state] if len(row) != N_ACTIONS or np.ndim(row) > 1 or isinstance(row, Mapping) else row
-    epsilon = next((each for each in given if isinstance(each, float)), 0.0)
+    values = [*arguments, *keywords.values()]
+    row: Any = next(each for each in values if isinstance(each, np.ndarray | Mapping) or type(each) is list)
+    states = [each for each in values if type(each) in (int, tuple)]
+    if states and (len(row) != N_ACTIONS or np.ndim(row) > 1 or isinstance(row, Mapping)):
+        row = row[states[0]]  # it was given the whole table
+    epsilon = next((each for each in values if isinstance(each, float)), 0.0)
     best = [action for action in ACTIONS if row[action] == max(row[each] for each in ACTIONS)]
     return [epsilon / N_ACTIONS + (1 - epsilon) * (action in best) / len(best) for action in ACTIONS]
 
 
 def _choice(*arguments: Any, **keywords: Any) -> int:
-    return random.choices(ACTIONS, _chances(*arguments, **keywords))[0]
+    return random.choices(ACTIONS, _probabilities(*arguments, **keywords))[0]
 
 
 def _policy(*arguments: Any, **keywords: Any) -> Callable[[Any], list[float]]:
-    return lambda state: partial(_chances, state)(*arguments, **keywords)
+    return lambda state: _probabilities(state, *arguments, **keywords)
 
 
 # The helpers that courses hand out, by what their names contain. The first that fits decides.
 _HELPERS: dict[str, Callable[..., Any]] = {
     "(make|create).*greedy": _policy,
-    "greedy.*prob": _chances,
+    "greedy.*prob": _probabilities,
     "greedy|(choose|select|get|pick).*action": _choice,
     "argmax": _choice,
     "schedule": lambda first, *rest, **keywords: np.full(10**4, first),
@@ -133,7 +133,7 @@ class Missing(Placeholder):
         helper = next(
             (each for pattern, each in _HELPERS.items() if re.search(pattern, name.casefold())), None
         )
-        if helper in (_policy, _chances, _choice) and "argmax" not in name.casefold():
+        if helper in (_policy, _probabilities, _choice) and "argmax" not in name.casefold():
             self._lacked[CHOOSER] = None
         return helper
 
