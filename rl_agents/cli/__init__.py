@@ -49,9 +49,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="course-rl")
     except (ValueError, OSError, ImportError) as error:
-        about_a_file = (
-            isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
-        )
-        lines = f"Error: {about_a_file or error}".split("\n")
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        lines = f"Error: {message}".split("\n")
         print("\n".join(map(printable, lines)), file=sys.stderr)  # it may quote a name from the user's file
         sys.exit(1)

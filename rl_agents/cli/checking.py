@@ -9,6 +9,7 @@ import typer
 
 from rl_agents.cli.common import AgentSettings, print_json, print_table
 from rl_agents.training.settings_text import parse_settings
+from rl_envs.support.text import printable
 
 if TYPE_CHECKING:
     from rl_agents.teaching.checker.grading import Grades
@@ -73,14 +74,14 @@ def check(
             raise
         # An autograder must have results even for a submission under the wrong name.
         report = Report(agent, [Result(LOADING, FAILED, f"There is no file {agent}.")])
-    print_json(report.gradescope(points)) if as_json else print(report)
-    if not (as_json or report.passed):
+    if as_json:
+        return print_json(report.gradescope(points))
+    print(report)
+    if not report.passed:
         raise typer.Exit(1)
 
 
 def _print_summary(grades: Grades, points: float, out: Path) -> None:
-    from rl_envs.support.text import printable
-
     reports = list(grades.reports.values())
     if grades.misconceptions:
         print_table(["Misconception", "Students"], grades.misconceptions.items())

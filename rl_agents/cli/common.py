@@ -7,14 +7,17 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
+import gymnasium as gym
 import numpy as np
 import typer
 
+import rl_envs
 from rl_agents.training.settings_text import parse_settings
 from rl_envs.support.text import printable
 from rl_envs.support.validation import typed_number
 
-_MOST_STATES_SHOWN = 100
+MOST_STATES_SHOWN = 100
+DEFAULT_WORLD = "Course/IcySpider-v0"
 WORLD_HELP = "A Gymnasium id, a short name such as icy-spider, a .toml or .csv file, or file.py:Name."
 
 
@@ -40,16 +43,19 @@ AgentSettings = Annotated[
 ]
 
 
-def make_world(world: str, options: Sequence[str] | None, **fixed: Any) -> Any:
+def make_world(world: str, options: Sequence[str] | None) -> gym.Env:
     """The env for a command's WORLD and its --option values."""
-    import rl_envs
+    return rl_envs.make(world, **parse_settings(options or ()))
 
-    return rl_envs.make(world, **parse_settings(options or ()), **fixed)
+
+def agent_settings(settings: Sequence[str] | None, gamma: float | None, seed: int) -> dict[str, Any]:
+    """An agent's keywords, from --set, --gamma and --seed."""
+    return {"seed": seed, **parse_settings(settings or ())} | ({} if gamma is None else {"gamma": gamma})
 
 
 def print_json(data: Any) -> None:
     """Strict JSON, in which NaN and the infinities are null."""
-    print(json.dumps(_plain(data), indent=2, ensure_ascii=False))
+    print(json.dumps(_for_json(data), indent=2, ensure_ascii=False))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
@@ -73,22 +79,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
     (console if console.is_terminal else Console(width=10_000)).print(table)
 
 
-def print_states(names: Sequence[str], values: Any, actions: Any, visits: Any, env: Any) -> None:
-    """A row for each state that was acted in. Any but `names` may be None. `env` tells where states lie."""
-    from rl_agents.tasks.task import Task
-
-    states = np.arange(len(names)) if visits is None else np.flatnonzero(visits)
-    shown = states[:_MOST_STATES_SHOWN].tolist()
-    columns: dict[str, Any] = {"State": [names[state] for state in shown]}
-    if env and (cells := Task.of(env).coordinates) is not None:
-        columns["Row, column"] = [f"{row}, {column}" for row, column in cells[shown].tolist()]
-    if values is not None:
-        columns["Estimate"] = values[shown].tolist()
-    if actions is not None:
-        columns["Action"] = [actions[state] for state in shown]
-    print_table(list(columns), zip(*columns.values(), strict=True))
-    if len(states) > len(shown):
-        print(f"… and {len(states) - len(shown):,} more states. --json gives them all.")
+def print_states_left_out(count: int) -> None:
+    """The line under a table that shows the first `MOST_STATES_SHOWN` of `count` states."""
+    if count > MOST_STATES_SHOWN:
+        print(f"… and {count - MOST_STATES_SHOWN:,} more states. --json gives them all.")
 
 
 def _cell(value: Any) -> str:
@@ -97,11 +91,11 @@ def _cell(value: Any) -> str:
     return "" if value is None else printable(str(value))
 
 
-def _plain(data: Any) -> Any:
+def _for_json(data: Any) -> Any:
     if isinstance(data, np.ndarray | np.generic):
         data = data.tolist()
     if isinstance(data, dict):
-        return {str(key): _plain(value) for key, value in data.items()}
+        return {str(key): _for_json(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
-        return [_plain(item) for item in data]
+        return [_for_json(item) for item in data]
     return None if isinstance(data, float) and not math.isfinite(data) else data

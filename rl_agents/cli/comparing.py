@@ -10,13 +10,7 @@ from typing import Annotated
 
 import typer
 
-from rl_agents.cli.common import (
-    WORLD_HELP,
-    AgentSettings,
-    AsJson,
-    Gamma,
-    WorldOptions,
-)
+from rl_agents.cli.common import WORLD_HELP, AgentSettings, AsJson, Gamma, WorldOptions
 from rl_agents.cli.comparing_input import parse_experiment, parse_grid, parse_seeds
 from rl_agents.cli.comparing_output import show_results
 from rl_agents.training.settings_text import parse_settings
@@ -107,20 +101,20 @@ def compare(
 
     table = table and checked_table_format(table)
     plot_format = checked_format(f"plot.{plot_format}")
-    given = {"seeds": seeds and parse_seeds(seeds), "steps": steps, "episodes": episodes, "gamma": gamma}
-    given |= {"criterion": criterion, "eval_episodes": eval_episodes, "best_by": best_by}
-    given = {key: value for key, value in given.items() if value is not None}
+    chosen = {"seeds": seeds and parse_seeds(seeds), "steps": steps, "episodes": episodes, "gamma": gamma}
+    chosen |= {"criterion": criterion, "eval_episodes": eval_episodes, "best_by": best_by}
+    chosen = {key: value for key, value in chosen.items() if value is not None}
     tables = {"params": parse_settings(setting or ()), "env_options": parse_settings(option or ())}
     tables |= {"grid": parse_grid(grid), "env_grid": parse_grid(env_grid)}
     if load:
-        if names or agent or world or given or any(tables.values()):
+        if names or agent or world or chosen or any(tables.values()):
             raise ValueError("--load shows stored results, so it takes no agents, worlds or settings.")
         results = experiments.load_results(load)
     else:
         keywords = parse_experiment(names or [], agent or [], world or [])
         if steps is not None or episodes is not None:
             keywords = {key: value for key, value in keywords.items() if key not in ("steps", "episodes")}
-        keywords |= given | {key: keywords.get(key, {}) | each for key, each in tables.items() if each}
+        keywords |= chosen | {key: keywords.get(key, {}) | each for key, each in tables.items() if each}
         try:
             with warnings.catch_warnings(), redirect_stdout(sys.stderr), showing_progress():
                 # These are printed after the table.

@@ -6,6 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
+
+from rl_agents.cli.common import DEFAULT_WORLD
 from rl_agents.training.settings_text import parse_settings, parse_value
 
 DEFAULT_AGENTS = (
@@ -17,7 +20,6 @@ DEFAULT_AGENTS = (
     },
     *("model-based", "linear-q", "dqn"),
 )
-DEFAULT_WORLD = "Course/IcySpider-v0"
 SEEDS_OF_DEFAULT_AGENTS = 5  # a run of DQN takes as long as a thousand of the others
 _LABELLED = re.compile(r"([^=(]+)=(.+)", re.S)
 
@@ -44,8 +46,6 @@ def parse_experiment(names: list[str], agents: list[str], worlds: list[str]) -> 
 
 def _is_an_agent(name: str) -> bool:
     """A Python file may hold an agent or a world."""
-    import gymnasium as gym
-
     from rl_agents.custom.loading import split_file_name
     from rl_agents.registry import agent_entries, agent_named
 

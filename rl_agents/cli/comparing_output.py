@@ -29,8 +29,9 @@ def show_results(results: Results, plot_format: str, table: Any, as_json: bool) 
         print(results.table(table), end="")
     drawn, problems = [], [results.save_error] if results.save_error else []
     for name, options in _plots(results).items():
+        path = results.folder / f"{name}.{plot_format}"
         try:
-            results.plot(path=(path := results.folder / f"{name}.{plot_format}"), **options)
+            results.plot(path=path, **options)
             drawn.append(str(path))
         except OSError as error:
             problems.append(cannot_write(path, error))

@@ -9,12 +9,8 @@ from typing import Annotated
 
 import typer
 
-from rl_agents.cli.common import (
-    WORLD_HELP,
-    AsJson,
-    WorldOptions,
-    print_json,
-)
+from rl_agents.cli.common import WORLD_HELP, AsJson, WorldOptions, print_json
+from rl_envs.support.text import printable
 
 Level = Annotated[
     int | None,
@@ -89,10 +85,10 @@ def exercise(
         print(files.one_file(variants, format, key).decode(), end="")
     elif format in files.PAPER_FORMATS and out.is_dir():
         print(f"The problems are in {out / 'problems'}, and their keys in {out / 'keys'}.")
+    elif is_graded or format == "html":
+        print(f"Wrote {written[0]}. It holds the answers.")
     else:
-        print(
-            f"Wrote {written[0]}. It holds the answers." if is_graded or format == "html" else f"Wrote {out}."
-        )
+        print(f"Wrote {out}.")
 
 
 def mark(
@@ -122,7 +118,6 @@ def mark(
 ) -> None:
     """Mark answers to an exercise, name the slip behind each wrong one, and credit what follows from it."""
     from rl_agents.teaching.exercises import classes, files, marking, recipes
-    from rl_envs.support.text import printable
 
     recipe = recipes.Recipe(
         sheet, seed or 0, variant or 1, 2 if level is None else level, form, world, option or []
@@ -152,14 +147,8 @@ def mark(
         if variant is None and len(variants) > 1:
             raise ValueError(f"There are {len(variants)} variants. Say which was worked, with --variant.")
         worked = variants[(variant or 1) - 1]
-        if answers is None:
-            prompts = [f"[{box.number}] {box.prompt()}" for box in worked.boxes]
-            typed = [
-                typer.prompt(printable(each), "", show_default=False, prompt_suffix=" ", err=True)
-                for each in prompts
-            ]
-        else:
-            typed = answers.split(";")
+        prompts = (f"[{box.number}] {box.prompt()}" for box in worked.boxes)
+        typed = list(map(_ask, prompts)) if answers is None else answers.split(";")
         results = [marking.mark(worked, typed)]
         report = results[0].report()
     if out is not None:
@@ -168,3 +157,7 @@ def mark(
         print_json({"students": [each.to_dict() for each in results]})
     else:
         print(report.text(), end="")
+
+
+def _ask(prompt: str) -> str:
+    return typer.prompt(printable(prompt), "", show_default=False, prompt_suffix=" ", err=True)

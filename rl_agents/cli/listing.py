@@ -1,5 +1,7 @@
 """`course-rl list`"""
 
+import gymnasium as gym
+
 from rl_agents.cli.common import AsJson, print_json, print_table
 
 _GYMNASIUMS = (None, "phys2d", "tabular")  # the namespaces of its own envs, which are too many to list
@@ -7,9 +9,6 @@ _GYMNASIUMS = (None, "phys2d", "tabular")  # the namespaces of its own envs, whi
 
 def list_installed(as_json: AsJson = False) -> None:
     """List the installed worlds and agents."""
-    import gymnasium as gym
-
-    import rl_envs  # noqa: F401 - registers the worlds
     from rl_agents.registry import agent_descriptions
 
     worlds = [

@@ -5,19 +5,31 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import gymnasium as gym
 import typer
 
-from rl_agents.cli.common import WORLD_HELP, AsJson, Gamma, WorldOptions, make_world, print_json, print_table
+import rl_envs
+from rl_agents.cli.common import (
+    DEFAULT_WORLD,
+    MOST_STATES_SHOWN,
+    WORLD_HELP,
+    AsJson,
+    Gamma,
+    WorldOptions,
+    make_world,
+    print_json,
+    print_states_left_out,
+    print_table,
+)
 
 if TYPE_CHECKING:
     from rl_agents.planning import Solution
 
-_MOST_STATES_SHOWN = 100
 _COMPARED_METHODS = ("value-iteration", "policy-iteration", "modified-policy-iteration")
 
 
 def solve(
-    world: Annotated[str, typer.Argument(help=WORLD_HELP)] = "Course/IcySpider-v0",
+    world: Annotated[str, typer.Argument(help=WORLD_HELP)] = DEFAULT_WORLD,
     gamma: Gamma = None,
     option: WorldOptions = None,
     method: Annotated[
@@ -76,28 +88,23 @@ def solve(
         plot_convergence(runs, convergence)
 
 
-def _problem(env: Any, state: list[str] | None, samples: int | None) -> Any:
+def _problem(env: gym.Env, state: list[str] | None, samples: int | None) -> gym.Env | rl_envs.MDP:
     """What to solve: the env, or its model if the options say how to read one."""
-    import gymnasium as gym
-
-    import rl_envs
-
     if not state and samples is None:
         return env
     space = env.observation_space
     if not state and isinstance(space, gym.spaces.Box) and space.dtype.kind == "f":
         env = rl_envs.discretize(env)
-    names = [name.strip() for given in state or () for name in given.split(",")]
+    names = [name.strip() for listed in state or () for name in listed.split(",")]
     return rl_envs.tabulate(env, state=tuple(names) or None, samples=samples)
 
 
 def _print(solution: Solution) -> None:
     print(solution.summary())
     headings = {"value": "V*" if solution.exact else "V* (estimate)"}
-    table = solution.table(_MOST_STATES_SHOWN)
+    table = solution.table(MOST_STATES_SHOWN)
     print_table([headings.get(name, name.capitalize()) for name in table], zip(*table.values(), strict=True))
-    if (more := int(solution.mdp.reachable.sum()) - _MOST_STATES_SHOWN) > 0:
-        print(f"… and {more:,} more states. --json gives them all.")
+    print_states_left_out(int(solution.mdp.reachable.sum()))
 
 
 def _facts(solution: Solution) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def explain(
         gamma=gamma,
         learning_rate=alpha,
         initial=dict(map(_starting_value, initial)) if initial else None,
-        policy=dict(map(_choice, policy)) if policy else None,
+        policy=_policy(policy),
         features=features,
         actions=_legal_actions(actions) if actions else None,
         epsilon=epsilon,
@@ -96,7 +96,10 @@ def explain(
         steps=steps,
         seed=seed,
     )
-    print_json(worked.to_dict()) if as_json else print(render([worked], format), end="")
+    if as_json:
+        print_json(worked.to_dict())
+    else:
+        print(render([worked], format), end="")
 
 
 def figure(
@@ -119,9 +122,8 @@ def figure(
     from rl_agents.teaching import figures
 
     layers = [layer.strip() for layer in show.split(",")]
-    chosen = dict(map(_choice, policy)) if policy else None
     env = make_world(world, option)
-    figures.figure(env, layers, sweep=sweep, method=method, gamma=gamma, policy=chosen).save(out)
+    figures.figure(env, layers, sweep=sweep, method=method, gamma=gamma, policy=_policy(policy)).save(out)
     print(f"The figure is in {out}.")
 
 
@@ -135,11 +137,14 @@ def _starting_value(text: str) -> tuple[str | None, float]:
         raise ValueError(f"A starting value is written 4, C=4 or C,east=4, not {text!r}.") from None
 
 
-def _choice(text: str) -> tuple[str, str]:
-    state, equals, action = text.rpartition("=")
-    if not equals:
-        raise ValueError(f"A policy is written STATE=ACTION, not {text!r}.")
-    return state.strip(), action.strip()
+def _policy(texts: list[str] | None) -> dict[str, str] | None:
+    policy = {}
+    for text in texts or ():
+        state, equals, action = text.rpartition("=")
+        if not equals:
+            raise ValueError(f"A policy is written STATE=ACTION, not {text!r}.")
+        policy[state.strip()] = action.strip()
+    return policy or None
 
 
 def _legal_actions(texts: list[str]) -> dict[str | None, list[str]]:

@@ -9,26 +9,30 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 import typer
 
+import rl_agents
 from rl_agents.cli.common import (
+    DEFAULT_WORLD,
+    MOST_STATES_SHOWN,
     WORLD_HELP,
     AgentSettings,
     AsJson,
     Gamma,
     WorldOptions,
+    agent_settings,
     make_world,
     print_json,
-    print_states,
+    print_states_left_out,
     print_table,
 )
-from rl_agents.training.settings_text import parse_settings
+from rl_envs.support.text import printable
 
 if TYPE_CHECKING:
     from rl_agents.diagnosis import Diagnosis
     from rl_agents.experiments.scoring import Score
 
-_DEFAULT_WORLD = "Course/IcySpider-v0"
 _MOST_WEIGHTS_SHOWN = 40
 
 
@@ -56,7 +60,6 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train one agent, live or from logged episodes, and show what it learned."""
-    import rl_agents
     from rl_agents.experiments.scoring import score_agent
 
     if steps is not None and episodes is not None:
@@ -64,10 +67,9 @@ def train(
     if save and (save := save if save.suffix else save.with_suffix(".zip")).exists() and not overwrite:
         raise ValueError(f"{save} exists already. Choose another name, or add --overwrite.")
     log = rl_agents.read_episodes(episodes) if episodes is not None and not episodes.isdecimal() else None
-    world = world or (_DEFAULT_WORLD if log is None else None)
+    world = world or (DEFAULT_WORLD if log is None else None)
     env = make_world(world, option) if world else None
-    settings: dict[str, Any] = parse_settings(setting or ()) | ({} if gamma is None else {"gamma": gamma})
-    learner: Any = rl_agents.make_learner(agent, env, **{"seed": seed, **settings})
+    learner: Any = rl_agents.make_learner(agent, env, **agent_settings(setting, gamma, seed))
 
     began = time.perf_counter()
     if log is None:
@@ -89,18 +91,19 @@ def train(
         report |= score.to_dict() | ({"followed_value": score.value} if score.follows_policy else {})
         report["findings"] = [finding._asdict() for finding in diagnosis.findings] if diagnosis else []
     report |= _learned(learner, env)
-    print_json(report) if as_json else _print(report, env, score, diagnosis)
+    if as_json:
+        print_json(report)
+    else:
+        _print(report, env, score, diagnosis)
 
 
 def _learn_live(learner: Any, env: Any, steps: int | None, episodes: int | None) -> None:
-    from rl_agents import Learner
-
     if steps is None and episodes is None:
         from rl_agents.experiments.lengths import default_steps
 
         steps = default_steps([learner], [env])
     with redirect_stdout(sys.stderr):  # SB3's bar and tables would spoil --json
-        if isinstance(learner, Learner):
+        if isinstance(learner, rl_agents.Learner):
             learner.learn(steps, episodes=episodes, progress_bar=sys.stderr.isatty())
         elif episodes is None:
             learner.learn(steps, progress_bar=sys.stderr.isatty())
@@ -125,7 +128,6 @@ def _diagnosis(learner: Any, env: Any, score: Score, gamma_was_meant: bool) -> D
 
 def _learned(learner: Any, env: Any) -> dict[str, Any]:
     """Its weights and, where the states can be listed, its policy and values."""
-    import rl_agents
     from rl_agents.evaluation.queries import NoValuesError
     from rl_agents.tasks.states import Enumerated, can_enumerate
     from rl_agents.tasks.task import Task
@@ -148,8 +150,6 @@ def _learned(learner: Any, env: Any) -> dict[str, Any]:
 
 
 def _print(report: dict[str, Any], env: Any, score: Score | None, diagnosis: Diagnosis | None) -> None:
-    from rl_envs.support.text import printable
-
     print(
         f"{printable(report['agent'])} learned from {report['steps']:,} steps "
         f"in {report['seconds']:.2f} s, at γ = {report['gamma']:g}."
@@ -157,11 +157,27 @@ def _print(report: dict[str, Any], env: Any, score: Score | None, diagnosis: Dia
     for sentence in score.sentences() if score else ():
         print(printable(sentence))
     if "states" in report:
-        actions = None if "followed_value" in report else report["policy"]
-        print_states(report["states"], report.get("values"), actions, report.get("visits"), env)
+        _print_states(report, env)
     if 0 < len(report.get("weights", ())) <= _MOST_WEIGHTS_SHOWN:
         print_table(["Feature", "Weight"], report["weights"].items())
     if diagnosis:
         print(diagnosis.explanation())
     if "saved" in report:
         print(f"Saved to {report['saved']}.")
+
+
+def _print_states(report: dict[str, Any], env: Any) -> None:
+    """A row for each state that was acted in."""
+    from rl_agents.tasks.task import Task
+
+    states = np.flatnonzero(report["visits"]) if "visits" in report else np.arange(len(report["states"]))
+    shown = states[:MOST_STATES_SHOWN].tolist()
+    columns: dict[str, Any] = {"State": [report["states"][state] for state in shown]}
+    if env and (cells := Task.of(env).coordinates) is not None:
+        columns["Row, column"] = [f"{row}, {column}" for row, column in cells[shown].tolist()]
+    if "values" in report:
+        columns["Estimate"] = report["values"][shown].tolist()
+    if "followed_value" not in report:  # a passive agent has no policy of its own
+        columns["Action"] = [report["policy"][state] for state in shown]
+    print_table(list(columns), zip(*columns.values(), strict=True))
+    print_states_left_out(len(states))

@@ -7,12 +7,20 @@ from typing import Annotated, Any
 
 import typer
 
-from rl_agents.cli.common import WORLD_HELP, AgentSettings, Gamma, WorldOptions, make_world
-from rl_agents.training.settings_text import parse_settings
+import rl_agents
+from rl_agents.cli.common import (
+    DEFAULT_WORLD,
+    WORLD_HELP,
+    AgentSettings,
+    Gamma,
+    WorldOptions,
+    agent_settings,
+    make_world,
+)
 
 
 def view(
-    world: Annotated[str, typer.Argument(help=WORLD_HELP)] = "Course/IcySpider-v0",
+    world: Annotated[str, typer.Argument(help=WORLD_HELP)] = DEFAULT_WORLD,
     agent: Annotated[
         str | None,
         typer.Option(
@@ -40,10 +48,8 @@ def view(
     size: Annotated[tuple[int, int] | None, typer.Option(metavar="WIDTH HEIGHT", help="In pixels.")] = None,
 ) -> None:
     """Watch an agent learn, drive it, and edit its world."""
-    import rl_agents
-
     settings: dict[str, Any] = {"load": load, "mode": mode, "show": show, "exact": exact, "steps": steps}
-    settings |= {"seed": seed, **parse_settings(setting or ()), **({} if gamma is None else {"gamma": gamma})}
+    settings |= agent_settings(setting, gamma, seed)
     with make_world(world, option) as env:
         rl_agents.view(env, agent, save=save, overwrite=overwrite, size=size, **settings)
     if save:
