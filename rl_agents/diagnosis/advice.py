@@ -37,16 +37,13 @@ def explore_more(run: Analysis) -> str:
     if (best := run.solution.values.max()) <= 0:
         return train_for_longer(run)  # values that start at 0 are optimistic already
     if run.facts.kind == "table":
-        hope = float(f"{1.1 * best:.2g}")
-        if (np.diff(run.mdp.offsets) <= 1).all() and not run.mdp.noise.any():
-            settings = (
-                f"`exploration=Optimistic({hope:g}, tries=1)` and `learning_rate=1`"  # one try tells all
-            )
-        else:
-            tries = int(
-                np.clip(run.visits.sum() / 2 / run.mdp.legal.sum(), 1, 50)
-            )  # as half a run can afford
-            settings = f"`exploration=Optimistic({hope:g}, tries={tries})`"
+        optimism = float(f"{1.1 * best:.2g}")
+        is_deterministic = (np.diff(run.mdp.offsets) <= 1).all() and not run.mdp.noise.any()
+        if is_deterministic:  # one try tells all
+            settings = f"`exploration=Optimistic({optimism:g}, tries=1)` and `learning_rate=1`"
+        else:  # as many as half a run can afford
+            tries = int(np.clip(run.visits.sum() / 2 / run.mdp.legal.sum(), 1, 50))
+            settings = f"`exploration=Optimistic({optimism:g}, tries={tries})`"
         return f"Have it seek out what it has not tried, with an exploration function: {settings}."
     if run.facts.kind == "policy search":
         return f"Its policy stops trying other actions as it grows sure. {train_for_longer(run)}"

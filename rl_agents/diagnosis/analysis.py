@@ -1,4 +1,4 @@
-"""The exact quantities that a run is held against."""
+"""The exact quantities that a run is compared with."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ class Analysis:
         mdp, self._pair = facts.mdp, facts.mdp.pair
         self.visits = np.zeros(mdp.legal.shape) if facts.visits is None else facts.visits
         self.greedy = self.one_hot(facts.policy)
+        alpha = 0.0 if facts.step_size is None else facts.step_size
+        self.step_size = np.broadcast_to(np.clip(alpha, 0, 1), mdp.legal.shape)
         self.uniform = mdp.mask / mdp.mask.sum(axis=1, keepdims=True)
         # A short time limit is one of the causes that we look for, so it does not count in the optimum.
         self._long_run = max(facts.time_limit or 0, _LEAST_HORIZON, 2 * mdp.n_states)
@@ -55,7 +57,7 @@ class Analysis:
         taken = self.mdp.acts_as[np.arange(self.mdp.n_states), actions]
         return (taken[:, None] == np.arange(self.mdp.n_actions)).astype(float)
 
-    def with_noise(self, policy: Array, epsilon: float) -> Array:
+    def epsilon_greedy(self, policy: Array, epsilon: float) -> Array:
         """The ε-greedy form of a policy."""
         return (1 - epsilon) * policy + epsilon * self.uniform
 
@@ -63,6 +65,14 @@ class Analysis:
         """[state, action]: the mean of a quantity over each pair's outcomes."""
         total = np.bincount(self._pair, self.mdp.probability * by_outcome, self.mdp.legal.size)
         return total.reshape(self.mdp.legal.shape)
+
+    def at_greedy(self, table: Array) -> Array:
+        """[state]: the greedy action's entry in a table [state, action]."""
+        return table[np.arange(self.mdp.n_states), self.greedy.argmax(axis=1)]
+
+    def at_best(self, table: Array) -> Array:
+        """[state]: the best action's entry."""
+        return table[np.arange(self.mdp.n_states), self.best_actions]
 
     def targets(self, values: Array) -> Array:
         """By outcome: r + γ V(s′)."""
@@ -104,9 +114,14 @@ class Analysis:
         return np.where(is_best, self.visits, -1).argmax(axis=1)
 
     @cached_property
+    def optimal(self) -> Array:
+        """The policy that takes the `best_actions`."""
+        return self.one_hot(self.best_actions)
+
+    @cached_property
     def optimal_path(self) -> Array:
         """[state, action]: the share of its steps that the optimal policy spends on each pair."""
-        occupancy = self.occupancy(self.one_hot(self.best_actions))
+        occupancy = self.occupancy(self.optimal)
         return occupancy / occupancy.sum()
 
     @cached_property

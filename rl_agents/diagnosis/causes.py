@@ -52,12 +52,12 @@ def time_limit_hides_goal(run: Analysis) -> Finding | None:
     limit = run.facts.time_limit
     if not limit or not (run.goal * run.optimal_path).any():
         return None
-    optimal, longer = run.one_hot(run.best_actions), max(20 * limit, run.mdp.n_states)
+    longer = max(20 * limit, run.mdp.n_states)
 
     def goals(policy: Array, steps: int) -> float:
         return float((run.occupancy(policy, steps, gamma=1) * run.goal).sum())
 
-    if (in_time := goals(optimal, limit)) < 0.5 * min(goals(optimal, longer), 1):
+    if (in_time := goals(run.optimal, limit)) < 0.5 * min(goals(run.optimal, longer), 1):
         evidence = (
             f"Within {limit:,} steps, even the optimal policy reaches the goal in {in_time:.0%} of episodes."
         )
@@ -110,10 +110,8 @@ def too_little_exploration(run: Analysis) -> Finding | None:
         return None
     name, evidence = "too-little-exploration", f"ε was {epsilon[0]:.2g} from the start"
     if epsilon[0] > _MUCH_EXPLORATION:
-        name, share = (
-            "exploration-stopped-early",
-            (epsilon <= _MUCH_EXPLORATION).argmax() / (len(epsilon) - 1),
-        )
+        name = "exploration-stopped-early"
+        share = (epsilon <= _MUCH_EXPLORATION).argmax() / (len(epsilon) - 1)
         evidence = f"ε had fallen from {epsilon[0]:.2g} to {_MUCH_EXPLORATION} within {share:.0%} of the run"
     evidence += ", and part of the optimal path is still nearly untried."
     return Finding(name, evidence, advice.explore_for_longer(run))
@@ -135,11 +133,13 @@ def exploration_never_fell(run: Analysis) -> Finding | None:
 
 def right_for_an_explorer(run: Analysis) -> Finding | None:
     """An on-policy method has found a policy that beats the optimal one while it explores."""
-    facts, optimal = run.facts, run.one_hot(run.best_actions)
+    facts = run.facts
     if not (facts.on_policy and facts.epsilon):
         return None
     for epsilon in (facts.epsilon[-1], min(float(np.mean(facts.epsilon)), _MUCH_EXPLORATION)):
-        own, other = (run.value_of(run.with_noise(policy, epsilon)) for policy in (run.greedy, optimal))
+        own, other = (
+            run.value_of(run.epsilon_greedy(policy, epsilon)) for policy in (run.greedy, run.optimal)
+        )
         if own > other:
             evidence = (
                 f"With ε = {epsilon:.2g} its policy is worth {own:.4g}, "
@@ -169,39 +169,36 @@ def step_size_too_large(run: Analysis) -> Finding | None:
     """The noise that α leaves in Q is as large as the differences that decide the policy."""
     if run.facts.step_size is None:
         return None
-    variance = run.variance(run.solution.values)
-    alpha = np.broadcast_to(run.facts.step_size, variance.shape).clip(0, 1)
+    alpha, variance = run.step_size, run.variance(run.solution.values)
     # A running average with step α has α / (2 − α) of the variance of its samples.
     noise = np.sqrt(alpha / (2 - alpha) * variance) * (alpha * run.visits > 20)
-    states, chosen = np.arange(run.mdp.n_states), run.greedy.argmax(axis=1)
-    between = np.hypot(noise[states, chosen], noise[states, run.best_actions])
-    gaps = run.solution.gaps[states, chosen]
-    losses = run.losses * (gaps < 3 * between) * (alpha[states, chosen] > 0.02)
+    between = np.hypot(run.at_greedy(noise), run.at_best(noise))
+    gaps, alpha = run.at_greedy(run.solution.gaps), run.at_greedy(alpha)
+    losses = run.losses * (gaps < 3 * between) * (alpha > 0.02)
     if losses.sum() <= 0.3 * run.losses.sum():
         return None
     state = int(losses.argmax())
     evidence = (
         f"In {run.state_name(state)}, the best action is only {gaps[state]:.2g} better than the one taken, "
-        f"and at α = {alpha[state, chosen[state]]:.2g} "
-        f"chance moves their difference by about {between[state]:.2g}."
+        f"and at α = {alpha[state]:.2g} chance moves their difference by about {between[state]:.2g}."
     )
     return Finding("step-size-too-large", evidence, advice.shrinking_steps(run))
 
 
 def values_still_moving(run: Analysis) -> Finding | None:
-    """Much of the loss comes from Q-values that are further from their targets than chance would put them."""
+    """Much of the loss comes from Q-values that are further from their targets than noise would put them."""
     facts = run.facts
     if facts.q_values is None or facts.visits is None:
         return None
     known = np.isfinite(facts.q_values)
     q = np.where(known, facts.q_values, 0)
     epsilon = facts.epsilon[-1] if facts.on_policy and facts.epsilon else 0
-    values = (run.with_noise(run.greedy, epsilon) * q).sum(axis=1)
+    values = (run.epsilon_greedy(run.greedy, epsilon) * q).sum(axis=1)
     errors = run.expected(run.targets(values)) - q  # the mean TD error
-    alpha = np.broadcast_to(0.0 if facts.step_size is None else facts.step_size, q.shape).clip(0, 1)
+    alpha = run.step_size
     noise = np.sqrt(run.variance(values) * np.maximum(alpha / (2 - alpha), 1 / np.maximum(run.visits, 1)))
     # A greedy policy loses at most what Q overrates its own path by, plus what it underrates the best by.
-    own_path, best_path = run.occupancy(run.greedy), run.occupancy(run.one_hot(run.best_actions))
+    own_path, best_path = run.occupancy(run.greedy), run.occupancy(run.optimal)
     lag = (best_path * ~_neglected(run) - own_path) * errors * (known & (abs(errors) > 2 * noise))
     if lag.sum() <= 0.3 * (run.optimum - run.value):
         return None
@@ -220,11 +217,9 @@ def too_few_samples(run: Analysis) -> Finding | None:
     """Where it goes wrong, no method could have told the actions apart from so few tries."""
     if run.facts.visits is None:
         return None
-    variance = run.variance(run.solution.values)
-    states, chosen = np.arange(run.mdp.n_states), run.greedy.argmax(axis=1)
-    of_the_mean = variance / np.maximum(run.visits, 1)
-    error = np.sqrt(of_the_mean[states, chosen] + of_the_mean[states, run.best_actions])
-    gaps, tries = run.solution.gaps[states, chosen], run.visits[states, run.best_actions]
+    standard_errors = np.sqrt(run.variance(run.solution.values) / np.maximum(run.visits, 1))
+    error = np.hypot(run.at_greedy(standard_errors), run.at_best(standard_errors))  # of their difference
+    gaps, tries = run.at_greedy(run.solution.gaps), run.at_best(run.visits)
     losses = run.losses * ((gaps < 3 * error) | (tries < _FEW_TRIES))
     if losses.sum() <= 0.5 * run.losses.sum():
         return None
@@ -246,7 +241,7 @@ def discount_too_low(run: Analysis) -> Finding:
 
 
 def _goal_was_missed(run: Analysis) -> bool:
-    """Visits say only which actions were taken. Q-values of 0 confirm that a few chances all failed."""
+    """Visits say only which actions were taken. Q-values of 0 confirm that a few tries all failed."""
     if run.facts.visits is None or not (run.goal * run.optimal_path).any():
         return False
     expected, q = (run.visits * run.goal).sum(), run.facts.q_values

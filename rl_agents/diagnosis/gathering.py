@@ -82,9 +82,8 @@ def _tables_of_ours(agent: Learner, rows: Array) -> dict[str, Array]:
     rule = agent.rule
     tables = {"visits": rule.visits[rows]}
     if _kind(agent) == "table" and rule.uses_step_size:
-        tables["step_size"] = np.vectorize(lambda n: rule.learning_rate.at(rule.clock, max(n, 1)), [float])(
-            tables["visits"]
-        )
+        step_size_after = np.vectorize(lambda n: rule.learning_rate.at(rule.clock, max(n, 1)), [float])
+        tables["step_size"] = step_size_after(tables["visits"])
     if isinstance(rule, ValueRule) and _kind(agent) == "linear":
         size = rule.q.weights.size
         if size <= _MOST_WEIGHTS and size * tables["visits"].size <= _MOST_ENTRIES:

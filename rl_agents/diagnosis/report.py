@@ -62,8 +62,7 @@ class Diagnosis:
         numbers += f" ({self.caveat})." if self.caveat else "."
         return f"{numbers}\n\n{self.explanation()}" if self.falls_short else f"{numbers} Nothing is amiss."
 
-    def __repr__(self) -> str:
-        return str(self)
+    __repr__ = __str__
 
     def explanation(self) -> str:
         """The findings, and where the value is lost."""
@@ -73,10 +72,8 @@ class Diagnosis:
             for text in (finding.evidence, f"Next: {finding.advice}"):
                 lines += textwrap.wrap(text, _WIDTH, initial_indent="    ", subsequent_indent="    ")
         lines += ["", "Where the value is lost:"] if self.losses else []
-        for loss in self.losses:
-            lines.append(
-                f"- {loss.loss:.3g} in {loss.state}, by {loss.action} in place of {loss.best_action}"
-            )
+        for state, action, best_action, _, loss in self.losses:
+            lines.append(f"- {loss:.3g} in {state}, by {action} in place of {best_action}")
         return "\n".join(map(printable, lines))
 
 
