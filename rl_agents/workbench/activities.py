@@ -1,13 +1,16 @@
-"""What the bench can be doing. Each takes a `step` when asked, and has `notes` on the latest one."""
+"""What the bench can be doing.
+
+Each takes a `step` when asked, and has `notes` on the latest one and a line of `progress` for the header.
+"""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from rl_agents.component import Array
 from rl_agents.evaluation.playing import Player
 from rl_agents.planning import Sweep, sweeps
 from rl_agents.teaching.backups import narrate_backup
@@ -50,6 +53,7 @@ class Learning:
             self.notes.insert(0, "The update for this move waits for your next one.")
 
     def learn_quickly(self, steps: int, episodes: int, seconds: float = math.inf) -> None:
+        """With no notes and no animation, until the first of these limits."""
         self.trainer.world.shows_endings, self.trainer.world.ending, self.notes = False, None, []
         self.trainer.advance(steps, episodes, seconds)
 
@@ -73,10 +77,11 @@ class Replaying:
 
     def _reset(self, seed: int | None = None) -> None:
         self._episode = Player(self.agent, self.world).episode(seed)
-        self.world.move = self.world.ending = None
+        self.world.forget_last_move()
         self._earned = 0.0
 
     def step(self) -> None:
+        """One move or, after an episode's end, the next start."""
         if self.world.ending is not None:
             return self._reset()
         step = next(self._episode)
@@ -99,15 +104,16 @@ class Planning:
         assert world.scene and world.model
         self.mdp, self.method, self.gamma = world.model.mdp, method, gamma
         self._cells = world.scene.grid.coordinates if world.scene.grid else None
-        self._sweeps, self._last, self.count = sweeps(self.mdp, method, gamma), None, 0
-        self.estimates = replace(
-            estimates.of_planner(self.mdp, np.zeros(self.mdp.n_states), 0.0), policy=None
-        )
+        self._sweeps, self.count = sweeps(self.mdp, method, gamma), 0
+        self._last: Array | None = None  # the last round's policy
+        zeros = estimates.of_planner(self.mdp, np.zeros(self.mdp.n_states), 0.0)
+        self.estimates = replace(zeros, policy=None)
         self.state: int | None = None  # the one whose backup is written out
-        self._backup: tuple[Any, Sweep] | None = None
+        self._backup: tuple[Array, Sweep] | None = None  # the values that the sweep read, and the sweep
         self.notes = ["Every value starts at 0. Press the key again for a sweep, or Space to run."]
 
     def step(self) -> None:
+        """One sweep, or one round of policy iteration."""
         sweep: Sweep | None = None if self.finished else next(self._sweeps, None)
         if sweep is None:
             self.finished = True
@@ -125,18 +131,17 @@ class Planning:
         self.point_at(state)
 
     def point_at(self, state: int) -> None:
+        """Put this state's latest backup in the notes."""
         if self._backup:
             self.state = state
-            self.notes = [
-                self.notes[0],
-                *narrate_backup(self.mdp, state, *self._backup, self.gamma, self._cells),
-            ]
+            lines = narrate_backup(self.mdp, state, *self._backup, self.gamma, self._cells)
+            self.notes = [self.notes[0], *lines]
 
     @property
     def progress(self) -> str:
-        return f"sweep {self.count:,}" + " · converged" * bool(self.finished)
+        return f"sweep {self.count:,}" + (" · converged" if self.finished else "")
 
-    def _improvement(self, policy: Any) -> str:
+    def _improvement(self, policy: Array) -> str:
         last, self._last = self._last, policy
         if last is None:
             return "These are the first policy's values. The arrows are greedy for them."

@@ -21,14 +21,17 @@ from rl_agents.workbench.world import World, painted
 from rl_envs.drawing import Moment
 from rl_envs.grid import Grid, Tile
 from rl_envs.support.atomic import free_path
-from rl_envs.support.names import unknown_name
 
 MODES = ("learn", "replay", *PLANNERS)
 
 
 class Bench:
+    """Each control is a method, which raises ValueError if it cannot be done.
+
+    `build` gives an agent for a world. It gives the same one again if it cannot make another.
+    """
+
     def __init__(self, world: World, build: Callable[[World], Any], steps: int) -> None:
-        """`build` gives an agent for a world. It gives the same one again if it cannot make another."""
         self.world, self.steps, self._build = world, steps, build
         self.trainer = trainer_for(build(world), world, steps)
         self.name, self.gamma = type(self.trainer.agent).__name__, float(self.trainer.agent.gamma)
@@ -36,39 +39,40 @@ class Bench:
         speed = 5.0 if world.scene or world.is_maze else 30.0
         self.playback = Playback(speed, lambda: self.trainer.totals.episodes)
         self.message = ""
-        self._changed: dict[str, float | None] = {}
+        self._changed: dict[str, float | None] = {}  # the agent's settings that the sliders have set
         self._history = History()
         self._current, self._ask_after = Estimates(), 0.0
         self._is_stale, self._undo = True, list[Grid]()
-        self.trainer.gap = self._gap()
+        self.trainer.gaps = self._gaps()
         self.activity: Activity = Learning(self.trainer)
 
     @property
     def exact(self) -> Solution | None:
+        """The solution at the present γ, if there is one."""
         return self.world.exact(self.gamma)
 
     # The controls.
 
     def switch(self, mode: str) -> Any:
         """Pause in one of `MODES`, and return its activity."""
-        if mode not in MODES:
-            raise ValueError(unknown_name("mode", mode, MODES))
         self.playback.playing, self._is_stale = None, True
         if mode in PLANNERS and mode != self.mode:
             self._need_exact()
             self.activity = Planning(self.world, mode, self.gamma)
         elif mode != self.mode:
-            self.world.move = self.world.ending = None
+            self.world.forget_last_move()
             self.activity = (Learning if mode == "learn" else Replaying)(self.trainer)
         return self.activity
 
     @property
     def mode(self) -> str:
+        """One of `MODES`."""
         if isinstance(self.activity, Planning):
             return self.activity.method
         return "learn" if isinstance(self.activity, Learning) else "replay"
 
     def step(self) -> None:
+        """Learn from one move of the agent's own."""
         self.switch("learn")
         self.playback.step(self.activity)
 
@@ -90,20 +94,24 @@ class Bench:
         self.playback.play(None if self.playback.playing else "run")
 
     def episode(self) -> None:
+        """Learn until this episode ends."""
         self.switch("learn")
         self.playback.play("episode")
 
     def fast_forward(self) -> None:
+        """Learn from many episodes, without showing their moves."""
         if self.mode != "learn":
             self.switch("learn")
         self.playback.play("fast_forward")
 
     def replay(self) -> None:
+        """Start or pause the greedy policy."""
         was_replaying = self.mode == "replay" and self.playback.playing
         self.switch("replay")
         self.playback.play(None if was_replaying else "run")
 
     def sweep(self, method: str) -> None:
+        """Take the next sweep of a planner. One that has converged starts again."""
         is_next = self.mode == method and not self.activity.finished
         if not is_next and self.mode == method:
             self.switch("learn")
@@ -112,26 +120,32 @@ class Bench:
             self.playback.step(self.activity)
 
     def point_at(self, state: int) -> None:
+        """While planning, write out this state's backup."""
         if isinstance(self.activity, Planning):
             self.activity.point_at(state)
 
     def restart(self) -> None:
+        """Start with a new agent."""
         self._move_to(self.world, afresh=True)
 
     def show(self, shown: str) -> None:
+        """Choose one of the overlays in `estimates.SHOWS`."""
         self._estimates().check_shows(shown, self.exact)
         self.shown = shown
 
     def toggle_arrows(self) -> None:
+        """Show or hide the policy."""
         self.arrows = not self.arrows
 
     def diagnose(self) -> None:
         """Pause, and say in the notes why the agent is short of the optimum."""
         self._need_exact()
-        self.playback.playing, found = None, diagnose(self.trainer.agent, self.world.env)
+        found = diagnose(self.trainer.agent, self.world.env)
+        self.playback.playing = None
         self.message = " ".join(found.findings[0][1:]) if found.findings else str(found).partition("\n")[0]
 
     def compare(self) -> None:
+        """Show or hide the exact solution."""
         if not self.compares:
             self._need_exact()
         self.compares = not self.compares
@@ -150,17 +164,20 @@ class Bench:
                 self._follow_change()
 
     def paint(self, cell: tuple[int, int], brush: Tile | float) -> None:
+        """Change a cell of the grid, as `painted` does."""
         grid = self._grid()
         self._edit(painted(grid, cell, brush))
         self._undo.append(grid)
         self.compares = True
 
     def undo(self) -> None:
+        """Take back the last `paint`."""
         grid = self._grid()
         if self._undo:
             self._edit(replace(self._undo.pop(), slip=grid.slip, step_reward=grid.step_reward))
 
     def save_world(self) -> None:
+        """Write the grid to a new TOML file."""
         path = free_path(f"{self.world.name}-edited.toml")
         rl_envs.save(self.world.edited(replace(self._grid(), gamma=self.gamma)).env, path)
         self.message = f"Saved {path.resolve()}"
@@ -184,6 +201,7 @@ class Bench:
             self.playback.playing = None
 
     def snapshot(self) -> Snapshot:
+        """What there is to draw now."""
         self.world.follow_changes()
         world, exact, current = self.world, self.exact, self._estimates()
         notes = self.activity.notes if exact or not world.model else [str(world.solution(self.gamma))]
@@ -206,7 +224,7 @@ class Bench:
             progress=self.activity.progress,
             notes=notes,
             history=None if is_planning else self._history.up_to(self.trainer.totals),
-            has_regret=self.trainer.gap is not None,
+            has_regret=self.trainer.gaps is not None,
             weights={} if world.scene else getattr(self.trainer.agent, "weights", {}),
             settings=settings,
             readings={name: self.trainer.reading(name) for name, value in settings.items() if value is None},
@@ -242,7 +260,7 @@ class Bench:
             raise ValueError(f"{self.world.name} is not one of our grids, so it cannot be edited.")
         return self.world.grid
 
-    def _gap(self) -> Any:
+    def _gaps(self) -> Any:
         agent, reader = self.trainer.agent, self.world.reader
         if not (self.exact and reader):
             return None
@@ -267,17 +285,16 @@ class Bench:
         else:
             self.trainer.enter(world)
         self.world = world
-        world.move = world.ending = None
+        world.forget_last_move()
         self._follow_change()
         if self.mode not in PLANNERS:
             self.activity = (Learning if self.mode == "learn" else Replaying)(self.trainer)
 
     def _follow_change(self) -> None:
-        self.trainer.gap, self._is_stale, self._ask_after = self._gap(), True, 0.0
+        self.trainer.gaps, self._is_stale, self._ask_after = self._gaps(), True, 0.0
         if self.mode in PLANNERS:
-            self.activity = (
-                Planning(self.world, self.mode, self.gamma) if self.exact else Learning(self.trainer)
-            )
+            mode = self.mode
+            self.activity = Planning(self.world, mode, self.gamma) if self.exact else Learning(self.trainer)
         if self.mode != "replay":
             self.trainer.begin()
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pygame import Rect, Surface
 
+from rl_agents.component import Array
 from rl_envs.drawing import paint, words
 from rl_envs.drawing.paint import part
 
@@ -15,18 +16,21 @@ _POINTS = 60
 _BLUE = (36, 104, 176)
 
 
-def mean_returns(history: Any) -> tuple[Any, Any]:
+def mean_returns(history: Array) -> tuple[Array, Array]:
     """Episode counts, and the mean return of the episodes between each of them and the one before."""
-    episodes, first = np.unique(history[:, 1], return_index=True)
+    _, finished, returns, _ = history.T
+    episodes, first = np.unique(finished, return_index=True)
     kept = np.unique(episodes.searchsorted(np.linspace(0, episodes[-1], _POINTS + 1), "right") - 1)
-    return episodes[kept][1:], np.diff(history[first[kept], 2]) / np.diff(episodes[kept])
+    return episodes[kept][1:], np.diff(returns[first[kept]]) / np.diff(episodes[kept])
 
 
-def curves(surface: Surface, area: Rect, history: Any, has_regret: bool, size: float) -> None:
+def curves(surface: Surface, area: Rect, history: Array, has_regret: bool, size: float) -> None:
+    """Draw the return and the regret. `history` has rows of `Totals`, and `size` is that of the font."""
     shown = [("Return per episode", "episode", *mean_returns(history), _BLUE)]
     if has_regret:
-        rows = history[np.unique(np.linspace(0, len(history) - 1, _POINTS).round().astype(int))]
-        shown.append(("Total regret", "step", rows[:, 0], rows[:, 3], paint.SLIP))
+        rows = np.unique(np.linspace(0, len(history) - 1, _POINTS).round().astype(int))
+        steps, _, _, regret = history[rows].T
+        shown.append(("Total regret", "step", steps, regret, paint.SLIP))
     for place, curve in enumerate(shown):
         if area.width > area.height:
             box = part(area, place / len(shown), 0, 1 / len(shown), 1)
@@ -36,6 +40,7 @@ def curves(surface: Surface, area: Rect, history: Any, has_regret: bool, size: f
 
 
 def weights(surface: Surface, area: Rect, by_name: dict[str, float], size: float) -> None:
+    """Draw a bar for each feature."""
     area = area.inflate(-size, 0)
     paint.write(surface, "Feature weights", area.move_to(height=2.4 * size), size * 1.15, bold=True)
     height = min((area.height - 2.6 * size) / len(by_name), 4 * size)
@@ -55,7 +60,7 @@ def weights(surface: Surface, area: Rect, by_name: dict[str, float], size: float
 
 
 def _curve(
-    surface: Surface, box: Rect, size: float, title: str, unit: str, x: Any, y: Any, colour: Any
+    surface: Surface, box: Rect, size: float, title: str, unit: str, x: Array, y: Array, colour: Any
 ) -> None:
     plot = Rect(box.left + 3.4 * size, box.top + 1.9 * size, box.width - 3.6 * size, box.height - 3.4 * size)
     head = Rect(plot.left, box.top, plot.width, 1.7 * size)

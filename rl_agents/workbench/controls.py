@@ -19,12 +19,16 @@ Command = tuple[Any, ...]  # the name of a method of the bench or the window, an
 
 
 class Button(NamedTuple):
+    """A command, and the key that gives it."""
+
     key: str
     label: str
     command: Command
 
 
 class Slider(NamedTuple):
+    """A setting, with the values that it can be dragged to."""
+
     label: str
     stops: tuple[float | None, ...]  # None is the agent's own setting
 
@@ -73,11 +77,13 @@ _BUTTONS = {button.key: button for button in chain(*SECTIONS.values(), FILES)}
 _ARROWS = {pygame.K_UP: (-1, 0), pygame.K_RIGHT: (0, 1), pygame.K_DOWN: (1, 0), pygame.K_LEFT: (0, -1)}
 _KEY_NAMES = {pygame.K_SPACE: "Space", pygame.K_ESCAPE: "Esc"}
 _SHORTCUT_KEYS = pygame.KMOD_CTRL | pygame.KMOD_ALT | pygame.KMOD_GUI  # those are the desktop's
-_ROWS = 23.3
+_ROWS = 23.3  # the panel's height, in rows of buttons
 _REWARD_BRUSHES = (1.0, -1.0)
 
 
 class Controls:
+    """Draws the panel, and remembers where each control is so that it can be clicked."""
+
     def __init__(self) -> None:
         self.brush: Tile | float = Tile(wall=True)
         self._brushes: list[Tile | float] = []
@@ -87,6 +93,7 @@ class Controls:
         self._drawn: tuple[Any, Surface] | None = None
 
     def command_for(self, event: pygame.Event, snapshot: Snapshot) -> Command | None:
+        """What a key, a click or a drag asks for."""
         if event.type == pygame.KEYDOWN and not event.mod & _SHORTCUT_KEYS:
             return _key_command(event, snapshot)
         if event.type == pygame.MOUSEBUTTONUP:
@@ -104,14 +111,9 @@ class Controls:
         return None
 
     def draw(self, surface: Surface, area: Rect, snapshot: Snapshot) -> None:
-        key = (
-            tuple(area),
-            snapshot.settings,
-            snapshot.readings,
-            snapshot.available,
-            snapshot.active,
-            self.brush,
-        )
+        """It is painted anew only if something on it has changed."""
+        shown = snapshot.settings, snapshot.readings, snapshot.available, snapshot.active
+        key = tuple(area), self.brush, shown
         if self._drawn and self._drawn[0] == key:
             surface.blit(self._drawn[1], area)
             return

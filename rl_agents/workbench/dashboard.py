@@ -20,6 +20,8 @@ _WIDEST_BESIDE_CURVES = 1.45  # a world's width over its height
 
 
 class Dashboard:
+    """All of the window but its side panel, and all of a saved picture."""
+
     def __init__(self, notes: bool = True, curves: bool = True) -> None:
         self.has_notes, self.has_curves = notes, curves
         self._drawn: Any = None
@@ -29,6 +31,7 @@ class Dashboard:
     def draw(
         self, surface: Surface, area: Rect, snapshot: Snapshot, progress: float = 1.0, busy: str = ""
     ) -> None:
+        """`progress` is how far the latest move has been animated, from 0 to 1."""
         drawn = snapshot.world.unwrapped if snapshot.world.is_maze else snapshot.world.scene
         if drawn is not self._drawn:
             self._drawn, self._views = drawn, [view_for(drawn) for _ in range(2)] if drawn else []
@@ -66,12 +69,15 @@ class Dashboard:
             self._paint_world(surface, box, snapshot, index, progress)
 
     def cell_at(self, point: Point) -> tuple[int, int] | None:
+        """The row and column under the mouse."""
         return next(filter(None, (view.cell_at(point) for view in self._views[: self._panels])), None)
 
     def state_at(self, point: Point) -> int | None:
+        """The state under the mouse."""
         return self._views[0].state_at(point) if self._views else None
 
     def action_at(self, point: Point) -> int | None:
+        """The bandit's arm under the mouse."""
         return self._views[0].action_at(point) if self._views else None
 
     def _paint_world(

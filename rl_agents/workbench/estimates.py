@@ -23,14 +23,17 @@ _MOST_STATES_SCORED = 2000
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
+    """Each table is by the world's states, or is None if the method has none."""
+
     values: Any = None
     q: Any = None
     policy: Any = None
     visits: Any = None
     start_value: float | None = None  # the exact value of the policy
-    is_given: bool = False  # the policy is one that a passive agent follows
+    is_followed: bool = False  # the policy is one that a passive agent follows
 
     def can_show(self, show: str, exact: Solution | None) -> bool:
+        """Whether there are numbers for that one of `SHOWS`."""
         if show == "error":
             return self.values is not None and exact is not None
         return show == "world" or getattr(self, show) is not None
@@ -56,9 +59,8 @@ class Estimates:
                 numbers = exact.q_values[exact.mdp.legal] if show == "q" else exact.values
                 shown["limit"] = colour_range(np.append(numbers, -numbers) if show == "error" else numbers)
         if self.start_value is not None:
-            title += (
-                f" · {'given' if self.is_given else 'greedy'} policy worth {words.number(self.start_value)}"
-            )
+            kind = "given" if self.is_followed else "greedy"
+            title += f" · {kind} policy worth {words.number(self.start_value)}"
         return Overlay(policy=self.policy if arrows and show != "world" else None, title=title, **shown)
 
 
@@ -70,6 +72,7 @@ def of_planner(mdp: MDP, values: Any, q: Any, start_value: float | None = None) 
 
 @lru_cache(maxsize=1)
 def of_solution(exact: Solution) -> Estimates:
+    """The exact values and policy."""
     return of_planner(exact.mdp, exact.values, exact.q_values, exact.start_value)
 
 
@@ -92,4 +95,4 @@ def of_agent(agent: Any, world: World, visits: Any = None) -> Estimates:
             start_value = planning.start_value(mdp, actions, agent.gamma)
     policy = actions if preferences is None or followed is not None else greedy(preferences)
     q = None if q is None else np.where(mdp.legal, q, -np.inf)
-    return Estimates(values, q, policy, visits, start_value, is_given=followed is not None)
+    return Estimates(values, q, policy, visits, start_value, is_followed=followed is not None)

@@ -103,7 +103,10 @@ def view(
             else:
                 from rl_agents.workbench.window import Window
 
-                bench.replay() if mode == "replay" else bench.switch(mode)
+                if mode == "replay":
+                    bench.replay()
+                else:
+                    bench.switch(mode)
                 Window(bench).run(size)
         finally:
             bench.trainer.release()

@@ -15,14 +15,16 @@ _FASTEST_NARRATED = 30  # steps a second
 
 
 class Playback:
+    """`speed` is in steps a second, and `episodes()` says how many the learner has finished."""
+
     def __init__(self, speed: float, episodes: Callable[[], float]) -> None:
-        """`episodes` says how many the learner has finished."""
         self.speed, self._episodes = speed, episodes
         self.playing: str | None = None  # "run", "episode" or "fast_forward"
         self.moves = 0  # those slow enough to animate
         self._steps_due, self._last_episode, self._stride = 0.0, 0.0, 1
 
     def play(self, what: str | None) -> None:
+        """Set what is `playing`. None pauses."""
         if what == "episode":
             self._last_episode = self._episodes() + 1
         elif what == "fast_forward":  # each press adds more episodes
@@ -32,6 +34,7 @@ class Playback:
         self.playing, self._steps_due = what, 1.0
 
     def step(self, activity: Activity) -> None:
+        """One step, which is animated."""
         activity.step()
         self.moves += 1
 

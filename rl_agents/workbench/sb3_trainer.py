@@ -27,7 +27,7 @@ class SB3Trainer(Trainer):
         self.learns_by_hand = isinstance(agent, OffPolicyAlgorithm)
         self.visits = np.zeros(world.scene.mdp.legal.shape) if world.scene else None
         self._round, self._earned = max(steps, 1), 0.0
-        self._limits = (0.0, 0.0, 0.0)
+        self._limits = (0.0, 0.0, 0.0)  # the step, the episode and the time at which its turn ends
         self._thread: threading.Thread | None = None
         self._learners_turn, self._callers_turn = threading.Semaphore(0), threading.Semaphore(0)
         self._stopping = False
@@ -36,11 +36,8 @@ class SB3Trainer(Trainer):
     def advance(self, steps: int, episodes: int = NEVER, seconds: float = math.inf) -> None:
         if steps:
             self.begin()
-            self._limits = (
-                self.totals.steps + steps,
-                self.totals.episodes + episodes,
-                time.monotonic() + seconds,
-            )
+            done = self.totals
+            self._limits = done.steps + steps, done.episodes + episodes, time.monotonic() + seconds
             self._take_turn()
 
     def set(self, name: str, value: float | None) -> None:
@@ -107,7 +104,7 @@ class SB3Trainer(Trainer):
         if self.visits is not None and (reader := self.world.reader):
             pair = reader.translation.state_of(observations[0]), reader.translation.action_of(move.action)
             self.visits[pair] += 1
-            regret += 0 if self.gap is None else self.gap[pair]
+            regret += 0 if self.gaps is None else self.gaps[pair]
         self.totals = Totals(steps + 1, episodes, returns, regret)
         last_step, last_episode, deadline = self._limits
         goes_on = steps + 1 < last_step and episodes < last_episode and time.monotonic() < deadline

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_agents.component import Array
 from rl_agents.planning import Solution
 from rl_agents.workbench.activities import PLANNERS
 from rl_agents.workbench.estimates import SHOWS, Estimates
@@ -20,19 +21,19 @@ class Snapshot(NamedTuple):
     """All that is drawn. It does not change, so it can be drawn while the bench works on."""
 
     world: World
-    pose: Any
+    pose: Any  # as `World.pose` gives it
     moves: int  # rises with each move that is slow enough to animate
     overlays: list[Overlay]  # the learner's or planner's, and perhaps the exact solution's
     heading: str
     progress: str
     notes: list[str]
-    history: Any  # rows of `Totals`, or None for a planner
+    history: Array | None  # rows of `Totals`, or None for a planner
     has_regret: bool
     weights: dict[str, float]
     settings: dict[str, float | None]  # of those that can be changed. None is the agent's own
     readings: dict[str, float | None]  # where the agent's own schedules now stand
-    available: set[str]
-    active: set[str]
+    available: set[str]  # the controls that can be used
+    active: set[str]  # those that are switched on
 
 
 class History:
@@ -41,7 +42,8 @@ class History:
     def __init__(self) -> None:
         self._rows = [Totals()]
 
-    def up_to(self, latest: Totals) -> Any:
+    def up_to(self, latest: Totals) -> Array:
+        """The rows so far, with this one last."""
         if latest != self._rows[-1]:
             self._rows.append(latest)
         if len(self._rows) > _MOST_SAMPLES:
@@ -54,6 +56,7 @@ class History:
 def available_controls(
     trainer: Trainer, current: Estimates, exact: Solution | None, can_undo: bool
 ) -> set[str]:
+    """The names of those that this agent and this world allow."""
     world = trainer.world
     available = {"step", "run", "episode", "fast_forward", "replay", "restart", "capture", "quit"}
     if world.scene:

@@ -20,6 +20,8 @@ from rl_agents.workbench.world import Move, World
 
 
 class Totals(NamedTuple):
+    """Since the agent was put on the bench."""
+
     steps: float = 0
     episodes: float = 0
     returns: float = 0  # summed over finished episodes
@@ -46,7 +48,7 @@ class Trainer:
 
     def __init__(self, agent: Any, world: World, steps: int) -> None:
         self.agent, self.world, self.totals = agent, world, Totals()
-        self.gap: Any = None  # V* − Q*: by [s, a] for SB3's agents, and as `Run.track` takes it for ours
+        self.gaps: Any = None  # V* − Q*: by [s, a] for SB3's agents, and as `Run.track` takes it for ours
         self._end = getattr(agent, "num_timesteps", 0) + steps
         self.settings = self._settings()
         self._own = {name: getattr(*setting[:2]) for name, setting in self.settings.items()}
@@ -62,11 +64,10 @@ class Trainer:
         setting = setting.epsilon if isinstance(setting, EpsilonGreedy) else setting
         if isinstance(setting, Schedule):
             return None if setting.needs_counts else setting.at(self.agent.rule.clock, 1)
-        if callable(setting):
-            is_ours = isinstance(self.agent, Learner)
-            return setting(
-                1 - self.agent.rule.clock.progress() if is_ours else self.agent._current_progress_remaining
-            )
+        if callable(setting):  # as in SB3, of the share of the run that is left
+            if isinstance(self.agent, Learner):
+                return setting(1 - self.agent.rule.clock.progress())
+            return setting(self.agent._current_progress_remaining)
         return setting if isinstance(setting, int | float) else None
 
     def advance(self, steps: int, episodes: int = NEVER, seconds: float = math.inf) -> None:
@@ -104,7 +105,7 @@ class OwnTrainer(Trainer):
 
     def __init__(self, agent: Learner, world: World, steps: int) -> None:
         super().__init__(agent, world, steps)
-        self._held: tuple[int, Move] | None = None
+        self._held: tuple[int, Move] | None = None  # a move by hand that is yet to be learned from
         self._looks_ahead = agent.rule.uses_next_action
         self.learns_by_hand = not isinstance(agent.rule, HillClimbRule)
         self._counted = self._totals_so_far()
@@ -114,7 +115,7 @@ class OwnTrainer(Trainer):
         self._learn_held(UNDECIDED)
         watched, unseen = self._started()
         if not self.world.shows_endings:
-            self.world.move = self.world.ending = None
+            self.world.forget_last_move()
         try:
             (watched if self.world.shows_endings else unseen).advance(steps, episodes, min(seconds, NEVER))
         finally:
@@ -156,7 +157,7 @@ class OwnTrainer(Trainer):
             watched = Run(self.agent.engine, self.world)
             watched.end = unseen.end = NEVER
             watched.stride = unseen.stride = 1  # it grows to fit a frame, however slow the steps are
-            unseen.track(None, *self.gap or ())
+            unseen.track(None, *self.gaps or ())
             self._runs = watched, unseen
         return self._runs
 
@@ -168,10 +169,8 @@ class OwnTrainer(Trainer):
         self._count()
 
     def _totals_so_far(self) -> Any:
-        learner = self.agent.engine
-        return np.array(
-            [learner.steps, learner.episodes, learner.statistics.returns, learner.statistics.regret]
-        )
+        engine = self.agent.engine
+        return np.array([engine.steps, engine.episodes, engine.statistics.returns, engine.statistics.regret])
 
     def _count(self) -> None:
         self.totals = Totals(*(self._totals_so_far() - self._counted).tolist())

@@ -25,6 +25,8 @@ _SWITCH_INTERVAL = 0.0002  # pygame lets go of the GIL at each blit, and would w
 
 
 class Window:
+    """Turns events into `commands` for the bench, and draws the latest snapshot."""
+
     def __init__(self, bench: Bench) -> None:
         self.bench, self.snapshot = bench, bench.snapshot()
         self.dashboard, self.controls = Dashboard(), Controls()
@@ -34,6 +36,7 @@ class Window:
         self._moved = 0.0
 
     def run(self, size: tuple[int, int] | None = None) -> None:
+        """Until the window is closed."""
         if size is None:
             desktop = Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(0.9)
             size = min(SIZE, Rect((0, 0), SIZE).fit(desktop).size)
@@ -55,6 +58,7 @@ class Window:
                 pygame.key.set_repeat(*repeat)
 
     def handle(self, event: pygame.Event, surface: Surface) -> None:
+        """Queue the event's command, if it has one."""
         command = self.controls.command_for(event, self.snapshot) or self._pointed(event)
         if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or command == ("quit",):
             self.is_open = False
@@ -62,11 +66,14 @@ class Window:
             self.commands.append(("capture", surface.subsurface(self._board).copy()))
         elif command and command[0] == "set":  # of a drag, only the latest value matters
             self.commands = [queued for queued in self.commands if queued[:2] != command[:2]]
-            self.commands += [command] * (self.snapshot.settings[command[1]] != command[2])
+            _, name, value = command
+            if value != self.snapshot.settings[name]:
+                self.commands.append(command)
         elif command:
             self.commands.append(command)
 
     def work(self, commands: list[Command], elapsed: float, budget: float) -> Snapshot:
+        """The second thread's job for one frame: the commands, and then whatever is playing."""
         bench = self.bench
         for name, *arguments in commands:
             bench.message = ""
@@ -75,6 +82,7 @@ class Window:
         return bench.snapshot()
 
     def draw(self, surface: Surface, busy: str = "") -> None:
+        """One frame. `busy` takes the place of the line of progress."""
         width, height = surface.get_size()
         panel = round(min(width / 4, height / 2.5))
         self._board = Rect(0, 0, width - panel, height)
@@ -93,10 +101,9 @@ class Window:
                 self.commands, asked = [], began
             if wait([job], budget).done:
                 snapshot, job = job.result(), None
-                self.snapshot, self._moved = (
-                    snapshot,
-                    began if snapshot.moves != self.snapshot.moves else self._moved,
-                )
+                if snapshot.moves != self.snapshot.moves:
+                    self._moved = began
+                self.snapshot = snapshot
             before = time.monotonic()
             is_late = job is not None and before - asked > _PATIENCE
             busy = f"working (compiling or training): {before - asked:.0f} s" if is_late else ""

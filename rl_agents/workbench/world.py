@@ -28,6 +28,8 @@ _MOST_BRUSHES = 8
 
 
 class Move(NamedTuple):
+    """An action, and what the env's `step` returned for it."""
+
     action: Any
     observation: Any
     reward: Any
@@ -66,11 +68,8 @@ class World(gym.Wrapper):
     def _scene(self) -> Scene | None:
         """A world with a map keeps it under wrappers that leave its states and actions as they are."""
         core = self.unwrapped
-        has_its_spaces = (self.observation_space, self.action_space) == (
-            core.observation_space,
-            core.action_space,
-        )
-        if has_its_spaces and (isinstance(core, MDPEnv) or gymnasium_world(core)):
+        is_alike = self.observation_space == core.observation_space and self.action_space == core.action_space
+        if is_alike and (isinstance(core, MDPEnv) or gymnasium_world(core)):
             return Scene.of(core)
         return Scene(self.model.mdp, name=self.name) if self.model and self.n_actions else None
 
@@ -91,6 +90,10 @@ class World(gym.Wrapper):
         if self.shows_endings and self.move.ends:
             self.ending = self.pose()
         return self.move[1:]
+
+    def forget_last_move(self) -> None:
+        """So that it is no longer drawn."""
+        self.move = self.ending = None
 
     def pose(self) -> Any:
         """A `Moment`, a copy of the maze game, the env's own frame, or None if there is nothing to draw."""
@@ -119,10 +122,12 @@ class World(gym.Wrapper):
         return self._solved[gamma]
 
     def exact(self, gamma: float) -> Solution | None:
+        """The exact solution, if there is one."""
         return solution if isinstance(solution := self.solution(gamma), Solution) else None
 
     @property
     def n_actions(self) -> int:
+        """0 if the actions are not discrete."""
         return int(self.action_space.n) if isinstance(self.action_space, gym.spaces.Discrete) else 0
 
     def action_towards(self, heading: tuple[int, int]) -> int | None:
@@ -141,6 +146,7 @@ class World(gym.Wrapper):
         return int(self.scene.mdp.acts_as[core.s, action]) if self.scene and self.scene.env else action
 
     def edited(self, grid: Grid) -> World:
+        """A world with that grid, and with this one's name and time limit."""
         return World(rl_envs.make(grid, max_episode_steps=time_limit(self.env) or -1), self.name)
 
     def has_states_of(self, other: World) -> bool:
