@@ -126,16 +126,8 @@ class Episodes:
                 action.append(actions[str(move)])
                 next_state.append(TERMINATED if there is None else states[str(there)])
                 last.append(place == len(steps))
-        return cls(
-            list(states),
-            list(actions),
-            state,
-            action,
-            next_state,
-            reward,
-            last,
-            probability=probability or None,
-        )
+        columns = state, action, next_state, reward, last
+        return cls(list(states), list(actions), *columns, probability=probability or None)
 
     @property
     def n_steps(self) -> int:
@@ -165,7 +157,8 @@ class Episodes:
             if not "".join([*states, *actions]).isascii():
                 text.write("\ufeff")  # without this mark, Excel garbles such names
             writer = csv.writer(text)
-            headings = [*COLUMNS[self.separate :], *["probability"] * (self.probability is not None)]
+            headings = list(COLUMNS[1:] if self.separate else COLUMNS)
+            headings += [] if self.probability is None else ["probability"]
             writer.writerow(headings)
             for first in range(0, self.n_steps, _ROWS_AT_ONCE):
                 part = slice(first, first + _ROWS_AT_ONCE)
@@ -271,8 +264,9 @@ def _in_natural_order(
     """The names that `codes` use, sorted, and each old code's new one. −1 stays −1."""
     if codes.size and not 0 <= codes.min() <= codes.max() < len(names):
         raise ValueError(f"Each {kind} must be an index into the {len(names)} {kind} names.")
-    used = {str(names[code]): code for code in np.flatnonzero(np.bincount(codes)).tolist()}
-    if len(used) != np.count_nonzero(np.bincount(codes)):
+    in_use = np.flatnonzero(np.bincount(codes)).tolist()
+    used = {str(names[code]): code for code in in_use}
+    if len(used) != len(in_use):
         raise ValueError(f"The {kind} names must all differ.")
     ordered = tuple(sorted(used, key=_natural_key))
     new_code = np.full(len(names) + 1, TERMINATED)

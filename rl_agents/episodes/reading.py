@@ -44,18 +44,9 @@ def read_episodes(path: str | os.PathLike[str]) -> Episodes:
             "'done' does not say whether the episode ended or was cut short. Name the column 'terminated' "
             "if it ended, or remove the column and leave next_state empty only where it ended",
         )
+    columns = state_names, action_names, state, action, next_state, reward, last
     episodes = Episodes(
-        state_names,
-        action_names,
-        state,
-        action,
-        next_state,
-        reward,
-        last,
-        probability=_probabilities(table),
-        separate=separate,
-        source=table.source,
-        rows=table.rows,
+        *columns, probability=_probabilities(table), separate=separate, source=table.source, rows=table.rows
     )
     _check_merged_spellings(table, episodes)
     return episodes

@@ -150,6 +150,7 @@ def arguments(names: Sequence[str]) -> str:
 
 
 def as_term(number: float) -> Term:
+    """The number as a `Term`, if it is not one already."""
     return number if isinstance(number, Term) else Term(number)
 
 

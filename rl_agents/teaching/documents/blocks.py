@@ -15,6 +15,8 @@ LETTERS = ascii_uppercase
 
 
 class Heading(NamedTuple):
+    """Of a section."""
+
     text: str
 
 
@@ -53,6 +55,7 @@ class Part(NamedTuple):
     boxes: Sequence[Box] = ()  # a key has none
 
     def heading(self) -> str:
+        """Such as "(a) [2 points]", before the question."""
         return f"({self.letter}) [{counted(self.points, 'point')}]"
 
 
@@ -67,6 +70,8 @@ Block = str | Heading | NameLine | DataTable | list[Line] | Picture | Part | Bes
 
 
 class WrongAnswer(NamedTuple):
+    """One that a quiz recognises, with what it says to the student."""
+
     value: float  # for a box with choices, the index of one
     slip: str
     feedback: str

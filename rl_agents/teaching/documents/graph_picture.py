@@ -28,6 +28,8 @@ from rl_agents.teaching.state_names import END
 
 
 class Edge(NamedTuple):
+    """An arrow between two nodes, by their places in the row."""
+
     source: int
     target: int | None  # None ends the episode
     label: str

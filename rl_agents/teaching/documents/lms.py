@@ -55,6 +55,7 @@ def element(tag: str, *content: Element | str, **attributes: str) -> Element:
 
 
 def xml_file(root: Element) -> bytes:
+    """The bytes of an indented file."""
     ElementTree.indent(root)
     return ElementTree.tostring(root, encoding="UTF-8", xml_declaration=True) + b"\n"
 

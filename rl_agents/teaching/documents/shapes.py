@@ -51,6 +51,8 @@ Shape = Rectangle | Curve | Label
 
 
 class Drawing(NamedTuple):
+    """A page, and its shapes from the back to the front."""
+
     width: float
     height: float
     shapes: list[Shape]

@@ -27,9 +27,11 @@ class HtmlWriter:
     """
 
     def blocks(self, blocks: Sequence[Block]) -> str:
+        """One after another."""
         return "\n".join(map(self.block, blocks))
 
     def block(self, block: Block) -> str:
+        """Of any kind."""
         if isinstance(block, Heading):
             return f"<h2>{html_text(block.text)}</h2>"
         if isinstance(block, NameLine):
@@ -49,10 +51,12 @@ class HtmlWriter:
         return f"<p>{html_text(block)}</p>"
 
     def picture(self, picture: Picture) -> str:
+        """As SVG, which shrinks to fit the page."""
         fitted = picture.svg().replace("<svg ", '<svg style="max-width:100%;height:auto;background:#fff" ', 1)
         return f'<div style="margin:0.5em 0">{fitted}</div>'
 
     def box(self, box: Box) -> str:
+        """A field for a number, or a button for each choice."""
         label = html_text(box.label)
         if box.choices:
             name = f'type="radio" name="box-{box.number}"'
@@ -69,6 +73,7 @@ class HtmlWriter:
 
 
 def article(title: str, blocks: Sequence[Block]) -> str:
+    """One handout, without a page around it."""
     return f"<article><h1>{html_text(title)}</h1>\n{HtmlWriter().blocks(blocks)}</article>"
 
 

@@ -14,6 +14,7 @@ class Dice:
         self.uniform = random.Random(seed).random
 
     def pick(self, options: Sequence[Item]) -> Item:
+        """One of the options, each as likely as the others."""
         return options[int(self.uniform() * len(options))]
 
     def distinct(self, options: Sequence[Item], count: int) -> list[Item]:

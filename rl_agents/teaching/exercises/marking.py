@@ -113,8 +113,8 @@ def mark(exercise: Exercise, answers: Sequence[Typed] | Mapping[int, Typed]) -> 
     """
     count = len(exercise.boxes)
     if isinstance(answers, Mapping):
-        for box in answers.keys() - range(1, count + 1):
-            raise ValueError(f"There is no box {box!r}. The boxes are numbered from 1 to {count}.")
+        if unknown := answers.keys() - range(1, count + 1):
+            raise ValueError(f"There is no box {unknown.pop()!r}. The boxes are numbered from 1 to {count}.")
         answers = [answers.get(box) for box in range(1, count + 1)]
     if len(answers) != count:
         raise ValueError(

@@ -72,6 +72,7 @@ class Variant:
 
     @cached_property
     def key(self) -> Work:
+        """The right answers, with their working."""
         return self.problem.worked(written=True)
 
     @cached_property

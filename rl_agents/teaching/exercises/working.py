@@ -101,6 +101,7 @@ class Work:
         return value if self.tolerance == EXACT else rounded(value)
 
     def is_near(self, typed: float, value: float) -> bool:
+        """Whether a typed answer counts as that value."""
         return abs(typed - self.shown(value)) <= self.tolerance + 1e-9
 
     def term(self, value: float) -> float:

@@ -60,8 +60,8 @@ def legal_actions(
             actions = here
         else:
             actions = listed.get(None) or [*anywhere, *here] or [EXIT]
-        for action in set(here) - set(actions):
-            raise ValueError(f"{action!r} is named in state {state!r}, but is not among its actions.")
+        if illegal := set(here) - set(actions):
+            raise ValueError(f"{min(illegal)!r} is named in state {state!r}, but is not among its actions.")
         legal[state] = list(dict.fromkeys(actions))
     return legal
 

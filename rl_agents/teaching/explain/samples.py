@@ -20,6 +20,8 @@ _HIDE, _SHOW = str.maketrans("(,)", "\1\2\3"), str.maketrans("\1\2\3", "(,)")
 
 
 class Log(NamedTuple):
+    """The steps to explain."""
+
     episodes: Episodes
     next_actions: Mapping[int, str]  # a′ by the index of the step, where a sample gave it
     is_bare: bool  # given as samples, with no episodes marked
