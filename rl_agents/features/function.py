@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.features.base import Encoder, Features
 from rl_agents.tasks.task import Task
+
+_ENTRY_NAME = re.compile(r"f\d+")  # the entries of a vector are called f0, f1 and so on
 
 
 @dataclass
@@ -61,6 +64,13 @@ class FunctionEncoder(Encoder):
         self.found.update({f"f{index}": index for index in range(length)})
         self.must_be_a_vector = True
 
+    def expect_names(self, names: Collection[str]) -> None:
+        """Number these features, which the function need not have given yet."""
+        if all(map(_ENTRY_NAME.fullmatch, names)):  # it may turn out to give a vector
+            names = sorted(names, key=lambda name: int(name[1:]))
+        for name in names:
+            self.found.setdefault(name, len(self.found))
+
     def _active(self, *arguments: Any) -> tuple[Array, Array]:
         result, found = self.function(*arguments), self.found
 
@@ -84,6 +94,10 @@ class FunctionEncoder(Encoder):
             self.expect_vector(amounts.size)
         if amounts.size != len(found):
             raise fault(f"have shape {amounts.shape}, but earlier ones had shape ({len(found)},)")
+        if not self.must_be_a_vector:  # the weights were named first, and now go by position
+            if any(_ENTRY_NAME.fullmatch(name) and name != f"f{index}" for name, index in found.items()):
+                raise fault(f"are a vector, which starts at f0, but the weights are {', '.join(found)}")
+            self.must_be_a_vector = True
         indices = amounts.nonzero()[0]
         return indices, amounts[indices]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -110,8 +111,7 @@ class Linear(ValueFunction):
         """The weights by feature, and by action too where each has its own."""
         encoder = self.features.encoder
         names = list(encoder.found or map(encoder.name, range(len(encoder))))
-        suffixes = [f", {action}" for action in action_names] if self.columns > 1 else [""]
-        rows = zip(names, self.weights.tolist(), strict=False)
+        rows, suffixes = zip(names, self.weights.tolist(), strict=False), self._suffixes(action_names)
         return {name + suffix: w for name, row in rows for suffix, w in zip(suffixes, row, strict=True)}
 
     def assign(self, weights: Mapping[str, float] | ArrayLike, action_names: Sequence[str]) -> None:
@@ -123,29 +123,32 @@ class Linear(ValueFunction):
 
     def _assign_all(self, weights: ArrayLike) -> None:
         """From [feature, action], that laid flat, or [feature], which every action gets."""
-        encoder, given = self.features.encoder, np.asarray(weights)
-        if given.ndim not in (1, 2) or given.dtype.kind not in "biuf" or not np.isfinite(given).all():
+        encoder, values = self.features.encoder, np.asarray(weights)
+        if values.ndim not in (1, 2) or values.dtype.kind not in "biuf" or not np.isfinite(values).all():
             raise ValueError(f"Weights are a dict by name, or an array of finite numbers, not {weights!r}.")
-        count = len(encoder) or len(given)
-        if given.shape not in ((count,), (count, self.columns), (count * self.columns,)):
+        count = len(encoder) or len(values)
+        if values.shape not in ((count,), (count, self.columns), (count * self.columns,)):
             shapes = f"({count},)" + (f" or ({count}, {self.columns})" if self.columns > 1 else "")
-            raise ValueError(f"The weights have shape {given.shape}, but these features need {shapes}.")
+            raise ValueError(f"The weights have shape {values.shape}, but these features need {shapes}.")
         if isinstance(encoder, FunctionEncoder) and not len(encoder):
             encoder.expect_vector(count)
         self.fit({"rows": 0})
-        self.weights[:count] = given.reshape(count, -1)
+        self.weights[:count] = values.reshape(count, -1)
 
     def _assign_by_name(self, weights: Mapping[str, float], action_names: Sequence[str]) -> None:
-        found = self.features.encoder.found
-        if found is not None:  # a function's features need not have been met yet
-            for name in weights:
-                found.setdefault(name.rpartition(", ")[0] if self.columns > 1 else name, len(found))
+        if isinstance(encoder := self.features.encoder, FunctionEncoder):
+            named = product(weights, self._suffixes(action_names))
+            encoder.expect_names([name.removesuffix(end) for name, end in named if name.endswith(end)])
             self.fit({"rows": 0})
         places = {name: index for index, name in enumerate(self.by_name(action_names))}
         for name, weight in weights.items():
             if name not in places:
                 raise ValueError(unknown_name("weight", name, places))
             self.weights.flat[places[name]] = number(f"The weight {name!r}", weight)
+
+    def _suffixes(self, action_names: Sequence[str]) -> list[str]:
+        """What follows a feature's name in each column."""
+        return [f", {action}" for action in action_names] if self.columns > 1 else [""]
 
     def own_sizes(self, sizes: Sizes) -> Sizes:
         return {"features": len(self.features.encoder), "columns": self.columns}

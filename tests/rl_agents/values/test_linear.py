@@ -5,6 +5,7 @@ import pytest
 import rl_agents
 from rl_agents import FeatureTable, OneHot, make, q_values
 from rl_agents.training.engine import Engine
+from rl_envs import MDP
 
 CHAIN = "Course/Chain-v0"
 
@@ -70,6 +71,22 @@ def test_weights_can_be_set_from_an_array_before_the_first_step(name, features, 
     assert q_values(agent)[2].tolist() == [2 * value for value in in_state_2]
 
 
+def test_a_vectors_weights_can_be_named_in_any_order():
+    agent = linear("linear-q", lambda state, action: [1, 10])
+    agent.weights = {"f1": 2, "f0": 3}
+    assert q_values(agent)[0].tolist() == [3 * 1 + 2 * 10] * 2
+
+
+def test_a_weights_name_gives_its_feature_and_its_action():
+    moves = MDP.from_function(lambda state, move: [(1, None, 1)], 0, [(0, 1), (1, 0)])
+    agent = make("linear-q", moves, policy_kwargs={"features": lambda state: {"bias": 3}})
+    with pytest.raises(ValueError, match="Unknown weight 'bias'"):
+        agent.weights = {"bias": 1}
+    agent.weights = {"bias, (1, 0)": 2}
+    assert agent.weights == {"bias, (0, 1)": 0, "bias, (1, 0)": 2}
+    assert q_values(agent).tolist() == [[0, 6]]
+
+
 @pytest.mark.parametrize(
     ("features", "weights", "message"),
     [
@@ -78,6 +95,7 @@ def test_weights_can_be_set_from_an_array_before_the_first_step(name, features, 
         (OneHot(), 5, "a dict by name, or an array"),
         (lambda s: [1, s], [1, 2, 3], r"shape \(2,\), but earlier ones had shape \(3,\)"),
         (lambda s: {"bias": 1}, [1], "Set the weights by name"),
+        (lambda s, a: [1, s], {"f1": 1, "f2": 2}, "starts at f0"),
     ],
 )
 def test_weights_that_do_not_fit_are_refused(features, weights, message):
