@@ -15,7 +15,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from rl_envs.building.grid_dynamics import grid_mdp
-from rl_envs.building.inspection import FiniteWorld
+from rl_envs.building.inspection import FiniteWorld, time_limit
 from rl_envs.building.interface import OLD_GYM
 from rl_envs.building.toy_text import ToyText, read_bare_table
 from rl_envs.env import MDPEnv
@@ -54,18 +54,15 @@ def make(world: World, /, **options: object) -> gym.Env:
     if isinstance(world, os.PathLike) or (isinstance(world, str) and is_world_file(world)):
         return load(world, **options)  # type: ignore[arg-type]
     if isinstance(world, str):
-        return _registered(world, options)
+        return _from_id(world, options)
     if isinstance(world, Mapping | list | tuple):
         world = read_bare_table(world)
     if isinstance(world, MDP | Grid):
-        return _sampling(world, options)
+        return _from_model(world, options)
     if isinstance(world, gym.Env):
-        steps = checked_time_limit(
-            known_keys(options, ["max_episode_steps"], "option").get("max_episode_steps")
-        )
-        return gym.wrappers.TimeLimit(world, steps) if steps else world
+        return _limited(world, known_keys(options, ["max_episode_steps"], "option").get("max_episode_steps"))
     if callable(world):
-        return _called(world, options)
+        return _from_callable(world, options)
     if hasattr(world, "step") and not hasattr(world, "num_envs"):
         raise ValueError(f"{type(world).__name__} is not a gymnasium.Env. {OLD_GYM}")
     raise ValueError(f"A world is an id, a path, one env, an MDP or a Grid, not {type(world).__name__}.")
@@ -107,7 +104,7 @@ def env_from_text(toml: str, render_mode: str | None = None) -> MDPEnv:
 env_from_text.metadata = MDPEnv.metadata  # type: ignore[attr-defined]  # gym.make looks here for the render modes
 
 
-def _registered(name: str, options: dict[str, Any]) -> gym.Env:
+def _from_id(name: str, options: dict[str, Any]) -> gym.Env:
     if name.endswith(".py"):
         raise ValueError(f"Say which class or function in {name} is the world, as in {name}:MyEnv.")
     if options.get("max_episode_steps") is not None:
@@ -122,14 +119,27 @@ def _registered(name: str, options: dict[str, Any]) -> gym.Env:
         raise
 
 
-def _sampling(world: MDP | Grid, options: dict[str, Any]) -> gym.Env:
+def _limited(env: gym.Env, max_episode_steps: object) -> gym.Env:
+    """A wrapper can shorten an env's time limit, but cannot lift it."""
+    if max_episode_steps is None:
+        return env
+    wanted, own = checked_time_limit(max_episode_steps), time_limit(env)
+    if own and (wanted is None or wanted > own):
+        raise ValueError(
+            f"This env already stops after {own:,} steps, so max_episode_steps={max_episode_steps} would "
+            "have no effect. Set it where the env is made."
+        )
+    return gym.wrappers.TimeLimit(env, wanted) if wanted else env
+
+
+def _from_model(world: MDP | Grid, options: dict[str, Any]) -> gym.Env:
     options = known_keys(options, ("render_mode", "max_episode_steps"), "option")
     mdp, grid = (world, None) if isinstance(world, MDP) else (grid_mdp(world), world)
-    time_limit = checked_time_limit(options.get("max_episode_steps", default_time_limit(mdp)))
-    return _with_spec("World", FiniteWorld(mdp, time_limit, grid), options.get("render_mode"))
+    limit = checked_time_limit(options.get("max_episode_steps", default_time_limit(mdp)))
+    return _with_spec("World", FiniteWorld(mdp, limit, grid), options.get("render_mode"))
 
 
-def _called(maker: Callable[..., Any], options: dict[str, Any]) -> gym.Env:
+def _from_callable(maker: Callable[..., Any], options: dict[str, Any]) -> gym.Env:
     """The maker gets all the options but the time limit, and a render mode that it does not ask for."""
     name, signature = getattr(maker, "__name__", repr(maker)), inspect.signature(maker)
     ours = {

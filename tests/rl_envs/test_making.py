@@ -71,6 +71,14 @@ def test_a_wrong_name_is_told_why(mine, world, options, cause):
         rl_envs.make(world, **options)
 
 
+@pytest.mark.parametrize("steps", [201, -1])
+def test_an_envs_own_time_limit_can_be_shortened_but_not_lifted(steps):
+    car = gym.make("MountainCar-v0")
+    assert finite_world(rl_envs.make(gym.make("Taxi-v4"), max_episode_steps=9)).time_limit == 9
+    with pytest.raises(ValueError, match="already stops after 200 steps"):
+        rl_envs.make(lambda: car, max_episode_steps=steps)
+
+
 def test_gymnasiums_own_way_to_name_a_module_still_works():
     assert rl_envs.make("gymnasium.envs:FrozenLake-v1").observation_space.n == 16
 
