@@ -19,6 +19,7 @@ from rl_envs.sampling import Dynamics, draw_outcome, draw_start
 from rl_envs.support.names import unknown_name
 
 _MOST_SPLIT_MASKS = 1000
+_CACHED = ("_dynamics", "_table")  # what an MDPEnv works out from its MDP when first asked
 
 Observation = TypeVar("Observation")
 
@@ -119,8 +120,6 @@ class MDPEnv(DrawnEnv[Any]):
         (0, (1, 5.0, True))
     """
 
-    _table: tuple[MDP | None, Any] = None, None  # P, and the MDP that it was made from
-
     def __init__(self, mdp: MDP, grid: Grid | None = None, render_mode: str | None = None) -> None:
         super().__init__(render_mode)
         self.mdp = mdp
@@ -129,6 +128,19 @@ class MDPEnv(DrawnEnv[Any]):
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self.s: int | None = None  # named as in Gymnasium's toy-text envs
         self.last_move: tuple[int, int, int, float] | None = None  # state, action, outcome, reward
+
+    @property
+    def mdp(self) -> MDP:
+        """The world that is sampled. Another with the same states and actions may take its place."""
+        return vars(self)["mdp"]
+
+    @mdp.setter
+    def mdp(self, mdp: MDP) -> None:
+        if vars(self).get("mdp", mdp).legal.shape != mdp.legal.shape:
+            raise ValueError(f"{mdp} does not fit this env's spaces. Make a new env with rl_envs.make.")
+        vars(self)["mdp"] = mdp
+        for name in _CACHED:
+            vars(self).pop(name, None)
         masks = mdp.mask.view(np.int8)
         self._masks = list(masks) if len(masks) <= _MOST_SPLIT_MASKS else masks  # a list is quicker to index
 
@@ -139,24 +151,15 @@ class MDPEnv(DrawnEnv[Any]):
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        if spec is not None and spec.kwargs.keys() >= {
-            "mdp",
-            "grid",
-        }:  # `gym.make` always gives a plain EnvSpec
+        # `gym.make` always gives a plain EnvSpec, which could not write a world as JSON.
+        if spec is not None and spec.kwargs.keys() >= {"mdp", "grid"}:
             spec.__class__ = resolve_name("rl_envs.making:WorldSpec")
         vars(self)["spec"] = spec
 
     @property
     def P(self) -> ReadOnlyTable:
         """Gymnasium's toy-text table, for other people's planners. To change the world, build another MDP."""
-        if self._table[0] is not self.mdp:
-            mdp, actions = self.mdp, range(self.mdp.n_actions)
-            rows = (
-                ReadOnlyTable({a: ReadOnlyRow(mdp.outcomes(s, a)) for a in actions})
-                for s in range(mdp.n_states)
-            )
-            self._table = mdp, ReadOnlyTable(enumerate(rows))
-        return self._table[1]
+        return self._table
 
     @P.setter
     def P(self, table: object) -> None:
@@ -196,13 +199,8 @@ class MDPEnv(DrawnEnv[Any]):
         self.last_move = (state, action, outcome, reward)
         if self.render_mode == "human":
             self.render()
-        return (
-            next_state,
-            reward,
-            dynamics.terminated[outcome],
-            False,
-            {"action_mask": self._masks[next_state].copy()},
-        )
+        info = {"action_mask": self._masks[next_state].copy()}
+        return next_state, reward, dynamics.terminated[outcome], False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions now, under the name that sb3-contrib looks for."""
@@ -211,11 +209,13 @@ class MDPEnv(DrawnEnv[Any]):
         return self.mdp.mask[self.s].copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in super().__getstate__().items()
-            if name not in ("_dynamics", "_table")
-        }
+        return {name: value for name, value in super().__getstate__().items() if name not in _CACHED}
+
+    @cached_property
+    def _table(self) -> ReadOnlyTable:
+        mdp, states, actions = self.mdp, range(self.mdp.n_states), range(self.mdp.n_actions)
+        rows = (ReadOnlyTable({a: ReadOnlyRow(mdp.outcomes(s, a)) for a in actions}) for s in states)
+        return ReadOnlyTable(enumerate(rows))
 
     @cached_property
     def _dynamics(self) -> Dynamics:

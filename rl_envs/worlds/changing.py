@@ -62,7 +62,6 @@ class GridWithDoors(ChangingEnv):
 
     def _enter_stage(self) -> None:
         self.mdp, self.grid = self._stages[self.steps]
-        vars(self).pop("_dynamics", None)  # it was worked out from the MDP before
         self.last_move = None
 
 

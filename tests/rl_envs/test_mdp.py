@@ -114,3 +114,14 @@ def test_misuse_of_an_env_names_the_cause():
     ):
         with pytest.raises(ValueError, match=cause):
             env.reset(options=options)
+
+
+def test_an_env_follows_the_mdp_that_it_is_given_later():
+    env = MDPEnv(MDP(2, 2, state=0, action=0, next_state=1, reward=5))
+    assert (env.reset()[0], env.step(0)[1], env.P[0][0]) == (0, 5, [(1, 1, 5, True)])
+    env.mdp = MDP(2, 2, state=1, action=1, next_state=0, reward=7, start=1)
+    state, info = env.reset()
+    assert (state, info["action_mask"].tolist(), env.step(1)[:2]) == (1, [0, 1], (0, 7))
+    assert env.P[1][1] == [(1, 0, 7, True)]
+    with pytest.raises(ValueError, match="does not fit"):
+        env.mdp = MDP.from_arrays(P, R)
