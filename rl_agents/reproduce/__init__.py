@@ -3,8 +3,9 @@
 A module's `reproduce()` returns its checks and its figure.
 """
 
+import ast
 from importlib import import_module
-from typing import Any
+from importlib.resources import files
 
 from rl_agents.reproduce.checks import Reproduction
 from rl_envs.support.names import unknown_name
@@ -55,14 +56,15 @@ def checked_name(name: str) -> str:
 
 
 def summary_of(name: str) -> str:
-    """One line on what the experiment shows."""
-    return _module(name).__doc__.splitlines()[0]
+    """One line on what the experiment shows. It is read from the source, as importing that is slow."""
+    source = (files(__name__) / f"{_module_name(name)}.py").read_text("utf-8")
+    return str(ast.get_docstring(ast.parse(source)))
 
 
 def run(name: str) -> Reproduction:
     """Run one experiment, and give its checks and its figure."""
-    return _module(name).reproduce()
+    return import_module(f"{__name__}.{_module_name(name)}").reproduce()
 
 
-def _module(name: str) -> Any:
-    return import_module(f"{__name__}.{checked_name(name).replace('-', '_')}")
+def _module_name(name: str) -> str:
+    return checked_name(name).replace("-", "_")

@@ -5,14 +5,13 @@ import numpy as np
 import rl_agents
 import rl_envs
 from rl_agents import EpsilonGreedy
+from rl_agents.plots.style import line_style, panels
 from rl_agents.reproduce.checks import Reproduction, about, exactly
 
 PRIORITIES = (1, 2, 4, 8)
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import line_style, panels
-
     env = rl_envs.make("Course/AccessControl-v0", max_episode_steps=-1)
     best = rl_agents.solve(env, criterion="average")
     accepts = best.policy.reshape(4, 11) == best.mdp.action_index("accept")  # [priority, free servers]

@@ -5,12 +5,11 @@ import numpy as np
 import rl_agents
 import rl_envs
 from rl_agents import StateAggregation
+from rl_agents.plots.style import line_style, panels
 from rl_agents.reproduce.checks import Reproduction, about, exactly
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import line_style, panels
-
     env = rl_envs.make("Course/RandomWalk-v0", length=1000, jump=100, left_reward=-1)
     groups = (np.arange(1002) - 1).clip(0, 999) // 100  # the two ends are states too
     features = {"features": StateAggregation(groups.tolist())}
@@ -22,14 +21,10 @@ def reproduce() -> Reproduction:
     visits = agent.rule.visits[walk, 0]
     # Each step should lie at its group's mean value, with the states weighted by how often they are visited.
     best = np.bincount(groups[walk], visits * truth) / np.bincount(groups[walk], visits)
+    furthest = abs(learned[::100] - best).max()
     checks = [
         exactly("steps in the staircase", len(np.unique(learned)), "10"),
-        about(
-            "the furthest that a step is from its group's mean",
-            abs(learned[::100] - best).max(),
-            "0.00",
-            0.05,
-        ),
+        about("the furthest that a step is from its group's mean", furthest, "0.00", 0.05),
     ]
     figure, [[axes]] = panels()
     states = np.arange(1, 1001)

@@ -4,6 +4,7 @@ import numpy as np
 
 import rl_agents
 from rl_agents import FeatureTable
+from rl_agents.plots.style import line_style, panels
 from rl_agents.reproduce.checks import Reproduction, less
 
 # An upper state is worth 2wᵢ + w₈, and the lower one w₇ + 2w₈.
@@ -29,8 +30,6 @@ def weights_over_time(seed: int) -> list[list[float]]:
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import line_style, panels
-
     weights = np.array([weights_over_time(seed) for seed in range(20)])  # [seed, time, weight]
     size = np.linalg.norm(weights, axis=2)
     checks = [

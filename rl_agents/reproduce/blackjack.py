@@ -7,6 +7,7 @@ import gymnasium as gym
 
 import rl_agents
 from rl_agents import EpsilonGreedy, VisitDecay
+from rl_agents.plots.solutions import plot_policy
 from rl_agents.reproduce.checks import Reproduction, exactly
 from rl_envs import MDP
 from rl_envs.building.blackjack import Hand
@@ -27,8 +28,6 @@ def blackjack_from(start: Mapping[Hand, float]) -> MDP:
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.solutions import plot_policy
-
     optima = [rl_agents.solve(gym.make("Blackjack-v1", sab=sab), 1).start_value for sab in (True, False)]
     hands = [Hand(*hand) for hand in product(range(12, 22), range(1, 11), (0, 1))]
     mdp = blackjack_from(dict.fromkeys(hands, 1 / len(hands)))

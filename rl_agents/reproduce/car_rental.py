@@ -4,12 +4,11 @@ import numpy as np
 
 import rl_agents
 import rl_envs
+from rl_agents.plots.style import panels
 from rl_agents.reproduce.checks import Reproduction, exactly
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import panels
-
     mdp = rl_envs.MDP.from_env(rl_envs.make("Course/CarRental-v0"))
     move_none = np.full(mdp.n_states, mdp.action_index(0))
     sweeps = list(rl_agents.sweeps(mdp, "policy-iteration", policy=move_none))

@@ -4,6 +4,7 @@ import numpy as np
 
 import rl_agents
 from rl_agents import EpsilonGreedy
+from rl_agents.plots.style import line_style, panels
 from rl_agents.reproduce.checks import Reproduction, exactly, less
 
 MAP = """
@@ -23,8 +24,6 @@ PARAMS = {"learning_rate": 1.0, "exploration": EpsilonGreedy(0.1), "planning_ste
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import line_style, panels
-
     figure, [row] = panels(1, 2)
     checks = []
     for axes, (name, (tiles, steps)) in zip(row, MAZES.items(), strict=True):
@@ -36,13 +35,10 @@ def reproduce() -> Reproduction:
         axes.axvline(tiles["R"].get("opens_at") or tiles["R"]["closes_at"], color="grey", linewidth=1)
         axes.set(title=f"the {name} maze", xlabel="steps", ylabel="cumulative reward")
         axes.legend()
-        checks.append(
-            less(f"{name}: reward of Dyna-Q, Dyna-Q+", totals["Dyna-Q"][:, -1], totals["Dyna-Q+"][:, -1])
-        )
-    shortest = [
-        np.median(np.nanmin(results.values("episode_length", label), axis=1)) < 16 for label in AGENTS
-    ]
-    checks.append(
-        exactly("whether Dyna-Q+ and Dyna-Q beat the long way's 16 steps, median seed", shortest, "1 0")
-    )
+        plus, plain = (total[:, -1] for total in totals.values())
+        checks.append(less(f"{name}: reward of Dyna-Q, Dyna-Q+", plain, plus))
+    # The last results are those of the shortcut maze.
+    shortest = [np.median(np.nanmin(results.values("episode_length", label), axis=1)) for label in AGENTS]
+    what = "whether Dyna-Q+ and Dyna-Q beat the long way's 16 steps, median seed"
+    checks.append(exactly(what, np.less(shortest, 16), "1 0"))
     return checks, figure

@@ -17,6 +17,5 @@ def reproduce() -> Reproduction:
     # The arms' means differ between seeds, so each run is set against the best arm that it has at the time.
     lost = {label: results.values("best_value", label) - results.values("value", label) for label in AGENTS}
     late = [lost[label][:, 10:].mean(axis=1) for label in AGENTS]
-    return [less("the best mean less the greedy arm's: α = 0.1, the sample mean", *late)], results.plot(
-        "reward"
-    )
+    checks = [less("the best mean less the greedy arm's: α = 0.1, the sample mean", *late)]
+    return checks, results.plot("reward")

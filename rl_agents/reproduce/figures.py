@@ -2,13 +2,12 @@
 
 from typing import Any
 
+from rl_agents.plots.style import image_panels
 from rl_envs.drawing import Overlay, picture
 
 
 def side_by_side(worlds: dict[str, tuple[Any, Any, Any]], columns: int | None = None) -> Any:
     """Each (env, values, policy) as a map under its title."""
-    from rl_agents.plots.style import image_panels
-
     pictures = [
         picture(env, Overlay(values, policy=policy, title=title))
         for title, (env, values, policy) in worlds.items()

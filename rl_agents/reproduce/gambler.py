@@ -5,12 +5,11 @@ from itertools import islice
 import numpy as np
 
 import rl_agents
+from rl_agents.plots.style import line_style, panels
 from rl_agents.reproduce.checks import Reproduction, exactly
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import line_style, panels
-
     solution = rl_agents.solve("Course/Gambler-v0")
     checks = [exactly("V*(25), V*(50), V*(75)", solution.values[[25, 50, 75]], "0.16 0.4 0.64")]
     figure, [[values], [stakes]] = panels(2, 1, (6.4, 3))

@@ -17,12 +17,8 @@ def reproduce() -> Reproduction:
     world = "Course/TenArmedBandit-v0", {"offset": 4}
     results = rl_agents.compare(AGENTS, world, seeds=500, steps=1000, evaluations=1)
     late = {label: results.values("optimal_share", label)[:, 90:].mean(axis=1) for label in AGENTS}
-    checks = [
-        less(
-            f"α = {alpha}: share of optimal actions without a baseline, and with one",
-            late[f"α = {alpha}, no baseline"],
-            late[f"α = {alpha}, with baseline"],
-        )
-        for alpha in (0.1, 0.4)
-    ]
+    checks = []
+    for alpha in (0.1, 0.4):
+        what = f"α = {alpha}: share of optimal actions without a baseline, and with one"
+        checks.append(less(what, late[f"α = {alpha}, no baseline"], late[f"α = {alpha}, with baseline"]))
     return checks, results.plot("optimal_share")

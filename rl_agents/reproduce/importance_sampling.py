@@ -3,6 +3,7 @@
 import numpy as np
 
 import rl_agents
+from rl_agents.plots.style import line_style, panels
 from rl_agents.reproduce.blackjack import HIT, STICK, Hand, blackjack_from
 from rl_agents.reproduce.checks import Reproduction, exactly, less, mean_is
 
@@ -12,13 +13,9 @@ RUNS = 1000  # a rare huge ratio dominates the ordinary kind's error, so it take
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import line_style, panels
-
     mdp = blackjack_from({SOFT_13_AGAINST_2: 1})
-    start, stick_on_20 = (
-        mdp.state_index(SOFT_13_AGAINST_2),
-        [STICK if s[0] >= 20 else HIT for s in mdp.states],
-    )
+    start = mdp.state_index(SOFT_13_AGAINST_2)
+    stick_on_20 = [STICK if hand[0] >= 20 else HIT for hand in mdp.states]
     truth = rl_agents.start_value(mdp, stick_on_20)
 
     def estimates(weighted: bool, seed: int) -> list[float]:

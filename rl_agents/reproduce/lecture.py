@@ -26,13 +26,13 @@ def reproduce() -> Reproduction:
     td.observe("B", "east", -2, "C").observe("C", "east", -2, "D")
     direct = rl_agents.make_learner("direct-evaluation", grid).learn_from(EPISODES)
     model_based: Any = rl_agents.make_learner("model-based", grid).learn_from(EPISODES)
-    chance = model_based.model.probability
+    T = model_based.model.probability
 
     checks = [
         exactly("chain: V*", on_chain.values, "4.58 6.2 8 10"),
         exactly("chain: Q(S3, right), Q(S2, right)", rl_agents.q_values(q_learning)[[2, 1], 1], "-0.5 -0.5"),
-        exactly("grid: T(B, east, C)", chance("B", "east", "C"), "1"),
-        exactly("grid: T(C, east, D), T(C, east, A)", [chance("C", "east", s) for s in "DA"], "0.75 0.25"),
+        exactly("grid: T(B, east, C)", T("B", "east", "C"), "1"),
+        exactly("grid: T(C, east, D), T(C, east, A)", [T("C", "east", s) for s in "DA"], "0.75 0.25"),
         exactly("grid: direct evaluation", rl_agents.state_values(direct), "-10 8 4 10 -2"),
         exactly("grid: the learned model, solved", rl_agents.state_values(model_based), "-10 3 4 10 3"),
         exactly("grid: V*", on_grid.values, "-10 3 4 10 3"),

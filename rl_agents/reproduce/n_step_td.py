@@ -4,6 +4,7 @@ import numpy as np
 
 import rl_agents
 import rl_envs
+from rl_agents.plots.style import line_style, panels
 from rl_agents.reproduce.checks import Reproduction, less
 
 N_STEPS = (1, 2, 4, 8, 16, 64)
@@ -12,8 +13,6 @@ RUNS = 50
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import line_style, panels
-
     env = rl_envs.make("Course/RandomWalk-v0", length=19, left_reward=-1)
     truth = rl_agents.solve(env).values
 

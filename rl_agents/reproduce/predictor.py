@@ -1,6 +1,7 @@
 """Sutton and Barto, example 6.4: from eight episodes, TD and Monte Carlo disagree about A."""
 
 import rl_agents
+from rl_agents.plots.style import line_style, panels
 from rl_agents.reproduce.checks import Reproduction, about, exactly
 
 WIN: list[tuple[object, ...]] = [("B", "go", None, 1)]
@@ -13,14 +14,11 @@ ALPHA = 0.001
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import line_style, panels
-
     # Many passes with a small step size are batch TD, but for a ripple of at most α for each step of a pass.
+    td = rl_agents.make_learner("td", gamma=1, learning_rate=ALPHA)
     agents = {
         "Monte Carlo": rl_agents.make_learner("direct-evaluation", gamma=1).learn_from(EPISODES),
-        "batch TD": rl_agents.make_learner("td", gamma=1, learning_rate=ALPHA).learn_from(
-            EPISODES, passes=10_000
-        ),
+        "batch TD": td.learn_from(EPISODES, passes=10_000),
         "learned model": rl_agents.make_learner("model-based", gamma=1).learn_from(EPISODES),
     }
     values = {name: rl_agents.state_values(agent)[:2] for name, agent in agents.items()}

@@ -17,13 +17,11 @@ AGENTS = {
 def reproduce() -> Reproduction:
     env = rl_envs.make("Course/RiverSwim-v0")
     results = rl_agents.compare(AGENTS, env, seeds=100, steps=5000)
-    dithering, optimistic = (runs for _, runs in results.runs.groupby("agent", sort=False))
+    greedy, optimistic = (runs for _, runs in results.runs.groupby("agent", sort=False))
     checks = [
         exactly("V*(first state)", rl_agents.solve(env).values[0], "6137.93"),
         exactly("the optimal gain", rl_agents.solve(env, criterion="average").gain, "668.807"),
         exactly("optimism: median value over V*", np.median(optimistic.value / optimistic.optimum), "1"),
-        less(
-            "reward in 5,000 steps: ε-greedy, optimism", dithering.episode_return, optimistic.episode_return
-        ),
+        less("reward in 5,000 steps: ε-greedy, optimism", greedy.episode_return, optimistic.episode_return),
     ]
     return checks, results.plot()

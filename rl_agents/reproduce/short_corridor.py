@@ -7,6 +7,7 @@ import numpy as np
 
 import rl_agents
 import rl_envs
+from rl_agents.plots.style import reference_line
 from rl_agents.reproduce.checks import Reproduction, exactly, mean_is
 
 
@@ -16,32 +17,23 @@ def which_action(state: int, action: int) -> dict[str, float]:
 
 
 def reinforce(env: Any, seed: int) -> Any:
-    features = {"features": which_action}
-    agent = rl_agents.make_learner(
-        "reinforce",
-        env,
-        seed,
-        policy="LinearPolicy",
-        learning_rate=2**-13,
-        policy_kwargs=features,
-        baseline=False,
-    )
+    """The agent for one run."""
+    linear = {"policy": "LinearPolicy", "policy_kwargs": {"features": which_action}}
+    agent = rl_agents.make_learner("reinforce", env, seed, learning_rate=2**-13, baseline=False, **linear)
     agent.weights = {"left": math.log(0.95), "right": math.log(0.05)}  # the book's poor first policy
     return agent
 
 
 def reproduce() -> Reproduction:
-    from rl_agents.plots.style import reference_line
-
     env = rl_envs.make("Course/ShortCorridor-v0")
-    chances = np.arange(0.4, 0.8, 0.0005)
-    values = [rl_agents.start_value(env, np.tile([1 - right, right], (3, 1))) for right in chances]
+    p_right = np.arange(0.4, 0.8, 0.0005)
+    values = [rl_agents.start_value(env, np.tile([1 - right, right], (3, 1))) for right in p_right]
     results = rl_agents.compare(
         {"REINFORCE, α = 2⁻¹³": reinforce}, env, seeds=100, episodes=1000, evaluations=1
     )
     late = results.values("episode_return")[:, 90:].mean(axis=1)
     checks = [
-        exactly("the best P(right)", chances[np.argmax(values)], "0.586"),
+        exactly("the best P(right)", p_right[np.argmax(values)], "0.586"),
         exactly("its value", max(values), "-11.66"),
         mean_is("REINFORCE: episodes 901 to 1,000", late, "-12.4"),
     ]
