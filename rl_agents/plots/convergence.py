@@ -42,10 +42,8 @@ def plot_convergence(
         for index, (name, solution) in enumerate(named):
             change, seconds, switched = solution.history
             count, change = np.arange(1, solution.sweeps + 1), np.maximum(change, floor)
-            style = line_style(index) | {
-                "marker": "o" * (solution.sweeps <= _MOST_MARKED_SWEEPS),
-                "markersize": 3.5,
-            }
+            marker = "o" if solution.sweeps <= _MOST_MARKED_SWEEPS else ""
+            style = line_style(index) | {"marker": marker, "markersize": 3.5}
             estimated = "" if solution.exact else ", on an estimated model"
             label = as_text(f"{name}: {counted(solution.sweeps, 'sweep')}{estimated}")
             by_sweep.semilogy(count, change, label=label, **style)

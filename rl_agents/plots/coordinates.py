@@ -17,11 +17,15 @@ _FEWEST_LEVELS_ON_AN_AXIS = 4  # a second part with fewer values gets a panel fo
 
 
 class Axis(NamedTuple):
+    """A part of the state that runs along an axis."""
+
     label: str
     levels: NDArray[np.float64]  # the values that the part takes, in order
 
 
 class Panel(NamedTuple):
+    """The states whose other parts are alike."""
+
     title: str
     states: NDArray[np.int64]  # [level] or [level, level]: the state at each point, or −1
 
@@ -45,9 +49,8 @@ class Layout(NamedTuple):
 
 def layout_of(mdp: MDP) -> Layout | None:
     """For the states in which an episode can act. None if they have no numbers to lay them out by."""
-    live = {
-        state: _parts(mdp.states[state]) for state in np.flatnonzero(mdp.reachable & ~mdp.terminal).tolist()
-    }
+    acts_in = np.flatnonzero(mdp.reachable & ~mdp.terminal).tolist()
+    live = {state: _parts(mdp.states[state]) for state in acts_in}
     if len(live) < 2:
         return None
     # A state such as "broken", among states such as (3, 5), has no place on the axes.
@@ -63,9 +66,8 @@ def layout_of(mdp: MDP) -> Layout | None:
         return None
     longest, *others = sorted(numeric, key=lambda part: -counts[part])
     on_axes = sorted([longest, *(part for part in others[:1] if counts[part] >= _FEWEST_LEVELS_ON_AN_AXIS)])
-    levels, places = zip(
-        *(np.unique(np.array(parts[n], float), return_inverse=True) for n in on_axes), strict=True
-    )
+    numbered = [np.unique(np.array(parts[n], float), return_inverse=True) for n in on_axes]
+    levels, places = zip(*numbered, strict=True)
     rest = [part for part in range(len(parts)) if part not in on_axes and counts[part] > 1]
     slices: dict[tuple[object, ...], list[int]] = {}
     for index, row in enumerate(rows):
@@ -83,9 +85,7 @@ def layout_of(mdp: MDP) -> Layout | None:
 
 def _chosen(slices: dict[tuple[object, ...], list[int]]) -> list[tuple[object, ...]]:
     """All the slices in order. Of too many, an even spread of those that are at least half full."""
-    keys = sorted(
-        slices, key=lambda key: [(0, part) if isinstance(part, Real) else (1, str(part)) for part in key]
-    )
+    keys = sorted(slices, key=lambda key: [(0, n) if isinstance(n, Real) else (1, str(n)) for n in key])
     if len(keys) > MOST_PANELS:
         fullest = max(map(len, slices.values()))
         keys = [key for key in keys if 2 * len(slices[key]) >= fullest]

@@ -71,9 +71,8 @@ def by_world(results: Results, env: str | None) -> dict[str, list[Group]]:
 def _draw_band(axes: Axes, at: Array, curve: Estimate, label: str, **style: Any) -> None:
     shown = np.isfinite(curve.mean)  # a stretch in which no episode ended has no mean
     at, (mean, low, high) = np.asarray(at)[shown], (part[shown] for part in curve)
-    axes.plot(
-        at, mean, label=as_text(label), marker="o" if len(at) < _FEWEST_UNMARKED else None, ms=4, **style
-    )
+    marker = "o" if len(at) < _FEWEST_UNMARKED else None
+    axes.plot(at, mean, label=as_text(label), marker=marker, ms=4, **style)
     axes.fill_between(at, low, high, color=style["color"], alpha=0.17, linewidth=0)
 
 

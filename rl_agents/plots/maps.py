@@ -97,17 +97,16 @@ def _on_axes(mdp: MDP, layout: Layout, every: list[_Map]) -> Picture:
         row.suptitle(as_text(f"{each.title}. {each.caption}", 90), fontsize=11)
         left, right = row.subfigures(1, 2)
         if each.values is not None:
-            draw_values(
-                left, layout, each.values, "value" if each is every[0] else "its estimate of the value"
-            )
+            label = "value" if each is every[0] else "its estimate of the value"
+            draw_values(left, layout, each.values, label)
         draw_policy(right, layout, mdp, each.policy)
     return figure
 
 
-def _world(results: Results, group: Group, given: World | None) -> Opened:
+def _world(results: Results, group: Group, chosen: World | None) -> Opened:
     setup = group.setup
-    if given is not None:
-        return opened(given)
+    if chosen is not None:
+        return opened(chosen)
     if (world := results.worlds.get(setup.env)) is not None:
         mdp, _, grid = world.scorer.world
         if not world.scorer.reader.is_numbered_alike:

@@ -63,9 +63,8 @@ def plot_policy(
         else:
             columns, rows = len(layout.panels), 1 if values is None else 2
             height = 2.9 if len(layout.axes) == 1 else 4.6 if columns == 1 else 3.5
-            figure = Picture(
-                figsize=(max(6.4, 3.3 * columns + 1.2), height * rows + 0.4), layout="constrained"
-            )
+            size = max(6.4, 3.3 * columns + 1.2), height * rows + 0.4
+            figure = Picture(figsize=size, layout="constrained")
             parts = figure.subfigures(rows, 1, squeeze=False)[:, 0]
             if values is not None:
                 draw_values(parts[0], layout, values, value_label)
@@ -120,10 +119,9 @@ def _draw_amounts(row: list[Axes], layout: Layout, tables: NDArray) -> None:
         row[0].yaxis.set_major_locator(ticks)
         return
     low, high = np.nanmin(tables), np.nanmax(tables)
-    colours, scale = (
-        ("RdBu", CenteredNorm(0, max(high, -low))) if low < 0 < high else ("Blues", Normalize(low, high))
-    )
-    bar = _heat_maps(row, layout, tables, "action", cmap=colours, norm=scale)
+    has_both_signs = low < 0 < high
+    scale = CenteredNorm(0, max(high, -low)) if has_both_signs else Normalize(low, high)
+    bar = _heat_maps(row, layout, tables, "action", cmap="RdBu" if has_both_signs else "Blues", norm=scale)
     bar.set_ticks(ticks)
     if len(row) == 1 and max(tables.shape) <= _MOST_LABELLED_LEVELS:
         up, across = map(_places, layout.axes)
@@ -139,9 +137,7 @@ def _row_of_panels(figure: Figure | SubFigure, layout: Layout) -> list[Axes]:
         axes.set_xlabel(as_text(layout.axes[-1].label))
     for ruler, axis in zip((row[0].xaxis, row[0].yaxis), layout.axes[::-1], strict=False):
         if len(layout.axes) == 2 and _places(axis) is not axis.levels:
-            ruler.set_ticks(
-                _places(axis), [f"{level:.2g}" if level % 1 else f"{level:g}" for level in axis.levels]
-            )
+            ruler.set_ticks(_places(axis), [f"{n:.2g}" if n % 1 else f"{n:g}" for n in axis.levels])
         elif (axis.levels % 1 == 0).all():
             ruler.set_major_locator(MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]))
     if len(layout.axes) == 2:

@@ -119,7 +119,7 @@ def legend_below(figure: Figure, axes: Iterable[Axes]) -> None:
     lines = {label: line for label, line in lines.items() if not label.startswith(("_child", "_nolegend_"))}
     labels = sorted(lines, key=lambda label: lines[label].get_color() == "black")
     width, height = figure.get_size_inches()
-    wrapped = [folded(label, int(width * 11)) for label in labels]
+    wrapped = [wrap_text(label, int(width * 11)) for label in labels]
     widest = 0.75 + 0.072 * max(len(line) for label in wrapped for line in label.split("\n"))
     columns = max(1, min(len(labels), int(width / widest)))
     rows = math.ceil(sum(label.count("\n") + 1 for label in wrapped) / columns)
@@ -127,7 +127,7 @@ def legend_below(figure: Figure, axes: Iterable[Axes]) -> None:
     figure.legend([lines[label] for label in labels], wrapped, loc="outside lower center", ncols=columns)
 
 
-def folded(text: str, width: int, whole_words: bool = False) -> str:
+def wrap_text(text: str, width: int, whole_words: bool = False) -> str:
     """Lines of up to `width` letters, which break at spaces or after an opening bracket."""
     lines = textwrap.fill(text.replace("(", "( "), width, break_long_words=not whole_words)
     return lines.replace("( ", "(")
@@ -135,4 +135,4 @@ def folded(text: str, width: int, whole_words: bool = False) -> str:
 
 def as_text(text: str, width: int | None = None) -> str:
     """Matplotlib would read what lies between two dollar signs as mathematics."""
-    return (folded(text, width) if width else text).replace("$", r"\$")
+    return (wrap_text(text, width) if width else text).replace("$", r"\$")

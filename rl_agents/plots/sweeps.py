@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from rl_agents.experiments.group import BETTER, Group, main_measure
 from rl_agents.plots.curves import NAMES, optimum_label, spread_of
-from rl_agents.plots.style import REFERENCE, Picture, as_text, folded, legend_below, line_style, panels
+from rl_agents.plots.style import REFERENCE, Picture, as_text, legend_below, line_style, panels, wrap_text
 from rl_envs.support.names import unknown_name
 
 if TYPE_CHECKING:
@@ -78,9 +78,8 @@ def _panel(axes: Axes, lines: dict[str, list[Group]], setting: str, measure: str
             # Nothing lies between two names, so no line joins them, and agents stand side by side.
             at, style["linestyle"] = at + 0.3 * (index - (len(lines) - 1) / 2) / len(lines), "none"
         axes.plot(at, mean, marker=_MARKERS[index % len(_MARKERS)], ms=5, **style)
-        axes.errorbar(
-            at, mean, (mean - low, high - mean), fmt="none", color=style["color"], linewidth=1, capsize=3
-        )
+        errors = mean - low, high - mean
+        axes.errorbar(at, mean, errors, fmt="none", color=style["color"], linewidth=1, capsize=3)
     if measure == "value" and np.isfinite(every[0].records["optimum"]).all():
         if setting in every[0].setup.env_point:
             optima = {places[str(g.setup.env_point[setting])]: g.records["optimum"].mean() for g in every}
@@ -109,7 +108,7 @@ def _places(axes: Axes, values: list[Any]) -> dict[str, float]:
 def _name_ticks(axes: Axes, names: list[str]) -> None:
     """Level where each name fits its place in a few lines, and otherwise upright."""
     room = max(_LETTERS_ACROSS // len(names), 1)
-    labels = [folded(name, room, whole_words=True).split("\n") for name in names]
+    labels = [wrap_text(name, room, whole_words=True).split("\n") for name in names]
     if all(len(lines) <= 3 and max(map(len, lines)) <= room for lines in labels):
         axes.set_xticks(range(len(names)), [as_text("\n".join(lines)) for lines in labels], fontsize=8)
         return
@@ -124,9 +123,8 @@ def _make_room_for_ticks(figure: Picture, grid: Any) -> None:
         rows, columns = grid.shape
         across = len(boxes) * (max(box.width for box in boxes) / figure.dpi + 0.06) + 1
         down = max(box.height for box in boxes) / figure.dpi
-        figure.set_size_inches(
-            max(figure.get_figwidth(), columns * across), figure.get_figheight() + rows * down
-        )
+        width, height = figure.get_size_inches()
+        figure.set_size_inches(max(width, columns * across), height + rows * down)
 
 
 def _is_number(value: Any) -> bool:

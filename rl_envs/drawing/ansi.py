@@ -16,6 +16,7 @@ _MOST_LISTED = 12
 
 
 def as_text(env: Any) -> str:
+    """What `render` gives in the "ansi" mode."""
     if isinstance(env, GhostMaze):
         lines = [*_maze_lines(env), words.maze_caption(env)]
     else:

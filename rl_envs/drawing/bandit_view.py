@@ -17,6 +17,8 @@ _NARROWEST_MACHINE = 16
 
 
 class BanditView(FiniteView):
+    """For an MDP with one state to act in. Each arm has a column."""
+
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
         mdp = self.mdp
@@ -88,10 +90,8 @@ class BanditView(FiniteView):
         if overlay.main == "q_values":
             parts.append("bar: Q")
         elif overlay.main:
-            parts += [
-                f"{overlay.label}: {overlay.text(overlay.by_state[self.state])}",
-                overlay.note(self.state),
-            ]
+            parts.append(f"{overlay.label}: {overlay.text(overlay.by_state[self.state])}")
+            parts.append(overlay.note(self.state))
         return "  ·  ".join(filter(None, parts))
 
     def _paint_chart(
@@ -108,9 +108,8 @@ class BanditView(FiniteView):
             if room.collidelist(taken) < 0:
                 taken.append(room)
                 surface.fill(paint.RULE, self._chart.move_to(top=room.centery, height=1))
-                paint.write(
-                    surface, words.number(reward, pad * 12), room, size * 0.9, paint.MUTED, anchor="midright"
-                )
+                text = words.number(reward, pad * 12)
+                paint.write(surface, text, room, size * 0.9, paint.MUTED, anchor="midright")
         for place, (mean, spread) in enumerate(zip(self.means, self.spreads, strict=True)):
             column = self._column(self._chart, place)
             if estimates is not None and np.isfinite(q := estimates[place]):
@@ -121,9 +120,8 @@ class BanditView(FiniteView):
             x, y, radius = column.centerx, self._height_of(mean), min(size * 0.45, column.width / 3 + 1)
             ends = [(x, self._height_of(mean + side * spread)) for side in (-1, 1)]
             paint.stroke(surface, paint.MUTED, ends, radius / 4)
-            paint.polygon(
-                surface, paint.INK, [(x - radius, y), (x, y - radius), (x + radius, y), (x, y + radius)]
-            )
+            diamond = [(x - radius, y), (x, y - radius), (x + radius, y), (x, y + radius)]
+            paint.polygon(surface, paint.INK, diamond)
 
     def _paint_actors(
         self, surface: Surface, overlay: Overlay, moment: Moment | None, progress: float

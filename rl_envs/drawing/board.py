@@ -25,12 +25,15 @@ def size_for(shape: tuple[int, ...], largest_cell: int = _LARGEST_CELL) -> tuple
 
 @dataclass(frozen=True)
 class Board:
+    """Rows and columns of cells, which fill `rect`."""
+
     rect: Rect
     shape: tuple[int, ...]
     cell: int  # its side in pixels, or 0 where cells are too small to be all alike
 
     @classmethod
     def within(cls, area: Rect, shape: tuple[int, ...]) -> Board:
+        """The largest board that fits in the middle of `area`."""
         rows, columns = shape
         exact = min(area.width / columns, area.height / rows)
         cell = int(exact) if exact >= _SMALLEST_WHOLE_CELL else 0
@@ -38,10 +41,12 @@ class Board:
         return cls(rect.move_to(center=area.center), shape, cell)
 
     def box(self, row: float, column: float) -> Rect:
+        """The pixels of one cell."""
         x = self.rect.x + round(column * self.rect.width / self.shape[1])
         return Rect(x, self.rect.y + round(row * self.rect.height / self.shape[0]), self.cell, self.cell)
 
     def cell_at(self, point: Point) -> tuple[int, int] | None:
+        """The row and column at this point, if it is on the board."""
         x, y = point[0] - self.rect.x, point[1] - self.rect.y
         if not (0 <= x < self.rect.width and 0 <= y < self.rect.height):
             return None
@@ -61,6 +66,6 @@ class Board:
         surface.blit(pixels(image), self.rect)
 
 
-def folded(row: NDArray[Any], columns: int) -> NDArray[Any]:
+def in_rows(row: NDArray[Any], columns: int) -> NDArray[Any]:
     """One long row broken into lines like text, and padded with −1."""
     return np.pad(row, (0, -len(row) % columns), constant_values=-1).reshape(-1, columns)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pygame import Rect, Surface, Vector2
 
 from rl_envs.drawing import paint, words
-from rl_envs.drawing.board import Board, folded, size_for
+from rl_envs.drawing.board import Board, in_rows, size_for
 from rl_envs.drawing.overlay import Overlay
 from rl_envs.drawing.paint import Point
 from rl_envs.drawing.scene import Moment, Scene
@@ -27,6 +27,8 @@ _ROW_LETTERS = 7
 
 
 class CardView(FiniteView):
+    """Each state is a card with its name and its numbers. A subclass lays the cards out."""
+
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
         self._cards: dict[int, Rect] = {}
@@ -51,17 +53,12 @@ class CardView(FiniteView):
             name = self._card_name(state)
             rows = int((card.height - 1.6 * text_size) / _SMALLEST_ROW) * (card.width >= _NARROWEST_ROW)
             if shown.main == "q_values" and self.mdp.legal[state].sum() <= min(rows, MOST_Q_ROWS):
-                head = card.move_to(
-                    height=min(max(2.2, self._name_lines(state)) * text_size, card.height / 3)
-                )
+                top = min(max(2.2, self._name_lines(state)) * text_size, card.height / 3)
+                head = card.move_to(height=top)
                 paint_blank_card(surface, card, paint.CARD)
                 paint.write(surface, name, head.inflate(-8, -4).move(0, 1), text_size, bold=True, wrap=True)
-                body = Rect(
-                    card.left + 3,
-                    head.bottom,
-                    card.width - 6,
-                    card.height - head.height - min(card.size) // 12,
-                )
+                height = card.height - head.height - min(card.size) // 12
+                body = Rect(card.left + 3, head.bottom, card.width - 6, height)
                 self._paint_q_rows(surface, body, state, shown, arrows[state], text_size * 0.8)
                 continue
             fill = paint.unpacked(shown.colours(shown.by_state[state])) if shown.main else paint.CARD
@@ -71,9 +68,8 @@ class CardView(FiniteView):
                 lines += [(shown.text(shown.by_state[state]), 1.0), (shown.note(state), 0.7)]
             if shown.policy is not None:
                 lines.append((self._chosen(state, arrows[state]), 0.8))
-            _paint_lines(
-                surface, card.inflate(-card.width // 8, -4), [line for line in lines if line[0]], text_size
-            )
+            room = card.inflate(-card.width // 8, -4)
+            _paint_lines(surface, room, [line for line in lines if line[0]], text_size)
 
     def _chosen(self, state: int, arrows: NDArray[np.float64]) -> str:
         actions = np.flatnonzero(arrows >= 0.5).tolist()
@@ -83,13 +79,7 @@ class CardView(FiniteView):
         return f"▸ {', '.join(names)}" if names else ""
 
     def _paint_q_rows(
-        self,
-        surface: Surface,
-        body: Rect,
-        state: int,
-        overlay: Overlay,
-        arrows: NDArray[np.float64],
-        size: float,
+        self, surface: Surface, body: Rect, state: int, overlay: Overlay, arrows: np.ndarray, size: float
     ) -> None:
         actions = np.flatnonzero(self.mdp.legal[state]).tolist()
         lines = self._q_row_lines(state)
@@ -173,7 +163,7 @@ class MosaicView(CardView):
         """[row, column]: the state shown there, or −1."""
         across = 10 * max(1, round(math.sqrt(self.mdp.n_states / 60)))
         self.title += f" · {across} states a row"
-        return folded(np.arange(self.mdp.n_states), across)
+        return in_rows(np.arange(self.mdp.n_states), across)
 
     def state_at(self, point: Point) -> int | None:
         cell = self._board.cell_at(self._local(point))
@@ -189,10 +179,8 @@ class MosaicView(CardView):
             self._paint_cards(surface, overlay, max(board.cell * 0.22, 10))
             return
         plain = np.where(self.mdp.terminal, paint.packed(paint.MUTED), paint.packed(paint.RULE))
-        colours = np.append(
-            overlay.colours(overlay.by_state) if overlay.main else plain, paint.packed(self.paper)
-        )
-        board.paint(surface, colours.astype(np.uint32)[self.states])
+        by_state = overlay.colours(overlay.by_state) if overlay.main else plain
+        board.paint(surface, np.append(by_state, paint.packed(self.paper)).astype(np.uint32)[self.states])
 
 
 def paint_blank_card(surface: Surface, card: Rect, fill: paint.Colour, double: bool = False) -> None:
@@ -219,7 +207,6 @@ def _paint_lines(surface: Surface, box: Rect, lines: list[tuple[str, float]], si
     top = box.centery - unit * total / 2
     for place, (text, scale) in enumerate(lines):
         room = box.left, top, box.width, unit * heights[place]
-        paint.write(
-            surface, text, room, min(size, unit) * scale, bold=place == 0, wrap=heights[place] > scale
-        )
+        wrap = heights[place] > scale
+        paint.write(surface, text, room, min(size, unit) * scale, bold=place == 0, wrap=wrap)
         top += unit * heights[place]

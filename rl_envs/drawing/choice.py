@@ -18,6 +18,7 @@ _BEST_FIRST = (TaxiView, TrackView, GridView, BanditView, GraphView, LatticeView
 
 
 def choose_view(world: Any) -> View:
+    """The first view that suits the world."""
     if isinstance(core := getattr(world, "unwrapped", None), GhostMaze):
         return MazeView(core)
     scene = Scene.of(world)

@@ -27,6 +27,8 @@ _CARD_WIDTH = 0.68  # of the distance from one state to the next
 
 
 class Label(NamedTuple):
+    """The actions that share a line of text on an edge, such as "50%  +2"."""
+
     actions: list[int]
     name: str
     detail: str
@@ -43,6 +45,7 @@ class Edge:
 
     @property
     def is_above(self) -> bool:
+        """Whether it runs above the cards, as loops and arrows onward do."""
         return self.target >= self.source
 
     @property
@@ -63,10 +66,13 @@ class Edge:
 
     @property
     def top(self) -> float:
+        """How far its labels reach from the cards."""
         return self.level + sum(height for _, _, height in self.lines) + 0.3
 
 
 class GraphView(CardView):
+    """For an MDP so small that every outcome can have a label."""
+
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
         self.edges = _edges(self.mdp)
@@ -104,9 +110,8 @@ class GraphView(CardView):
         chosen = overlay.arrows(self.mdp.legal) >= 0.5
         for edge in self.edges:
             used = any(chosen[edge.source, label.actions].any() for label in edge.labels)
-            paint.arrow(
-                surface, paint.INK if used else paint.MUTED, self._route(edge), line / (6 if used else 13)
-            )
+            colour, width = (paint.INK, line / 6) if used else (paint.MUTED, line / 13)
+            paint.arrow(surface, colour, self._route(edge), width)
             self._paint_labels(surface, edge, chosen[edge.source])
 
     def _route(self, edge: Edge) -> list[Vector2]:
@@ -131,9 +136,8 @@ class GraphView(CardView):
             room = Rect(centre - self._pitch * 0.23, top, self._pitch * 0.46, height * line)
             top += height * line
             if text is label.name:
-                paint.write(
-                    surface, text, room, line * 0.82, bold=bool(chosen[label.actions].any()), wrap=True
-                )
+                is_chosen = bool(chosen[label.actions].any())
+                paint.write(surface, text, room, line * 0.82, bold=is_chosen, wrap=True)
             else:
                 paint.write(surface, text, room, line * 0.74, paint.MUTED)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pygame import Rect, Surface, Vector2
 
 from rl_envs.drawing import paint, sprites, tiles, words
-from rl_envs.drawing.board import Board, folded, size_for
+from rl_envs.drawing.board import Board, in_rows, size_for
 from rl_envs.drawing.overlay import Overlay
 from rl_envs.drawing.paint import Point, part
 from rl_envs.drawing.scene import Moment, Scene
@@ -29,6 +29,8 @@ _ARROW_STRENGTHS = 4
 
 
 class GridView(FiniteView):
+    """Large cells have scenery, numbers and arrows. As they shrink, only their colours are left."""
+
     def __init__(self, scene: Scene, grid: Grid | None = None) -> None:
         super().__init__(scene)
         self.grid: Grid = grid or scene.grid  # type: ignore[assignment]
@@ -39,7 +41,7 @@ class GridView(FiniteView):
         rows, columns = self.grid.shape
         if rows == 1 and columns > _LONGEST_ROW:
             across = 10 * math.ceil(math.sqrt(2 * columns) / 10)
-            self.kinds, self.states = folded(self.kinds[0], across), folded(self.states[0], across)
+            self.kinds, self.states = in_rows(self.kinds[0], across), in_rows(self.states[0], across)
             self.title += " · one row, folded"
         self.size = size_for(self.kinds.shape)
         # The agent never chooses an action in the other cells, so they stay as scenery under an overlay.
@@ -240,9 +242,8 @@ def _paint_trail(
     """The move that was meant and, if it slipped, the one that was made."""
     centre, meant = Vector2(box.center), Vector2(heading[::-1]) * box.width
     start, width = (0.3 if stayed else 0.0), box.width / 18
-    paint.arrow(
-        surface, paint.MUTED if slip else paint.AGENT, [centre + meant * start, centre + meant * 0.47], width
-    )
+    colour = paint.MUTED if slip else paint.AGENT
+    paint.arrow(surface, colour, [centre + meant * start, centre + meant * 0.47], width)
     if slip:
         made = meant.rotate(-90 if slip == "left" else 90)
         swerves = [] if stayed else [(0.12, 0.09), (0.24, -0.09), (0.34, 0)]

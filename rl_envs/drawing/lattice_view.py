@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pygame import Rect, Surface
 
 from rl_envs.drawing import paint, words
-from rl_envs.drawing.board import folded
+from rl_envs.drawing.board import in_rows
 from rl_envs.drawing.card_views import MosaicView
 from rl_envs.drawing.overlay import Overlay
 from rl_envs.drawing.scene import Scene
@@ -38,11 +38,8 @@ class LatticeView(MosaicView):
     @classmethod
     def suits(cls, scene: Scene) -> bool:
         points = _points(scene.mdp)
-        is_most = len(points) >= 0.9 * scene.mdp.n_states
-        return (
-            is_most
-            and math.prod(len(set(part)) for part in zip(*points.values(), strict=True)) <= _MOST_CELLS
-        )
+        cells = math.prod(len(set(part)) for part in zip(*points.values(), strict=True))
+        return len(points) >= 0.9 * scene.mdp.n_states and cells <= _MOST_CELLS
 
     def _arrange(self) -> NDArray[np.int64]:
         points = _points(self.mdp)
@@ -57,10 +54,9 @@ class LatticeView(MosaicView):
         self._row_labels, self._column_labels = list(rows), ([*columns, ""] * len(panels))[:-1]
         states = np.full((len(rows), len(self._column_labels)), -1)
         states[row, panel * (len(columns) + 1) + column] = [*points]
+        # States of another form, such as Blackjack's naturals, go underneath.
         if others := [state for state in range(self.mdp.n_states) if state not in points]:
-            states = np.vstack(
-                [states, folded(np.array(others), states.shape[1])]
-            )  # such as Blackjack's naturals
+            states = np.vstack([states, in_rows(np.array(others), states.shape[1])])
         return states
 
     def _card_name(self, state: int) -> str:
@@ -69,9 +65,7 @@ class LatticeView(MosaicView):
     def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
         line = max((area.width + area.height) // 56, 12)
         paint.write(surface, self._legend, area.move_to(height=line), line * 0.8, paint.MUTED)
-        inside = Rect(
-            area.left + 2 * line, area.top + 2 * line, area.width - 4 * line, area.height - 2 * line
-        )
+        inside = area.inflate(-4 * line, -2 * line).move(0, line)
         super()._paint_world(surface, inside, overlay)
         board = self._board
         every = math.ceil(line * len(self._row_labels) / max(board.rect.height, 1))

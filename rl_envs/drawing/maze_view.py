@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from itertools import compress
+from itertools import compress, product
 
 import pygame
 from pygame import Rect, Surface, Vector2
@@ -17,7 +17,7 @@ from rl_envs.drawing.sprites import SIDES, Pen
 from rl_envs.drawing.view import View
 from rl_envs.grid import MOVES
 from rl_envs.maze.env import GhostMaze
-from rl_envs.maze.layout import ACTIONS, WALL
+from rl_envs.maze.layout import ACTIONS
 
 _PATH = (44, 40, 52)
 _HEDGE = (30, 78, 62)
@@ -28,6 +28,8 @@ _HEADINGS = [*(MOVES[action] for action in ACTIONS), (0, 0)]
 
 
 class MazeView(View):
+    """Follows a game as it is played. It takes no overlay, as the states are too many to list."""
+
     paper, ink = (20, 22, 34), (236, 232, 220)
 
     def __init__(self, game: GhostMaze) -> None:
@@ -44,9 +46,7 @@ class MazeView(View):
         self._board = board = Board.within(area, self.maze.shape)
         self._cell = max(board.cell, 3)
         pygame.draw.rect(surface, _PATH, board.rect, 0, board.cell // 3)
-        walls = {
-            (r, c) for r, row in enumerate(self.maze.rows) for c, symbol in enumerate(row) if symbol == WALL
-        }
+        walls = set(product(*map(range, self.maze.shape))) - set(self.maze.coordinates)
         for r, c in sorted(walls):
             joins = tuple((r + down, c + right) in walls for down, right in _HEADINGS[:-1])
             surface.blit(sprites.sprite(_hedge, self._cell, joins, (3 * r + 2 * c) % 5), board.box(r, c))

@@ -83,6 +83,7 @@ class Overlay:
             raise ValueError(f"limit must be a positive number, or a pair (low, high), not {self.limit!r}.")
 
     def check_fits(self, n_states: int, n_actions: int) -> None:
+        """Refuse arrays that were made for a world of another size."""
         for name in _DIMENSIONS:
             array = getattr(self, name)
             if array is not None and array.shape != (n_states, n_actions)[: array.ndim]:
@@ -101,10 +102,12 @@ class Overlay:
 
     @property
     def is_empty(self) -> bool:
+        """Whether there is nothing to lay over the world."""
         return self.main is None and self.policy is None
 
     @property
     def label(self) -> str:
+        """What the colour scale is called."""
         return _LABELS[self.main or "values"]
 
     @cached_property
@@ -142,6 +145,7 @@ class Overlay:
         return palette[np.where(blank, _SHADES, share.clip(0, 1) * (_SHADES - 1) + 0.5).astype(np.intp)]
 
     def text(self, number: float) -> str:
+        """One of the main field's numbers, as it is written."""
         if number != number or (self.main == "q_values" and number == -np.inf):
             return ""
         return words.count(number) if self.main == "visits" else words.number(number, self.largest)

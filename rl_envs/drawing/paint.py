@@ -69,11 +69,13 @@ def part(rect: Any, left: float, top: float, width: float, height: float) -> Rec
 
 
 def polygon(surface: Surface, colour: Colour, points: Sequence[Point]) -> None:
+    """Filled, with smooth edges."""
     pygame.draw.polygon(surface, colour, [(round(x), round(y)) for x, y in points])
     pygame.draw.aalines(surface, colour, True, points)
 
 
 def stroke(surface: Surface, colour: Colour, points: Sequence[Point], width: float) -> None:
+    """A line through `points`."""
     for start, end in pairwise(map(Vector2, points)):
         if start != end:
             side = (end - start).normalize().rotate(90) * max(width - 1, 0) / 2
@@ -90,6 +92,7 @@ def arrow(surface: Surface, colour: Colour, points: Sequence[Point], width: floa
 
 
 def outline(surface: Surface, colour: Colour, rect: Rect, width: float, radius: float = 0) -> None:
+    """The border of a rectangle, with corners of that radius."""
     pygame.draw.rect(surface, colour, rect, max(1, round(width)), round(radius))
 
 
@@ -101,10 +104,12 @@ def pixels(colours: NDArray[np.uint32]) -> Surface:
 
 
 def unpacked(colour: Any) -> tuple[int, ...]:
+    """(red, green, blue) from 0xRRGGBB."""
     return tuple(int(colour).to_bytes(3))
 
 
 def packed(colour: Colour) -> int:
+    """0xRRGGBB from (red, green, blue)."""
     return int.from_bytes(bytes(colour))
 
 

@@ -31,6 +31,8 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
+    """A finite world, and the env that is being played in it, if any."""
+
     mdp: MDP
     grid: Grid | None = None
     env: Any = None  # unwrapped, if it keeps its state in `s` as toy-text envs do
@@ -52,25 +54,27 @@ class Scene:
 
     @property
     def title(self) -> str:
+        """The world's id, or else its size."""
         spec = getattr(self.env, "spec", None)
         kind = "{} × {} grid".format(*self.grid.shape) if self.grid else f"{self.mdp.n_states:,}-state MDP"
         return spec.name if spec else self.name or kind
 
     def moment(self) -> Moment | None:
         """The env's present, or None before its first reset."""
-        if getattr(self.env, "s", None) is None:
+        if (state := getattr(self.env, "s", None)) is None:
             return None
-        if not self._is_ours:
-            state = int(self.env.s - self.env.observation_space.start)
+        if not isinstance(self.env, MDPEnv):
+            state = int(state - self.env.observation_space.start)
             return Moment(state, action=getattr(self.env, "lastaction", None))
         if self.env.last_move is None:
-            return Moment(self.env.s)
+            return Moment(state)
         previous, asked, outcome, reward = self.env.last_move
         action = int(self.mdp.acts_as[previous, asked])
         slip = self._slip(previous, outcome - self.mdp.offsets[previous * self.mdp.n_actions + action])
-        return Moment(self.env.s, previous, action, reward, slip, bool(self.mdp.terminated[outcome]))
+        return Moment(state, previous, action, reward, slip, bool(self.mdp.terminated[outcome]))
 
     def caption(self, moment: Moment) -> str:
+        """The latest move in words."""
         here = self.state_name(moment.state)
         if moment.action is None:
             return f"in {here}"
@@ -87,18 +91,16 @@ class Scene:
         return " · ".join(parts)
 
     def state_name(self, state: int) -> str:
+        """A bare number becomes "state 3", or on a grid the row and column."""
         name = self.mdp.state_names[state]
         if self.grid and name.isdigit():
             return "({},{})".format(*self.grid.coordinates[state])
         return f"state {name}" if name.lstrip("-").isdigit() else name
 
     def action_name(self, state: int, action: int) -> str:
+        """A bare number becomes "action 3"."""
         name = self.mdp.action_name(state, action)
         return f"action {name}" if name.lstrip("-").isdigit() else name
-
-    @property
-    def _is_ours(self) -> bool:
-        return isinstance(self.env, MDPEnv)
 
     def _slip(self, state: int, position: int) -> str | None:
         """The side that a move slipped to, from the outcome's place among those that can happen."""

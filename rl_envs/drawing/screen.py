@@ -53,6 +53,7 @@ class Screen:
         return view_for(self._env) if isinstance(self._env, ChangingEnv) else self._view
 
     def frame(self) -> NDArray[np.uint8]:
+        """The env as it stands, [y, x, RGB]."""
         return self.view.picture()
 
     def show(self, move: object, steps_per_second: float) -> None:
@@ -71,6 +72,7 @@ class Screen:
             self._clock.tick(frames * steps_per_second)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._dismissed and pygame.display.get_init():
             pygame.event.clear(pygame.QUIT)  # closing the last window sent one, which would end the next loop
         self._destroy()

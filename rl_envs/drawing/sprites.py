@@ -26,20 +26,23 @@ class Pen:
         self._surface.fill((128, 128, 128, 0))
 
     def disc(self, colour: Colour, x: float, y: float, radius: float, tall: float | None = None) -> None:
+        """A circle, or an ellipse whose upright radius is `tall`."""
         tall = radius if tall is None else tall
         pygame.draw.ellipse(self._surface, colour, self._rect(x - radius, y - tall, 2 * radius, 2 * tall))
 
     def box(
         self, colour: Colour, x: float, y: float, width: float, height: float, round_by: float = 0
     ) -> None:
-        pygame.draw.rect(
-            self._surface, colour, self._rect(x, y, width, height), 0, int(round_by * self._half)
-        )
+        """A rectangle, from its top left corner."""
+        radius = int(round_by * self._half)
+        pygame.draw.rect(self._surface, colour, self._rect(x, y, width, height), 0, radius)
 
     def shape(self, colour: Colour, *points: Point) -> None:
+        """A filled polygon."""
         pygame.draw.polygon(self._surface, colour, [(Vector2(p) + Vector2(1)) * self._half for p in points])
 
     def line(self, colour: Colour, width: float, *points: Point) -> None:
+        """A line through `points`, with round ends."""
         for start, end in pairwise(map(Vector2, points)):
             side = (end - start).normalize().rotate(90) * width / 2
             self.shape(colour, start + side, end + side, end - side, start - side)
@@ -47,6 +50,7 @@ class Pen:
             self.disc(colour, x, y, width / 2)
 
     def finished(self, turn: float = 0) -> Surface:
+        """The drawing at its real size."""
         return pygame.transform.smoothscale(pygame.transform.rotate(self._surface, turn), (self.size,) * 2)
 
     def _rect(self, x: float, y: float, width: float, height: float) -> list[int]:
@@ -64,6 +68,7 @@ def sprite(art: Callable[..., None], size: int, *details: object, turn: float = 
 def stamp(
     surface: Surface, art: Callable[..., None], centre: Point, size: float, *details: object, turn: float = 0
 ) -> None:
+    """Draw `sprite` on a surface."""
     image = sprite(art, int(size), *details, turn=turn)
     surface.blit(image, image.get_rect(center=centre))
 
@@ -73,27 +78,23 @@ def facing(down: int, right: int) -> int:
     return -90 * right if right else 180 * (down > 0)
 
 
-def eyes(pen: Pen, y: float, apart: float, radius: float) -> None:
+def _eyes(pen: Pen, y: float, apart: float, radius: float) -> None:
     for side in SIDES:
         pen.disc(WHITE, side * apart, y, radius)
         pen.disc(INK, side * apart, y - radius / 4, radius * 0.55)
 
 
 def spider(pen: Pen) -> None:
-    legs = [
-        (0.45, -0.6, 0.5, -0.92),
-        (0.62, -0.36, 0.92, -0.48),
-        (0.66, 0.06, 0.93, 0.34),
-        (0.54, 0.42, 0.64, 0.9),
-    ]
+    knees = (0.45, -0.6), (0.62, -0.36), (0.66, 0.06), (0.54, 0.42)
+    feet = (0.5, -0.92), (0.92, -0.48), (0.93, 0.34), (0.64, 0.9)
     for side in SIDES:
-        for knee_x, knee_y, foot_x, foot_y in legs:
+        for (knee_x, knee_y), (foot_x, foot_y) in zip(knees, feet, strict=True):
             pen.line(INK, 0.09, (0, -0.1), (side * knee_x, knee_y), (side * foot_x, foot_y))
     pen.disc(INK, 0, 0.3, 0.4, 0.48)
     pen.disc(AGENT, 0, 0.3, 0.33, 0.41)
     pen.shape((255, 214, 92), (0, 0.08), (0.14, 0.32), (0, 0.56), (-0.14, 0.32))
     pen.disc(INK, 0, -0.32, 0.3)
-    eyes(pen, -0.4, 0.13, 0.12)
+    _eyes(pen, -0.4, 0.13, 0.12)
 
 
 def robot(pen: Pen) -> None:
@@ -102,7 +103,7 @@ def robot(pen: Pen) -> None:
     pen.box(INK, -0.88, -0.12, 1.76, 0.5, 0.12)
     pen.box(INK, -0.74, -0.56, 1.48, 1.36, 0.36)
     pen.box(AGENT, -0.67, -0.49, 1.34, 1.22, 0.3)
-    eyes(pen, -0.04, 0.3, 0.22)
+    _eyes(pen, -0.04, 0.3, 0.22)
     pen.line(WHITE, 0.09, (-0.26, 0.38), (-0.12, 0.47), (0.12, 0.47), (0.26, 0.38))
 
 
@@ -111,16 +112,8 @@ def fly(pen: Pen) -> None:
         for y in (-0.45, 0.0, 0.5):
             pen.line(INK, 0.06, (0, y / 3), (side * 0.42, y - 0.05), (side * 0.56, y * 1.4 - 0.1))
     pen.disc((38, 66, 74), 0, 0.15, 0.27, 0.58)
+    wing = (0.06, -0.2), (0.5, -0.02), (0.86, 0.4), (0.86, 0.68), (0.6, 0.76), (0.26, 0.42), (0.06, -0.2)
     for side in SIDES:
-        wing = [
-            (0.06, -0.2),
-            (0.5, -0.02),
-            (0.86, 0.4),
-            (0.86, 0.68),
-            (0.6, 0.76),
-            (0.26, 0.42),
-            (0.06, -0.2),
-        ]
         points = [(side * x, y) for x, y in wing]
         pen.shape((240, 248, 255), *points)
         pen.line((84, 112, 136), 0.05, *points, (side * 0.64, 0.5))
@@ -130,15 +123,7 @@ def fly(pen: Pen) -> None:
 
 
 def crumb(pen: Pen) -> None:
-    edge = [
-        (-0.6, 0.1),
-        (-0.42, -0.42),
-        (0.05, -0.58),
-        (0.48, -0.3),
-        (0.56, 0.24),
-        (0.1, 0.52),
-        (-0.38, 0.46),
-    ]
+    edge = (-0.6, 0.1), (-0.42, -0.42), (0.05, -0.58), (0.48, -0.3), (0.56, 0.24), (0.1, 0.52), (-0.38, 0.46)
     pen.shape((226, 178, 100), *edge)
     pen.line((146, 92, 36), 0.1, *edge, edge[0])
     for x, y in ((-0.2, -0.15), (0.2, -0.12), (-0.02, 0.22), (0.8, 0.46), (-0.8, 0.52)):
@@ -170,9 +155,8 @@ def snowflake(pen: Pen) -> None:
 
 
 def rock(pen: Pen) -> None:
-    pen.shape(
-        (104, 108, 118), (-0.84, 0.66), (-0.72, -0.2), (-0.26, -0.74), (0.4, -0.62), (0.84, 0), (0.76, 0.7)
-    )
+    edge = (-0.84, 0.66), (-0.72, -0.2), (-0.26, -0.74), (0.4, -0.62), (0.84, 0), (0.76, 0.7)
+    pen.shape((104, 108, 118), *edge)
     pen.shape((146, 150, 160), (-0.72, -0.2), (-0.26, -0.74), (0.4, -0.62), (0.2, -0.06), (-0.3, 0.08))
     pen.shape((86, 90, 100), (0.2, -0.06), (0.4, -0.62), (0.84, 0), (0.76, 0.7), (0.3, 0.69))
 
@@ -211,9 +195,8 @@ def pointers(pen: Pen, arrows: tuple[tuple[int, int, float], ...], style: str) -
     for down, right, strength in arrows:
         ahead, scale = Vector2(right, down), 0.35 + 0.65 * strength
         if not ahead:  # stay
-            pen.line(
-                INK, 0.06 * scale, *(Vector2(0, _STAY_RADII[style]).rotate(a) for a in range(0, 361, 15))
-            )
+            ring = (Vector2(0, _STAY_RADII[style]).rotate(angle) for angle in range(0, 361, 15))
+            pen.line(INK, 0.06 * scale, *ring)
             continue
         if style != "edge":  # at the edge, a diagonal reaches into the corner
             ahead = ahead.normalize()

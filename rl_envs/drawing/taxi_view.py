@@ -20,6 +20,8 @@ _SIDE = 5
 
 
 class TaxiView(GridView):
+    """A grid with walls between its cells, the passenger, and a flag at the destination."""
+
     def __init__(self, scene: Scene) -> None:
         cells = np.full((_SIDE, _SIDE), ".")
         for stand, place in zip(_STANDS, scene.env.locs, strict=True):

@@ -42,9 +42,8 @@ def scenery(tile: Tile, size: int, destination: str = "") -> Surface:
     if tile.wall or tile.look in ("ice", "cliff"):
         art = sprites.rock if tile.wall else sprites.ice if tile.look == "ice" else sprites.cliff
         sprites.stamp(image, art, box.center, size)
-    _stamp_symbol(
-        image, tile, part(box, 0.22, 0.2, 0.56, 0.56) if tile.name else part(box, 0.17, 0.1, 0.66, 0.66)
-    )
+    middle = part(box, 0.22, 0.2, 0.56, 0.56) if tile.name else part(box, 0.17, 0.1, 0.66, 0.66)
+    _stamp_symbol(image, tile, middle)
     ink, text_size = paint.WHITE if tile.look == "cliff" else paint.INK, max(size * 0.19, 11)
     foot = [words.signed(pays)] if pays else []
     if (tile.teleport or tile.jump) and tile.look != "cliff":
@@ -66,11 +65,9 @@ def marks(tile: Tile, size: int, split: bool) -> Surface:
     image = frame(tile, size)
     if size >= SMALLEST_MARKED:
         box, pays = image.get_rect(), _reward(tile)
-        label = [tile.name or "S" * tile.start, words.signed(pays) if pays else ""]
+        label = f"{tile.name or 'S' * tile.start} {words.signed(pays) if pays else ''}".strip()
         room = part(box, 0.06, 0.05, 0.64 if tile.exit is not None else 0.22 if split else 0.34, 0.24)
-        paint.write(
-            image, " ".join(filter(None, label)), room, max(size * 0.14, 9), bold=True, anchor="topleft"
-        )
+        paint.write(image, label, room, max(size * 0.14, 9), bold=True, anchor="topleft")
         corner = part(box, 0.72, 0.05, 0.23, 0.23)
         if not _stamp_symbol(image, tile, corner) and tile.look == "ice":
             sprites.stamp(image, sprites.snowflake, corner.center, size * 0.17)

@@ -93,13 +93,16 @@ class View(ABC):
         return None
 
     @abstractmethod
-    def _caption(self, moment: Moment | None) -> str: ...
+    def _caption(self, moment: Moment | None) -> str:
+        """The line under the picture."""
 
     @abstractmethod
-    def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None: ...
+    def _paint_world(self, surface: Surface, area: Rect, overlay: Overlay) -> None:
+        """All that stays still from one step to the next."""
 
     @abstractmethod
-    def _paint_actors(self, surface: Surface, overlay: Overlay, moment: Any, progress: float) -> None: ...
+    def _paint_actors(self, surface: Surface, overlay: Overlay, moment: Any, progress: float) -> None:
+        """All that moves, which is drawn again in every frame."""
 
     def _variant(self, moment: Moment | None) -> Any:
         """Whatever else the still part depends on."""
@@ -140,6 +143,7 @@ class FiniteView(View):
 
     @classmethod
     def suits(cls, scene: Scene) -> bool:
+        """Whether this kind of view can draw the scene."""
         return True
 
     def _caption(self, moment: Moment | None) -> str:

@@ -42,6 +42,7 @@ def signed(reward: float) -> str:
 
 
 def count(visits: float) -> str:
+    """Such as 950 or 12k."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if visits >= 10 * size:
             return f"{visits / size:.0f}{suffix}"
@@ -71,6 +72,7 @@ def height(name: str, letters: int) -> float:
 
 
 def maze_caption(game: GhostMaze) -> str:
+    """The latest move, the score, and how the game stands."""
     parts = [f"score {signed(round(game.score, 2))}"]
     if game.last_move:
         action, reward = game.last_move
