@@ -1,5 +1,7 @@
 """The ids of the built-in worlds. Everything is registered by string, so this imports none of them."""
 
+from functools import partial
+
 import gymnasium as gym
 
 # The published worlds have no time limit of their own. These are there so that an untrained agent's
@@ -34,25 +36,18 @@ TIME_LIMITS = {
     "DeepSea": 1000,
 }
 RANDOM_WORLDS = ("TenArmedBandit", "DeepSea")
+# Our envs check their actions and the order of calls for themselves, faster than Gymnasium's wrappers.
+_register = partial(gym.register, disable_env_checker=True, order_enforce=False)
 
 
 def register() -> None:
     """Tell Gymnasium of every built-in world."""
     for name, time_limit in TIME_LIMITS.items():
-        gym.register(
+        _register(
             f"Course/{name}-v0",
             entry_point="rl_envs.worlds:make_env",
             vector_entry_point="rl_envs.worlds:make_vector_env",
             kwargs={"source": name} | ({"world_seed": 0} if name in RANDOM_WORLDS else {}),
             max_episode_steps=time_limit,
-            # The env checks its actions and the order of calls for itself, faster than these wrappers.
-            disable_env_checker=True,
-            order_enforce=False,
         )
-    gym.register(
-        "Course/GhostMaze-v0",
-        entry_point="rl_envs.maze.env:GhostMaze",
-        max_episode_steps=500,
-        disable_env_checker=True,
-        order_enforce=False,
-    )
+    _register("Course/GhostMaze-v0", entry_point="rl_envs.maze.env:GhostMaze", max_episode_steps=500)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rl_envs.outcomes.arrays import outcomes_from_arrays
-from rl_envs.outcomes.columns import MAX_PAIRS, PROBABILITY_TOLERANCE, Outcomes, check_size, checked_indices
+from rl_envs.outcomes.columns import MAX_PAIRS, PROBABILITY_TOLERANCE, Outcomes, check_size, indices_in_range
 from rl_envs.outcomes.dense import DenseOutcomes
 from rl_envs.outcomes.details import Details, checked_mask, checked_start
 from rl_envs.outcomes.function import MAX_STATES, Actions, Transitions, search
@@ -224,9 +224,9 @@ class MDP(OutcomeTable):
             >>> MDP.from_function(bet, 50, lambda money: range(1, min(money, 100 - money) + 1), gamma=1)
             MDP(101 states, 50 actions, gamma=1)
         """
-        outcomes, states, every_action, chances = search(transitions, start, actions, max_states)
-        mdp = cls.from_outcomes(outcomes, gamma, True, start=chances, states=states, actions=every_action)
-        return mdp.all_reachable()
+        outcomes, states, every_action, first = search(transitions, start, actions, max_states)
+        details = Details(start=first, states=states, actions=every_action)
+        return cls.from_outcomes(outcomes, gamma, loops_end=True, **details).all_reachable()
 
     def replace(
         self, *, gamma: float | None = None, start: ArrayLike | Hashable | Mapping[Any, float] = None
@@ -355,7 +355,7 @@ class MDP(OutcomeTable):
         if unknown := details.keys() - Details.__annotations__:
             raise TypeError(unknown_name("keyword", unknown.pop(), Details.__annotations__))
         n_states, n_actions = outcomes.shape
-        exits = checked_indices("exits", details.get("exits", ()), n_states)
+        exits = indices_in_range("exits", details.get("exits", ()), n_states)
         self._set(
             n_states=n_states,
             n_actions=n_actions,

@@ -43,7 +43,7 @@ def draw_outcome(dynamics: Dynamics, state: int, action: int, rng: np.random.Gen
 
 
 def running_sums(probability: NDArray[np.float64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Cumulative sums that restart at each pair, since one global sum would round small chances away."""
+    """Cumulative probabilities that restart at each pair, as one global sum would round small ones away."""
     sums = np.empty_like(probability)
     lengths = np.diff(offsets)
     for length in np.flatnonzero(np.bincount(lengths)):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rl_envs.env import MDPEnv, checked_action
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
-from rl_envs.outcomes.columns import checked_indices
+from rl_envs.outcomes.columns import indices_in_range
 from rl_envs.sampling import Dynamics, draw_outcome, draw_start
 from rl_envs.support.jit import Kernel, is_compiled
 from rl_envs.support.validation import checked_time_limit, known_keys, one_of, whole_number
@@ -85,13 +85,10 @@ class MDPVectorEnv(gym.vector.VectorEnv):
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_COPIES)
         self.mdp, self.grid = mdp, grid
         self.max_episode_steps = checked_time_limit(max_episode_steps)
-        self.render_mode = render_mode and one_of("render_mode", render_mode, ("rgb_array", "ansi"))
+        modes = ["rgb_array", "ansi"]
+        self.render_mode = render_mode and one_of("render_mode", render_mode, modes)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {
-            **MDPEnv.metadata,
-            "render_modes": ["rgb_array", "ansi"],
-            "autoreset_mode": self.autoreset_mode,
-        }
+        self.metadata = MDPEnv.metadata | {"render_modes": modes, "autoreset_mode": self.autoreset_mode}
         self._single = MDPEnv(mdp, grid, self.render_mode)  # draws each copy in turn
         self.single_observation_space = self._single.observation_space
         self.single_action_space = self._single.action_space
@@ -152,7 +149,7 @@ class MDPVectorEnv(gym.vector.VectorEnv):
             raise ValueError(
                 f'Only "s" can be set for each copy. For {name!r}, pass vectorization_mode="sync".'
             )
-        states = checked_indices("s", values, self.mdp.n_states)  # type: ignore[arg-type]
+        states = indices_in_range("s", values, self.mdp.n_states)  # type: ignore[arg-type]
         self._started().state[:] = states
 
     def render(self) -> tuple[Any, ...]:
@@ -175,10 +172,8 @@ class MDPVectorEnv(gym.vector.VectorEnv):
             if copies is not None:
                 outcome, reward = int(copies.outcome[index]), float(copies.reward[index])
                 pair = int(self.mdp.offsets.searchsorted(outcome, "right")) - 1
-                env.s = int(copies.state[index])
-                env.last_move = (
-                    None if outcome == _RESTARTED else (*divmod(pair, self.mdp.n_actions), outcome, reward)
-                )
+                move = *divmod(pair, self.mdp.n_actions), outcome, reward
+                env.s, env.last_move = int(copies.state[index]), None if outcome == _RESTARTED else move
             yield env
 
     def _started(self) -> Copies:
@@ -191,12 +186,12 @@ class MDPVectorEnv(gym.vector.VectorEnv):
             return seed
         if len(seed) != self.num_envs:
             raise ValueError(f"There are {self.num_envs} copies but {len(seed)} seeds.")
-        given = [each for each in seed if each is not None]
-        return int(np.random.SeedSequence(given).generate_state(1, np.uint64)[0]) if given else None
+        seeds = [each for each in seed if each is not None]
+        return int(np.random.SeedSequence(seeds).generate_state(1, np.uint64)[0]) if seeds else None
 
-    def _checked(self, given: Any) -> NDArray[np.int64]:
+    def _checked(self, actions: Any) -> NDArray[np.int64]:
         """Compiled code would read out of bounds without a word, so nothing unchecked may reach it."""
-        actions = np.asarray(given)
+        actions = np.asarray(actions)
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise ValueError(
                 f"Expected {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}."

@@ -18,7 +18,7 @@ _OPTIONAL = tuple(field.name for field in fields(Tile) if field.default is None)
 _UNSPACED_SYMBOL = re.compile(r"[+\-−]?[0-9]+|.")
 
 
-def read_grid(keys: dict[str, Any]) -> Grid:
+def grid_from_keys(keys: dict[str, Any]) -> Grid:
     """The grid that a world file's keys describe."""
     settings = dict(keys)
     definitions = of_type("tiles", settings.pop("tiles", {}), dict, "a table of symbols")
@@ -32,14 +32,13 @@ def read_grid(keys: dict[str, Any]) -> Grid:
 
 
 def grid_keys(grid: Grid) -> dict[str, Any]:
-    """What `read_grid` turns back into `grid`."""
+    """What `grid_from_keys` turns back into `grid`."""
     width = max(map(len, grid.uses))
     keys = {key: getattr(grid, key) for key in _SETTINGS if getattr(grid, key) is not None}
     if not grid.gust:  # releases that have no gusts can then read the file too
         del keys["gust"]
-    keys["map"] = "".join(
-        " ".join(symbol.ljust(width) for symbol in row).rstrip() + "\n" for row in grid.cells
-    )
+    rows = (" ".join(symbol.ljust(width) for symbol in row).rstrip() for row in grid.cells)
+    keys["map"] = "\n".join(rows) + "\n"
     keys["tiles"] = {
         symbol: _definition(symbol, tile, grid.uses[symbol])
         for symbol, tile in grid.tiles.items()
@@ -86,6 +85,6 @@ def _implied(symbol: str, tile: Tile, uses: int) -> dict[str, Any]:
 
 
 def _definition(symbol: str, tile: Tile, uses: int) -> dict[str, Any]:
-    unsaid = vars(built_in_tile(symbol) or Tile()) | _implied(symbol, tile, uses)
-    said = vars(tile) | ({"name": None} if uses > 1 else {})
-    return {key: False if value is None else value for key, value in said.items() if value != unsaid[key]}
+    defaults = vars(built_in_tile(symbol) or Tile()) | _implied(symbol, tile, uses)
+    values = vars(tile) | ({"name": None} if uses > 1 else {})
+    return {key: False if value is None else value for key, value in values.items() if value != defaults[key]}

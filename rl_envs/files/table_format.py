@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rl_envs.mdp import MDP, check_size
+from rl_envs.outcomes.details import start_by_name
 from rl_envs.support.labels import as_key, checked_names
 from rl_envs.support.names import index_finder
 from rl_envs.support.validation import inside, known_keys, number, of_type, whole_number
@@ -22,7 +23,7 @@ _COLUMNS = (*_REQUIRED, *_DEFAULTS)
 Lookup = Callable[[Any], int]
 
 
-def read_table(keys: dict[str, Any]) -> MDP:
+def mdp_from_keys(keys: dict[str, Any]) -> MDP:
     """The MDP that the keys of a world file describe."""
     states, state_index = _names(keys, "state")
     actions, action_index = _names(keys, "action")
@@ -60,8 +61,8 @@ def read_table(keys: dict[str, Any]) -> MDP:
     return mdp.marked(of_type("caveat", keys["caveat"], str, "text in quotes"), samples)
 
 
-def table_keys(mdp: MDP) -> dict[str, Any]:
-    """What `read_table` turns back into `mdp`."""
+def mdp_keys(mdp: MDP) -> dict[str, Any]:
+    """What `mdp_from_keys` turns back into `mdp`."""
     if mdp.probability.size > MAX_TRANSITIONS:
         raise ValueError(
             f"{mdp.probability.size:,} transitions is past a file's limit of {MAX_TRANSITIONS:,}."
@@ -69,15 +70,8 @@ def table_keys(mdp: MDP) -> dict[str, Any]:
     states, actions = np.array(mdp.state_names, object), np.array(mdp.action_names, object)
     state, action = np.divmod(mdp.pair, mdp.n_actions)
     ends = mdp.terminated & ~mdp.terminal[mdp.next_state]
-    columns = (
-        states[state],
-        actions[action],
-        states[mdp.next_state],
-        mdp.probability,
-        mdp.reward,
-        mdp.noise,
-        ends,
-    )
+    names = states[state], actions[action], states[mdp.next_state]
+    columns = *names, mdp.probability, mdp.reward, mdp.noise, ends
     rows = zip(*(column[~mdp.terminal[state]].tolist() for column in columns), strict=True)
     masked = mdp.legal & ~mdp.mask
     return {
@@ -99,14 +93,12 @@ def table_keys(mdp: MDP) -> dict[str, Any]:
 
 def _written_values(values: Sequence[Any]) -> list[Any]:
     """The user's own values, if they say more than the names and are numbers, text or tuples of those."""
-
-    def fits_toml(value: Any) -> bool:
-        return (
-            all(map(fits_toml, value)) if isinstance(value, tuple) else type(value) in (int, float, bool, str)
-        )
-
     are_names = values == range(len(values)) or all(isinstance(value, str) for value in values)
-    return list(values) if not are_names and all(map(fits_toml, values)) else []
+    return list(values) if not are_names and all(map(_fits_toml, values)) else []
+
+
+def _fits_toml(value: Any) -> bool:
+    return all(map(_fits_toml, value)) if isinstance(value, tuple) else type(value) in (int, float, bool, str)
 
 
 def _read_values(keys: dict[str, Any], key: str) -> list[Any] | None:
@@ -142,8 +134,5 @@ def _transition(row: Any, state_index: Lookup, action_index: Lookup) -> tuple[An
 def _start(start: Any, state_index: Lookup, n_states: int) -> Any:
     """A state's name, or probabilities by name or in order."""
     if isinstance(start, list | tuple | np.ndarray):
-        return [number("start", chance, 0, 1) for chance in start]
-    chances = np.zeros(n_states)
-    for state, chance in (start if isinstance(start, dict) else {start: 1}).items():
-        chances[state_index(state)] += number("start", chance, 0, 1)
-    return chances
+        return [number("start", probability, 0, 1) for probability in start]
+    return start_by_name(start, state_index, n_states)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rl_envs.files.columns import BLANK, CsvColumns
 from rl_envs.files.tables import read_table
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, check_size
+from rl_envs.outcomes.details import start_by_name
 from rl_envs.support.cells import folded, is_verbatim, is_word, read_name, same_or_different
 from rl_envs.support.names import index_finder, unknown_name
 
@@ -30,8 +31,7 @@ class _Links(NamedTuple):
 
 
 def read_transition_table(path: str | os.PathLike[str], gamma: float | None = None, start: Any = None) -> MDP:
-    """Read the columns state, action, next_state, probability, reward and, if present, noise, terminated
-    and gamma.
+    """The MDP of a table with the `COLUMNS`, and any of the `OPTIONAL_COLUMNS`.
 
     States and actions are numbered in the order of their first rows. A state's legal actions are those
     that it has rows for. An empty next_state ends the episode, and a row with only a state's name
@@ -48,7 +48,9 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
     numbers = _read_numbers(outcomes)
     links = _read_links(table, moves, numbers["probability"])
     if start is None or isinstance(start, str):
-        _check_for_typing_slips(table, links, start)
+        _check_for_typos(table, links, start)
+    if isinstance(start, str | Mapping):
+        start = start_by_name(start, index_finder("start state", links.state_names), len(links.state_names))
 
     state, next_state = links.state[moves], links.next_state[moves]
     terminated = next_state == BLANK
@@ -64,7 +66,7 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
         reward=numbers["reward"],
         noise=numbers.get("noise", 0.0),
         terminated=terminated,
-        start=int(state[0]) if start is None else _start(start, links.state_names),
+        start=int(state[0]) if start is None else start,
         gamma=_listed_gamma(table) if gamma is None else gamma,
         state_names=links.state_names,
         action_names=links.action_names,
@@ -72,11 +74,11 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
 
 
 def _listed_gamma(table: CsvColumns) -> float | None:
-    if "gamma" not in table.columns or (given := table.only(~table.columns["gamma"].blank())).rows.size == 0:
+    if "gamma" not in table.columns or (listed := table.only(~table.columns["gamma"].blank())).rows.size == 0:
         return None
-    (gammas,) = given.numbers("gamma")
-    given.refuse(gammas != gammas[0], "gamma differs from the one above, but a world has only one")
-    given.refuse((gammas < 0) | (gammas > 1), "gamma is not from 0 to 1")
+    (gammas,) = listed.numbers("gamma")
+    listed.refuse(gammas != gammas[0], "gamma differs from the one above, but a world has only one")
+    listed.refuse((gammas < 0) | (gammas > 1), "gamma is not from 0 to 1")
     return float(gammas[0])
 
 
@@ -98,9 +100,8 @@ def _read_links(table: CsvColumns, moves: NDArray[np.bool_], probability: NDArra
     def reading(distinct: Collection[str]) -> _Links | ValueError:
         state_names, (state, next_state) = table.names("state", "next_state", distinct=distinct)
         links = _Links(state_names, action_names, state, action, next_state)
-        return (
-            _fault_in_states(table, links, moves) or _fault_in_sums(table, links, moves, probability) or links
-        )
+        fault = _fault_in_states(table, links, moves) or _fault_in_sums(table, links, moves, probability)
+        return fault or links
 
     action_names, (action,) = table.names("action")
     chosen = reading(())
@@ -155,7 +156,7 @@ def _fault_in_sums(
     return table.error(group[0], cause)
 
 
-def _check_for_typing_slips(table: CsvColumns, links: _Links, start: str | None) -> None:
+def _check_for_typos(table: CsvColumns, links: _Links, start: str | None) -> None:
     """Refuse "wram", if nothing leads to it and its actions are just what "warm" lacks."""
     names = links.state_names
     reached = np.isin(np.arange(len(names)), links.next_state[links.next_state != links.state])
@@ -170,8 +171,8 @@ def _check_for_typing_slips(table: CsvColumns, links: _Links, start: str | None)
     for state, action in zip(links.state.tolist(), links.action.tolist(), strict=True):
         actions[state].add(action)
     for word, state in words.items():
-        for slip in _slips(word):
-            for wrong, right in ((suspects.get(slip), state), (suspects.get(word), words.get(slip))):
+        for typo in _typos(word):
+            for wrong, right in ((suspects.get(typo), state), (suspects.get(word), words.get(typo))):
                 if wrong is None or right is None or wrong == right or not (reached[right] or right == first):
                     continue
                 if BLANK not in actions[wrong] | actions[right] and actions[wrong].isdisjoint(actions[right]):
@@ -180,17 +181,8 @@ def _check_for_typing_slips(table: CsvColumns, links: _Links, start: str | None)
                     raise table.error((links.state == wrong).argmax(), f"{cause} {advice}")
 
 
-def _slips(word: str) -> Iterator[str]:
+def _typos(word: str) -> Iterator[str]:
     """The word with one letter left out, or two swapped."""
     for at, letter in enumerate(word):
         yield word[:at] + word[at + 1 :]
         yield word[:at] + word[at + 1 : at + 2] + letter + word[at + 2 :]
-
-
-def _start(start: Any, names: list[str]) -> Any:
-    if not isinstance(start, str | Mapping):
-        return start
-    index_of, probabilities = index_finder("start state", names), np.zeros(len(names))
-    for name, probability in ({start: 1.0} if isinstance(start, str) else start).items():
-        probabilities[index_of(name)] += probability
-    return probabilities

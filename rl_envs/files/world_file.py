@@ -11,8 +11,8 @@ import gymnasium as gym
 
 from rl_envs.building.grid_dynamics import grid_mdp
 from rl_envs.building.inspection import FiniteWorld, finite_world, time_limit
-from rl_envs.files.grid_format import GRID_KEYS, grid_keys, read_grid
-from rl_envs.files.table_format import NEW_IN_VERSION_2, TABLE_KEYS, read_table, table_keys
+from rl_envs.files.grid_format import GRID_KEYS, grid_from_keys, grid_keys
+from rl_envs.files.table_format import NEW_IN_VERSION_2, TABLE_KEYS, mdp_from_keys, mdp_keys
 from rl_envs.files.text import read_text
 from rl_envs.files.toml_text import line_of, parse_toml
 from rl_envs.grid import Grid
@@ -51,8 +51,8 @@ def read_world(path: str | os.PathLike[str], /, **overrides: Any) -> FiniteWorld
     try:
         return _world(parse_toml(text), overrides)
     except ValueError as error:
-        where = getattr(error, "path", ())
-        if where and where[0] in overrides and not (where[0] == "tiles" and _is_files_tile(where, overrides)):
+        where: tuple[Any, ...] = getattr(error, "path", ())
+        if _is_overridden(where, overrides):
             raise ValueError(f"{path.name}, option {where[0]}: {error}") from None
         line = line_of(text, where)
         raise ValueError(f"{path.name}{f', line {line}' if line else ''}: {error}") from None
@@ -92,13 +92,11 @@ def world_text(world: FiniteWorld | MDP | Grid) -> str:
     """The text of a world's TOML file."""
     import tomli_w
 
+    keys: dict[str, Any] = {}
     if isinstance(world, FiniteWorld):
         mdp, limit, grid = world
-        keys = {_LIMIT: limit or -1} | (
-            grid_keys(grid) if grid and mdp.is_same_as(grid_mdp(grid)) else table_keys(mdp)
-        )
-    else:
-        keys = grid_keys(world) if isinstance(world, Grid) else table_keys(world)
+        keys[_LIMIT], world = limit or -1, grid if grid and mdp.is_same_as(grid_mdp(grid)) else mdp
+    keys |= grid_keys(world) if isinstance(world, Grid) else mdp_keys(world)
     keys = {key: value for key, value in keys.items() if value not in ([], {}) or key == "transitions"}
     version = 2 if keys.keys() & NEW_IN_VERSION_2 else 1
     return tomli_w.dumps({"version": version} | keys, multiline_strings="map" in keys)
@@ -122,10 +120,13 @@ def _world(written: dict[str, Any], overrides: dict[str, Any]) -> FiniteWorld:
     limit = keys.pop(_LIMIT, None)
     if ("transitions" if is_table else "map") not in keys:
         raise ValueError("There is no map, and there are no transitions. A map goes above [tiles].")
-    grid = None if is_table else read_grid(keys)
-    mdp = read_table(keys) if grid is None else grid_mdp(grid)
+    grid = None if is_table else grid_from_keys(keys)
+    mdp = mdp_from_keys(keys) if grid is None else grid_mdp(grid)
     return FiniteWorld(mdp, checked_time_limit(default_time_limit(mdp) if limit is None else limit), grid)
 
 
-def _is_files_tile(where: tuple[Any, ...], overrides: dict[str, Any]) -> bool:
-    return len(where) > 1 and where[1] not in overrides["tiles"]
+def _is_overridden(where: tuple[Any, ...], overrides: dict[str, Any]) -> bool:
+    """Whether the value at this path came from an option. Tiles are overridden one by one."""
+    if not where or where[0] not in overrides:
+        return False
+    return where[0] != "tiles" or len(where) == 1 or where[1] in overrides["tiles"]

@@ -37,6 +37,7 @@ MOVES = {  # rows down, and columns to the right
 
 
 def check_cell_count(cells: int) -> None:
+    """Refuse a map that is too large."""
     if cells > MAX_CELLS:
         raise FieldError(f"The map has {cells:,} cells, which is past the limit of {MAX_CELLS:,}.", "map")
 
@@ -89,10 +90,8 @@ class Grid:
         if not self.actions or len(set(self.actions)) < len(self.actions):
             raise FieldError("actions must list at least one direction, and none twice.", "actions")
         self._check_rectangle()
-        vars(self)["tiles"] = {
-            **self.tiles,
-            **{s: self._built_in(s) for s in self.uses if s not in self.tiles},
-        }
+        built_in = {symbol: self._built_in(symbol) for symbol in self.uses if symbol not in self.tiles}
+        vars(self)["tiles"] = {**self.tiles, **built_in}
         self._check_tiles()
 
     @property

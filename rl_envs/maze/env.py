@@ -83,14 +83,17 @@ class GhostMaze(DrawnEnv[Observation]):
 
     @property
     def dots_left(self) -> int:
+        """How many dots have not been eaten."""
         return int(self.dots.sum())
 
     @property
     def won(self) -> bool:
+        """Whether every dot has been eaten."""
         return rules.is_won(self.maze.paths, self.state.data)
 
     @property
     def caught(self) -> bool:
+        """Whether a ghost shares the player's cell."""
         return rules.is_caught(self.maze.paths, self.state.data)
 
     def _set_up(self) -> None:

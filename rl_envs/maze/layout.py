@@ -64,29 +64,32 @@ class Maze:
 
     @cached_property
     def rows(self) -> tuple[str, ...]:
+        """The map, a line for each row."""
         return tuple(self.text.split("\n"))
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The number of rows, and of columns."""
         return len(self.rows), len(self.rows[0])
 
     @cached_property
     def coordinates(self) -> tuple[tuple[int, int], ...]:
         """[cell]: its row and column."""
-        return tuple(
-            (r, c) for r, row in enumerate(self.rows) for c, symbol in enumerate(row) if symbol != WALL
-        )
+        return tuple((r, c) for r, row in enumerate(self.rows) for c, s in enumerate(row) if s != WALL)
 
     @cached_property
     def player(self) -> int:
+        """The cell that the player starts in."""
         return self._cells_with(PLAYER)[0]
 
     @cached_property
     def ghosts(self) -> tuple[int, ...]:
+        """The cells that the ghosts start in."""
         return self._cells_with(GHOST)
 
     @cached_property
     def dots(self) -> tuple[int, ...]:
+        """The cells that have a dot at the start."""
         return self._cells_with(DOT)
 
     @cached_property

@@ -50,9 +50,8 @@ def outcomes_from_arrays(
     rows, *others = readings
     flat, pair_reward = _as_matrix(P), _reward_by_pair(R, rows)
     columns = {name: column for name, column in columns.items() if np.count_nonzero(column)}
-    if not (others or columns) and (
-        dense := dense_outcomes(flat, _as_matrix(R), rows.pair, pair_reward, rows[:2])
-    ):
+    may_be_dense = not (others or columns)
+    if may_be_dense and (dense := dense_outcomes(flat, _as_matrix(R), rows.pair, pair_reward, rows[:2])):
         return dense
     outcomes = _outcomes(flat, R, rows, pair_reward)
     if others and not _are_equal(outcomes, _outcomes(flat, R, others[0], _reward_by_pair(R, others[0]))):
@@ -99,9 +98,9 @@ def _every_pair(shape: tuple[int, ...], layout: str) -> _Rows | None:
         return None
     check_size(n_states, n_actions)
     pair = np.arange(n_states * n_actions)
-    return _Rows(
-        n_states, n_actions, pair if layout == STATE_FIRST else pair.reshape(n_states, -1).T.ravel(), cube
-    )
+    if layout == ACTION_FIRST:
+        pair = pair.reshape(n_states, -1).T.ravel()
+    return _Rows(n_states, n_actions, pair, cube)
 
 
 def _listed_pairs(shape: tuple[int, ...], pairs: Any) -> _Rows:
@@ -145,11 +144,11 @@ def _outcomes(P: Any, R: Any, rows: _Rows, pair_reward: NDArray[np.float64] | No
 
 def _rows_as_pairs(P: Any, pair: NDArray[np.int64], shape: tuple[int, int]) -> tuple[Outcomes, NDArray[Any]]:
     """The entries of P that are not 0, and how many each row has. Its rows' pairs are in order."""
-    are_possible = False
+    are_positive = False
     if isinstance(P, np.ndarray):
         lengths, next_state, probability = nonzero_entries(P)
     else:
-        if not (are_possible := P.data.min(initial=1) > 0):
+        if not (are_positive := P.data.min(initial=1) > 0):
             P = P.copy()
             P.eliminate_zeros()
         lengths = P.indptr[1:] - P.indptr[:-1]
@@ -159,9 +158,9 @@ def _rows_as_pairs(P: Any, pair: NDArray[np.int64], shape: tuple[int, int]) -> t
     counts = np.zeros(shape, np.int64)
     counts.ravel()[pair if len(pair) < counts.size else slice(None)] = lengths
     outcomes = Outcomes(counts, {"next_state": next_state, "probability": probability})
-    if are_possible and _MANY_ROWS < len(pair) > len(probability) / _SHORT_ROW and P.dtype == float:
+    if are_positive and _MANY_ROWS < len(pair) > len(probability) / _SHORT_ROW and P.dtype == float:
         totals = P @ np.ones(shape[0])  # SciPy sums short rows several times as fast as NumPy
-        outcomes.are_tidy = max(totals.max() - 1, 1 - totals.min()) <= ROUNDING / 2
+        outcomes.are_normalised = max(totals.max() - 1, 1 - totals.min()) <= ROUNDING / 2
     return outcomes, lengths
 
 

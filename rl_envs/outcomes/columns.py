@@ -35,18 +35,12 @@ def indices_in_range(name: str, values: ArrayLike, count: int) -> NDArray[np.uin
     if array.dtype.kind not in "iu":
         raise ValueError(f"{name} must be whole numbers, not {array[:1].tolist()[0]!r}.")
     # Read as unsigned, a negative number is huge, so one pass finds both faults.
-    unsigned = (
-        array.view(np.uint32) if array.dtype == np.int32 else np.asarray(array, np.int64).view(np.uint64)
-    )
-    if unsigned.max() >= min(count, 2**31):
-        wrong = array[unsigned >= min(count, 2**31)][0]
-        raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {min(count, 2**31) - 1}.")
+    is_narrow, count = array.dtype == np.int32, min(count, 2**31)
+    unsigned = array.view(np.uint32) if is_narrow else np.asarray(array, np.int64).view(np.uint64)
+    if unsigned.max() >= count:
+        wrong = array[unsigned >= count][0]
+        raise ValueError(f"{name} {wrong} is out of range: it must be from 0 to {count - 1}.")
     return unsigned.astype(np.uint32, copy=False)
-
-
-def checked_indices(name: str, values: ArrayLike, count: int) -> NDArray[np.uint32]:
-    """The same, but always a copy."""
-    return indices_in_range(name, values, count).copy()
 
 
 def borrowed(array: NDArray[Any]) -> NDArray[Any]:
@@ -71,19 +65,19 @@ class Outcomes:
         self.columns = columns  # its own copies, or else `borrowed`
         self.rows = rows  # by outcome: its place in the input, if that was in another order
         self.pair_reward: NDArray[np.float64] | None = None  # [s, a], in place of a column of rewards
-        self.are_tidy = False  # the probabilities are known to be above 0, and to sum to 1
+        self.are_normalised = False  # the probabilities are known to be above 0, and to sum to 1
         self._reward_size = 0.0
         self._free_loops = np.zeros(0, np.int64)
 
     @classmethod
-    def in_any_order(cls, n_states: int, n_actions: int, **given: Any) -> Outcomes:
+    def in_any_order(cls, n_states: int, n_actions: int, **arrays: Any) -> Outcomes:
         """From the columns that `MDP` takes, where a scalar stands for every outcome."""
         columns = _same_length(
-            state=indices_in_range("state", given["state"], n_states),
-            action=indices_in_range("action", given["action"], n_actions),
-            next_state=indices_in_range("next_state", given["next_state"], n_states),
-            **{name: np.asarray(given[name], float) for name in ("probability", "reward", "noise")},
-            terminated=np.asarray(given["terminated"], bool),
+            state=indices_in_range("state", arrays["state"], n_states),
+            action=indices_in_range("action", arrays["action"], n_actions),
+            next_state=indices_in_range("next_state", arrays["next_state"], n_states),
+            **{name: np.asarray(arrays[name], float) for name in ("probability", "reward", "noise")},
+            terminated=np.asarray(arrays["terminated"], bool),
         )
         pair = columns.pop("state").astype(np.int64) * n_actions + columns.pop("action")
         rows = np.argsort(pair, kind="stable") if (pair[1:] < pair[:-1]).any() else None
@@ -117,10 +111,8 @@ class Outcomes:
         n_used = np.count_nonzero(self.counts)
         if n_used == len(by_outcome):  # each has one
             return by_outcome
-        starts = (
-            self.offsets[:-1] if n_used == self.counts.size else self.offsets[:-1][self.counts.ravel() > 0]
-        )
-        return np.add.reduceat(by_outcome, starts, dtype=dtype)
+        used = slice(None) if n_used == self.counts.size else self.counts.ravel() > 0
+        return np.add.reduceat(by_outcome, self.offsets[:-1][used], dtype=dtype)
 
     def add_columns(self, **columns: NDArray[Any]) -> None:
         """Each is a scalar, or has an entry for each outcome."""
@@ -168,7 +160,7 @@ class Outcomes:
             self._recount()
 
     def check(self, describe: Callable[[int, int], str]) -> None:
-        """Refuse impossible numbers, tidy rounded ones, and drop the outcomes that cannot happen.
+        """Refuse impossible numbers, normalise rounded ones, and drop the outcomes that cannot happen.
 
         `describe` names a state and an action for the error.
         """
@@ -185,8 +177,8 @@ class Outcomes:
                 raise FieldError(message, "transitions", int(rows.min()))
 
         probability = self.columns["probability"]
-        are_all_possible = self.are_tidy or probability.min(initial=1) > 0
-        if not are_all_possible:
+        are_positive = self.are_normalised or probability.min(initial=1) > 0
+        if not are_positive:
             refuse(~(probability >= -ROUNDING), probability, "a probability is")
         reward = self.columns.get("reward")
         if self.pair_reward is not None:
@@ -200,13 +192,13 @@ class Outcomes:
         if (noise := self.columns.get("noise")) is not None:
             refuse(~np.isfinite(noise) | (noise < 0), noise, "a reward's noise is")
         # Sums that are off by rounding alone stay as typed, so that writing and reading changes nothing.
-        totals = np.ones(0) if self.are_tidy else self._sums_of_used(probability)
+        totals = np.ones(0) if self.are_normalised else self._sums_of_used(probability)
         if max(totals.max(initial=1) - 1, 1 - totals.min(initial=1)) > ROUNDING:
             totals = totals.repeat(self.counts[self.counts > 0])
             error = np.abs(totals - 1)
             refuse(error > PROBABILITY_TOLERANCE, totals, "probabilities sum to")
             self.columns["probability"] = probability / np.where(error > ROUNDING, totals, 1)
-        if not are_all_possible:
+        if not are_positive:
             self.keep(probability > 0)
 
     def stored(self, describe: Callable[[int, int], str], loops_end: bool) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class DenseOutcomes(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The number of states, and of actions."""
         return self.legal.shape
 
     def stored(self, describe: object, loops_end: bool) -> dict[str, Any]:

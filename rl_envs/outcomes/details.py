@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rl_envs.outcomes.columns import PROBABILITY_TOLERANCE, ROUNDING
 from rl_envs.support.labels import Labels
+from rl_envs.support.validation import number
 
 
 class Details(TypedDict, total=False):
@@ -25,7 +26,7 @@ class Details(TypedDict, total=False):
 
 
 def checked_start(start: Any, states: Labels) -> NDArray[np.float64]:
-    """[s]: the chance of starting there, from a state, probabilities by index, or {state: probability}."""
+    """[s]: the probability of starting there. `start` is a state, probabilities, or {state: probability}."""
     if isinstance(start, Mapping):
         start = np.bincount([*map(states.index, start)], [*start.values()], states.count)
     elif (isinstance(start, tuple) and start in states.values) or np.ndim(start) == 0:
@@ -38,6 +39,14 @@ def checked_start(start: Any, states: Labels) -> NDArray[np.float64]:
         fault = "One is negative" if (start < 0).any() else f"These sum to {total:g}"
         raise ValueError(f"start must be probabilities that sum to 1. {fault}.")
     return start / total if abs(total - 1) > ROUNDING else start
+
+
+def start_by_name(start: Any, index_of: Callable[[Any], int], n_states: int) -> NDArray[np.float64]:
+    """The same from what a person typed: a state's name, or {name: probability}."""
+    probabilities = np.zeros(n_states)
+    for name, probability in (start if isinstance(start, Mapping) else {start: 1}).items():
+        probabilities[index_of(name)] += number("start", probability, 0, 1)
+    return probabilities
 
 
 def checked_mask(mask: ArrayLike | None, legal: NDArray[np.bool_]) -> NDArray[np.bool_]:

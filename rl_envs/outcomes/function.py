@@ -1,4 +1,4 @@
-"""Outcomes from a function that lists them for each state and action, by a search outwards from the start."""
+"""Outcomes from a function that lists them, by breadth-first search from the start."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ MAX_STATES = 2_000_000
 MAX_OUTCOMES = 50_000_000
 MAX_PER_STATE = 5_000_000  # actions of one state, and outcomes of one action
 BYTES_PER_STATE = 500  # on average at the limit, which stops a state that holds its whole history
-DIVE_AFTER = 300_000  # outcomes
+DIVE_AFTER = 300_000  # outcomes, after which one depth-first search looks for states that never end
 _END = -1  # the number of the next state None
 
 Transitions = Callable[[Any, Any], Iterable[Sequence[Any]]]
@@ -70,9 +70,9 @@ def _dive(
     seen: set[Hashable],
     max_states: int,
 ) -> None:
-    """Keep going to a state that is new. If states never end, this passes the limit long before the search.
+    """Search depth first. If states never end, this passes the limit long before the breadth-first search.
 
-    The search tries every action in every state, where this mostly needs only the one that worked last.
+    That tries every action in every state, where this mostly needs only the one that worked last.
     """
     worked: Hashable = None
     while True:
@@ -118,7 +118,7 @@ class OutcomeList:
     def __init__(self, start: Mapping[Any, float], actions: Iterable[Hashable] = ()) -> None:
         if None in start:
             raise ValueError("None cannot be a start state: it stands for the end of the episode.")
-        self.start = {state: chance for state, chance in start.items() if chance != 0}
+        self.start = {state: probability for state, probability in start.items() if probability != 0}
         self.states: list[Hashable] = list(self.start)
         self.actions = {action: number for number, action in enumerate(actions)}
         self._numbers = {None: _END} | {state: number for number, state in enumerate(self.states)}
@@ -207,9 +207,9 @@ class OutcomeList:
     def _where(self, state: int, action: Hashable) -> str:
         return f"In state {reprlib.repr(self.states[state])}, action {reprlib.repr(action)},"
 
-    def _malformed(self, state: int, action: Hashable, given: object) -> ValueError:
+    def _malformed(self, state: int, action: Hashable, outcome: object) -> ValueError:
         return ValueError(
-            f"{self._where(state, action)} transitions gave {reprlib.repr(given)}. It must yield "
+            f"{self._where(state, action)} transitions gave {reprlib.repr(outcome)}. It must yield "
             "(probability, next state, reward) for each outcome: two numbers, and between them a hashable "
             "state, such as a number or a tuple, and not a list or an array."
         )

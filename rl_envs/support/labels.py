@@ -26,7 +26,7 @@ class Labels:
             if any(name != str(index) for index, name in enumerate(self.names)):
                 self.values = self.names
         if values is not None:
-            self.values = values if isinstance(values, range) else tuple(map(plain, values))
+            self.values = values if isinstance(values, range) else tuple(map(_plain, values))
             if len(self.values) != count or len(set(self.values)) != count:
                 raise ValueError(f"{kind}s must be {count} different values.")
 
@@ -42,7 +42,7 @@ class Labels:
         """The index of a value, of a name or, where the values are not numbers, of an index."""
         if isinstance(label, Integral) and label in range(self.count) and self.values == range(self.count):
             return int(label)
-        label = plain(label) if _can_hash(label) else as_key(label)
+        label = _plain(label) if _can_hash(label) else as_key(label)
         if isinstance(label, Hashable) and label in self._by_value:
             return self._by_value[label]
         if isinstance(label, str) and label in self._by_name:
@@ -83,13 +83,13 @@ def _can_hash(value: Any) -> bool:
 
 
 def _name(value: Any) -> str:
-    return str(plain(tuple(value)) if isinstance(value, tuple) else value)  # a NamedTuple without its fields
+    return str(_plain(tuple(value)) if isinstance(value, tuple) else value)  # a NamedTuple without its fields
 
 
-def plain(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     """The same value with Python's numbers in place of NumPy's, which would print as np.int64(3)."""
     if type(value) is tuple:
-        return tuple(map(plain, value))
+        return tuple(map(_plain, value))
     return value.item() if isinstance(value, np.generic) else value
 
 

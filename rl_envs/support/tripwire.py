@@ -14,6 +14,7 @@ class Tripwire:
         self.was_tripped = False  # since it was last set
 
     def set(self) -> None:
+        """Take the method's place."""
         attributes = vars(self.owner)
         hidden = attributes.get(self.name)
         self.hidden = hidden.hidden if type(hidden) is Tripwire else hidden

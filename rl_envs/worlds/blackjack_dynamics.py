@@ -30,17 +30,11 @@ class Blackjack(Dynamics):
         return has_usual_cards(env)
 
     def __init__(self, env: Any) -> None:
-        self.state, self.held = (
-            np.zeros((2, _MOST_CARDS), np.int64),
-            np.array([len(env.player), len(env.dealer)]),
-        )
-        self.state[_PLAYER, : len(env.player)], self.state[_DEALER, : len(env.dealer)] = (
-            env.player,
-            env.dealer,
-        )
-        self.look = np.array(
-            ["CDHS".index(env.dealer_top_card_suit), "JQK".find(env.dealer_top_card_value_str)]
-        )
+        self.state, self.held = np.zeros((2, _MOST_CARDS), np.int64), np.zeros(2, np.int64)
+        for hand, cards in ((_PLAYER, env.player), (_DEALER, env.dealer)):
+            self.state[hand, : len(cards)], self.held[hand] = cards, len(cards)
+        suit, picture = "CDHS".index(env.dealer_top_card_suit), "JQK".find(env.dealer_top_card_value_str)
+        self.look = np.array([suit, picture])
         self.rng, self.sab, self.natural = env.np_random, bool(env.sab), bool(env.natural)
         self.observation = np.zeros(3, np.int64)
         self.observe()
@@ -72,6 +66,7 @@ class Blackjack(Dynamics):
         return reward, True
 
     def deal(self, hand: int) -> None:
+        """Draw from an infinite deck, in which the three pictures count as 10."""
         self.state[hand, self.held[hand]] = min(self.rng.integers(13) + 1, 10)
         self.held[hand] += 1
 
@@ -91,6 +86,5 @@ class Blackjack(Dynamics):
     def update(self, env: Any) -> None:
         env.player, env.dealer = (self.state[hand, : self.held[hand]].tolist() for hand in (_PLAYER, _DEALER))
         env.dealer_top_card_suit = "CDHS"[self.look[0]]
-        env.dealer_top_card_value_str = {1: "A", 10: "JQK"[self.look[1]]}.get(
-            env.dealer[0], str(env.dealer[0])
-        )
+        shown = env.dealer[0]
+        env.dealer_top_card_value_str = {1: "A", 10: "JQK"[self.look[1]]}.get(shown, str(shown))

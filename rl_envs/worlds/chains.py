@@ -12,6 +12,7 @@ from rl_envs.building.grid_dynamics import grid_mdp
 from rl_envs.building.inspection import FiniteWorld
 from rl_envs.grid import Grid, Tile
 from rl_envs.mdp import MDP, check_size
+from rl_envs.outcomes.details import start_by_name
 from rl_envs.support.names import index_finder
 from rl_envs.support.validation import number, whole_number
 
@@ -53,10 +54,6 @@ def random_walk(
     names = ["left end", *inner, "right end"]
     state, move = np.meshgrid(np.arange(1, length + 1), np.r_[-jump:0, 1 : jump + 1], indexing="ij")
     next_state = (state + move).clip(0, length + 1)
-    start = start or names[(length + 1) // 2]
-    index_of, start_probabilities = index_finder("state", names), np.zeros(len(names))
-    for name, probability in (start if isinstance(start, Mapping) else {start: 1}).items():
-        start_probabilities[index_of(name)] = number("start", probability, 0, 1)
     return MDP(
         len(names),
         1,
@@ -65,7 +62,7 @@ def random_walk(
         next_state=next_state,
         probability=1 / (2 * jump),
         reward=np.where(next_state == 0, number("left_reward", left_reward), next_state > length),
-        start=start_probabilities,
+        start=start_by_name(start or names[(length + 1) // 2], index_finder("state", names), len(names)),
         gamma=gamma,
         state_names=names,
         action_names=["walk"],

@@ -47,6 +47,7 @@ class Dynamics(Part):
         return True
 
     def reset(self) -> None:
+        """Begin an episode."""
         raise NotImplementedError
 
     def step(self, action: int) -> tuple[float, bool]:
@@ -54,10 +55,12 @@ class Dynamics(Part):
         raise NotImplementedError
 
     def observe(self) -> None:
+        """Work out `observation` from `state`."""
         for index in range(len(self.state)):
             self.observation[index] = self.state[index]
 
     def is_legal(self, action: int) -> bool:
+        """Whether the env's action mask allows this action now."""
         return True
 
     def update(self, env: Any) -> None:
@@ -73,6 +76,8 @@ _POLE_LIMIT = 12 * 2 * math.pi / 360
 
 
 class CartPole(Dynamics):
+    """The state is the cart's position and speed, and the pole's angle and angular speed."""
+
     sizes = 4, 4
     constants: ClassVar = {
         **{"gravity": 9.8, "masspole": 0.1, "total_mass": 1.1, "length": 0.5, "polemass_length": 0.05},
@@ -100,6 +105,8 @@ class CartPole(Dynamics):
 
 
 class MountainCar(Dynamics):
+    """The state is the car's position and speed."""
+
     sizes = 2, 2
     constants: ClassVar = {
         **{"min_position": -1.2, "max_position": 0.6, "max_speed": 0.07, "force": 0.001, "gravity": 0.0025},
@@ -112,8 +119,8 @@ class MountainCar(Dynamics):
 
     def step(self, action: int) -> tuple[float, bool]:
         position, speed = self.state[0], self.state[1]
-        speed = _within(speed + ((action - 1.0) * 0.001 - 0.0025 * math.cos(3 * position)), -0.07, 0.07)
-        position = _within(position + speed, -1.2, 0.6)
+        speed = _clipped(speed + ((action - 1.0) * 0.001 - 0.0025 * math.cos(3 * position)), -0.07, 0.07)
+        position = _clipped(position + speed, -1.2, 0.6)
         if position == -1.2 and speed < 0:  # it hits the wall
             speed = 0.0
         self.state[0], self.state[1] = position, speed
@@ -149,8 +156,8 @@ class Acrobot(Dynamics):
         for index in range(4):
             state[index] += 0.2 / 6 * (k1[index] + 2 * k2[index] + 2 * k3[index] + k4[index])
         state[0], state[1] = _wrapped(state[0]), _wrapped(state[1])
-        state[2] = _within(state[2], -4 * math.pi, 4 * math.pi)
-        state[3] = _within(state[3], -9 * math.pi, 9 * math.pi)
+        state[2] = _clipped(state[2], -4 * math.pi, 4 * math.pi)
+        state[3] = _clipped(state[3], -9 * math.pi, 9 * math.pi)
         is_up = -math.cos(state[0]) - math.cos(state[1] + state[0]) > 1
         self.observe()
         return (0.0 if is_up else -1.0), is_up
@@ -247,7 +254,7 @@ def dynamics_of(env: gym.Env) -> type[Dynamics] | None:
     return kind if is_stock and type(env.np_random) is np.random.Generator else None
 
 
-def _within(value: float, low: float, high: float) -> float:
+def _clipped(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 

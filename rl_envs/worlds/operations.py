@@ -71,13 +71,7 @@ def car_rental(*, cars: int = 20, most_moved: int = 5, gamma: float = 0.9) -> MD
     rentals = first_rents[first][..., None] + second_rents[second][..., None, :]
     R = 10 * rentals - 2 * abs(moves)[:, None, None]
     shape = len(states), len(moves), len(states)
-    return MDP.from_arrays(
-        P.reshape(shape),
-        R.reshape(shape),
-        gamma,
-        states=states,
-        actions=moves.tolist(),
-    )
+    return MDP.from_arrays(P.reshape(shape), R.reshape(shape), gamma, states=states, actions=moves.tolist())
 
 
 def _day(cars: int, requests: float, returns: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
 from typing import NamedTuple
 
 from rl_envs.mdp import MDP
@@ -11,6 +10,7 @@ from rl_envs.support.validation import number, of_type
 
 TOP_SPEED = 4
 MAX_CELLS = 10_000
+_CHANGES = [(up, right) for up in (-1, 0, 1) for right in (-1, 0, 1)]
 TRACK = """
 ####.......F
 ##.........F
@@ -49,9 +49,7 @@ def racetrack(*, track: str = TRACK, noise: float = 0.1, gamma: float = 1.0) -> 
 
     def accelerations(car: Car) -> list[tuple[int, int]]:
         """Those that keep the car moving forwards. There are none past the finish."""
-        speeds = {
-            (up, right): (car.up + up, car.right + right) for up, right in product((-1, 0, 1), repeat=2)
-        }
+        speeds = {change: (car.up + change[0], car.right + change[1]) for change in _CHANGES}
         legal = [change for change, new in speeds.items() if min(new) >= 0 and 0 < max(new) <= TOP_SPEED]
         return [] if cells[car.row, car.column] == "F" else legal
 

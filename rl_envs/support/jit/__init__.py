@@ -21,7 +21,7 @@ from typing import Any
 from rl_envs.support.jit.builds import Build
 from rl_envs.support.jit.parts import Part, Variable, freeze
 from rl_envs.support.jit.primitives import as_index, dot, vectorised, where
-from rl_envs.support.jit.waiting import interruptibly, wait_for
+from rl_envs.support.jit.waiting import interruptibly
 
 __all__ = [
     "PATIENCE",
@@ -33,7 +33,6 @@ __all__ = [
     "interruptibly",
     "is_compiled",
     "vectorised",
-    "wait_for",
     "where",
 ]
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from rl_envs.support.jit import cache
-from rl_envs.support.jit.parts import Part, is_ours
+from rl_envs.support.jit.parts import LookUp, Part, is_ours
 from rl_envs.support.jit.reach import Watch, digest_of
 from rl_envs.support.jit.waiting import interruptibly
 
@@ -34,10 +34,11 @@ class Build:
     @cached_property
     def is_recurring(self) -> bool:
         """Whether an earlier process wanted this code too. Asking leaves a note for the next one."""
-        return not self.is_finished and self._digest is not None and cache.note_wish(self._digest)
+        return not self.is_finished and self._digest is not None and cache.note_request(self._digest)
 
     @property
     def is_ours(self) -> bool:
+        """Whether it reaches none of a user's code."""
         return self._digest is not None
 
     def is_current(self) -> bool:
@@ -64,9 +65,8 @@ class Build:
         elif self._digest:
             # Another process may have stored it since this one looked.
             stored = interruptibly(partial(machine_code.load, self._digest))
-            self.entry = stored or interruptibly(
-                partial(compiling.ours, self.function, arguments, self._digest)
-            )
+            compile_ours = partial(compiling.ours, self.function, arguments, self._digest)
+            self.entry = stored or interruptibly(compile_ours)
         else:
             program = users_code.UsersProgram()
             self.entry = interruptibly(partial(program.compile_or_none, self.function, arguments))
@@ -76,10 +76,7 @@ class Build:
         self.is_finished = True
 
     def guarded(
-        self,
-        compiled: Callable[..., Any],
-        interpreted: Callable[..., Any],
-        attributes: list[Callable[[], Any]],
+        self, compiled: Callable[..., Any], interpreted: Callable[..., Any], attributes: list[LookUp]
     ) -> Callable[..., Any]:
         """`compiled`, for as long as the user's globals and attributes stay as they are now."""
         watch = Watch([*self._watches[-1].look_ups, *attributes])

@@ -40,7 +40,7 @@ def write(digest: str, processor: str, content: bytes) -> None:
             return
 
 
-def note_wish(digest: str) -> bool:
+def note_request(digest: str) -> bool:
     """Note that this kernel was wanted but not compiled. Returns whether that had been noted before."""
     for folder in _folders():
         with suppress(OSError):

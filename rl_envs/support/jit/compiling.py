@@ -63,12 +63,15 @@ class Program:
         return next((found for base in bases if (found := watch.read(vars(base).get, name))), None)
 
     def options(self, function: FunctionType) -> dict[str, Any]:
+        """Numba's options for this function."""
         return OPTIONS
 
     def watch_for(self, module: str | None) -> Watch:
+        """What keeps track of the globals that are read from this module."""
         return self.watch
 
     def code_of(self, function: FunctionType) -> Any:
+        """The bytecode to compile."""
         return function.__code__
 
     def note(self, function: FunctionType, error: Exception | None) -> None:
@@ -102,6 +105,7 @@ class Program:
         return value if isinstance(value, _CONSTANTS) else _UNUSABLE
 
     def global_array(self, array: Any) -> Any:
+        """What compiled code sees for an array that is a global."""
         return array
 
     def _dispatcher(self, function: FunctionType, name: str, options: dict[str, Any]) -> Any:

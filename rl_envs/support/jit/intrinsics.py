@@ -1,4 +1,4 @@
-"""The compiled forms of `range(n)` as a value, of `where` and of `bisect_right`."""
+"""The compiled forms of `range(n)` as a value, of `where`, of `dot` and of `bisect_right`."""
 
 from __future__ import annotations
 
@@ -10,14 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing import signature
-from numba.extending import (
-    intrinsic,
-    lower_builtin,
-    models,
-    overload,
-    register_model,
-    unbox,
-)
+from numba.extending import intrinsic, lower_builtin, models, overload, register_model, unbox
 
 from rl_envs.support.jit.parts import LONGEST_UNROLLED
 from rl_envs.support.jit.primitives import LANES

@@ -12,15 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import (
-    NativeValue,
-    infer_getattr,
-    intrinsic,
-    lower_cast,
-    models,
-    register_model,
-    unbox,
-)
+from numba.extending import NativeValue, infer_getattr, intrinsic, lower_cast, models, register_model, unbox
 
 from rl_envs.support.jit.intrinsics import RangeType
 from rl_envs.support.jit.parts import LONGEST_UNROLLED, Part, Variable, attributes_of
@@ -170,6 +162,8 @@ def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
 def super_of(typing_context: Any, owner: Any, part: PartType) -> Any:
     """`super(owner, part)`. Compiled code knows a class as the module that `compiling` puts in its place."""
     parent = PartType(part.part, part.members, owner.pymod.stands_for)
-    return parent(owner, part), lambda context, builder, _, args: impl_ret_borrowed(
-        context, builder, parent, args[1]
-    )
+
+    def build(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        return impl_ret_borrowed(context, builder, parent, args[1])
+
+    return parent(owner, part), build

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from ctypes import c_void_p
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
-from types import FunctionType
+from types import FunctionType, NoneType
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ import numpy as np
 LONGEST_UNROLLED = 8  # a range up to this long has its length in its type, so loops over it are unrolled
 _OUR_PACKAGES = "rl_envs", "rl_agents"
 _SCALARS = frozenset((bool, int, float))
+
+LookUp = Callable[[], Any]  # reads a global or an attribute again
 
 
 class Part:
@@ -46,7 +48,7 @@ class Frozen(NamedTuple):
     values: list[Any]
     kinds: tuple[Any, ...]  # all that decides their Numba types
     is_compilable: bool
-    users_attributes: list[Callable[[], Any]]  # look-ups of what was read from objects of a user's classes
+    users_attributes: list[LookUp]  # look-ups of what was read from objects of a user's classes
 
 
 def is_ours(module: str | None) -> bool:
@@ -81,7 +83,7 @@ class _Freezer:
     def __init__(self) -> None:
         self.kinds: list[Any] = []
         self.is_compilable = True
-        self.users_attributes: list[Callable[[], Any]] = []
+        self.users_attributes: list[LookUp] = []
 
     def freeze(self, values: Iterable[Any]) -> list[Any]:
         frozen, kinds = [], self.kinds
@@ -134,11 +136,8 @@ def _is_data(value: Any) -> bool:
         return value.dtype.kind in "biuf"
     if type(value) is int:
         return abs(value) < 2**63
-    return (
-        value is None
-        or type(value) in (bool, float, range, memoryview, np.random.Generator)
-        or isinstance(value, Part)
-    )
+    is_plain = type(value) in (NoneType, bool, float, range, memoryview, np.random.Generator)
+    return is_plain or isinstance(value, Part)
 
 
 @cache

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rl_envs.support.jit.parts import Part, is_ours
+from rl_envs.support.jit.parts import LookUp, Part, is_ours
 
 _PLAIN_VALUES = (bool, int, float, str, tuple, np.generic)
 
@@ -19,7 +19,7 @@ _PLAIN_VALUES = (bool, int, float, str, tuple, np.generic)
 class Watch:
     """Values that were read by name and built into machine code. It is stale once one has been rebound."""
 
-    def __init__(self, look_ups: Iterable[Callable[[], Any]] = ()) -> None:
+    def __init__(self, look_ups: Iterable[LookUp] = ()) -> None:
         self.look_ups = list(look_ups)
         self.found = [look_up() for look_up in self.look_ups]
 
@@ -90,9 +90,8 @@ def _named_by(function: FunctionType, parts: list[type], watch: Watch) -> Iterat
     owners: list[Any] = [*parts]
     for name in filter(scope.__contains__, names):
         yield name, (value := watch.read(scope.get, name))
-        if (isinstance(value, ModuleType) and is_ours(value.__name__)) or (
-            isinstance(value, type) and issubclass(value, Part)
-        ):
+        is_our_module = isinstance(value, ModuleType) and is_ours(value.__name__)
+        if is_our_module or (isinstance(value, type) and issubclass(value, Part)):
             owners.append(value)
     for owner in owners:
         for name in names:

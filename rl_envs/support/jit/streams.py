@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import (
-    intrinsic,
-    register_jitable,
-)
+from numba.extending import intrinsic, register_jitable
 from numba.np.random import generator_core, random_methods
 
 from rl_envs.support.jit.parts import Part

@@ -9,13 +9,6 @@ Result = TypeVar("Result")
 _SECONDS_PER_WAIT = 0.1
 
 
-def wait_for(future: Future[Result]) -> Result:
-    """The future's result. On Windows, Ctrl-C cannot break a wait, so this waits a little at a time."""
-    while not future.done():
-        wait([future], _SECONDS_PER_WAIT)
-    return future.result()
-
-
 def interruptibly(job: Callable[[], Result]) -> Result:
     """Run a job on another thread, so that this one sees Ctrl-C. LLVM can swallow it, and C delays it."""
     outcome: Future[Result] = Future()
@@ -27,4 +20,6 @@ def interruptibly(job: Callable[[], Result]) -> Result:
             outcome.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    return wait_for(outcome)
+    while not outcome.done():  # on Windows, Ctrl-C cannot break a wait, so each is short
+        wait([outcome], _SECONDS_PER_WAIT)
+    return outcome.result()
