@@ -82,11 +82,9 @@ class Component(Part):
             if old is None:
                 own[name] = _filled(shape, declared)
             elif shape != old.shape and any(map(int.__gt__, shape, old.shape)):
-                roomy = [
-                    had if need <= had else max(need, 2 * had)
-                    for need, had in zip(shape, old.shape, strict=True)
-                ]
-                own[name] = _filled(roomy, declared)
+                # Doubling keeps the cost of growing one row at a time linear.
+                sides = zip(shape, old.shape, strict=True)
+                own[name] = _filled([had if n <= had else max(n, 2 * had) for n, had in sides], declared)
                 own[name][_corner(old.shape)] = old
         for _, child in self.children():
             child.fit(sizes)
@@ -125,17 +123,14 @@ class Component(Part):
         for name, declared in _arrays(type(self)):
             if declared.saved:
                 shape, key = declared.shape(known), declared.saved_as or name
-                values = (
-                    declared.fill if declared.optional and key not in arrays else checked(arrays, key, shape)
-                )
+                values: Any = declared.fill
+                if key in arrays or not declared.optional:
+                    values = checked(arrays, key, shape)
                 vars(self)[name].fill(declared.fill)  # rows past the snapshot's will go to other states
                 vars(self)[name][_corner(shape)] = values
-        for prefix, child in self.children():
-            inside = {
-                name.removeprefix(f"{prefix}."): a
-                for name, a in arrays.items()
-                if name.startswith(f"{prefix}.")
-            }
+        for name, child in self.children():
+            prefix = f"{name}."
+            inside = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
             child.restore(inside, sizes)
 
     def children(self) -> Iterator[tuple[str, Component]]:

@@ -58,7 +58,7 @@ def make(agent: str | Source, env: World | None = None, seed: int | None = None,
         >>> make("dyna-q", "chain", seed=0, planning_steps=5).learn(100).num_timesteps
         100
     """
-    return _made(_with_sb3(_source(agent)), env, seed, params)
+    return _construct(_with_sb3(_source(agent)), env, seed, params)
 
 
 @overload
@@ -78,7 +78,7 @@ def make_learner(
         A `Learner` for our agents and plain-Python ones. For any other, and wherever SB3's VecEnv or
         logger is asked for, what `make` gives.
     """
-    return _made(_lightest(_source(agent), env, params), env, seed, params)
+    return _construct(_without_sb3_if_possible(_source(agent), env, params), env, seed, params)
 
 
 def load(
@@ -99,7 +99,7 @@ def load_learner(
     path: File, env: World | None = None, *, agent: str | type | None = None, **settings: object
 ) -> Learner:
     """Like `load`, but without SB3's interface, so that torch is not imported."""
-    return _lightest(_saved_class(path, agent), env, settings).load(path, env, **settings)
+    return _without_sb3_if_possible(_saved_class(path, agent), env, settings).load(path, env, **settings)
 
 
 @cache
@@ -184,12 +184,13 @@ def _source(agent: object) -> Any:
 
 
 def _with_sb3(source: Any) -> Any:
+    """The class with SB3's interface, which imports torch."""
     from rl_agents.agents.named import as_algorithm
 
     return as_algorithm(source) if is_learner_class(source) else source
 
 
-def _lightest(source: Any, env: object, settings: dict[str, Any]) -> Any:
+def _without_sb3_if_possible(source: Any, env: object, settings: dict[str, Any]) -> Any:
     from rl_agents.custom.adapter import as_learner
     from rl_agents.tasks.envs import is_vec_env
 
@@ -198,15 +199,14 @@ def _lightest(source: Any, env: object, settings: dict[str, Any]) -> Any:
     return as_learner(source) if is_learner_class(source) else source
 
 
-def _made(source: Any, world: World | None, seed: int | None, params: dict[str, Any]) -> Any:
+def _construct(source: Any, world: World | None, seed: int | None, params: dict[str, Any]) -> Any:
     from rl_agents.tasks.envs import usable_env
 
     env = None if world is None else usable_env(world)
     if not isinstance(source, type):
         return source(env, seed=seed, **params)
-    return source(
-        params.pop("policy", None if is_learner_class(source) else "MlpPolicy"), env, seed=seed, **params
-    )
+    policy = params.pop("policy", None if is_learner_class(source) else "MlpPolicy")
+    return source(policy, env, seed=seed, **params)
 
 
 def _saved_class(path: File, agent: str | type | None) -> Any:

@@ -48,6 +48,7 @@ class Played(NamedTuple):
 
     @property
     def ends(self) -> bool:
+        """Whether it is the episode's last."""
         return self.terminated or self.truncated
 
 
@@ -61,10 +62,8 @@ class Player:
         self.agent, self.env, self.deterministic = agent, env, deterministic
         self._mask_of = mask_reader(env) if takes_masks(agent) else lambda info: None
         self._normalizer = normalizer_of(agent)
-        is_tabular = (
-            isinstance(agent, Learner) and isinstance(agent.states, Enumerated) and not self._normalizer
-        )
-        self._remembers = deterministic and is_tabular
+        is_tabular = isinstance(agent, Learner) and isinstance(agent.states, Enumerated)
+        self._remembers = deterministic and is_tabular and not self._normalizer
         self._choices: dict[tuple[int, bytes | None], Any] = {}
         self._memory: Any = None
 
@@ -96,7 +95,7 @@ class Player:
         key = self.agent.states.find(observation), None if mask is None else np.asarray(mask, bool).tobytes()
         if (action := self._choices.get(key)) is None:
             action = self._ask(observation, mask)
-            if self.agent.policy.q_values([observation]) is not None:  # without them, it may act by chance
+            if self.agent.policy.q_values([observation]) is not None:  # without them, it may act at random
                 self._choices[key] = action
         return action
 

@@ -39,6 +39,7 @@ class Bounds(Part):
         self.low, self.scale, self.span = least, span / (most - least), float(span)
 
     def position(self, point: Array, dimension: int) -> float:
+        """Where one number of an observation lies, from 0 to `span`."""
         number: float = np.float64(point[dimension])
         if self.is_unbounded[dimension]:
             number = math.tanh(number)

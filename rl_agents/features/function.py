@@ -108,6 +108,6 @@ class FunctionEncoder(Encoder):
         vars(self).update(cloudpickle.loads(state))
 
     def __deepcopy__(self, memo: object) -> FunctionEncoder:
-        twin = object.__new__(FunctionEncoder)
-        vars(twin).update(vars(self), found=copy(self.found))
-        return twin
+        duplicate = object.__new__(FunctionEncoder)
+        vars(duplicate).update(vars(self), found=copy(self.found))
+        return duplicate

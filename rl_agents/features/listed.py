@@ -55,24 +55,18 @@ class StateAggregation(Features):
     def encoder(self, task: Task) -> Encoder:
         groups, space = self.groups, task.observation_space
         encoder: Encoder
-        if (
-            isinstance(groups, int)
-            and isinstance(space, spaces.Box)
-            and not can_enumerate(space, task.n_actions)
-        ):
+        is_listed = can_enumerate(space, task.n_actions)
+        if isinstance(groups, int) and isinstance(space, spaces.Box) and not is_listed:
             check_size(f"Binning {space.low.size} dimensions", groups**space.low.size, task)
             # The span stops just short, so that the upper bound falls in the last bin.
             encoder = Tiles(Bounds(space, None, None, np.nextafter(groups, 0)), 1, groups)
         else:
             count = listed_states("Groups of states", task).count
-            labels = (
-                (np.arange(count) * min(groups, count) // count).tolist()
-                if isinstance(groups, int)
-                else groups
-            )
-            if len(labels) != count:
-                raise ValueError(f"groups has {len(labels)} labels, but the world has {count} states.")
-            encoder = _Groups(labels)
+            if isinstance(groups, int):
+                groups = (np.arange(count) * min(groups, count) // count).tolist()
+            if len(groups) != count:
+                raise ValueError(f"groups has {len(groups)} labels, but the world has {count} states.")
+            encoder = _Groups(groups)
         encoder.learning_rate = LinearDecay(0.1, 0.0)
         return encoder
 
@@ -114,7 +108,7 @@ class FeatureTable(Features):
             raise ValueError(
                 f"The table of features has shape {matrix.shape}, but this world needs ({shape}, n)."
             )
-        return _Table(matrix)
+        return _Matrix(matrix)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, FeatureTable) and np.array_equal(self.matrix, other.matrix)
@@ -151,7 +145,7 @@ class _Groups(Encoder):
         return f"group {self.labels[index]}"
 
 
-class _Table(Encoder):
+class _Matrix(Encoder):
     def __init__(self, matrix: Array) -> None:
         self.of_action, self.count = matrix.ndim == 3, matrix.shape[-1]
         amounts = matrix.reshape(len(matrix), -1, self.count)

@@ -32,6 +32,7 @@ class OtherSpace(Space[Any]):
 
 
 def leaves(space: Space) -> Iterator[Any]:
+    """The innermost spaces of a Tuple or a Dict, in order, or else the space itself."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
         for _, inner in _children(space):
             yield from leaves(inner)
@@ -50,10 +51,12 @@ def is_countable(space: Space) -> bool:
 
 
 def is_text(space: Space) -> bool:
+    """Whether an observation is one string."""
     return space.dtype is not None and space.dtype.kind in "SU" and not space.shape
 
 
 def has_text(space: Space) -> bool:
+    """Whether any part of an observation is a string."""
     return any(map(is_text, leaves(space)))
 
 
@@ -68,13 +71,9 @@ def digit_ranges(space: Space) -> tuple[list[int], list[int]]:
             starts += low
             counts += [last - first + 1 for first, last in zip(low, high, strict=True)]
             continue
-        count = (
-            2
-            if isinstance(leaf, spaces.MultiBinary)
-            else leaf.n
-            if isinstance(leaf, spaces.Discrete)
-            else leaf.nvec
-        )
+        count: Any = 2  # of a MultiBinary
+        if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete):
+            count = leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec
         counts += np.broadcast_to(count, leaf.shape).ravel().tolist()
         starts += np.broadcast_to(getattr(leaf, "start", 0), leaf.shape).ravel().tolist()
     return starts, counts
@@ -115,16 +114,16 @@ def is_batch(space: Space, observation: Any) -> bool:
 
 
 def unbatch(space: Space, batch: Any) -> list[Any]:
+    """A VecEnv's stack of observations, as a list."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
         parts = {key: unbatch(inner, batch[key]) for key, inner in _children(space)}
         rows = list(zip(*parts.values(), strict=True))
-        return (
-            [dict(zip(parts, row, strict=True)) for row in rows] if isinstance(space, spaces.Dict) else rows
-        )
+        return rows if isinstance(space, spaces.Tuple) else [dict(zip(parts, r, strict=True)) for r in rows]
     return np.asarray(batch).tolist() if isinstance(space, spaces.Discrete) else list(batch)
 
 
 def as_batch(space: Space, observations: list[Any]) -> Any:
+    """The inverse of `unbatch`."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
         parts = {key: as_batch(inner, [o[key] for o in observations]) for key, inner in _children(space)}
         return parts if isinstance(space, spaces.Dict) else tuple(parts.values())
@@ -132,24 +131,17 @@ def as_batch(space: Space, observations: list[Any]) -> Any:
 
 
 def space_to_data(space: Any) -> dict[str, Any]:
+    """The space as JSON can hold it."""
     if isinstance(space, spaces.Discrete):
         return {"kind": "Discrete", "n": int(space.n), "start": int(space.start), "dtype": str(space.dtype)}
     if isinstance(space, spaces.MultiDiscrete):
-        return {
-            "kind": "MultiDiscrete",
-            "nvec": space.nvec.tolist(),
-            "start": space.start.tolist(),
-            "dtype": str(space.dtype),
-        }
+        nvec, start = space.nvec.tolist(), space.start.tolist()
+        return {"kind": "MultiDiscrete", "nvec": nvec, "start": start, "dtype": str(space.dtype)}
     if isinstance(space, spaces.MultiBinary):
         return {"kind": "MultiBinary", "n": np.asarray(space.n).tolist()}
     if isinstance(space, spaces.Box):
-        return {
-            "kind": "Box",
-            "low": space.low.tolist(),
-            "high": space.high.tolist(),
-            "dtype": str(space.dtype),
-        }
+        low, high = space.low.tolist(), space.high.tolist()
+        return {"kind": "Box", "low": low, "high": high, "dtype": str(space.dtype)}
     if isinstance(space, spaces.Tuple | spaces.Dict):
         kind = "Dict" if isinstance(space, spaces.Dict) else "Tuple"
         return {"kind": kind, "parts": [[key, space_to_data(inner)] for key, inner in _children(space)]}
@@ -157,6 +149,7 @@ def space_to_data(space: Any) -> dict[str, Any]:
 
 
 def space_from_data(data: Mapping[str, Any]) -> Space:
+    """The inverse of `space_to_data`."""
     match data["kind"]:
         case "Discrete":
             return spaces.Discrete(data["n"], start=data["start"], dtype=data["dtype"])

@@ -23,6 +23,8 @@ SPARE_ROW = 0  # where states are not enumerated, this row is lent to whichever 
 
 
 class States:
+    """A way to number observations. `keys.states_for` chooses one."""
+
     count: int  # rows in use
 
     def row(self, observation: Any) -> int:
@@ -34,12 +36,15 @@ class States:
         raise NotImplementedError
 
     def observation(self, row: int) -> Any:
+        """The state that has this row."""
         raise NotImplementedError
 
     def snapshot(self) -> dict[str, Array]:
+        """What must be saved for the states to keep their rows."""
         return {}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
+        """Take back a snapshot."""
         pass
 
 
@@ -178,9 +183,8 @@ def _hashable(observation: Any) -> Hashable:
 
 
 def can_enumerate(space: Space, n_actions: int) -> bool:
+    """Whether a table can have a row for every state from the start."""
     if isinstance(space, spaces.Discrete):
         return int(space.n) * n_actions <= MAX_PAIRS
     most = min(MOST_ENUMERATED, MAX_PAIRS // n_actions)
-    return is_finite(space) and all(
-        count <= most for count in accumulate(digit_ranges(space)[1], operator.mul)
-    )
+    return is_finite(space) and all(n <= most for n in accumulate(digit_ranges(space)[1], operator.mul))

@@ -52,15 +52,10 @@ class Task:
 
     def __post_init__(self) -> None:
         if not isinstance(self.action_space, spaces.Discrete):
-            is_a_box = isinstance(self.action_space, spaces.Box)
-            advice = (
-                " Wrap the env in gymnasium.wrappers.DiscretizeAction(env, bins=5), or use"
-                if is_a_box
-                else " Use"
-            )
-            raise ValueError(
-                f"These agents need a Discrete action space, not {self.action_space}.{advice} ppo."
-            )
+            advice = "Use ppo."
+            if isinstance(self.action_space, spaces.Box):
+                advice = "Wrap the env in gymnasium.wrappers.DiscretizeAction(env, bins=5), or use ppo."
+            raise ValueError(f"These agents need a Discrete action space, not {self.action_space}. {advice}")
         if self.action_space.n > MAX_ACTIONS:
             raise ValueError(f"{self.action_space.n:,} actions is past the limit of {MAX_ACTIONS:,}.")
 
@@ -87,9 +82,11 @@ class Task:
 
     @property
     def n_actions(self) -> int:
+        """How many actions there are."""
         return int(self.action_space.n)
 
     def state_name(self, observation: Any) -> str:
+        """An observation as text: its name, or else its numbers."""
         if isinstance(observation, Key):
             return str(observation.value)
         if self.state_names:
@@ -135,11 +132,9 @@ class Task:
             return 0
         # Actions may have numerals for names. Then text is such a name, and a number is still the action.
         is_named = isinstance(name, str) and name in self.all_action_names
-        return (
-            self._numerals.index(str(name))
-            if str(name) in self._numerals and not is_named
-            else self._action_index(name)
-        )
+        if str(name) in self._numerals and not is_named:
+            return self._numerals.index(str(name))
+        return self._action_index(name)
 
     def own_state(self, observation: Any) -> Any:
         """The state as the world's author gave it, as in `MDP.from_function`. Otherwise the observation."""
@@ -147,11 +142,9 @@ class Task:
 
     def observation_of(self, state: Any) -> Any:
         """As `observation_named`, but where the author's states are numbers, a number is one of those."""
-        return (
-            _index_among("state", state, self._by_state)
-            if self.states and not isinstance(state, str)
-            else self.observation_named(state)
-        )
+        if self.states and not isinstance(state, str):
+            return _index_among("state", state, self._by_state)
+        return self.observation_named(state)
 
     def action_of(self, observation: Any, action: Any) -> int:
         """As `action_named`, but where the author's actions are numbers, a number is one of those."""
@@ -217,6 +210,7 @@ class Task:
 
     @cached_property
     def all_action_names(self) -> Sequence[str]:
+        """The actions' names, or else their numbers as text."""
         return self.action_names or self._numerals
 
     @cached_property

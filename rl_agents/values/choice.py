@@ -36,18 +36,18 @@ class Chosen(NamedTuple):
 
         Traces add up to 1 / (1 − λ), and a whole return is noisier than a one-step target.
         """
-        rate = self.learning_rate
+        if not isinstance(rate := self.learning_rate, LinearDecay):
+            return self
         share = max(min(1 - trace_decay / 2, 4 * (1 - trace_decay)), _LEAST_SHARE_OF_STEP)
         if waits_for_the_end:
             share = _SHARE_OF_STEP_FOR_RETURNS
-        if not isinstance(rate, LinearDecay):
-            return self
         return self._replace(learning_rate=replace(rate, start=rate.start * share, end=rate.end * share))
 
 
 def value_function(
     policy: str, keywords: Mapping[str, Any], task: Task, rng: np.random.Generator, device: Any
 ) -> Chosen:
+    """What `policy` and `policy_kwargs` ask for. Only a network uses `rng` and `device`."""
     for key in keywords:
         if key not in _KEYWORDS[policy]:
             raise ValueError(unknown_name(f"{policy} keyword", key, _KEYWORDS[policy]))
@@ -58,15 +58,10 @@ def value_function(
         columns = 1 if encoder.of_action else task.n_actions
         if len(encoder) * columns > MAX_WEIGHTS:
             raise ValueError(f"{len(encoder) * columns:,} weights is past the limit of {MAX_WEIGHTS:,}.")
-        return Chosen(
-            Linear(ActiveFeatures(encoder, task.n_actions), columns),
-            encoder.learning_rate,
-            encoder.exploration,
-        )
+        linear = Linear(ActiveFeatures(encoder, task.n_actions), columns)
+        return Chosen(linear, encoder.learning_rate, encoder.exploration)
     from rl_agents.values.network import Network
 
-    hidden = [
-        whole_number("A layer's width", width, 1, 8192) for width in keywords.get("net_arch", (128, 128))
-    ]
+    hidden = [whole_number("A layer's width", n, 1, 8192) for n in keywords.get("net_arch", (128, 128))]
     network = Network(task.observation_space, task.n_actions, hidden, rng, device)
     return Chosen(network, 1e-3, EpsilonGreedy(EpisodeDecay(1.0, 0.995, 0.01)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from functools import partial
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -17,14 +18,10 @@ from rl_agents.features.base import finite_vectors
 from rl_agents.tasks.spaces import has_text, leaves
 from rl_agents.values.base import ValueFunction, refuse_divergence
 
-_ADAM: dict[str, Any] = {
-    "amsgrad": False,
-    "beta1": 0.9,
-    "beta2": 0.999,
-    "weight_decay": 0.0,
-    "eps": 1e-8,
-    "maximize": False,
-}
+Device = torch.device | str
+
+# The defaults of torch.optim.Adam, whose own `step` would take longer than the arithmetic.
+_adam = partial(adam, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0.0, amsgrad=False, maximize=False)
 _STEPS_BETWEEN_FLUSHES = 64
 
 
@@ -38,12 +35,7 @@ class Network(ValueFunction):
     compilable: ClassVar[bool] = False
 
     def __init__(
-        self,
-        space: Space,
-        n_actions: int,
-        hidden: Sequence[int],
-        rng: np.random.Generator,
-        device: torch.device | str,
+        self, space: Space, n_actions: int, hidden: Sequence[int], rng: np.random.Generator, device: Device
     ) -> None:
         if has_text(space) or not all(leaf.shape is not None for leaf in leaves(space)):
             raise ValueError(
@@ -78,15 +70,7 @@ class Network(ValueFunction):
                 slope = torch.mv(self.layers[depth][0].T, slope, out=self.layer_gradients[depth - 1][1])
                 slope.mul_(inputs[depth].sign())
         moments: tuple[Any, Any, Any] = [self.mean], [self.mean_square], []
-        adam(
-            [self.parameters],
-            [self.gradient],
-            *moments,
-            [self.updates],
-            fused=True,
-            lr=float(step_size),
-            **_ADAM,
-        )
+        _adam([self.parameters], [self.gradient], *moments, [self.updates], fused=True, lr=float(step_size))
         self._passes.clear()
         self._until_flush -= 1
         if not self._until_flush:
@@ -124,18 +108,16 @@ class Network(ValueFunction):
         return {name: getattr(self, name) for name in ("parameters", "mean", "mean_square", "updates")}
 
     def _layers(self, vector: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
-        pieces = iter(
-            vector.split([size for outputs, inputs in self.shapes for size in (outputs * inputs, outputs)])
-        )
+        sizes = [size for outputs, inputs in self.shapes for size in (outputs * inputs, outputs)]
+        pieces = iter(vector.split(sizes))
         return [(next(pieces).view(shape), next(pieces)) for shape in self.shapes]
 
     def _forward(self, state: int) -> tuple[list[torch.Tensor], list[float]]:
         """Each layer's input, and the outputs."""
         observation = self._observations[state]
         flat = observation if isinstance(self.space, spaces.Box) else spaces.flatten(self.space, observation)
-        inputs = [
-            torch.from_numpy(finite_vectors([flat], self.n_inputs)[0].astype(np.float32)).to(self.device)
-        ]
+        vector = finite_vectors([flat], self.n_inputs)[0].astype(np.float32)
+        inputs = [torch.from_numpy(vector).to(self.device)]
         for weight, bias in self.layers[:-1]:
             inputs.append(torch.addmv(bias, weight, inputs[-1]).relu_())
         weight, bias = self.layers[-1]
