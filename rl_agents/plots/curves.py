@@ -100,8 +100,10 @@ def _figure(
         if len(worlds) > 1:
             row[0].set_title(as_text(name, 42), loc="left", fontweight="bold")
     spread = spread_of([group for groups in worlds.values() for group in groups])
-    title = f"{next(iter(worlds))}: {spread}" if len(worlds) == 1 else spread.capitalize()
-    figure.suptitle(as_text(title, int(figure.get_figwidth() * 11)), fontsize=11)
+    title = [f"{next(iter(worlds))}:", spread] if len(worlds) == 1 else [spread.capitalize()]
+    letters = int(figure.get_figwidth() * 11)
+    gap = " " if sum(map(len, title)) < letters else "\n"
+    figure.suptitle(gap.join(as_text(part, letters) for part in title), fontsize=11)
     legend_below(figure, grid.flat)
     return figure
 

@@ -108,7 +108,7 @@ def reference_line(axes: Axes, level: float, label: str) -> None:
 
 def count_axis(axis: Axis, whole: bool = True) -> None:
     """Ticks such as 20k, and not 20000 or 2e4."""
-    axis.set_major_locator(MaxNLocator(5, integer=whole, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 2.5, 5, 10]))
     if max(map(abs, axis.get_view_interval())) >= 5000:
         axis.set_major_formatter(EngFormatter(sep=""))
 
@@ -121,7 +121,8 @@ def legend_below(figure: Figure, axes: Iterable[Axes]) -> None:
     width, height = figure.get_size_inches()
     wrapped = [wrap_text(label, int(width * 11)) for label in labels]
     widest = 0.75 + 0.072 * max(len(line) for label in wrapped for line in label.split("\n"))
-    columns = max(1, min(len(labels), int(width / widest)))
+    most_columns = max(1, int(width / widest))
+    columns = math.ceil(len(labels) / math.ceil(len(labels) / most_columns))  # so that they are evenly filled
     rows = math.ceil(sum(label.count("\n") + 1 for label in wrapped) / columns)
     figure.set_size_inches(width, height + 0.22 * rows + 0.15)
     figure.legend([lines[label] for label in labels], wrapped, loc="outside lower center", ncols=columns)

@@ -63,7 +63,10 @@ def summary_of(name: str) -> str:
 
 def run(name: str) -> Reproduction:
     """Run one experiment, and give its checks and its figure."""
-    return import_module(f"{__name__}.{_module_name(name)}").reproduce()
+    from rl_agents.plots.style import styled
+
+    with styled():
+        return import_module(f"{__name__}.{_module_name(name)}").reproduce()
 
 
 def _module_name(name: str) -> str:

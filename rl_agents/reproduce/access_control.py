@@ -29,11 +29,14 @@ def reproduce() -> Reproduction:
     figure, [[policy], [values]] = panels(2, 1, (6.4, 2.8))
     learned = rl_agents.greedy_policy(agents[0]).reshape(4, 11) == best.mdp.action_index("accept")
     policy.imshow(learned[:, 1:], cmap="Blues", vmax=1.5, aspect="auto", extent=(0.5, 10.5, 3.5, -0.5))
-    policy.set(title="the learned policy: blue accepts", ylabel="priority", yticks=range(4))
+    policy.set(
+        title="the learned policy: blue accepts", ylabel="priority", yticks=range(4), xlim=(-0.5, 10.5)
+    )
     policy.set_yticklabels(PRIORITIES)
     policy.grid(False)
     for index, row in enumerate(rl_agents.state_values(agents[0]).reshape(4, 11)):
         values.plot(row, label=f"priority {PRIORITIES[index]}", **line_style(index))
-    values.set(xlabel="free servers", ylabel="differential value")
+    values.set(xlabel="free servers", ylabel="differential value", xlim=policy.get_xlim())
+    values.annotate("seldom met,\nso still near 0", (9, -5), ha="center")
     values.legend()
     return checks, figure

@@ -28,7 +28,9 @@ def reproduce() -> Reproduction:
     ]
     figure, [[axes]] = panels()
     states = np.arange(1, 1001)
-    axes.fill_between(states, -1, -1 + visits / visits.max(), color="#dddddd", label="share of visits")
+    axes.fill_between(
+        states, -1, -1 + visits / visits.max(), color="#dddddd", label="visits, on a scale of their own"
+    )
     axes.plot(states, truth, label="true value", **line_style(4))
     axes.plot(states, learned, label="learned value", **line_style(0))
     axes.set(xlabel="state", ylabel="value", ylim=(-1, 1))

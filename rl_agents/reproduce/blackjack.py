@@ -40,4 +40,4 @@ def reproduce() -> Reproduction:
         # In a few hands the two actions differ by less than any number of games in reach could show.
         exactly("hands where its action costs over 0.02", (costs > 0.02).sum(), "0"),
     ]
-    return checks, plot_policy(mdp, rl_agents.state_values(agent), policy)
+    return checks, plot_policy(mdp, rl_agents.state_values(agent), policy, title="What Monte Carlo learned")

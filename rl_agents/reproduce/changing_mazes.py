@@ -4,7 +4,7 @@ import numpy as np
 
 import rl_agents
 from rl_agents import EpsilonGreedy
-from rl_agents.plots.style import line_style, panels
+from rl_agents.plots.style import REFERENCE, legend_below, line_style, panels
 from rl_agents.reproduce.checks import Reproduction, exactly, less
 
 MAP = """
@@ -24,7 +24,7 @@ PARAMS = {"learning_rate": 1.0, "exploration": EpsilonGreedy(0.1), "planning_ste
 
 
 def reproduce() -> Reproduction:
-    figure, [row] = panels(1, 2)
+    figure, [row] = panels(1, 2, (4.8, 3.6))
     checks = []
     for axes, (name, (tiles, steps)) in zip(row, MAZES.items(), strict=True):
         world = "Course/DynaMaze-v0", {"map": MAP, "tiles": tiles}
@@ -32,11 +32,11 @@ def reproduce() -> Reproduction:
         totals = {label: results.values("reward", label).cumsum(axis=1) * steps / 100 for label in AGENTS}
         for index, (label, total) in enumerate(totals.items()):
             axes.plot(np.linspace(0, steps, 101)[1:], total.mean(axis=0), label=label, **line_style(index))
-        axes.axvline(tiles["R"].get("opens_at") or tiles["R"]["closes_at"], color="grey", linewidth=1)
+        axes.axvline(*tiles["R"].values(), label="the walls move", **REFERENCE)
         axes.set(title=f"the {name} maze", xlabel="steps", ylabel="cumulative reward")
-        axes.legend()
         plus, plain = (total[:, -1] for total in totals.values())
         checks.append(less(f"{name}: reward of Dyna-Q, Dyna-Q+", plain, plus))
+    legend_below(figure, row)
     # The last results are those of the shortcut maze.
     shortest = [np.median(np.nanmin(results.values("episode_length", label), axis=1)) for label in AGENTS]
     what = "whether Dyna-Q+ and Dyna-Q beat the long way's 16 steps, median seed"

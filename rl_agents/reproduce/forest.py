@@ -10,4 +10,4 @@ def reproduce() -> Reproduction:
     env = rl_envs.make("Course/Forest-v0")
     solution = rl_agents.solve(env)
     checks = [exactly("V* by age", solution.values, "26.244 29.484 33.484")]
-    return checks, side_by_side({"V*": (env, solution.values, solution.policy)})
+    return checks, side_by_side({"V* by the age of the forest": (env, solution.values, solution.policy)})

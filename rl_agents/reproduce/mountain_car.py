@@ -24,7 +24,7 @@ def reproduce() -> Reproduction:
     )
     late = results.values("episode_length")[:, 80:].mean(axis=1)
     figure = results.plot("episode_length")
-    figure.axes[0].set_yscale("log")
+    figure.axes[0].set(yscale="log", ylim=(90, 1000))
     figure.axes[0].set_yticks([100, 200, 400, 1000], ["100", "200", "400", "1000"])
     figure.axes[0].minorticks_off()
     return [mean_is("steps per episode, episodes 401 to 500", late, "117")], figure

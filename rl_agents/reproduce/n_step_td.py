@@ -4,7 +4,7 @@ import numpy as np
 
 import rl_agents
 import rl_envs
-from rl_agents.plots.style import line_style, panels
+from rl_agents.plots.style import legend_below, line_style, panels
 from rl_agents.reproduce.checks import Reproduction, less
 
 N_STEPS = (1, 2, 4, 8, 16, 64)
@@ -31,5 +31,5 @@ def reproduce() -> Reproduction:
     for index, n in enumerate(N_STEPS):
         axes.plot(ALPHAS, errors[index].mean(axis=1), label=f"n = {n}", **line_style(index))
     axes.set(xlabel="α", ylabel="RMS error over the first 10 episodes", ylim=(0.25, 0.55))
-    axes.legend(ncols=2)
+    legend_below(figure, [axes])
     return checks, figure

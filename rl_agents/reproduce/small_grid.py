@@ -13,5 +13,5 @@ def reproduce() -> Reproduction:
     env = rl_envs.make("Course/SmallGrid-v0")
     at_random = rl_agents.policy_evaluation(env, np.full((16, 4), 0.25))
     policy = greedy(at_random.q_values)
-    figure = side_by_side({"The random policy's values": (env, at_random.values, policy)})
+    figure = side_by_side({"The random policy's values, and greedy actions": (env, at_random.values, policy)})
     return [exactly("top row", at_random.values[:4], "0 -14 -20 -22")], figure

@@ -47,6 +47,7 @@ class GridView(FiniteView):
         # The agent never chooses an action in the other cells, so they stay as scenery under an overlay.
         self._is_live = np.array([*map(self._agent_acts_on, self.tiles), False])[self.kinds]
         self._is_exit = np.array([*(tile.exit is not None for tile in self.tiles), False])[self.kinds]
+        self._has_number = self.states[self._is_live]
         self._layers: dict[Any, Any] = {}
 
     @classmethod

@@ -39,7 +39,7 @@ class TaxiView(GridView):
         trip = tuple(taxi.decode(moment.state if moment else int(self.mdp.start.argmax())))[2:]
         if trip != self._trip:
             self._trip, self._layers = trip, {}
-            self.states = taxi.encode(*np.indices((_SIDE, _SIDE)), *trip)
+            self.states = self._has_number = taxi.encode(*np.indices((_SIDE, _SIDE)), *trip)
         return trip
 
     def _caption(self, moment: Moment | None) -> str:

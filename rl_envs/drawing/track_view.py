@@ -14,7 +14,7 @@ from rl_envs.drawing.scene import Moment, Scene
 from rl_envs.drawing.view import FiniteView
 from rl_envs.worlds.racetrack import Car
 
-_GRASS, _ROAD, _START, _FINISH = (176, 204, 160), (226, 224, 218), (250, 200, 146), (60, 64, 74)
+_GRASS, _ROAD, _START, _FINISH = (176, 204, 160), (226, 224, 218), (250, 200, 146), (150, 156, 170)
 
 
 class TrackView(FiniteView):

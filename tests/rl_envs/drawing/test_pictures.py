@@ -201,6 +201,13 @@ def test_a_large_grid_keeps_its_colours_and_drops_its_numbers(side, written):
     assert len(written) == 4  # the title, and the scale's name and ends
 
 
+def test_the_scale_says_when_it_does_not_reach_a_number_that_is_drawn(written):
+    lake = gym.make("FrozenLake-v1", desc=["SFFF", "FFHG"])
+    for limit in (None, (2, 5)):
+        picture(lake, Overlay(values=[1, 2, 3, 4, 5, 6, 0, 6], limit=limit))
+    assert [text for _, text, _ in written if text.startswith(("≤", "≥"))] == ["≤ 2.00", "≥ 5.00"]
+
+
 def test_awkward_names_and_numbers_are_drawn():
     names = ["a\0b", "line\nbreak", "x" * 100_000, "🕷", "\u200b", "+"]
     mdp = MDP(6, 1, state=range(6), action=[0] * 6, next_state=[1, 2, 3, 4, 5, 0], state_names=names)
