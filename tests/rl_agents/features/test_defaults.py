@@ -23,13 +23,13 @@ def win_rate(agent, env, games):
     return wins / games
 
 
-def test_linear_q_wins_the_maze_where_a_table_cannot_and_its_weights_carry_over(tmp_path):
+def test_linear_q_wins_the_maze_where_a_table_cannot_and_its_weights_carry_over(tmp_path, running):
     small, medium, rates = gym.make(MAZE), gym.make(MAZE, layout="medium"), []
     for seed in range(5):
-        linear = make("linear-q", small, seed=seed).learn(episodes=100)
+        with running("compiled"):
+            linear, table = (make(n, small, seed).learn(episodes=100) for n in ("linear-q", "q-learning"))
         linear.save(tmp_path / "agent")
         moved = LinearQ.load(tmp_path / "agent", env=medium)
-        table = make("q-learning", small, seed=seed).learn(episodes=100)
         assert moved.weights == linear.weights
         rates.append([win_rate(linear, small, 10), win_rate(moved, medium, 4), win_rate(table, small, 10)])
     on_small, on_medium, tabular = np.mean(rates, axis=0)

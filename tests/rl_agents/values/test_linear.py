@@ -48,7 +48,9 @@ def test_an_env_may_write_over_its_observation(name, assert_same_learning):
 
 @pytest.mark.parametrize("how", ["interpreted", "compiled"])
 def test_diverging_weights_stop_while_they_are_finite(how, running):
-    agent = make("linear-q", "Course/IcySpider-v0", seed=0, learning_rate=rl_agents.LinearDecay(5, 5))
+    # A step moves the value by 10⁴ α times its error. This kind of schedule is compiled for other tests too.
+    settings = {"policy_kwargs": {"features": lambda state: [100]}, "learning_rate": rl_agents.VisitDecay()}
+    agent = make("linear-q", "Course/IcySpider-v0", seed=0, **settings)
     with running(how), pytest.raises(rl_agents.DivergenceError, match="Lower learning_rate"):
         agent.learn(10_000)
     assert np.isfinite(list(agent.weights.values())).all()

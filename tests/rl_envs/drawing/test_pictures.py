@@ -193,11 +193,11 @@ def test_a_graph_is_labelled_with_its_dynamics(written):
     assert {"A", "B", "left", "right", "10 actions", "−0.1 ± 1"} <= {text for _, text, _ in written}
 
 
-@pytest.mark.parametrize("side", [100, 700])
+@pytest.mark.parametrize("side", [50, 320])  # cells of several pixels, and of less than one
 def test_a_large_grid_keeps_its_colours_and_drops_its_numbers(side, written):
     values = np.repeat([1.0, -1.0], side * side // 2)
-    frame = picture(open_grid(side), Overlay(values=values), (600, 600))
-    assert (tuple(frame[150, 300]), tuple(frame[450, 300])) == (BLUE, ORANGE)
+    frame = picture(open_grid(side), Overlay(values=values), (320, 320))
+    assert (tuple(frame[80, 160]), tuple(frame[240, 160])) == (BLUE, ORANGE)
     assert len(written) == 4  # the title, and the scale's name and ends
 
 

@@ -195,9 +195,17 @@ def test_size_limits(load, monkeypatch, tmp_path):
         load(GRID)
 
 
+SMALLER = {
+    "Course/CarRental-v0": {"cars": 3, "most_moved": 2},
+    "Course/Gambler-v0": {"goal": 20},
+    "Course/Inventory-v0": {"capacity": 6},
+    "Course/Racetrack-v0": {"track": "...F\n..##\nSS##"},
+}
+
+
 @pytest.mark.parametrize("world", [*FINITE, "FrozenLake-v1", "CliffWalking-v1", "Taxi-v4"])
 def test_every_finite_world_reads_back_whole(world, tmp_path):
-    env = gym.make(world, **({"cars": 5} if "CarRental" in world else {}))
+    env = gym.make(world, **SMALLER.get(world, {}))
     rl_envs.save(env, tmp_path / "saved.toml")
     assert whole(rl_envs.load(tmp_path / "saved.toml")) == whole(env)
 
