@@ -11,7 +11,7 @@ import numpy as np
 
 from rl_agents.component import Array, Sizes
 from rl_agents.custom.interface import Transition
-from rl_agents.custom.saving import Loader, object_paths, to_data
+from rl_agents.custom.saving import Loader, Saver
 from rl_agents.rules.base import Rule, Step
 from rl_agents.tasks.spaces import to_digits
 from rl_agents.tasks.states import Enumerated, States, Visited
@@ -26,7 +26,7 @@ class PlainRule(Rule):
 
     def attach(self, agent: Any, states: States, gives_observations: bool) -> None:
         self.agent, self.states, self.gives_observations = agent, states, gives_observations
-        self._constructed = object_paths(agent, type(agent).__name__)
+        self._saver = Saver(agent)
         self._copy: Any = None
         self._answers: dict[Any, int] = {}
 
@@ -87,7 +87,7 @@ class PlainRule(Rule):
         return np.array(chosen)[:, None] == np.arange(len(self.actions))
 
     def snapshot(self, sizes: Sizes) -> dict[str, Array]:
-        text = json.dumps(to_data(self.agent, type(self.agent).__name__, self._constructed))
+        text = json.dumps(self._saver.save())
         return super().snapshot(sizes) | {"agent": np.frombuffer(text.encode(), np.uint8)}
 
     def restore(self, arrays: Mapping[str, Array], sizes: Sizes) -> None:

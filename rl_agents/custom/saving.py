@@ -5,9 +5,10 @@ and why functions need not be saved, even one that holds on to the agent's table
 """
 
 import base64
+import copy
 import random
 from collections import defaultdict, deque
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -16,7 +17,8 @@ from gymnasium import Space
 
 from rl_agents.custom.interface import Transition
 
-_DEEPEST = 8
+_DEEPEST = 10
+_CONTAINERS = (dict, list, tuple, np.ndarray)
 _COLLECTIONS: dict[str, Callable[..., Any]] = {
     "list": list,
     "tuple": tuple,
@@ -26,46 +28,54 @@ _COLLECTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def object_paths(value: Any, where: str) -> set[str]:
-    """The places, such as "Agent.rng", of objects that can be filled in but not rebuilt."""
-    if isinstance(value, np.random.Generator | random.Random):
-        return {where}
-    if not hasattr(value, "__dict__") or isinstance(value, dict) or where.count(".") > _DEEPEST:
-        return set()
-    return {where}.union(
-        *(object_paths(item, f"{where}.{name}") for name, item in _attributes(value).items())
-    )
+class Saver:
+    """Turns one agent into JSON data. It is made with the agent, to know what the constructor put where."""
 
+    def __init__(self, agent: Any) -> None:
+        self._agent, self._name = agent, type(agent).__name__
+        self._constructed = list(_parts(agent, self._name))
+        # The places of objects, which can be filled in but not rebuilt.
+        self._objects = {where for where, part in self._constructed if not isinstance(part, _CONTAINERS)}
 
-def to_data(value: Any, where: str, constructed: Container[str] = ()) -> Any:
-    """`where` names the value. `constructed` is the `object_paths` of the agent when it was new."""
-    if isinstance(value, np.generic):
-        return value.item()
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return ["array", value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]
-    if isinstance(value, dict):
-        return ["dict", [[to_data(key, where), to_data(item, where)] for key, item in value.items()]]
-    if _COLLECTIONS.get(kind := type(value).__name__) is type(value):
-        return [kind, [to_data(item, where) for item in value]]
-    if isinstance(value, Transition):
-        return ["transition", to_data(_attributes(value), where)]
-    if where not in constructed:
-        raise ValueError(
-            f"{where} holds a {kind}, which cannot be saved. "
-            "Keep what is learned in numbers, arrays, lists and dicts."
-        )
-    if isinstance(value, np.random.Generator):
-        return ["generator", to_data(value.bit_generator.state, where)]
-    if isinstance(value, random.Random):
-        return ["random", to_data(value.getstate(), where)]
-    attributes = _attributes(value).items()
-    return ["object", {name: to_data(item, f"{where}.{name}", constructed) for name, item in attributes}]
+    def save(self) -> Any:
+        """The agent as it is now."""
+        self._originals = {(where, id(part)) for where, part in self._constructed}
+        return self._data(self._agent, self._name)
+
+    def _data(self, value: Any, where: str) -> Any:
+        """`where` names the value, as "Agent.rng" does."""
+        if isinstance(value, np.generic):
+            return value.item()
+        if value is None or isinstance(value, int | float | str):
+            return value
+        data = self._contents(value, where)
+        is_as_constructed = isinstance(value, tuple) or (where, id(value)) in self._originals
+        return data if is_as_constructed else ["replaced", data]
+
+    def _contents(self, value: Any, where: str) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            return ["array", value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]
+        if isinstance(value, dict):
+            return ["dict", [[self._data(part, where) for part in item] for item in value.items()]]
+        if _COLLECTIONS.get(kind := type(value).__name__) is type(value):
+            return [kind, [self._data(item, where) for item in value]]
+        if isinstance(value, Transition):
+            return ["transition", self._data(_attributes(value), where)]
+        if where not in self._objects:
+            raise ValueError(
+                f"{where} holds a {kind}, which cannot be saved. "
+                "Keep what is learned in numbers, arrays, lists and dicts."
+            )
+        if isinstance(value, np.random.Generator):
+            return ["generator", self._data(value.bit_generator.state, where)]
+        if isinstance(value, random.Random):
+            return ["random", self._data(value.getstate(), where)]
+        attributes = _attributes(value).items()
+        return ["object", {name: self._data(item, f"{where}.{name}") for name, item in attributes}]
 
 
 class Loader:
-    """Fills one agent from what `to_data` gave."""
+    """Fills one agent from what a `Saver` gave."""
 
     def __init__(self) -> None:
         self._filled: dict[int, object] = {}  # the lists and arrays done so far, by id
@@ -75,6 +85,8 @@ class Loader:
         if not isinstance(data, list):
             return data
         match data:
+            case ["replaced", contents]:  # what the constructor put here may be the user's, so leave it be
+                return self.load(contents, copy.copy(fresh))
             case ["array", dtype, shape, text]:
                 return self._array(np.frombuffer(base64.b64decode(text), dtype).reshape(shape), fresh)
             case ["dict", items]:
@@ -113,6 +125,21 @@ class Loader:
             fresh[...], self._filled[id(fresh)] = saved, fresh
         # Two attributes that began as one array may have parted since.
         return fresh if fits and np.array_equal(fresh, saved, equal_nan=True) else saved.copy()
+
+
+def _parts(value: Any, where: str, depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
+    """The containers and the objects that can be reached from a value, each with its place."""
+    if isinstance(value, np.ndarray | np.random.Generator | random.Random):
+        yield where, value
+    elif depth and isinstance(value, _CONTAINERS):
+        yield where, value
+        for item in value.values() if isinstance(value, dict) else value:
+            if isinstance(item, _CONTAINERS):
+                yield from _parts(item, where, depth - 1)
+    elif depth and hasattr(value, "__dict__"):
+        yield where, value
+        for name, item in _attributes(value).items():
+            yield from _parts(item, f"{where}.{name}", depth - 1)
 
 
 def _attributes(value: Any) -> dict[str, Any]:

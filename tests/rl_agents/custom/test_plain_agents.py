@@ -106,6 +106,21 @@ def test_a_function_that_holds_its_table_sees_what_is_loaded(table):
     assert loaded.plain.q_value(3, 0) == 10 and not np.any(loaded.plain.first)
 
 
+@pytest.mark.parametrize("kind", [list, np.array, lambda row: dict(enumerate(row))])
+def test_loading_does_not_write_over_what_the_constructor_took_from_the_user(kind):
+    prior = kind([0.0, 0.0])
+
+    class Counter(Restless):
+        def __init__(self):
+            self.calls, self.latest, self.rows = 0, prior, {"first": prior}
+
+        def update(self, step):
+            self.latest = self.rows["first"] = kind([1.0, 2.0])
+
+    loaded = reloaded(reloaded(make(Counter, CHAIN).learn(1))).plain
+    assert loaded.latest[1] == loaded.rows["first"][1] == 2 and prior[1] == 0
+
+
 def test_asking_never_disturbs_it():
     agent = make(Restless, "CartPole-v1").learn(5)
     observation = gym.make("CartPole-v1").reset(seed=0)[0]
