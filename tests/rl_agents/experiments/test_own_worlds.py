@@ -190,17 +190,25 @@ def test_an_env_object_behaves_in_each_run_as_it_does_for_its_owner(is_readable,
     assert (core.steps, next(core.days), core.board[0]) == (0, 0, 0)
 
 
-def test_a_simulator_that_cannot_be_copied_is_made_again_with_its_edited_numbers(always):
+def test_a_simulator_that_cannot_be_copied_is_made_again_with_its_edits(always):
     class Simulator(Corridor):
         def __init__(self):
             super().__init__(is_readable=False)
-            self.engine = (step for step in ())
+            self.engine, self.bonuses = (step for step in ()), {"end": np.zeros(1)}
+
+        def step(self, action):
+            observation, reward, ends, *rest = super().step(action)
+            return observation, reward + ends * self.bonuses["end"][0], ends, *rest
 
     env = Simulator()
-    env.prize = 3
-    assert compare(always(1), env, seeds=1, episodes=2, eval_episodes=2).runs.episode_return[0] == 3
+    env.prize, env.bonuses["end"][0] = 3, 10
+    assert compare(always(1), env, seeds=1, episodes=2, eval_episodes=2).runs.episode_return[0] == 13
     with pytest.raises(ValueError, match="Give a function"):
         compare(always(1), gym.wrappers.TransformReward(env, abs), seeds=1, episodes=2)
+    for name, edit in {"step": lambda action: None, "cells": [FLOOR, GOAL]}.items():
+        setattr(env := Simulator(), name, edit)
+        with pytest.raises(ValueError, match=f"lose what '{name}' was set to"):
+            compare(always(1), env, seeds=1, episodes=2)
 
 
 def test_a_function_whose_worlds_differ_has_each_one_solved(always):
