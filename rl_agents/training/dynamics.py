@@ -30,7 +30,7 @@ from rl_agents.training.statistics import NEVER, Statistics
 from rl_agents.training.watchers import acting_wrappers
 from rl_envs.building.discretizing import Discretized
 from rl_envs.building.inspection import time_limit, time_limits
-from rl_envs.building.wrappers import has_own_dynamics
+from rl_envs.building.stock_code import has_own_dynamics
 from rl_envs.support.jit import Kernel, as_index, is_compiled
 from rl_envs.worlds.dynamics import Dynamics, dynamics_of
 

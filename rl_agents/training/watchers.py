@@ -12,7 +12,8 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.tasks.envs import inner_envs
 from rl_agents.training.engine import Engine
-from rl_envs.building.wrappers import INVISIBLE_WRAPPERS, full_name, has_own_dynamics, layers
+from rl_envs.building.stock_code import has_own_dynamics
+from rl_envs.building.wrappers import INVISIBLE_WRAPPERS, full_name, layers
 
 _MONITORS = ("stable_baselines3.common.monitor.Monitor", "rl_agents.agents.monitor.LazyMonitor")
 _TICK = 1e-6  # a Monitor's file has times in microseconds, and SB3 sorts its rows by them

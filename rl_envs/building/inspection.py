@@ -12,6 +12,7 @@ import numpy as np
 
 from rl_envs.building.errors import NoModelError
 from rl_envs.building.limits import Limits
+from rl_envs.building.stock_code import has_own_dynamics
 from rl_envs.building.toy_text import (
     GYMNASIUM_WORLDS,
     ToyText,
@@ -22,7 +23,6 @@ from rl_envs.building.toy_text import (
 from rl_envs.building.wrappers import (
     INVISIBLE_WRAPPERS,
     full_name,
-    has_own_dynamics,
     layers,
     mask_reader,
     only_watches,

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator
-from types import BuiltinFunctionType
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
-from rl_envs.support.tripwire import is_patched
+from rl_envs.building.stock_code import has_own_dynamics
 
 INVISIBLE_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 # Named, not imported: SB3 would bring in torch.
@@ -21,7 +18,6 @@ _WATCHING_WRAPPERS = {
     "gymnasium.wrappers.rendering.RenderCollection",
     "gymnasium.wrappers.rendering.HumanRendering",
 }
-_NO_DYNAMICS = ("render", "close")
 
 
 def layers(env: gym.Env) -> Iterator[gym.Wrapper]:
@@ -54,41 +50,6 @@ def only_watches(wrapper: gym.Wrapper) -> bool:
 def keeps_observations(wrapper: gym.Wrapper) -> bool:
     """Whether its kind shows that it passes on observations as they are."""
     return only_watches(wrapper) or isinstance(wrapper, gym.RewardWrapper | gym.ActionWrapper)
-
-
-def has_own_dynamics(env: gym.Env, base: type) -> bool:
-    """Whether its `step` or `reset`, or a function that they call, is not what `base` was written with."""
-    kind, reached = type(env), ["step", "reset"]
-    return (
-        is_patched(env)
-        or any(getattr(kind, name) is not getattr(base, name) for name in reached)
-        or _reaches_others_code(kind, reached, base)
-        or any(name in vars(env) and callable(getattr(kind, name, None)) for name in reached[2:])
-    )
-
-
-def is_replaced(kind: type, *methods: str) -> bool:
-    """Whether one of these methods, or a function that they call, has been replaced from outside."""
-    return _reaches_others_code(kind, list(methods), kind)
-
-
-def _reaches_others_code(kind: type, names: list[str], base: type) -> bool:
-    """Follows `names`, which it extends, through the class and through the modules of its methods."""
-    authors = {base.__module__.partition(".")[0], "gymnasium", "numpy"}
-    found = [(name, getattr(kind, name)) for name in names]
-    for name, value in found:  # which grows
-        if not callable(value) or isinstance(value, type | BuiltinFunctionType | np.ufunc):
-            continue
-        package = getattr(value, "__globals__", {}).get("__name__", "").partition(".")[0]
-        if package in sys.stdlib_module_names:
-            continue
-        if package not in authors or value.__name__ != name:
-            return True
-        for called in value.__code__.co_names:
-            if called not in names and called not in _NO_DYNAMICS:
-                names.append(called)
-                found += (called, getattr(kind, called, None)), (called, value.__globals__.get(called))
-    return False
 
 
 def mask_reader(env: gym.Env) -> Callable[[dict[str, Any]], Any]:

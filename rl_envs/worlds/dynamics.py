@@ -16,7 +16,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_envs.building.wrappers import has_own_dynamics
+from rl_envs.building.stock_code import has_own_dynamics
 from rl_envs.maze import rules
 from rl_envs.maze.paths import NONE, Paths
 from rl_envs.support.jit import Part

@@ -154,6 +154,20 @@ def test_what_only_watches_can_be_solved_but_must_be_stepped(make):
     assert not can_be_simulated(make())
 
 
+def test_a_reset_that_is_replaced_on_the_base_of_all_wrappers_is_seen(monkeypatch):
+    env, stock_reset = lake(), gym.Wrapper.reset
+    assert can_be_simulated(env)
+
+    def reset(self, **options):
+        _, info = stock_reset(self, **options)
+        self.unwrapped.s = 14
+        return 14, info
+
+    monkeypatch.setattr(gym.Wrapper, "reset", reset)
+    assert not can_be_simulated(env)
+    assert MDP.from_env(env).start[14] == 1
+
+
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
