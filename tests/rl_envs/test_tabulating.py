@@ -1,15 +1,20 @@
 """Reading the model out of envs as people write them. What is not exact must never pass as exact."""
 
+import argparse
 import itertools
+import logging
+import os
 import pickle
 import random
 import re
 import sqlite3
+import sys
 import tempfile
 import threading
 import time
 from ast import literal_eval
 from collections import defaultdict, deque, namedtuple
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -60,7 +65,8 @@ class Walk(gym.Env):
 
 
 def walk(begin="pass", then="pass", **attributes):
-    functions = globals() | {each.__name__: each for each in (time, deque, defaultdict, SimpleNamespace)}
+    named = time, os, logging, deque, defaultdict, SimpleNamespace
+    functions = globals() | {each.__name__: each for each in named}
     exec(f"def begin(env):\n {begin}\ndef then(env, action):\n {then}", functions)
     return Walk(functions["begin"], functions["then"], **attributes)
 
@@ -426,16 +432,82 @@ def test_a_step_that_is_replaced_on_its_class_is_followed(kind, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "test", ["str(env.t).endswith('777')", "f'{env.t}' == '5000'", "'777' in str(env.t)"]
+    "then",
+    [
+        "return 1 if str(env.t).endswith('7777') else 0",
+        "return f'{env.t}' == '5000'",
+        "return '7777' in str(env.t)",
+        "return {'day 20000': 100}.get(f'day {env.t}', 0)",
+        "return {'day 20000': 100}.get('day %d' % env.t, 0)",
+        "day = 'day {}'.format(env.t); print(day); return day == 'day 20000'",
+        "env.day = f'day {env.t}'; return env.day == 'day 20000'",
+        "env.info = {'day': int(env.t)}; return env.info['day'] == 20000",
+        "day = int(env.t); env.info = {'day': day}; return day % 20000 == 0",
+        "return (day := int(env.t)) == 20000",
+        "day = also = int(env.t); return also == 20000",
+        "days = []; days.append(f'day {env.t}'); return 'day 20000' in days",
+        "return (lambda day: day == 'day 20000')(f'day {env.t}')",
+        "return sum([day == 'day 20000' for day in [f'day {env.t}']])",
+    ],
 )
-def test_a_counter_that_is_read_as_text_is_hidden_state(test):
+def test_a_counter_is_followed_through_text_and_conversions(then, monkeypatch):
+    monkeypatch.setattr("rl_envs.building.branching.truncation.LONGEST_LIMIT", 100)  # to save time
+    tracer = sys.gettrace()
     with pytest.raises(ValueError, match="attribute 't'"):
-        tabulate(walk(then=f"return 1 if {test} else 0"))
+        tabulate(walk(then=then))
+    assert sys.gettrace() is tracer
 
 
-def test_a_counter_may_be_kept_as_text():
-    env = walk("env.log = []", "env.log.append(str(env.t)); env.info = {'t': f'{env.t}'}")
-    assert start_value(tabulate(env)) == pytest.approx(WALK_VALUE)
+def test_a_wrapper_that_reads_a_counter_in_info_is_refused():
+    class Paying(gym.Wrapper):
+        def step(self, action):
+            *result, info = self.env.step(action)
+            result[1] += info["day"] == 20_000
+            return *result, info
+
+    with pytest.raises(ValueError, match="attribute 't'"):
+        tabulate(Paying(walk(then="env.info = {'day': int(env.t)}")))
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        "env.log.append(str(env.t)); env.info = {'t': f'{env.t}'}",
+        "env.log.append((f'day {env.t}', {'t': int(env.t)}))",
+        "print(f'day {env.t:3d}:', env.t, len(env.log))",
+        "message = f'day {env.t}'; print(message); env.message = 'On ' + message",
+        "logging.getLogger('walk').warning('day %d of %s', env.t, env.t)",
+        "logging.getLogger('walk').debug(f'day {env.t}')",
+        "with open(env.path, 'a') as file: file.write(f'day {env.t}')",
+        "with open(env.path) as file: return len(file.read())",
+    ],
+)
+def test_a_counter_may_be_printed_logged_or_kept_as_text(then, tmp_path):
+    (path := tmp_path / "log.txt").touch()
+    mdp = tabulate(walk("env.log = []", then, path=path))
+    assert mdp.exact and start_value(mdp) == pytest.approx(WALK_VALUE)
+
+
+@pytest.mark.parametrize(
+    ("count", "where"),
+    [
+        ("n = int(os.environ['DAYS']) + 1; os.environ['DAYS'] = str(n)", "'os.environ'"),
+        ("sys.days += 1; n = sys.days", "'sys.days'"),
+        ("ELSEWHERE.days += 1; n = ELSEWHERE.days", "'ELSEWHERE'"),
+        ("n = len(env.path.read_text()); env.path.write_text('.' * (n + 1))", "the file 'days.txt'"),
+        ("n = SEEN.execute('insert into days values (0)').lastrowid", "'SEEN'"),
+    ],
+)
+def test_state_that_is_kept_out_of_reach_makes_the_model_an_estimate(count, where, tmp_path, monkeypatch):
+    monkeypatch.setenv("DAYS", "0")
+    monkeypatch.setattr(sys, "days", 0, raising=False)
+    (path := tmp_path / "days.txt").touch()
+    env = walk(then=f"if env.x == 4: {count}; return n > 10**6", path=path)
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("create table days (day)")
+        env.then.__globals__.update(ELSEWHERE=argparse.Namespace(days=0), SEEN=database)
+        mdp = tabulate(env)
+    assert not mdp.exact and where in mdp.caveat
 
 
 def test_a_limit_too_late_to_find_makes_the_model_an_estimate():

@@ -52,6 +52,7 @@ class Originals:
         # By id: each object, and its group. That is None if it is never copied, as it can be set in place.
         self._found: dict[int, tuple[Any, Hashable]] = {id(each): (each, "skipped") for each in skipped}
         self._found |= {id(layer): (layer, None) for layer in layers}
+        self.outside: list[Namespace] = []  # the libraries' objects, which are left to themselves
         self._rewinders: list[Callable[[], None]] = []
         self._users = UsersCode(layers)
         self._queue: deque[tuple[Any, Hashable, Name]] = deque()
@@ -64,7 +65,9 @@ class Originals:
                 self._look_into(*self._queue.popleft())
             else:
                 self._is_outside = True
-                self._add_variables(self._users.variables(self._code.pop()))
+                self._add_variables(self._users.variables(code := self._code.pop()))
+                named = map(_variable, self._users.libraries_variables(code))
+                self.outside += [each for each in named if not callable(each.value)]
 
     def put_back(self) -> None:
         """Undo whatever has been done to them."""
@@ -94,9 +97,8 @@ class Originals:
             self._meet(type(namespace.holder))
 
     def _add_variables(self, found: Iterable[Found]) -> None:
-        for holder, attribute, called in found:
-            self._found.setdefault(id(holder), (holder, None))
-            variable = Variable(holder, attribute, Name(called, is_attribute=False, is_complete=True))
+        for variable in map(_variable, found):
+            self._found.setdefault(id(variable.holder), (variable.holder, None))
             if issubclass(type(variable.value), _CODE):
                 self._meet(variable.value)
             elif variable not in self.groups:
@@ -145,7 +147,8 @@ class Originals:
         elif module_of(kind) in ("builtins", "itertools") and hasattr(kind, "__next__"):
             self.groups[key].opaque.append(value)
         elif self._is_outside and not (kind is SimpleNamespace or self._users.includes(module_of(kind))):
-            self._found[id(value)] = value, None  # such as a logger or a database, which is left to itself
+            self._found[id(value)] = value, None  # such as a progress bar or a database
+            self.outside.append(Namespace(SimpleNamespace(value=value), name))
         elif _is_plain(kind):
             if hasattr(value, "__dict__"):
                 self._add(Namespace(value, name), kind)
@@ -158,6 +161,11 @@ class Originals:
             name = name._replace(is_complete=True)
             for part in parts:
                 self._meet(part, key, key, name)
+
+
+def _variable(found: Found) -> Variable:
+    holder, attribute, called = found
+    return Variable(holder, attribute, Name(called, is_attribute=False, is_complete=True))
 
 
 def _is_immutable(kind: type) -> bool:

@@ -21,6 +21,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_envs.building.branching.generator import BranchingGenerator
+from rl_envs.building.branching.outside import OutsideWatch
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import GeneratorWatch, OtherGeneratorError
 from rl_envs.building.branching.sandbox import (
@@ -45,6 +46,7 @@ MOST_VARIANTS = 8  # of one state, where a value that differs between visits has
 LONGEST_COUNT = 2000  # of the steps in an episode, where each count has to be tried
 SEEDS = (*range(8), 42, 123, *(10**digits + digits for digits in range(3, 10)), 2**31 - 1)
 REDRAWN = "a reset with a seed makes it another world. Draw the world in __init__, from a world_seed argument"
+_UNPROVED = "unproved: the env changes {}, which may hold state that its steps depend on"
 
 Node = tuple[Hashable, tuple[Tree, ...]]  # a state, and the values at the places that are tried as they are
 
@@ -57,6 +59,7 @@ def exact_model(
     The text of a `NoModelError` completes "The env has no exact model, because".
     """
     concrete: list[Place] = []
+    changed_outside: list[str] = []
 
     def new_sandbox() -> Sandbox:
         paths = Paths()
@@ -65,8 +68,13 @@ def exact_model(
     def attempt(sandbox: Sandbox) -> tuple[MDP, Truncation] | None:
         modules, search = len(sys.modules), Search(sandbox, Records(env, state), limits, concrete)
         try:
-            truncation = search.run()
-            return search.records.to_mdp(gamma), truncation
+            with OutsideWatch(sandbox.outside) as outside:
+                truncation = search.run()
+            if not (changed := outside.changed()):
+                return search.records.to_mdp(gamma), truncation
+            if changed in changed_outside:  # the first time, it may only have filled a cache
+                return search.records.to_mdp(gamma).marked(_UNPROVED.format(changed)), truncation
+            changed_outside.append(changed)
         except OtherGeneratorError:
             if len(sys.modules) == modules:  # or else the draws may be those of a library being imported
                 raise
@@ -249,7 +257,7 @@ class Search:
                 self.watch.check()
             self.limits.check(len(self.visits))
             self.sandbox.restore(tree)
-            uses.converted.clear()
+            uses.conversions.outstanding.clear()
             return act()
 
         uses.tested.clear()
@@ -265,7 +273,8 @@ class Search:
 
     def _arrive(self, observation: Any, info: dict[str, Any], goes_on: bool) -> Hashable:
         """Take note of the state that the env has come to, and see that it will be searched."""
-        self.sandbox.uses.check_conversions(info)
+        if converted := self.sandbox.uses.converted:
+            raise UnknownUsedError(converted)
         state, legal = self.records.see(observation, info, goes_on)
         if not goes_on and state in self.visits and not self.concrete:
             return state

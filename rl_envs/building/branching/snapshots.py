@@ -21,12 +21,12 @@ from rl_envs.building.branching.contents import Namespace
 from rl_envs.building.branching.randomness import GENERATORS
 from rl_envs.building.branching.trees import Shared, Tree, Varying
 from rl_envs.building.branching.uniform import Uniform
-from rl_envs.building.branching.unknown import Place, Unknown, UnknownText, Uses
+from rl_envs.building.branching.unknown import Place, Unknown, Uses
 from rl_envs.building.branching.users_code import module_of
 
 ATOMS = {int, float, bool, str, bytes, complex, type(None), range, frozenset}
 ATOMS |= {kind for kind in np.sctypeDict.values() if issubclass(kind, np.number | np.bool_ | np.character)}
-STAND_INS = {Unknown, UnknownText, Uniform}
+STAND_INS = {Unknown, Uniform}
 LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _NEVER_COPIED = (type, Enum, ModuleType, logging.Logger, memoryview, np.ufunc, np.dtype)
 _WEAK: tuple[type, ...] = (weakref.ref, *weakref.ProxyTypes)

@@ -5,8 +5,10 @@ If a step gives the same outcomes with the stand-in as without it, the value pro
 
 from __future__ import annotations
 
+import sys
 from typing import Any, NoReturn
 
+from rl_envs.building.branching.conversions import Conversions
 from rl_envs.building.branching.paths import Paths
 from rl_envs.building.errors import HiddenStateError
 
@@ -15,7 +17,6 @@ Place = tuple[Any, ...]  # a namespace, then the attribute names and indices tha
 # A test of an unknown value is followed both ways. With these odd chances, a test that changes the outcomes
 # cannot leave their probabilities as they were.
 _EITHER_WAY = (0.6180339887498949, 0.3819660112501051)
-MARKER = 987_654_321  # what float(), int() and len() give, so that the result can be recognised in `info`
 
 
 class UnknownUsedError(HiddenStateError):
@@ -32,18 +33,12 @@ class Uses:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
         self.tested: dict[Place, None] = {}
-        self.converted: list[Place] = []
+        self.conversions = Conversions()
 
-    def check_conversions(self, info: Any) -> None:
-        """A number made from an unknown value must have gone into `info`, where it can do no harm."""
-        if self.converted and _markers(info) < len(self.converted):
-            raise UnknownUsedError(self.converted)
-
-
-def _markers(value: Any) -> int:
-    if type(value) is dict:
-        return sum(map(_markers, value.values()))
-    return isinstance(value, int | float) and value == MARKER
+    @property
+    def converted(self) -> list[Place]:
+        """The values that have been made into numbers or text, and then used."""
+        return [unknown._place for unknown in self.conversions.outstanding.values()]
 
 
 class Unknown:
@@ -67,22 +62,15 @@ class Unknown:
         return bool(self)
 
     def __int__(self) -> int:
-        if not self._uses.paths.is_walking:
-            self._needed()
-        self._uses.converted.append(self._place)
-        return MARKER
+        return self._marker()
 
     def __float__(self) -> float:
-        return float(int(self))
-
-    __len__ = __int__
+        return float(self._marker())
 
     def __format__(self, form: str = "") -> str:
-        self._uses.tested[self._place] = None
-        text = UnknownText("?")
-        text.unknown = self
-        return text
+        return str(self._marker())
 
+    __len__ = __int__
     __str__ = __repr__ = __format__
 
     def __getattr__(self, name: str) -> Unknown:
@@ -101,7 +89,13 @@ class Unknown:
         pass
 
     def _same(self, *arguments: Any, **keywords: Any) -> Unknown:
+        self._uses.conversions.restored((*arguments, keywords))  # as in `log.append(f"day {self.t}")`
         return self
+
+    def _marker(self) -> int:
+        if not self._uses.paths.is_walking:
+            self._needed()
+        return self._uses.conversions.marker_for(self, sys._getframe(2))
 
     def _needed(self, *arguments: Any, **keywords: Any) -> NoReturn:
         self._uses.paths.refuse(UnknownUsedError([self._place]))
@@ -114,29 +108,3 @@ _OTHERS = "lt le gt ge eq ne neg pos abs invert round floor ceil call enter copy
 _CHANGES = "getitem setitem delitem setattr"
 for _name in [*f"{_ARITHMETIC} {_OTHERS} {_CHANGES}".split(), *(f"r{name}" for name in _ARITHMETIC.split())]:
     setattr(Unknown, f"__{_name}__", Unknown._same)
-
-
-class UnknownText(str):
-    """An unknown value as text. It can be printed or logged, but what is read from it is unknown."""
-
-    unknown: Unknown
-
-    def _read(self, *arguments: Any, **keywords: Any) -> Unknown:
-        return self.unknown
-
-    def __contains__(self, item: object) -> bool:
-        return bool(self.unknown)
-
-    def __len__(self) -> int:
-        return len(self.unknown)
-
-    def __hash__(self) -> int:
-        return hash(self.unknown)
-
-    def __iter__(self) -> NoReturn:
-        self.unknown._needed()
-
-
-_READS = "startswith endswith count find rfind index rindex split rsplit partition isdigit"
-for _name in [*_READS.split(), *(f"__{name}__" for name in ["eq", "ne", "lt", "le", "gt", "ge", "getitem"])]:
-    setattr(UnknownText, _name, UnknownText._read)

@@ -35,22 +35,29 @@ class UsersCode:
                         yield kind, name, f"the class attribute {name!r}"
         elif isinstance(code, FunctionType) and self.includes(code.__globals__.get("__name__")):
             yield from closure(code)
-            yield from self._globals(code)
+            yield from self._globals(code, in_libraries=False)
             for name in list(vars(code)):
                 yield code, name, f"the variable '{code.__name__}.{name}'"
             if code.__defaults__:
                 yield code, "__defaults__", f"a default argument of {code.__name__}"
 
-    def _globals(self, function: FunctionType) -> Iterator[Found]:
+    def libraries_variables(self, code: Any) -> Iterator[Found]:
+        """Those that a function names in a library, such as `os.environ`."""
+        if isinstance(code, FunctionType) and self.includes(code.__globals__.get("__name__")):
+            yield from self._globals(code, in_libraries=True)
+
+    def _globals(self, function: FunctionType, in_libraries: bool) -> Iterator[Found]:
         names, modules = list(_names(function.__code__)), [function.__globals__]
         for module in modules:  # which grows, as by `settings.LEVEL`
+            is_a_library = not self.includes(module.get("__name__"))
             for name in names:
                 value = module.get(name, sys.modules.get(name))
                 if type(value) is ModuleType:
-                    if self.includes(value.__name__) and all(vars(value) is not each for each in modules):
+                    if all(vars(value) is not each for each in modules):
                         modules.append(vars(value))
-                elif name in module and not name.startswith("__"):
-                    yield module, name, f"the global variable {name!r}"
+                elif name in module and not name.startswith("__") and is_a_library == in_libraries:
+                    called = f"{module['__name__']}.{name}" if is_a_library else name
+                    yield module, name, f"the global variable {called!r}"
 
 
 def closure(function: FunctionType) -> Iterator[Found]:
