@@ -61,10 +61,12 @@ def time_limit_hides_goal(run: Analysis) -> Finding | None:
         evidence = (
             f"Within {limit:,} steps, even the optimal policy reaches the goal in {in_time:.0%} of episodes."
         )
+    elif not _goal_was_missed(run):
+        return None
     else:
         steps = run.visits.sum()
         now, then = (goals(run.uniform, length) * steps / length for length in (limit, longer))
-        if not (_goal_was_missed(run) and now < 1 and then > 5):
+        if not (now < 1 and then > 5):
             return None
         evidence = (
             f"In {steps:,.0f} steps, random play would reach the goal {now:.1g} times with episodes of "
