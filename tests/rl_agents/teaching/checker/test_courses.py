@@ -166,13 +166,14 @@ LEARNERS = {
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_a_learner_passes_and_its_slip_is_named(examine, name):
-    source = LEARNERS[name]
-    assert examine(source).score() == 100
-    assert examine(source.replace("gamma * ", "").replace("self.discount * ", "0 * ")).misconceptions in (
-        ["missing-gamma"],
-        ["missing-future"],
-    )
+def test_a_learner_passes(examine, name):
+    assert examine(LEARNERS[name]).score() == 100
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learners_slip_is_named(examine, no_training, name):
+    source = LEARNERS[name].replace("gamma * ", "").replace("self.discount * ", "0 * ")
+    assert examine(source).misconceptions in (["missing-gamma"], ["missing-future"])
 
 
 @pytest.mark.parametrize("source", [GIVEN_AN_AGENT, MAKES_AN_AGENT], ids=range(2))

@@ -1,9 +1,7 @@
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import rl_agents
 import rl_envs
@@ -104,19 +102,16 @@ def test_a_backup_by_hand():
     assert lines[-1] == "V(C) ← max(−8.75, 4, 0.75, −2) = 4"
 
 
-_SUMS = st.recursive(
-    st.integers(-40, 40).map(lambda quarters: Term(quarters / 4)),
-    lambda sums: st.builds(
-        lambda a, b, how: how(a, b),
-        sums,
-        sums,
-        st.sampled_from([Term.__add__, Term.__sub__, Term.__mul__, lambda a, b: a / b if b else a]),
-    ),
-    max_leaves=6,
-)
+def sums(numbers):
+    """Every way to join the numbers, in order, with the four operations and any brackets."""
+    if len(numbers) == 1:
+        yield Term(numbers[0])
+    for cut in range(1, len(numbers)):
+        for left, right in product(sums(numbers[:cut]), sums(numbers[cut:])):
+            yield from (left + right, left - right, left * right, left / right)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
-@given(_SUMS)
-def test_brackets_keep_the_meaning(adds_up, term):
-    assert adds_up(str(Line.of("x", (), "=", term))) == pytest.approx(term, abs=1e-4)
+@pytest.mark.parametrize("numbers", [(7, 2.5, 0.75, 4), (-7, -2.5, -0.75, -4), (-3, 8, -1.25, 0.5)])
+def test_brackets_keep_the_meaning(adds_up, numbers):
+    for term in sums(numbers):
+        assert adds_up(str(Line.of("x", (), "=", term))) == pytest.approx(term, abs=1e-4)
