@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 
 def check(
     agent: Annotated[
-        str,
-        typer.Argument(help="A .py file, a notebook, FILE:NAME, a plugin, or a class's folder."),
+        str, typer.Argument(help="A .py file, a notebook, FILE:NAME, a plugin, or a class's folder.")
     ],
     method: Annotated[
         list[str] | None,

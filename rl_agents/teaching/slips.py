@@ -167,11 +167,7 @@ SLIPS: dict[str, tuple[Slip, ...]] = {
         *_BEST,
         *_EXPECTATION,
     ),
-    "policy-iteration": (
-        Slip("max-in-evaluation"),
-        _BEST[0],
-        *_EXPECTATION,
-    ),
+    "policy-iteration": (Slip("max-in-evaluation"), _BEST[0], *_EXPECTATION),
 }
 
 _USUAL_FORMS = {"alpha-misapplied": 4, "in-place-sweep": 2}  # how many are usual, where it is more than one

@@ -7,13 +7,7 @@ import textwrap
 from pathlib import Path
 
 from rl_agents.teaching.documents.images import painted, svg
-from rl_agents.teaching.documents.shapes import (
-    LINE_HEIGHT,
-    Drawing,
-    framed,
-    lines_of_text,
-    text_width,
-)
+from rl_agents.teaching.documents.shapes import LINE_HEIGHT, Drawing, framed, lines_of_text, text_width
 from rl_agents.teaching.documents.tables import DataTable
 from rl_envs.support.atomic import replacing
 

@@ -6,15 +6,7 @@ import json
 from collections.abc import Sequence
 from importlib.resources import files
 
-from rl_agents.teaching.documents.blocks import (
-    Beside,
-    Block,
-    Box,
-    Heading,
-    NameLine,
-    Part,
-    Quiz,
-)
+from rl_agents.teaching.documents.blocks import Beside, Block, Box, Heading, NameLine, Part, Quiz
 from rl_agents.teaching.documents.escaping import html_text
 from rl_agents.teaching.documents.pictures import Picture
 from rl_agents.teaching.documents.tables import DataTable

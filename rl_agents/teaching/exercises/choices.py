@@ -11,13 +11,7 @@ from typing import Any
 from rl_agents.teaching.arithmetic import numeral, rounded
 from rl_agents.teaching.documents.blocks import LETTERS
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.working import (
-    Answer,
-    Problem,
-    Work,
-    WorkedPart,
-    require,
-)
+from rl_agents.teaching.exercises.working import Answer, Problem, Work, WorkedPart, require
 from rl_agents.teaching.slips import Slip
 
 

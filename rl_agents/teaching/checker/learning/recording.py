@@ -50,6 +50,7 @@ def apis_for(habits: Habits) -> list[Api]:
 
 
 EACH_STEP = 0  # for `read_every`
+_ALL_LEGAL = np.ones(N_ACTIONS, np.int8)
 _MOST_STEPS_PER_EPISODE = 15  # on average
 
 
@@ -169,7 +170,7 @@ class Recorder(GridLike):
         return ((column, row) if self.api.is_column_first else (row, column)) if self.api.has_cells else state
 
     def _info(self) -> dict[str, object]:
-        return defaultdict(int, action_mask=np.ones(N_ACTIONS, np.int8), prob=1.0)
+        return defaultdict(int, action_mask=_ALL_LEGAL.copy(), prob=1.0)
 
     def _read_table(self) -> None:
         before, self.table = self.table, self.read()

@@ -17,13 +17,7 @@ from rl_agents.teaching.exercises.showing import side_by_side, world_blocks
 from rl_agents.teaching.exercises.topics.logs import by_name, listing, states_in
 from rl_agents.teaching.exercises.working import Problem, Work, require
 from rl_agents.teaching.exercises.worlds import ProblemWorld, Step
-from rl_agents.teaching.slips import (
-    Sample,
-    slips_in_parts,
-    updated_value,
-    updated_weights,
-    usual_slips,
-)
+from rl_agents.teaching.slips import Sample, slips_in_parts, updated_value, updated_weights, usual_slips
 
 Features = Mapping[int, Mapping[Hashable, Sequence[float]]]  # [state][action]
 _NAMES, _WEIGHTS = ("f1", "f2"), ("w₁", "w₂")

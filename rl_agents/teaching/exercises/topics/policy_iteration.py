@@ -22,8 +22,7 @@ from rl_agents.teaching.exercises.worlds import ProblemWorld
 from rl_agents.teaching.slips import action_value, slips_in_parts, usual_slips
 
 _USUAL = usual_slips(
-    "min-for-max missing-gamma wrong-gamma unweighted-outcomes one-outcome",
-    "policy-iteration",
+    "min-for-max missing-gamma wrong-gamma unweighted-outcomes one-outcome", "policy-iteration"
 )
 _RARE = slips_in_parts("policy-iteration", "target", "weighted", "outcomes")
 
@@ -92,10 +91,7 @@ def draw(dice: Dice, world: ProblemWorld, level: int) -> Problem:
             _stay_or_leave(work, stay, solution)
         return {names[state]: values[state] for state in asked}
 
-    given = {
-        "world": world.mdp,
-        "policy": {world.mdp.state_names[s]: action for s, action in start.items()},
-    }
+    given = {"world": world.mdp, "policy": {world.mdp.state_names[s]: action for s, action in start.items()}}
     evaluation = "in-place-sweep max-in-evaluation" if world.form == "table" else "one-backup"
     # Every move on our grids pays the same, so nobody could choose by the reward.
     usual = usual_slips(evaluation + " greedy-on-reward" * (world.form != "grid")) + _USUAL

@@ -12,21 +12,10 @@ from rl_agents.teaching.backups import expectation
 from rl_agents.teaching.documents.blocks import Block
 from rl_agents.teaching.documents.tables import q_table
 from rl_agents.teaching.exercises.dice import Dice
-from rl_agents.teaching.exercises.showing import (
-    END_LEGEND,
-    fits_a_page,
-    side_by_side,
-    world_blocks,
-)
+from rl_agents.teaching.exercises.showing import END_LEGEND, fits_a_page, side_by_side, world_blocks
 from rl_agents.teaching.exercises.working import Problem, Work, require
 from rl_agents.teaching.exercises.worlds import ProblemWorld
-from rl_agents.teaching.slips import (
-    SLIPS,
-    action_value,
-    best_value,
-    in_place_order,
-    usual_slips,
-)
+from rl_agents.teaching.slips import SLIPS, action_value, best_value, in_place_order, usual_slips
 from rl_envs.drawing.words import counted
 
 _SUBSCRIPTS = "₀₁₂₃"
