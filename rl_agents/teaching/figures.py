@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from rl_agents import planning
 from rl_agents.planning.arrays import Floats
 from rl_agents.planning.inputs import World, checked_values
+from rl_agents.planning.methods import TEXTBOOK_METHODS, checked_method
 from rl_agents.planning.policies import Policy
 from rl_agents.teaching.documents.pictures import Picture
 from rl_agents.teaching.layout import as_probabilities, laid_out
@@ -59,10 +60,11 @@ def figure(
             f"A figure shows a grid of up to {MOST_CELLS:,} cells, or another world of up to {MOST_NODES} "
             f"states. This one has {mdp.n_states:,} states. `solve` can plot larger ones."
         )
+    method = checked_method(method, (*TEXTBOOK_METHODS, "policy-evaluation"))
     own = {"values": values, "q-values": q_values, "policy": policy}
     evaluates = method == "policy-evaluation"
-    given = [layer for layer, data in own.items() if data is not None and not evaluates]
-    layers = [show] if isinstance(show, str) else list(show or given or ("values", "policy"))
+    chosen = [layer for layer, data in own.items() if data is not None and not evaluates]
+    layers = [show] if isinstance(show, str) else list(show or chosen or ("values", "policy"))
     layers = [one_of("show", layer, LAYERS) for layer in layers]
     if layers == ["world"]:
         return world_picture(layout)

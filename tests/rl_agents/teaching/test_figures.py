@@ -8,7 +8,7 @@ from rl_agents import explain, figure
 from rl_agents.teaching.documents.shapes import Label, text_width
 from rl_agents.teaching.exercises.showing import world_blocks
 from rl_agents.teaching.exercises.worlds import ProblemWorld
-from rl_envs import MDP, Grid, Tile, tabulate
+from rl_envs import MDP, Grid, Tile, make, tabulate
 
 
 def grid(picture):
@@ -32,6 +32,14 @@ def test_the_textbooks_evaluation_of_uniform_play():
     options = {"method": "policy-evaluation"}
     assert grid(figure("small-grid", sweep=2, **options))[0] == ["0", "−1.75 ←", "−2 ←", "−2"]
     assert grid(figure("small-grid", "values", **options))[0] == ["0", "−14", "−20", "−22"]
+
+
+def test_a_method_is_not_taken_for_the_optimum_because_of_its_spelling():
+    """At random on two cells with γ = 0.5, V = −1 + 0.5·(V + 10)/2 = 2. The optimum is 4."""
+    world = make("chain", length=2)
+    assert grid(figure(world, "values", gamma=0.5, method="policy_evaluation")) == [["S1 2", "S2 10"]]
+    with pytest.raises(ValueError, match="Did you mean 'policy-evaluation'"):
+        figure(world, method="policy-evalution")
 
 
 def test_ones_own_numbers_are_all_that_is_shown():
