@@ -83,6 +83,6 @@ def starting_weights(initial: Initial, names: list[str]) -> dict[str, float]:
     """A weight for each of the features in `names`."""
     given: dict[Any, Any] = dict(initial) if isinstance(initial, Mapping) else {None: initial or 0}
     weights = dict.fromkeys(names, given.pop(None, 0))
-    for name in given.keys() - weights.keys():
-        raise ValueError(unknown_name("feature", name, names))
+    if unknown := given.keys() - weights.keys():
+        raise ValueError(unknown_name("feature", unknown.pop(), names))
     return weights | given
