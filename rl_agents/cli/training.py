@@ -68,6 +68,10 @@ def train(
         raise ValueError(f"{save} exists already. Choose another name, or add --overwrite.")
     log = rl_agents.read_episodes(episodes) if episodes is not None and not episodes.isdecimal() else None
     world = world or (DEFAULT_WORLD if log is None else None)
+    if log is None and passes != 1:
+        raise ValueError("--passes is for a log. Give one with --episodes FILE.")
+    if option and not world:
+        raise ValueError("--option changes a world, but none was given.")
     env = make_world(world, option) if world else None
     learner: Any = rl_agents.make_learner(agent, env, **agent_settings(setting, gamma, seed))
 

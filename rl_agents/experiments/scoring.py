@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
+from rl_agents.evaluation.own_env import single_env
 from rl_agents.evaluation.playing import Player
 from rl_agents.experiments.exact import Criterion, Objective, return_limits
 from rl_agents.experiments.policies import PolicyReader, acts_at_random, follows_a_policy, has_memory
@@ -64,9 +65,9 @@ def score_agent(
     if criterion is None and isinstance(agent, Learner) and agent.rule.average_reward:
         criterion = "average"
     scorer = Scorer(env, gamma, criterion, model)
-    trained_in = getattr(agent, "given_env", None)
-    if trained_in is None and hasattr(vec_env := getattr(agent, "env", None), "envs"):
-        trained_in = vec_env.envs[0]  # type: ignore[union-attr]
+    trained_in = None
+    with suppress(ValueError):  # it may have none
+        trained_in = single_env(agent)
     steps = getattr(agent, "num_timesteps", 0)
     with GlobalGenerators(seed + 1):  # not the noise that it trained with
         return scorer.score(agent, Evaluation(lambda: nullcontext(env), trained_in, episodes, seed, steps))

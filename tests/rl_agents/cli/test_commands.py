@@ -104,6 +104,7 @@ def test_train_without_a_model_or_with_sb3(command):
         (["train", "--agent", "sarza"], "'sarsa'"),
         (["train", "-s", "exploration=Epsilon(1)"], "EpsilonGreedy"),
         (["train", "--steps", 5, "--episodes", 5], "not both"),
+        (["train", "--passes", 5], "--passes is for a log"),
     ],
 )
 def test_errors_are_one_line(command, arguments, message):
