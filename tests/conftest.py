@@ -10,6 +10,14 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 gc.set_threshold(100_000)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def earlier_objects_set_aside():
+    """`tabulate` looks through every object for random generators, as the collector does for garbage."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
 @pytest.fixture(scope="session")
 def samples():
     return Path(__file__).parent / "data"

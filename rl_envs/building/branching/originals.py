@@ -53,7 +53,7 @@ class Originals:
         self._found: dict[int, tuple[Any, Hashable]] = {id(each): (each, "skipped") for each in skipped}
         self._found |= {id(layer): (layer, None) for layer in layers}
         self.outside: list[Namespace] = []  # the libraries' objects, which are left to themselves
-        self._rewinders: list[Callable[[], None]] = []
+        self.generators: dict[Any, Callable[[], None]] = {}  # each with what rewinds it
         self._users = UsersCode(layers)
         self._queue: deque[tuple[Any, Hashable, Name]] = deque()
         self._code: list[Any] = []  # classes and functions, whose variables are yet to be found
@@ -74,7 +74,7 @@ class Originals:
         # Attributes come first, as the hash of a dict's key may read them.
         for group in sorted(self.groups.values(), key=lambda group: not group.namespaces):
             group.contents.put_back()
-        for rewind in self._rewinders:
+        for rewind in self.generators.values():
             rewind()
 
     def with_holders(self, keys: Iterable[Hashable]) -> list[Hashable]:
@@ -130,7 +130,7 @@ class Originals:
             if not issubclass(kind, type | ModuleType):  # it may decorate a method
                 parts = [getattr(value, inner, None) for inner in ("__wrapped__", "fget", "fset", "func")]
         elif issubclass(kind, GENERATORS):
-            self._rewinders.append(rewinder(value))
+            self.generators[value] = rewinder(value)
         elif issubclass(kind, LOCKS) or is_never_copied(value):
             self._meet(kind)
         elif kind is np.ndarray and type(value.base) is np.ndarray:

@@ -91,7 +91,8 @@ class Sandbox:
         All else is taken to be constant, and `ConstantChangedError` is raised when it turns out not to be.
         """
         originals, self.snapshots = Originals(self.layers, [self.generator]), Snapshots(self.uses)
-        changing, self.outside = originals.with_holders(["env", *changing]), originals.outside
+        self.outside, self.other_generators = originals.outside, list(originals.generators)
+        changing = originals.with_holders(["env", *changing])
         self._namespaces = _to_save(self.snapshots, originals, changing)
         self._constants = {key: group for key, group in originals.groups.items() if key not in changing}
         self._opaque = [

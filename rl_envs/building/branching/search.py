@@ -111,6 +111,8 @@ class Search:
         seeded = [*self._seeded_resets(before)]  # before the watch begins, as they may seed any generator
         self.sandbox.snapshots.on_generator = self.watch.add
         with self.watch, search_progress("Reading the env") as report:
+            for generator in self.sandbox.other_generators:  # `gc.freeze` can hide these from the watch
+                self.watch.add(generator)
             self._try_reset(before)
             self._runs_of_a_reset, start = self._runs, next(iter(self.records.start))
             actions = [self.records.actions[action] for action in self.records.legal(start)]
