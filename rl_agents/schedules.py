@@ -31,6 +31,10 @@ class Clock(Component):
             self.free_steps += reward == 0
             self.paid_steps += reward != 0
 
+    def steps_are_free(self) -> bool:
+        """Whether rewards have so far come only at the ends of episodes of more than one step."""
+        return self.paid_steps == 0 and self.free_steps > 0
+
     def progress(self) -> float:
         """The share of the run that is done, from 0 to 1."""
         return max(
@@ -168,7 +172,7 @@ class VisitDecay(Schedule):
             return self.start / visits
         n = 1 + (visits - 1) / self.slowdown
         start = self.start * (1 - (1 - self.shrink_to) * clock.progress())
-        if self.while_sparse < 1 and clock.paid_steps == 0 and clock.free_steps > 0:
+        if self.while_sparse < 1 and clock.steps_are_free():
             start *= self.while_sparse
         return start / n if self.power == 1 else start * float(n) ** -self.power
 

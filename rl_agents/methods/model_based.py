@@ -82,7 +82,8 @@ class DynaQ(_WithModel, Bootstrapping):
 
     name = "dyna-q"
     rule_class = DynaQRule
-    default_learning_rate = VisitDecay(0.8, slowdown=7)  # less than Q-learning's, as steps are replayed
+    # Less than Q-learning's, as steps are replayed.
+    default_learning_rate = VisitDecay(0.8, slowdown=7, shrink_to=0.3)
 
 
 class DynaQPlus(_WithModel, Bootstrapping):
@@ -109,7 +110,7 @@ class PrioritizedSweeping(_WithModel):
 
     Args:
         planning_steps: The most states whose predecessors are backed up after each real step.
-        threshold: A smaller change of value is not passed back.
+        threshold: A smaller change of value is not passed back. By default, 0.0001 of the largest reward.
 
     Example:
         >>> from rl_agents import greedy_policy, make
@@ -123,6 +124,9 @@ class PrioritizedSweeping(_WithModel):
 
 class PSRL(_WithModel):
     """Posterior sampling. On a bandit it is Thompson sampling.
+
+    Where γ > 0.99 and rewards come only at the ends of episodes, as for the gambler, a growing share of the
+    draws give way to the estimated model's own plan, which would otherwise never be put to the test.
 
     Args:
         prior_mean: The reward expected of an untried action. By default, the best mean reward seen.

@@ -41,9 +41,7 @@ class PosteriorSamplingRule(ValueIterationRule):
     drawn_q: Array = array("rows", "actions")
     drawn_v: Array = array("rows")
     drawn_reward: Array = array("rows", "actions", saved=False)
-    unseen_value: Array = array(
-        "rows", "actions", saved=False
-    )  # the value of where the imaginary visit leads
+    unseen_value: Array = array("rows", "actions", saved=False)  # of where the imaginary visit leads
     unseen_weight: Array = array("rows", "actions", saved=False)
     weight: Array = array("outcomes", saved=False)
 
@@ -58,7 +56,26 @@ class PosteriorSamplingRule(ValueIterationRule):
         size = max(self.model.n_outcomes, self.model.n_known * len(self.actions))
         if is_due and self.since_draw * _SIZE_PER_STEP >= size:
             self.since_draw = 0
-            self.solve_draw(self.draw_world())
+            if self.is_time_to_test_estimate():
+                self.follow_estimate()
+            else:
+                self.solve_draw(self.draw_world())
+
+    def is_time_to_test_estimate(self) -> bool:
+        """Whether to skip this draw. Where that is needed, it happens more often as the run goes on.
+
+        If steps are free and hardly discounted, the estimated model's best plan wanders to whichever
+        actions have been lucky so far. Drawn worlds favour other actions, and so never correct that luck.
+        """
+        can_wander = self.gamma > _LARGEST_GAMMA and self.clock.steps_are_free()
+        return can_wander and self.rng.random() < self.clock.progress()
+
+    def follow_estimate(self) -> None:
+        """Until the next draw, act by the plan for the plain estimated model."""
+        for index in range(self.model.n_known):
+            state = self.model.known[index]
+            for action in self.actions:
+                self.drawn_q[state, action] = self.q.get(state, action)
 
     def value(self, state: int, action: int) -> float:
         return self.drawn_q[state, action]

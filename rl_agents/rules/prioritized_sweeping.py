@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -62,16 +63,19 @@ class PrioritizedSweepingRule(PlanningRule):
     """
 
     planning_steps: int = option(10, 0, MOST_PLANNING_STEPS)
-    threshold: float = option(1e-4, 0)
+    threshold: float = option(None, 0)
+    largest_reward: float = variable(0.0, optional=True)
     unshared: Priorities = part(Priorities)  # how far V(s) has moved since its predecessors were backed up
     debt: int = variable(0, optional=True)  # terms summed beyond the budget, which later steps make up for
 
     def learn(self, step: Step) -> None:
         self.note(step.state, self.record(step))
+        self.largest_reward = max(self.largest_reward, abs(float(step.reward)))
+        threshold = 1e-4 * self.largest_reward if math.isnan(self.threshold) else self.threshold
         budget = _TERMS_PER_PLANNING_STEP * self.planning_steps
         self.debt = max(0, self.debt - budget)
         for _ in range(self.planning_steps):
-            if self.unshared.tree[1] <= self.threshold or self.debt >= budget:
+            if self.unshared.tree[1] <= threshold or self.debt >= budget:
                 break
             state = self.unshared.highest()
             self.unshared.set(state, 0.0)

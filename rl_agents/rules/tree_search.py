@@ -89,9 +89,8 @@ class TreeSearchRule(PlanningRule):
         best, choice = -math.inf, NONE
         for action in self.actions:
             if self.model.first[state, action] != NONE:
-                score = self.value_with_bonus(state, action) + width / math.sqrt(
-                    self.tries[state, action] + 1
-                )
+                bonus = width / math.sqrt(self.tries[state, action] + 1)
+                score = self.value_with_bonus(state, action) + bonus
                 if score > best:
                     best, choice = score, action
         return choice

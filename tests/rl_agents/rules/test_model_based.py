@@ -62,3 +62,17 @@ def test_posterior_sampling_reaches_the_bottom_of_the_deep_sea():
     for seed in range(5):
         agent = make("psrl", "deep-sea", seed=seed).learn(episodes=5000)
         assert rl_agents.start_value("deep-sea", greedy_policy(agent)) == approx(0.99)
+
+
+@pytest.mark.parametrize(
+    ("world", "gamma", "expected"), [("gambler", 1, True), ("gambler", 0.99, False), ("cliff", 1, False)]
+)
+def test_posterior_sampling_ends_by_testing_its_estimate_only_where_wandering_is_free(world, gamma, expected):
+    agent = make("psrl", world, gamma=gamma, seed=0).learn(20)
+    assert agent.rule.is_time_to_test_estimate() == expected
+
+
+def test_prioritized_sweeping_passes_back_rewards_of_any_size():
+    path = [("a", "go", "b", 0), ("b", "go", "c", 0), ("c", "go", None, 1e-9)]
+    agent = make("prioritized-sweeping", gamma=0.5).learn_from([path])
+    assert 1e9 * q_values(agent)[:3, 0] == approx([0.25, 0.5, 1])
