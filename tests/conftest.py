@@ -18,6 +18,11 @@ def earlier_objects_set_aside():
     gc.unfreeze()
 
 
+def pytest_sessionfinish():
+    """Or pytest's last searches for garbage take so long that its workers are interrupted."""
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def samples():
     return Path(__file__).parent / "data"
