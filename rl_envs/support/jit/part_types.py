@@ -69,11 +69,32 @@ class _PartModel(models.StructModel):
 
 @unbox(PartType)
 def _unbox_part(kind: PartType, frozen: Any, c: Any) -> Any:
-    as_tuple = c.unbox(types.Tuple([member for _, member in kind.members]), frozen)
-    struct = cgutils.get_null_value(c.context.get_value_type(kind))
-    for index in range(len(kind.members)):
-        struct = c.builder.insert_value(struct, c.builder.extract_value(as_tuple.value, index), index)
-    return NativeValue(struct, as_tuple.is_error, as_tuple.cleanup)
+    """`frozen` is a list that starts with the members. The first call adds the bytes of their struct to it.
+
+    Later calls just read those, since to unbox every array again would take longer than a learning step.
+    """
+    builder, python, layout = c.builder, c.pyapi, c.context.get_value_type(kind)
+    struct, failed = (
+        cgutils.alloca_once(builder, layout),
+        cgutils.alloca_once_value(builder, cgutils.false_bit),
+    )
+    size = python.py_ssize_t(c.context.get_abi_sizeof(layout))
+    is_new = builder.icmp_signed("==", python.list_size(frozen), python.py_ssize_t(1))
+    with builder.if_else(is_new) as (at_first, later):
+        with at_first:
+            as_tuple = types.Tuple([member for _, member in kind.members])
+            members = c.unbox(as_tuple, python.list_getitem(frozen, 0))
+            builder.store(members.value, builder.bitcast(struct, members.value.type.as_pointer()))
+            builder.store(members.is_error, failed)
+            with builder.if_then(builder.not_(members.is_error)):
+                kept = python.bytes_from_string_and_size(builder.bitcast(struct, cgutils.voidptr_t), size)
+                python.list_append(frozen, kept)
+                python.decref(kept)
+        with later:
+            cgutils.raw_memcpy(
+                builder, struct, python.bytes_as_string(python.list_getitem(frozen, 1)), size, 1
+            )
+    return NativeValue(builder.load(struct), builder.load(failed))
 
 
 @lower_cast(PartType, PartType)

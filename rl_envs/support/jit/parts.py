@@ -103,9 +103,9 @@ class _Freezer:
                 value = len(value)
                 kinds.append(min(value, LONGEST_UNROLLED + 1))
             elif kind is np.random.Generator:
-                value = _addresses(value)
+                value = [_addresses(value)]
             elif isinstance(value, Part):
-                value = self._freeze_part(value)
+                value = [self._freeze_part(value)]  # compiled code adds its own form to the list
             elif isinstance(value, tuple):
                 kinds.append(len(value))
                 value = tuple(self.freeze(value))
