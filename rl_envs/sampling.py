@@ -44,9 +44,8 @@ def draw_outcome(dynamics: Dynamics, state: int, action: int, rng: np.random.Gen
 
 def running_sums(probability: NDArray[np.float64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
     """Cumulative probabilities that restart at each pair, as one global sum would round small ones away."""
-    sums = np.empty_like(probability)
-    lengths = np.diff(offsets)
-    for length in np.flatnonzero(np.bincount(lengths)):
+    sums, lengths = probability.copy(), offsets[1:] - offsets[:-1]
+    for length in np.bincount(lengths)[2:].nonzero()[0] + 2:  # one outcome is its own sum
         rows = offsets[:-1][lengths == length, None] + np.arange(length)
         sums[rows] = probability[rows].cumsum(axis=1)
     return sums

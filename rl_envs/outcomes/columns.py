@@ -242,4 +242,7 @@ def _same_length(**columns: NDArray[Any]) -> dict[str, NDArray[Any]]:
     for name, column in columns.items():
         if column.size not in (1, size):
             raise ValueError(f"{name} has {column.size} entries, but there are {size} outcomes.")
-    return {name: np.broadcast_to(column.ravel(), size) for name, column in columns.items()}
+    return {
+        name: column.ravel() if column.size == size else np.broadcast_to(column.ravel(), size)
+        for name, column in columns.items()
+    }
