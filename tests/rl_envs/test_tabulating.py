@@ -587,6 +587,24 @@ def test_a_count_that_outlasts_resets_and_matters_late_is_hidden_state(length):
         rl_envs.tabulate(PaysLater())
 
 
+def test_a_change_on_the_last_step_of_an_episode_is_hidden_state():
+    class WearingBandit(gym.Env):
+        observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+        def __init__(self):
+            self.chances = [0.2, 0.7]
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            self.chances[action] *= 0.99999
+            return 0, self.np_random.random() < self.chances[action], True, False, {}
+
+    with pytest.raises(ValueError, match="attribute 'chances'"):
+        tabulate(WearingBandit())
+
+
 @pytest.mark.parametrize("level", ["seed >= 1000", "seed % 5 == 4", "seed == 42"])
 def test_a_seed_that_picks_the_level_is_found(level):
     class Levels(Walk):

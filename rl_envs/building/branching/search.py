@@ -96,13 +96,14 @@ class Search:
         self.sandbox, self.records, self.watch = sandbox, records, GeneratorWatch()
         self.limits, self.concrete = limits, concrete
         self.snapshots: dict[Node, Tree] = {}  # each stands for all the visits so far
-        self.visits: dict[Hashable, Tree] = {}  # the first visit to each state, even if it ended the episode
-        self._endings: dict[tuple[Tree, ...], Tree] = {}  # to reset from, by their values that are tried
+        self._endings: dict[Node, Tree] = {}  # likewise, for the visits that ended an episode
+        self._to_reset: dict[tuple[bool, Node], Tree] = {}  # by whether the episode goes on, and the node
         # A tree to step from, or None for the node's snapshot as it is when its turn comes.
         self._queue: deque[tuple[Node, Tree | None]] = deque()
         self._queued: set[Node] = set()
         self._variants: Counter[Hashable] = Counter()
-        self._runs = self._runs_of_a_reset = self._done = 0
+        self._runs = self._runs_of_a_reset = self._runs_of_resets = self._done = 0
+        self._first_start: Outcome | None = None
         self._blames_seeds = False  # all is well without them
 
     def run(self) -> Truncation:
@@ -114,22 +115,16 @@ class Search:
             for generator in self.sandbox.other_generators:  # `gc.freeze` can hide these from the watch
                 self.watch.add(generator)
             self._try_reset(before)
-            self._runs_of_a_reset, start = self._runs, next(iter(self.records.start))
-            actions = [self.records.actions[action] for action in self.records.legal(start)]
-            self._truncations = TruncationWatch(self.sandbox, self.visits[start], actions)
+            self._runs_of_a_reset, (start, tree) = self._runs, self._queue[0]
+            actions = [self.records.actions[action] for action in self.records.legal(start[0])]
+            self._truncations = TruncationWatch(self.sandbox, tree, actions)
             self.limits.begin_search()
-            self._empty_queue(report)
-            # A reset must not depend on what came before it. Endings are tried first, and then other states.
-            earlier = sorted(self.visits, key=lambda state: state in self.records.rows)
-            for state in earlier[: max(1, self._runs // self._runs_of_a_reset // 4)]:
-                self._try_reset(self.visits[state])
-            self._settle(start, report)
-            # Nor on a seed. Whatever that leaves different becomes unknown, as between any two visits.
-            self._blames_seeds, snapshots = True, dict(self.snapshots)
+            self._settle(report)
+            # Whatever a seed leaves different becomes unknown, as between any two visits.
+            self._blames_seeds = True
             for each in seeded:
                 self._arrive_after_seed(*each)
-            if changed := [node for node, tree in self.snapshots.items() if tree is not snapshots.get(node)]:
-                self._settle(changed[-1][0], report)
+            self._settle(report)
             return self._truncations.result(self.records.rows)
 
     def hidden(self, places: list[Place], depends: str = "depends") -> NoModelError:
@@ -151,15 +146,19 @@ class Search:
         places = list(varying_places(tree))
         return [place for place in places if len(subtree(tree, place).kinds) > 1] or places
 
-    def _settle(self, start: Hashable, report: Callable[[int, int], None]) -> None:
-        """Search and reset in turn, until what outlasts a reset, such as a count of episodes, is unknown."""
-        while True:
+    def _settle(self, report: Callable[[int, int], None]) -> None:
+        """Search and reset in turn, until what outlasts a reset, such as a count of wins, is unknown."""
+        while self._queue:
             self._empty_queue(report)
-            self._try_reset(next(tree for node, tree in reversed(self.snapshots.items()) if node[0] == start))
-            while self._endings:  # a value that is tried as it is may outlast a reset too
-                self._try_reset(self._endings.popitem()[1])
-            if not self._queue:
-                return
+            trees, self._to_reset = self._to_reset, {}
+            # A reset may follow any step. Its first path shows what it keeps, and where it leads.
+            # The other paths are tried too if that is new, or while resets are a small part of the work.
+            for index, key in enumerate(sorted(trees, key=lambda key: key[0])):
+                first = self._outcomes(trees[key], self._reset, lambda: "reset", Paths.first)
+                if index == 0 or first != self._first_start or 5 * self._runs_of_resets < self._runs:
+                    self._runs_of_resets += self._runs_of_a_reset
+                    self._try_reset(trees[key])
+                self._first_start = first
 
     def _seeded_resets(self, tree: Tree) -> Iterator[tuple[Tree, Any, dict[str, Any]]]:
         """The env after a reset with each seed in turn, but for its generator, with what the reset gave."""
@@ -193,16 +192,16 @@ class Search:
             self._try_actions(node, tree)
             self._done += 1
             runs_to_come = len(self._queue) * (self._runs - self._runs_of_a_reset) / self._done
-            self.limits.check(len(self.visits), self._runs / (self._runs + runs_to_come))
+            self.limits.check(len(self.records.views), self._runs / (self._runs + runs_to_come))
             report(len(self.records.rows), len(self._variants))
         self.sandbox.check_constants()
 
-    def _try_reset(self, tree: Tree) -> None:
-        def reset() -> Outcome:
-            observation, info = checked_reset(self.sandbox.env)
-            return self._arrive(observation, info, goes_on=True), 0.0, False
+    def _reset(self) -> Outcome:
+        observation, info = checked_reset(self.sandbox.env)
+        return self._arrive(observation, info, goes_on=True), 0.0, False
 
-        starts = self._outcomes(tree, reset, lambda: "reset")
+    def _try_reset(self, tree: Tree) -> None:
+        starts = self._outcomes(tree, self._reset, lambda: "reset")
         if not self.records.start:
             self.records.start = {state: chance for (state, _, _), chance in starts.items()}
         elif not _are_equal({(state, 0.0, False): p for state, p in self.records.start.items()}, starts):
@@ -248,23 +247,23 @@ class Search:
             raise self.hidden(suspects or self._suspects(node))
 
     def _outcomes(
-        self, tree: Tree, act: Callable[[], Outcome], where: Callable[[], str]
-    ) -> dict[Outcome, float]:
-        """The probability of each outcome of a step or a reset from a snapshot."""
+        self, tree: Tree, act: Callable[[], Outcome], where: Callable[[], str], walk: Any = Paths.distribution
+    ) -> Any:
+        """The probability of each outcome of a step or a reset from a snapshot, or what `walk` gives."""
         uses = self.sandbox.uses
 
         def run() -> Outcome:
             self._runs += 1
             if self._runs & (self._runs - 1) == 0:  # at each power of two
                 self.watch.check()
-            self.limits.check(len(self.visits))
+            self.limits.check(len(self.records.views))
             self.sandbox.restore(tree)
             uses.conversions.outstanding.clear()
             return act()
 
         uses.tested.clear()
         try:
-            return self.sandbox.paths.distribution(run)
+            return walk(self.sandbox.paths, run)
         except (NoModelError, InterfaceError, ConstantChangedError):
             raise
         except Exception as error:
@@ -278,23 +277,22 @@ class Search:
         if converted := self.sandbox.uses.converted:
             raise UnknownUsedError(converted)
         state, legal = self.records.see(observation, info, goes_on)
-        if not goes_on and state in self.visits and not self.concrete:
-            return state
         tree = self.sandbox.save()
-        self.visits.setdefault(state, tree)
         node = state, tuple([subtree(tree, place) for place in self.concrete])
         if not goes_on:
-            self._endings[node[1]] = tree
+            known = self._endings.get(node)
+            if (wider := tree if known is None else merged(known, tree, [])) is not known:
+                self._endings[node] = self._to_reset[False, node] = wider
             return state
         if (known := self.snapshots.get(node)) is None:
-            self.snapshots[node] = tree
+            self.snapshots[node] = self._to_reset[True, node] = tree
             self._queue.append((node, tree))
             # Objects that were there before, such as the entries of a table, cannot go on for ever.
             self._variants[state] += any(type(value) is not Shared or value.is_new for value in node[1])
             if self._variants[state] > MOST_VARIANTS:
                 raise self.hidden(self.concrete, "may depend")
         elif (wider := merged(known, tree, novelties := [])) is not known:  # type: ignore[var-annotated]
-            self.snapshots[node] = wider
+            self.snapshots[node] = self._to_reset[True, node] = wider
             if node not in self._queued:
                 self._queued.add(node)
                 self._queue.append((node, None))
