@@ -28,7 +28,7 @@ from rl_envs.mdp import MDP
 STEPS_AFTER_BRANCHING = 3000
 STEPS_IN_PLACE_OF_BRANCHING = 40_000
 _SAMPLES = "rl_envs.tabulate(env, samples=100), or solve --samples 100, gives an estimated model"
-_UNTRUNCATED = "read as going on where the env truncates by state, by chance or very late"
+_UNTRUNCATED = "read as going on where the env truncates other than at a fixed step, or very late"
 
 Model = tuple[MDP, int | None]  # with the env's time limit
 

@@ -1,6 +1,7 @@
 """Reading the model out of envs as people write them. What is not exact must never pass as exact."""
 
 import argparse
+import io
 import itertools
 import logging
 import os
@@ -13,7 +14,7 @@ import tempfile
 import threading
 import time
 from ast import literal_eval
-from collections import defaultdict, deque, namedtuple
+from collections import Counter, defaultdict, deque, namedtuple
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit, TransformReward
 from scipy import stats
+from tqdm import tqdm
 
 import rl_envs
 from rl_agents import solve
@@ -374,6 +376,8 @@ def test_random_envs_give_back_the_arrays_that_they_follow(seed):
         ("env.truncated = env.t == 2500", 2500),  # far longer than random play lasts
         ("if env.t >= 400: env.truncated = True", 400),
         ("env.truncated = True", 1),
+        ("assert not env.truncated; env.truncated = env.t >= 30", 30),
+        ("env.truncated = env.t >= 30 or 2 * env.t >= 24", 12),
         ("env.truncated = env.x == 3", None),  # so 3 is simply an end
     ],
 )
@@ -394,6 +398,30 @@ def test_an_envs_own_time_limit_is_found_without_playing_that_long(then, limit):
 def test_a_model_that_leaves_out_other_truncation_is_not_called_exact(then):
     world = finite_world(walk(then=then))
     assert "truncates" in world.mdp.caveat and world.time_limit is None
+
+
+@pytest.mark.parametrize(
+    ("begin", "then"),
+    [
+        ("env.t = int(env.np_random.integers(3))", "env.truncated = env.t >= 500"),
+        ("pass", "env.t += action; env.truncated = env.t >= 500"),
+        ("pass", "env.t += env.np_random.random() < 1e-4; env.truncated = env.t >= 500"),
+        ("env.paid = 0", "env.paid += action; env.truncated = env.t >= 500 or env.paid >= 400"),
+        ("env.calls += 1", "env.truncated = env.t >= 20 + env.calls // 5000"),
+    ],
+)
+def test_a_count_is_a_time_limit_only_if_every_episode_runs_out_at_the_same_step(begin, then):
+    world = finite_world(walk(begin, then))
+    assert "truncates" in world.mdp.caveat and world.time_limit is None
+
+
+def test_counting_actions_and_showing_a_progress_bar_leave_the_model_exact():
+    def then(env, action):
+        env.taken[action] += 1
+        env.bar.update()
+
+    mdp = tabulate(Walk(then=then, taken=Counter(), bar=tqdm(file=io.StringIO())))
+    assert mdp.exact and start_value(mdp) == pytest.approx(WALK_VALUE)
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,8 @@ def _is_plain(kind: type) -> bool:
     is_pythons = package_of(module_of(kind)) in sys.stdlib_module_names
     has_attributes = bool(kind.__dictoffset__ or _slots(kind))
     is_native = native is not object or is_a_binding(kind)
-    return kind is SimpleNamespace or (has_attributes and not is_native and not is_pythons)
+    is_a_bar = package_of(module_of(kind)) == "tqdm"  # it goes by the clock, and is left out like a log file
+    return kind is SimpleNamespace or (has_attributes and not (is_native or is_pythons or is_a_bar))
 
 
 @cache

@@ -34,7 +34,7 @@ from rl_envs.building.branching.sandbox import (
 )
 from rl_envs.building.branching.trees import Shared, Tree, Varying, merged, replaced, subtree, varying_places
 from rl_envs.building.branching.truncation import Truncation, TruncationWatch
-from rl_envs.building.branching.unknown import Place, Unknown, UnknownUsedError
+from rl_envs.building.branching.unknown import Condition, Place, UnknownUsedError
 from rl_envs.building.errors import HiddenStateError, NoModelError
 from rl_envs.building.interface import InterfaceError, checked_reset, checked_step
 from rl_envs.building.limits import Limits
@@ -116,8 +116,8 @@ class Search:
                 self.watch.add(generator)
             self._try_reset(before)
             self._runs_of_a_reset, (start, tree) = self._runs, self._queue[0]
-            actions = [self.records.actions[action] for action in self.records.legal(start[0])]
-            self._truncations = TruncationWatch(self.sandbox, tree, actions)
+            actions = self.records.legal(start[0])
+            self._truncations = TruncationWatch(self.sandbox, self.records, self.limits, tree, actions)
             self.limits.begin_search()
             self._settle(report)
             # Whatever a seed leaves different becomes unknown, as between any two visits.
@@ -125,7 +125,7 @@ class Search:
             for each in seeded:
                 self._arrive_after_seed(*each)
             self._settle(report)
-            return self._truncations.result(self.records.rows)
+            return self._truncations.result((node[0], tree) for node, tree in self.snapshots.items())
 
     def hidden(self, places: list[Place], depends: str = "depends") -> NoModelError:
         """The error for outcomes that depend on the values at these places."""
@@ -231,8 +231,15 @@ class Search:
         def step() -> Outcome:
             result = checked_step(self.sandbox.env.step(self.records.action(action)))
             observation, reward, terminated, truncated, info = result
-            goes_on = not terminated and (type(truncated) is Unknown or not truncated)
-            there = self._arrive(observation, info, goes_on)
+            if not terminated and type(truncated) is Condition and truncated.truth is None:
+                # Follow both sides without a second run, as `self.done` may be this very condition.
+                truncated.truth = False
+                there = self._arrive(observation, info, goes_on=True)
+                if truncated.is_stored:
+                    truncated.truth = True
+                    self._arrive(observation, info, goes_on=False)
+            else:
+                there = self._arrive(observation, info, goes_on=not (terminated or truncated))
             if not terminated:
                 self._truncations.see(pair, there, truncated)
             return there, reward, terminated

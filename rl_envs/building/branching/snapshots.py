@@ -21,12 +21,12 @@ from rl_envs.building.branching.contents import Namespace
 from rl_envs.building.branching.randomness import GENERATORS
 from rl_envs.building.branching.trees import Shared, Tree, Varying
 from rl_envs.building.branching.uniform import Uniform
-from rl_envs.building.branching.unknown import Place, Unknown, Uses
+from rl_envs.building.branching.unknown import Condition, Place, Unknown, Uses
 from rl_envs.building.branching.users_code import module_of
 
 ATOMS = {int, float, bool, str, bytes, complex, type(None), range, frozenset}
 ATOMS |= {kind for kind in np.sctypeDict.values() if issubclass(kind, np.number | np.bool_ | np.character)}
-STAND_INS = {Unknown, Uniform}
+STAND_INS = {Unknown, Condition, Uniform}
 LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _NEVER_COPIED = (type, Enum, ModuleType, logging.Logger, memoryview, np.ufunc, np.dtype)
 _WEAK: tuple[type, ...] = (weakref.ref, *weakref.ProxyTypes)
@@ -109,6 +109,9 @@ class Snapshots:
             return value
         if id(value) in self.shared:
             return self.shared[id(value)]
+        if kind is Condition:
+            value.is_stored = True
+            return _UNKNOWN if value.truth is None else value.truth
         if kind in STAND_INS:
             return _UNKNOWN
         if self.keeps(value):
@@ -290,7 +293,8 @@ def _put_together(kind: type, fixed: Any, parts: dict[Any, Any]) -> Any:
         return MethodType(fixed, parts["__self__"])
     if kind is BuiltinFunctionType:
         return getattr(parts["__self__"], fixed)
-    if unknown := [part for part in parts.values() if type(part) is Unknown]:
+    arguments = parts["arguments"] if type(parts.get("arguments")) is tuple else ()  # such as a Counter's
+    if unknown := [part for part in (*parts.values(), *arguments) if type(part) is Unknown]:
         return unknown[0]
     if kind is memoryview:  # stands for a view of an array
         shape, dtype, offset, strides = fixed

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
 from rl_envs.building.branching.sandbox import Sandbox
-from rl_envs.building.branching.trees import Tree, replaced, subtree
+from rl_envs.building.branching.trees import Tree, Varying, are_same, replaced, subtree
 from rl_envs.building.branching.unknown import Place, Unknown
+from rl_envs.building.limits import Limits
+from rl_envs.building.records import Records
 
 LONGEST_LIMIT = 10_000  # a count of steps is followed this far
 
@@ -27,8 +29,11 @@ class TruncationWatch:
     Counters are followed from the snapshot `start`, by the first of `actions` that lets an episode go on.
     """
 
-    def __init__(self, sandbox: Sandbox, start: Tree, actions: Sequence[Any]) -> None:
-        self.sandbox, self._start, self._actions = sandbox, start, actions
+    def __init__(
+        self, sandbox: Sandbox, records: Records, limits: Limits, start: Tree, actions: Sequence[int]
+    ) -> None:
+        self.sandbox, self.records, self.limits = sandbox, records, limits
+        self._start, self._actions = start, actions
         self._counts: dict[Place, list[Any]] = {}
         self.counters: dict[Place, None] = {}  # the unknown values that may decide it
         self._cut_at: dict[Hashable, set[Hashable]] = {}  # by step: where it truncates whatever those are
@@ -40,7 +45,7 @@ class TruncationWatch:
 
     def see(self, step: Hashable | None, there: Hashable, truncated: Any) -> None:
         """Take note of a path that does not terminate. `step` is None if it stands for only one visit."""
-        if type(truncated) is Unknown:
+        if isinstance(truncated, Unknown):
             self.counters[truncated._place] = None
         elif not truncated:
             self._ever_goes_on = True
@@ -49,15 +54,20 @@ class TruncationWatch:
         elif step is not None:
             self._cut_at.setdefault(step, set()).add(there)
 
-    def result(self, live: Collection[Hashable]) -> Truncation:
-        """`live` are the states that episodes go on from. To stop in any other is simply to end."""
-        is_cut = any(there in live for states in self._cut_at.values() for there in states)
+    def result(self, snapshots: Iterable[tuple[Hashable, Tree]]) -> Truncation:
+        """From the search's last snapshots. To stop in a state that no episode goes on from is to end."""
+        is_cut = any(there in self.records.rows for states in self._cut_at.values() for there in states)
         if is_cut and not self._ever_goes_on:
             return Truncation(1)
         if is_cut or not self.counters:
             return Truncation(is_regular=not is_cut)
-        limit = min(filter(None, map(len, map(self.counts, self.counters))), default=None)
-        return Truncation(limit, is_regular=limit is not None)
+        clocks = sorted(filter(self.counts, self.counters), key=lambda place: len(self.counts(place)))
+        is_regular = (
+            bool(clocks)
+            and self._starts_alike(clocks[0])
+            and all(self._keeps_time(clocks, state, tree) for state, tree in snapshots)
+        )
+        return Truncation(len(self.counts(clocks[0])) if is_regular else None, is_regular)
 
     def counts(self, place: Place) -> list[Any]:
         """A counter's value before each step, up to the one that truncates. Empty if none does."""
@@ -67,26 +77,65 @@ class TruncationWatch:
 
     def _followed(self, place: Place) -> list[Any]:
         """Take the first step again and again, carrying over only the value at this place."""
+
+        def tick(count: Any, action: int) -> tuple[bool, Tree] | None:
+            tree = replaced(self._start, place, count)
+            return self.sandbox.paths.first(partial(self._tick, tree, action, place))
+
         counts = [subtree(self._start, place)]
-        action = next((action for action in self._actions if self._step(self._start, action)), None)
-        while action is not None and isinstance(counts[-1], Real) and len(counts) <= LONGEST_LIMIT:
-            truncated, tree = self._step(replaced(self._start, place, counts[-1]), action) or (False, None)
+        actions = self._actions if isinstance(counts[0], Real) else []
+        action = next((action for action in actions if tick(counts[0], action)), None)
+        while action is not None and len(counts) <= LONGEST_LIMIT:
+            truncated, count = tick(counts[-1], action) or (False, None)
             if truncated:
                 return counts
-            if tree is None or subtree(tree, place) == counts[-1]:
+            if not isinstance(count, Real) or count == counts[-1]:
                 break
-            counts.append(subtree(tree, place))
+            counts.append(count)
         return []
 
-    def _step(self, tree: Tree, action: Any) -> tuple[bool, Tree] | None:
-        """Whether the first path that does not terminate is truncated, and where it leads."""
+    def _starts_alike(self, clock: Place) -> bool:
+        """Whether every reset gives the counter the same value."""
 
-        def run() -> tuple[bool, Tree] | None:
-            self.sandbox.restore(tree)
-            try:
-                _, _, terminated, truncated, _ = self.sandbox.env.step(copy.deepcopy(action))
-            except Exception:  # no real episode has this count
-                return None
-            return None if terminated else (bool(truncated), self.sandbox.save())
+        def run() -> Tree:
+            self.sandbox.restore(self._start)
+            self.sandbox.env.reset()
+            return subtree(self.sandbox.save(), clock)
 
-        return self.sandbox.paths.first(run)
+        return len(self.sandbox.paths.distribution(run)) == 1
+
+    def _keeps_time(self, clocks: list[Place], state: Hashable, tree: Tree) -> bool:
+        """Whether every step from a snapshot advances the first clock, and truncates at its last count only.
+
+        Other values stay unknown, so this also shows that none of them can cut an episode short.
+        """
+        counts, now = self.counts(clocks[0]), subtree(tree, clocks[0])
+        times = range(len(counts))
+        # The last two counts show both sides of the limit.
+        times_to_try = times[-2:] if type(now) is Varying else [t for t in times if are_same(counts[t], now)]
+        unknown = [clock for clock in clocks if type(subtree(tree, clock)) is Varying]
+        for time in times_to_try:
+            for clock in unknown:
+                tree = replaced(tree, clock, self.counts(clock)[time])
+            expected = (True, None) if time == times[-1] else (False, counts[time + 1])
+            for action in self.records.legal(state):
+                ticks = self.sandbox.paths.distribution(partial(self._tick, tree, action, clocks[0]))
+                if ticks.keys() - {None, expected}:
+                    return False
+        return bool(times_to_try)
+
+    def _tick(self, tree: Tree, action: int, clock: Place) -> tuple[bool, Tree] | None:
+        """Whether a step truncates and, if it does not, the next count. None if the episode simply ends."""
+        self.limits.check(len(self.records.views))
+        self.sandbox.restore(tree)
+        self.sandbox.uses.conversions.outstanding.clear()
+        try:
+            observation, _, terminated, truncated, info = self.sandbox.env.step(self.records.action(action))
+        except Exception:  # no real episode has this count
+            return None
+        if terminated:
+            return None
+        if not truncated:
+            return False, subtree(self.sandbox.save(), clock)
+        there, _ = self.records.see(observation, info, goes_on=False)
+        return (True, None) if there in self.records.rows else None

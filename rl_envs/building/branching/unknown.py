@@ -76,21 +76,25 @@ class Unknown:
     def __getattr__(self, name: str) -> Unknown:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self
+        return self._same()
 
     def __array_ufunc__(
         self, ufunc: Any, method: str, *inputs: Any, out: Any = (), **options: Any
     ) -> Unknown:
         if method == "at" or not all(isinstance(target, Unknown) for target in out):
             self._needed()  # it would be written into an array that is known
-        return self
+        return self._same()
 
     def __exit__(self, *error: object) -> None:
         pass
 
     def _same(self, *arguments: Any, **keywords: Any) -> Unknown:
         self._uses.conversions.restored((*arguments, keywords))  # as in `log.append(f"day {self.t}")`
-        return self
+        return self if type(self) is Unknown else Unknown(self._place, self._uses)
+
+    def _compared(self, other: Any) -> Condition:
+        self._same(other)
+        return Condition(self._place, self._uses)
 
     def _marker(self) -> int:
         if not self._uses.paths.is_walking:
@@ -103,8 +107,27 @@ class Unknown:
     __index__ = __iter__ = __next__ = __hash__ = __array__ = __reduce_ex__ = _needed  # type: ignore[assignment]
 
 
+class Condition(Unknown):
+    """The result of a comparison. Once a path has taken it to be true or false, it stays so."""
+
+    __slots__ = ("is_stored", "truth")
+    __setattr__ = object.__setattr__
+
+    def __init__(self, place: Place, uses: Uses) -> None:
+        super().__init__(place, uses)
+        self.truth: bool | None = None
+        self.is_stored = False  # in a snapshot
+
+    def __bool__(self) -> bool:
+        if self.truth is None:
+            self.truth = super().__bool__()
+        return self.truth
+
+
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
-_OTHERS = "lt le gt ge eq ne neg pos abs invert round floor ceil call enter copy deepcopy array_function"
+_OTHERS = "neg pos abs invert round floor ceil call enter copy deepcopy array_function"
 _CHANGES = "getitem setitem delitem setattr"
 for _name in [*f"{_ARITHMETIC} {_OTHERS} {_CHANGES}".split(), *(f"r{name}" for name in _ARITHMETIC.split())]:
     setattr(Unknown, f"__{_name}__", Unknown._same)
+for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
+    setattr(Unknown, f"__{_name}__", Unknown._compared)
