@@ -3,6 +3,7 @@
 A topic is a module of this folder with a `measure()` that yields `Comparison`s.
 """
 
+import compileall
 import importlib
 import subprocess
 import sys
@@ -31,6 +32,8 @@ def table_row(row: Comparison) -> str:
 
 def main(topics: list[str]) -> None:
     if len(topics) == 1:
+        for package in ("rl_envs", "rl_agents"):  # as pip did for the peers, but not for a checkout
+            compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
         print(f"\n### {topics[0].replace('_', ' ').capitalize()}\n")
         print("| Job | Ours | Peer | Ratio | Aim |\n|---|---|---|---|---|")
         for row in importlib.import_module(f"benchmarks.{topics[0]}").measure():
