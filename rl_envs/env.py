@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
-from rl_envs.sampling import Dynamics, draw_outcome, draw_start
+from rl_envs.sampling import TableDynamics, draw_outcome, draw_start
 from rl_envs.support.names import unknown_name
 
 _MOST_SPLIT_MASKS = 1000
@@ -218,7 +218,7 @@ class MDPEnv(DrawnEnv[Any]):
         return ReadOnlyTable(enumerate(rows))
 
     @cached_property
-    def _dynamics(self) -> Dynamics:
+    def _dynamics(self) -> TableDynamics:
         # A memoryview gives plain Python numbers, several times faster than an array gives NumPy's.
         n_actions, *arrays = self.mdp.dynamics
-        return Dynamics(n_actions, *[memoryview(array) for array in arrays])
+        return TableDynamics(n_actions, *[memoryview(array) for array in arrays])

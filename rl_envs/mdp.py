@@ -19,7 +19,7 @@ from rl_envs.outcomes.dense import DenseOutcomes
 from rl_envs.outcomes.details import Details, checked_mask, checked_start
 from rl_envs.outcomes.function import MAX_STATES, Actions, Transitions, search
 from rl_envs.outcomes.table import OutcomeTable, read_only
-from rl_envs.sampling import Dynamics, running_sums
+from rl_envs.sampling import TableDynamics, running_sums
 from rl_envs.support.labels import Labels
 from rl_envs.support.names import unknown_name
 from rl_envs.support.validation import inside
@@ -296,7 +296,7 @@ class MDP(OutcomeTable):
         return self.action_labels.index(action)
 
     @cached_property
-    def dynamics(self) -> Dynamics:
+    def dynamics(self) -> TableDynamics:
         """The outcomes laid out for sampling."""
         pairs = (self.acts_as + np.arange(0, self.legal.size, self.n_actions)[:, None]).ravel()
         start_states = np.flatnonzero(self.start)
@@ -311,7 +311,7 @@ class MDP(OutcomeTable):
             start_states.astype(np.uint32),
             self.start[start_states].cumsum(),
         )
-        return Dynamics(self.n_actions, *map(read_only, arrays))
+        return TableDynamics(self.n_actions, *map(read_only, arrays))
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"An MDP cannot be changed. Build a new one with another {name}.")

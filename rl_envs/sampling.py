@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Dynamics(NamedTuple):
+class TableDynamics(NamedTuple):
     """An MDP laid out for sampling. Fields are flat arrays, or memoryviews of them."""
 
     n_actions: int
@@ -22,13 +22,15 @@ class Dynamics(NamedTuple):
     start_cumulative: Any
 
 
-def draw_start(dynamics: Dynamics, rng: np.random.Generator) -> int:
+def draw_start(dynamics: TableDynamics, rng: np.random.Generator) -> int:
     """A start state."""
     last = len(dynamics.start_states) - 1
     return dynamics.start_states[bisect_right(dynamics.start_cumulative, rng.random(), 0, last)]
 
 
-def draw_outcome(dynamics: Dynamics, state: int, action: int, rng: np.random.Generator) -> tuple[int, float]:
+def draw_outcome(
+    dynamics: TableDynamics, state: int, action: int, rng: np.random.Generator
+) -> tuple[int, float]:
     """Which outcome happens, and the reward that it pays.
 
     One uniform is drawn even for a certain outcome, as Gymnasium's toy-text envs do,

@@ -16,7 +16,7 @@ from rl_envs.env import MDPEnv, checked_action
 from rl_envs.grid import Grid
 from rl_envs.mdp import MDP
 from rl_envs.outcomes.columns import indices_in_range
-from rl_envs.sampling import Dynamics, draw_outcome, draw_start
+from rl_envs.sampling import TableDynamics, draw_outcome, draw_start
 from rl_envs.support.jit import Kernel, is_compiled
 from rl_envs.support.validation import checked_time_limit, known_keys, one_of, whole_number
 
@@ -35,7 +35,7 @@ class Copies(NamedTuple):
     truncated: NDArray[np.bool_]
 
 
-def restart(dynamics: Dynamics, copies: Copies, rng: np.random.Generator, index: int) -> None:
+def restart(dynamics: TableDynamics, copies: Copies, rng: np.random.Generator, index: int) -> None:
     """Begin a new episode in one copy."""
     copies.state[index] = draw_start(dynamics, rng)
     copies.elapsed[index] = 0
@@ -45,7 +45,7 @@ def restart(dynamics: Dynamics, copies: Copies, rng: np.random.Generator, index:
 
 
 @Kernel
-def restart_copies(dynamics: Dynamics, copies: Copies, rng: np.random.Generator, chosen: Any) -> None:
+def restart_copies(dynamics: TableDynamics, copies: Copies, rng: np.random.Generator, chosen: Any) -> None:
     """Begin a new episode in each chosen copy."""
     for index in range(len(chosen)):
         if chosen[index]:
@@ -54,7 +54,7 @@ def restart_copies(dynamics: Dynamics, copies: Copies, rng: np.random.Generator,
 
 @Kernel
 def step_copies(
-    dynamics: Dynamics, copies: Copies, rng: np.random.Generator, limit: int, actions: Any
+    dynamics: TableDynamics, copies: Copies, rng: np.random.Generator, limit: int, actions: Any
 ) -> None:
     """Step each copy, or restart it if its episode has ended."""
     for index in range(len(actions)):

@@ -19,7 +19,7 @@ from rl_agents.training.statistics import NEVER, Statistics
 from rl_agents.training.watchers import acting_wrappers
 from rl_envs.building.inspection import can_be_simulated, finite_world, table_stamp, time_limit, time_limits
 from rl_envs.mdp import MDP
-from rl_envs.sampling import Dynamics, draw_outcome, draw_start
+from rl_envs.sampling import TableDynamics, draw_outcome, draw_start
 from rl_envs.support.jit import Kernel, as_index, is_compiled
 
 STATE, ELAPSED, ACTION = 0, 1, 2
@@ -30,7 +30,7 @@ _READ_LATELY: dict[object, MDP] = {}  # by a toy-text env's class and the whole 
 
 
 class Simulation(NamedTuple):
-    dynamics: Dynamics
+    dynamics: TableDynamics
     mask: Array
     time_limit: int
     rngs: tuple[np.random.Generator, ...]  # by lane
