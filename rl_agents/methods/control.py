@@ -75,6 +75,8 @@ class LinearQ(QLearning):
 
     name = "linear-q"
     policies = (LINEAR,)
+    # Neighbours move a state's value through the features they share, so α falls more slowly with its visits.
+    default_learning_rate = VisitDecay(0.65, 0.8, slowdown=20, shrink_to=0.15)
 
 
 class NeuralQ(QLearning):
@@ -110,8 +112,8 @@ class Sarsa(Bootstrapping):
     name = "sarsa"
     rule_class = SarsaRule
     # It learns the values of its own exploring, so ε has to end near 0, and α must let Q keep up with that.
-    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.06))
-    default_learning_rate = VisitDecay(0.2, 0.35, slowdown=40, shrink_to=0.05)
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.1))
+    default_learning_rate = VisitDecay(0.3, 0.45, slowdown=40, shrink_to=0.02)
     trace_decay: float
 
     def _fill_in_defaults(self, chosen: Chosen) -> None:
@@ -148,7 +150,7 @@ class ExpectedSarsa(Bootstrapping):
 
     name = "expected-sarsa"
     rule_class = ExpectedSarsaRule
-    default_exploration = Sarsa.default_exploration
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.06))
     default_learning_rate = VisitDecay(0.85, 0.7, slowdown=600, shrink_to=0.08)
 
 

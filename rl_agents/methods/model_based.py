@@ -92,7 +92,7 @@ class DynaQPlus(_WithModel, Bootstrapping):
     Args:
         planning_steps: Simulated updates after each real step.
         kappa: A simulated step pays κ √τ more if its action was last tried τ steps ago.
-            By default κ is a thousandth of the largest reward seen, or a tenth of that from γ = 0.99 up.
+            By default κ is 0.001 of the largest reward seen, or 0.00003 of it from γ = 0.99 up.
 
     Example:
         >>> from rl_agents import greedy_policy, make

@@ -84,7 +84,7 @@ class ActorCritic(_PolicyGradient):
         critic_learning_rate: The step size of V. By default 0.1, or the features' own.
         normalize_advantage: Divide each TD error by its recent root mean square in that state, and drop γᵗ.
         uniform_pull: How hard the policy is held near uniform, early in the run. If a table is given no
-            `learning_rate`, this is 8 and errors are normalised.
+            `learning_rate`, this is 8, errors are normalised, and V's step size is 0.07.
 
     Example:
         >>> from rl_agents import greedy_policy, make
@@ -96,7 +96,7 @@ class ActorCritic(_PolicyGradient):
     rule_class = ActorCriticRule
     share_of_critics_step = 0.5
     # TD errors are less noisy than returns, so they settle the policy sooner.
-    tuned_options: ClassVar[dict[str, float]] = {"uniform_pull": 8.0}
+    tuned_options: ClassVar[dict[str, float]] = {"uniform_pull": 8.0, "critic_learning_rate": 0.07}
 
 
 class GradientBandit(_PolicyGradient):

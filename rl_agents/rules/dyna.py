@@ -80,7 +80,7 @@ class DynaQPlusRule(DynaQRule):
     def learn(self, step: Step) -> None:
         self.update_both(step, 0.0)
         self.remember(step)
-        share = 1e-3 if self.gamma < 0.99 else 1e-4  # with less discounting, more steps' bonuses add up
+        share = 1e-3 if self.gamma < 0.99 else 3e-5  # with less discounting, more steps' bonuses add up
         kappa = share * (self.largest_reward or 1.0) if math.isnan(self.kappa) else self.kappa
         for _ in range(self.planning_steps):
             imagined = self.imagine(step.lane)
