@@ -112,7 +112,7 @@ class Sarsa(Bootstrapping):
     name = "sarsa"
     rule_class = SarsaRule
     # It learns the values of its own exploring, so ε has to end near 0, and α must let Q keep up with that.
-    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.1))
+    default_exploration = EpsilonGreedy(QuadraticDecay(1.0, 0.08, fraction=0.85))
     default_learning_rate = VisitDecay(0.3, 0.45, slowdown=40, shrink_to=0.02)
     trace_decay: float
 

@@ -81,7 +81,8 @@ class DynaQPlusRule(DynaQRule):
         self.update_both(step, 0.0)
         self.remember(step)
         share = 1e-3 if self.gamma < 0.99 else 3e-5  # with less discounting, more steps' bonuses add up
-        kappa = share * (self.largest_reward or 1.0) if math.isnan(self.kappa) else self.kappa
+        scale = self.largest_reward or 1e-12  # any size leads it to a first reward, and this drowns out none
+        kappa = share * scale if math.isnan(self.kappa) else self.kappa
         for _ in range(self.planning_steps):
             imagined = self.imagine(step.lane)
             self.update_both(

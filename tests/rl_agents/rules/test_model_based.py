@@ -76,3 +76,10 @@ def test_prioritized_sweeping_passes_back_rewards_of_any_size():
     path = [("a", "go", "b", 0), ("b", "go", "c", 0), ("c", "go", None, 1e-9)]
     agent = make("prioritized-sweeping", gamma=0.5).learn_from([path])
     assert 1e9 * q_values(agent)[:3, 0] == approx([0.25, 0.5, 1])
+
+
+def test_the_bonus_before_the_first_reward_cannot_drown_out_a_small_reward():
+    wandering = [("a", "stay", "a", 0)] * 200
+    agent = make("dyna-q-plus", gamma=0.5, seed=0).learn_from([[*wandering, ("a", "go", None, 1e-6)]])
+    stay, go = map(list(agent.task.action_names).index, ["stay", "go"])
+    assert agent.rule.q.get(0, stay) < agent.rule.q.get(0, go)  # the hopeful values, by which it acts
