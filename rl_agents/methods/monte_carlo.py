@@ -23,6 +23,9 @@ from rl_envs.building.inspection import finite_world
 class MonteCarlo(Learner):
     """On-policy Monte Carlo control: towards the whole return.
 
+    With one rare reward at the end of long episodes it learns poorly. On FrozenLake 8×8, the best settings
+    that we found reach about two thirds of V* in a million steps.
+
     Args:
         first_visit: Count only the first visit to a state and action in each episode.
         exploring_starts: Begin each episode with a random action. In a world with a table, such as a grid,
@@ -58,6 +61,9 @@ class MonteCarlo(Learner):
 
 class OffPolicyMonteCarlo(Following, Tuned):
     """Off-policy Monte Carlo: the greedy policy's Q from an explorer's returns, by importance sampling.
+
+    It learns little from the start of a long episode, so it ends far short on the gambler, RiverSwim and
+    large slippery lakes.
 
     Args:
         target_policy: A policy to learn Q for, in place of the greedy one.
