@@ -8,6 +8,7 @@ Runs that cannot go to a worker are left in `todo`.
 
 from __future__ import annotations
 
+import gc
 import math
 import multiprocessing
 import signal
@@ -143,6 +144,8 @@ def _start(cells: list[Cell]) -> None:
     # loky would take the import of torch for a memory leak, and restart the worker.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     _inherited[:] = cells
+    if cells and all(cell.is_built_in for cell in cells):  # a user's generators are found through gc
+        gc.freeze()  # a search for garbage would make a fork copy most of the caller's memory
 
 
 def _inherited_cell(place: int) -> Cell:
