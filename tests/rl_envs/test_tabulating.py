@@ -1,6 +1,7 @@
 """Reading the model out of envs as people write them. What is not exact must never pass as exact."""
 
 import argparse
+import copy
 import io
 import itertools
 import logging
@@ -613,6 +614,14 @@ def test_a_count_that_outlasts_resets_and_matters_late_is_hidden_state(length):
 
     with pytest.raises(ValueError, match="on its attribute 'lifetime'"):
         rl_envs.tabulate(PaysLater())
+
+
+def test_a_copy_of_a_uniform_number_is_the_same_number():
+    def then(env, action):
+        info = {"draw": env.np_random.random()}
+        return (copy.deepcopy(info)["draw"] < 0.5) != (info["draw"] < 0.5)
+
+    assert start_value(tabulate(Walk(then=then))) == pytest.approx(WALK_VALUE)
 
 
 def test_a_change_on_the_last_step_of_an_episode_is_hidden_state():

@@ -53,6 +53,9 @@ class Uniform:
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Uniform:
+        return self  # a copy is the same number, so it shares the interval
+
     def __floor__(self) -> int:
         low, high = sorted(self._offset + self._scale * end for end in self._interval)
         if high - low > MAX_PATHS:
