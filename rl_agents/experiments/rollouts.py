@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.evaluation.playing import Player, RandomPlayer
 from rl_agents.experiments.exact import Criterion, reward_limits
-from rl_envs.building.inspection import time_limit, time_limits
+from rl_envs.building.wrappers import layers, only_watches, time_limit, time_limits
 
 LONGEST_EPISODE = 10_000  # steps, where the env has no time limit
 _SHORTEST_CUT = 1000
@@ -54,25 +55,25 @@ def play(
     """
     limit = time_limit(player.env)
     most_steps = _steps_needed(gamma, criterion, limit, training_steps)
-    # Past the largest seed of a run, so that these are not the episodes that it trained on.
-    first_seed = seed + 2**32
-    with _no_time_limit(player.env):
-        if episodes is None:
-            fewer = 1 if is_final else _FEWER_IF_CHOSEN
-            played = _episodes(player, math.ceil(_FEWEST_EPISODES / fewer), first_seed, limit, most_steps)
-            length = np.mean([len(episode.rewards) for episode in played])
-            wanted = int(min(_STEPS / length, _MOST_EPISODES) / fewer)
-            played += _episodes(player, wanted - len(played), None, limit, most_steps)
-        else:
-            wanted = episodes if is_final else math.ceil(episodes / _FEWER_IF_GIVEN)
-            played = _episodes(player, wanted, first_seed, limit, most_steps)
+    sample = partial(_sample, player, episodes, seed, is_final, limit)
+    # A wrapper may act on the limit, as by a fine for running out of time, so then it is first left in place.
+    timed = []
+    if limit and not all(map(only_watches, layers(player.env))):
+        timed = sample(max(limit, LONGEST_EPISODE))
+    stops_at_limit = gamma == 1 and criterion == "discounted"
+    if timed and (stops_at_limit or all(episode.terminated for episode in timed)):
+        played = timed
+    else:
+        with _no_time_limit(player.env):
+            played = sample(most_steps)
+    returns = [each.rewards.sum() for each in timed] or [each.rewards[:limit].sum() for each in played]
     # A policy's own rewards may be far from the least and greatest that the world can pay.
-    seen = played + (_at_random(player) if is_final else [])
+    seen = played + timed + (_at_random(player) if is_final else [])
     was_cut = not limit and not all(episode.terminated or episode.truncated for episode in played)
     going_on = [episode.rewards[: -1 if episode.terminated else None] for episode in seen]
     return Rollouts(
         np.array([_value(episode, gamma, criterion, limit, most_steps) for episode in played]),
-        np.array([episode.rewards[:limit].sum() for episode in played]),
+        np.array(returns),
         reward_limits(np.concatenate(going_on), np.concatenate([episode.rewards for episode in seen])),
         most_steps if was_cut else 0,
     )
@@ -82,6 +83,22 @@ class _Episode(NamedTuple):
     rewards: Array
     terminated: bool
     truncated: bool
+
+
+def _sample(
+    player: Player, episodes: int | None, seed: int, is_final: bool, limit: int | None, most_steps: int
+) -> list[_Episode]:
+    """As many episodes as were asked for, or else enough to mean something."""
+    # Past the largest seed of a run, so that these are not the episodes that it trained on.
+    first_seed = seed + 2**32
+    if episodes is not None:
+        wanted = episodes if is_final else math.ceil(episodes / _FEWER_IF_GIVEN)
+        return _episodes(player, wanted, first_seed, limit, most_steps)
+    fewer = 1 if is_final else _FEWER_IF_CHOSEN
+    played = _episodes(player, math.ceil(_FEWEST_EPISODES / fewer), first_seed, limit, most_steps)
+    length = np.mean([len(episode.rewards) for episode in played])
+    wanted = int(min(_STEPS / length, _MOST_EPISODES) / fewer)
+    return played + _episodes(player, wanted - len(played), None, limit, most_steps)
 
 
 def _episodes(

@@ -1,6 +1,5 @@
 """Envs with only reset and step: read into a model where that can be done, and otherwise played."""
 
-import itertools
 import math
 import random
 from types import SimpleNamespace
@@ -161,7 +160,7 @@ class Corridor(gym.Env, gym.utils.EzPickle):
     def __init__(self, is_readable=True):
         gym.utils.EzPickle.__init__(self)
         self.cells, self.prize, self.is_readable = [FLOOR] * 4 + [GOAL], 0, is_readable
-        self.board, self.days, self.steps = np.zeros(3, int), itertools.count(), 0
+        self.board, self.days, self.steps = np.zeros(3, int), iter(range(10**9)), 0
         self.place = self.board[:1]
 
     def reset(self, *, seed=None, options=None):
@@ -260,6 +259,39 @@ def test_a_played_value_has_the_horizon_of_an_exact_one(gamma, limit, own_limit,
     score = score_agent(Stays(), gym.wrappers.TimeLimit(env, limit) if limit else env, gamma, episodes=1)
     assert score.value == pytest.approx(value, rel=1e-5, nan_ok=True) and not score.exact
     assert (score.eval_return, score.cut_at) == (plain, cut)
+
+
+class Fined(gym.Wrapper):
+    def step(self, action):
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, reward - 100 * truncated, terminated, truncated, info
+
+
+class EndsAtTheLimit(gym.Wrapper):
+    def step(self, action):
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, reward, terminated or truncated, False, info
+
+
+class ActsTwice(gym.Wrapper):
+    def step(self, action):
+        self.env.step(action)
+        return self.env.step(action)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "gamma", "value", "plain"),
+    [
+        (Fined, 1, -96, -96),
+        (Fined, 0.5, 2, -96),
+        (EndsAtTheLimit, 0.5, 1 + 0.5 + 0.25 + 0.125, 4),
+        (ActsTwice, 1, 2, 2),
+        (ActsTwice, 0.5, 2, 2),
+    ],
+)
+def test_a_wrapper_that_acts_on_the_time_limit_does_so_in_scoring_too(wrapper, gamma, value, plain):
+    score = score_agent(Stays(), wrapper(gym.wrappers.TimeLimit(Treadmill(), 4)), gamma, episodes=2)
+    assert (score.value, score.eval_return) == (pytest.approx(value, rel=1e-5), plain)
 
 
 def test_enough_episodes_are_played_and_the_interval_holds_only_possible_values():
