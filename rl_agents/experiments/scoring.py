@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from rl_agents.evaluation.normalising import normalised_by, running_means
 from rl_agents.evaluation.own_env import single_env
 from rl_agents.evaluation.playing import Player
 from rl_agents.experiments.exact import Criterion, Objective, return_limits
@@ -207,7 +208,8 @@ class Scorer:
     def _played(self, agent: Any, evaluation: Evaluation, known: dict[str, Any] | None = None) -> Score:
         follows = follows_a_policy(agent)
         _, _, episodes, seed, training_steps, is_final = evaluation
-        with evaluation.fresh_env() as env:
+        means = running_means(evaluation.trained_in)  # first, as the fresh env may be that one, on loan
+        with evaluation.fresh_env() as env, normalised_by(means, env):
             player = Player(agent, env, deterministic=not (follows or acts_at_random(agent)))
             played = play(player, self.gamma, self.criterion, episodes, seed, training_steps, is_final)
         horizon = self.time_limit if self.gamma == 1 and self.criterion == "discounted" else None

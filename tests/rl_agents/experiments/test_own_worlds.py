@@ -294,6 +294,19 @@ def test_a_wrapper_that_acts_on_the_time_limit_does_so_in_scoring_too(wrapper, g
     assert (score.value, score.eval_return) == (pytest.approx(value, rel=1e-5), plain)
 
 
+def test_observations_are_normalised_in_scoring_as_they_were_in_training():
+    class EndsIfHigh:
+        env = gym.wrappers.NormalizeObservation(Treadmill())
+        env.obs_rms.mean[:] = -1  # so the treadmill's 0 was shown to it as 1
+
+        def predict(self, observation, state=None, deterministic=True):
+            return int(observation[0] > 0.5), state
+
+    fresh = gym.wrappers.NormalizeObservation(Treadmill(gives_up_after=5))
+    assert score_agent(EndsIfHigh(), fresh, 1, episodes=3).eval_return == 1
+    assert fresh.update_running_mean and fresh.obs_rms.mean == 0
+
+
 def test_enough_episodes_are_played_and_the_interval_holds_only_possible_values():
     class Lottery(Treadmill):
         def step(self, action):
