@@ -72,7 +72,8 @@ def _plots(results: Results) -> dict[str, dict[str, Any]]:
             file=sys.stderr,
         )
     is_at_hand = results.worlds or first.env_id
-    is_mappable = first.mapped_states and is_at_hand and results.runs.optimum.notna().all()
+    are_kept = all(group.can_be_mapped for group in results.finished)
+    is_mappable = are_kept and is_at_hand and results.runs.optimum.notna().all()
     if worlds == 1 and is_mappable and len(results.finished) <= _MOST_AGENTS_MAPPED:
         plots["maps"] = {"kind": "maps"}
     return plots

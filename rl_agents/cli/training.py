@@ -89,8 +89,8 @@ def train(
         report["saved"] = str(save)
 
     score = diagnosis = None
-    if world:
-        score = score_agent(learner, make_world(world, option), episodes=eval_episodes, seed=seed)
+    if env is not None:  # and no new one, which might draw another layout
+        score = score_agent(learner, env, episodes=eval_episodes, seed=seed)
         diagnosis = _diagnosis(learner, env, score, gamma is not None) if log is None else None
         report |= score.to_dict() | ({"followed_value": score.value} if score.follows_policy else {})
         report["findings"] = [finding._asdict() for finding in diagnosis.findings] if diagnosis else []

@@ -10,7 +10,7 @@ import numpy as np
 
 from rl_agents.component import Array
 from rl_agents.experiments.budget import Budget, spread
-from rl_agents.experiments.records import SCORES, TOTALS
+from rl_agents.experiments.records import ANOTHER_WORLD, SCORES, TOTALS
 from rl_agents.experiments.statistics import NO_LIMITS, Estimate, mean_interval
 from rl_envs.support.names import unknown_name
 
@@ -66,6 +66,11 @@ class Group:
     def is_exact(self) -> bool:
         """Whether values were solved for in an exact model."""
         return bool(self.records["exact"].all())
+
+    @property
+    def can_be_mapped(self) -> bool:
+        """Whether final policies were kept, and all are of one world."""
+        return self.setup.mapped_states > 0 and bool((self.records["policy"] != ANOTHER_WORLD).all())
 
     @property
     def is_prediction(self) -> bool:

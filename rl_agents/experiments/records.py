@@ -7,6 +7,7 @@ import numpy as np
 from rl_agents.experiments.budget import Budget
 
 MOST_MAPPED_STATES = 2500  # a larger world's final values and policies are not kept
+ANOTHER_WORLD = -1  # in place of a policy, where the run's env drew a world unlike the first
 # Running totals, noted at each of the budget's marks. Returns and `episode_steps` are of finished episodes.
 TOTALS = (
     *("steps", "episodes", "reward", "regret", "episode_returns", "episode_steps"),

@@ -22,7 +22,7 @@ from rl_agents.evaluation.playing import Player
 from rl_agents.experiments.agents import AgentMaker
 from rl_agents.experiments.budget import Budget
 from rl_agents.experiments.recorder import Recorder
-from rl_agents.experiments.records import SCORES, TOTALS, record_type
+from rl_agents.experiments.records import ANOTHER_WORLD, SCORES, TOTALS, record_type
 from rl_agents.experiments.score import Score
 from rl_agents.experiments.scoring import Evaluation, Scorer
 from rl_agents.experiments.seeding import one_thread, reseed, seeded_globals
@@ -139,6 +139,7 @@ class _BudgetSpentError(Exception):
 
 class _Run:
     env: gym.Env
+    fingerprint: bytes | None  # of the env, before training
     scorer: Scorer
     agent: Any
     recorder: Recorder | None  # None where the agent's own totals can be used
@@ -160,7 +161,8 @@ class _Run:
                     stack.enter_context(seeded_globals(self.seed))
                     stack.enter_context(one_thread())
                 self.env = stack.enter_context(self.world.fresh(self.seed, self.cell.is_self_contained))
-                self.scorer = self.world.scorer_for(self.env)
+                self.fingerprint = self.world.fingerprint(self.env)
+                self.scorer = self.world.scorer_for(self.env, self.fingerprint)
                 self._give_own_noise(self.env, _TRAINING)
                 self.recorder = Recorder(self.env, self.budget, self.scorer) if is_recorded else None
                 began = time.perf_counter()
@@ -183,7 +185,7 @@ class _Run:
 
     @contextmanager
     def _env_for_scoring(self) -> Iterator[gym.Env]:
-        with self.world.fresh(self.seed) as env:
+        with self.world.twin(self.env, self.fingerprint, self.seed) as env:
             self._give_own_noise(env, _SCORING)
             yield env
 
@@ -289,7 +291,6 @@ class _Run:
         if not len(statistics.gap):
             record["totals"][:, _NEED_A_SOLUTION] = math.nan
         if self.world.mapped_states:
-            # A world that is made anew for each run may not have the states of the first.
-            fits = final.policy is not None and len(final.policy) == self.world.mapped_states
-            record["policy"] = final.policy if fits else 0
+            fits = final.policy is not None and self.world.is_first(self.scorer)
+            record["policy"] = final.policy if fits else ANOTHER_WORLD
             record["values"] = final.values if fits and final.values is not None else math.nan

@@ -47,7 +47,7 @@ def score_agent(
 
     Args:
         agent: A Learner, an Agent, one of SB3's agents or a Solution.
-        env: A fresh env, and not the one in training: episodes may be played in it.
+        env: The world. Episodes may be played in it, so no run should be under way there.
         gamma: The discount. By default the agent's own.
         episodes: How many to play where there is no model. By default, enough to mean something.
         seed: Seeds those episodes.

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 import io
 import os
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from rl_agents.experiments.lending import Copier, Lender, supplier_of
 from rl_agents.experiments.records import MOST_MAPPED_STATES
 from rl_agents.experiments.scoring import Scorer
 from rl_agents.tasks.envs import world_gamma
+from rl_agents.training.simulating import sample_alike
 from rl_envs.building.inspection import can_be_simulated
 from rl_envs.making import is_code_reference, load_code_reference
 from rl_envs.mdp import MDP, checked_gamma
@@ -70,7 +72,7 @@ class World:
         self.id_to_remake = self.id if isinstance(source, str) else None
         self.gamma_was_given = gamma is not None or model is not None
         self.gamma = checked_gamma((model.gamma if model else world_gamma(env)) if gamma is None else gamma)
-        self._pickled = None if self.is_fixed or self.is_built_in else _pickled(env)
+        self._fingerprint = self.fingerprint(env)
         self.scorer = Scorer(env, self.gamma, criterion, model)
         mdp = self.scorer.objective and self.scorer.objective.mdp
         self.never_ends = bool(mdp and not self.scorer.time_limit and not mdp.terminated.any())
@@ -81,6 +83,20 @@ class World:
         """A fresh env for a block. It may share a toy-text table `P` that nobody will edit."""
         return self.maker.fresh(shares_table) if self.is_fixed else closing(self._made(seed))
 
+    def fingerprint(self, env: gym.Env) -> bytes | None:
+        """What tells the world of a new env from others. None if they cannot differ, or cannot be told."""
+        return None if self.is_fixed or self.is_built_in else _pickled(env)
+
+    @contextmanager
+    def twin(self, env: gym.Env, fingerprint: bytes | None, seed: int) -> Iterator[gym.Env]:
+        """An env of the same world as `env`, which had that fingerprint when it was new."""
+        with ExitStack() as stack:
+            twin = stack.enter_context(self.fresh(seed))
+            if fingerprint and fingerprint != self.fingerprint(twin):  # it may draw its layout when made
+                with suppress(ValueError):  # it cannot be lent
+                    twin = stack.enter_context(supplier_of(env).fresh())
+            yield twin
+
     def _made(self, seed: int) -> gym.Env:
         env = self.maker(world_seed=seed) if self.is_random else self.maker()
         if isinstance(env, rl_envs.MDP | rl_envs.Grid):
@@ -89,13 +105,18 @@ class World:
             raise ValueError(f"{self.name} must make one Gymnasium env, not {type(env).__name__}.")
         return env
 
-    def scorer_for(self, env: gym.Env) -> Scorer:
+    def scorer_for(self, env: gym.Env, fingerprint: bytes | None) -> Scorer:
         """The scorer of a fresh env. The model is read again unless this is the same world as the first."""
         first = self.scorer
-        is_same = self.is_fixed or self.is_built_in or (self._pickled and self._pickled == _pickled(env))
+        is_same = self.is_fixed or self.is_built_in or (fingerprint and fingerprint == self._fingerprint)
         if first.objective is None or (is_same and not self.is_random):
             return first
         return Scorer(env, self.gamma, first.criterion, self._model, seconds=None)
+
+    def is_first(self, scorer: Scorer) -> bool:
+        """Whether a run's world has the model of the first, on which maps are drawn."""
+        first, own = self.scorer.objective, scorer.objective
+        return first is own or bool(first and own and sample_alike(first.mdp, own.mdp))
 
     def _repeats(self, env: gym.Env) -> bool:
         """Whether the user's function hands out the same env each time."""

@@ -39,7 +39,7 @@ def maps(results: Results, env: str | None = None, world: World | None = None) -
     if len(worlds) > 1:
         raise ValueError(f"Maps show one world. Choose it with env=: {', '.join(map(repr, worlds))}.")
     [groups] = worlds.values()
-    if not groups[0].setup.mapped_states:
+    if not all(group.can_be_mapped for group in groups):
         raise ValueError(
             "Maps need a world with a model, of up to 2,500 states, that is the same in every run."
         )

@@ -114,7 +114,7 @@ class Simulating(Shortcut):
             return False
         mdps = [_mdp_now(each) for each in envs]
         return None not in mdps and all(
-            time_limit(each) == time_limit(envs[0]) and _is_same(mdp, mdps[0])
+            time_limit(each) == time_limit(envs[0]) and sample_alike(mdp, mdps[0])
             for each, mdp in zip(envs, mdps, strict=True)
         )
 
@@ -186,6 +186,7 @@ def _mdp_now(env: Any) -> Any:
     return mdp
 
 
-def _is_same(mdp: MDP, other: MDP) -> bool:
+def sample_alike(mdp: MDP, other: MDP) -> bool:
+    """Whether two MDPs have the same masks, outcomes and starts."""
     pairs: Any = zip((mdp.mask, *mdp.dynamics), (other.mask, *other.dynamics), strict=True)
     return mdp is other or all(np.array_equal(ours, theirs) for ours, theirs in pairs)

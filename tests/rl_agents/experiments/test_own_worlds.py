@@ -1,5 +1,6 @@
 """Envs with only reset and step: read into a model where that can be done, and otherwise played."""
 
+import json
 import math
 import random
 from types import SimpleNamespace
@@ -217,6 +218,37 @@ def test_a_function_whose_worlds_differ_has_each_one_solved(always):
 
     runs = compare(always(1), world, seeds=2, episodes=1).runs
     assert runs.value.tolist() == pytest.approx(runs.episode_return / 7 * 4.58) and runs.value.nunique() == 2
+
+
+class Doors(gym.Env):
+    """Which of three doors pays is drawn when the env is made, and no seed repeats that."""
+
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(3)
+
+    def __init__(self, noise=0):
+        self.pays, self.noise = np.random.default_rng().permutation([0, 0, 1]), noise
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        noise = self.np_random.normal(0, self.noise) if self.noise else 0
+        return 0, self.pays[action] + noise, True, False, {}
+
+
+@pytest.mark.parametrize("noise", [0, 1e-9], ids=["solved", "played"])
+def test_an_agent_is_scored_in_the_world_that_its_env_drew(noise):
+    results = compare("q-learning", lambda: Doors(noise), seeds=20, steps=60, eval_episodes=2)
+    assert results.runs.value.tolist() == pytest.approx([1] * 20)
+    with pytest.raises(ValueError, match="the same in every run"):
+        results.plot("maps")
+
+
+def test_train_scores_in_the_world_that_it_trained_in(run):
+    for _ in range(6):
+        _, output, _ = run("train", f"{__file__}:Doors", "--steps", 60, "--json")
+        assert json.loads(output)["value"] == 1
 
 
 class Treadmill(gym.Env):
