@@ -15,6 +15,8 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.evaluation.playing import Player, RandomPlayer
 from rl_agents.experiments.exact import Criterion, reward_limits
+from rl_agents.experiments.seeding import SCORING, reseed
+from rl_agents.training.global_generators import GlobalGenerators, may_draw_from_them
 from rl_envs.building.wrappers import layers, only_watches, time_limit, time_limits
 
 LONGEST_EPISODE = 10_000  # steps, where the env has no time limit
@@ -89,8 +91,7 @@ def _sample(
     player: Player, episodes: int | None, seed: int, is_final: bool, limit: int | None, most_steps: int
 ) -> list[_Episode]:
     """As many episodes as were asked for, or else enough to mean something."""
-    # Past the largest seed of a run, so that these are not the episodes that it trained on.
-    first_seed = seed + 2**32
+    first_seed = _same_world_new_noise(player.env, seed)
     if episodes is not None:
         wanted = episodes if is_final else math.ceil(episodes / _FEWER_IF_GIVEN)
         return _episodes(player, wanted, first_seed, limit, most_steps)
@@ -99,6 +100,16 @@ def _sample(
     length = np.mean([len(episode.rewards) for episode in played])
     wanted = int(min(_STEPS / length, _MOST_EPISODES) / fewer)
     return played + _episodes(player, wanted - len(played), None, limit, most_steps)
+
+
+def _same_world_new_noise(env: gym.Env, seed: int) -> int | None:
+    """Ready the env for other episodes than those of training. Returns the seed of the first, if any."""
+    if not may_draw_from_them(env):  # a stock env
+        return seed + 2**32  # past the largest seed of a run
+    with GlobalGenerators(seed):  # as in training, since this reset may draw the layout
+        env.reset(seed=seed)
+    reseed(env, seed, SCORING)
+    return None
 
 
 def _episodes(

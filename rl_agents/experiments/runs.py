@@ -25,7 +25,7 @@ from rl_agents.experiments.recorder import Recorder
 from rl_agents.experiments.records import ANOTHER_WORLD, SCORES, TOTALS, record_type
 from rl_agents.experiments.score import Score
 from rl_agents.experiments.scoring import Evaluation, Scorer
-from rl_agents.experiments.seeding import one_thread, reseed, seeded_globals
+from rl_agents.experiments.seeding import TRAINING, one_thread, reseed, seeded_globals
 from rl_agents.experiments.worlds import World
 from rl_agents.planning import Solution
 from rl_agents.schedules import STEPS
@@ -37,7 +37,6 @@ _FROM_THE_FINAL_SCORE = (
     *("optimum", "loops", "exact", "follows_policy", "episodes"),
     *("value_interval", "return_interval", "value_limits", "return_limits"),
 )
-_TRAINING, _SCORING = 1, 2
 _SAMPLE_LENGTH = {"steps": 300, "episodes": 3}
 _SECONDS_BETWEEN_LOOKS = 0.2  # at whether the experiment has been stopped
 
@@ -163,7 +162,7 @@ class _Run:
                 self.env = stack.enter_context(self.world.fresh(self.seed, self.cell.is_self_contained))
                 self.fingerprint = self.world.fingerprint(self.env)
                 self.scorer = self.world.scorer_for(self.env, self.fingerprint)
-                self._give_own_noise(self.env, _TRAINING)
+                self._give_own_noise(self.env)
                 self.recorder = Recorder(self.env, self.budget, self.scorer) if is_recorded else None
                 began = time.perf_counter()
                 world = self.world
@@ -179,14 +178,14 @@ class _Run:
                     record["seconds"] = time.perf_counter() - began - self.seconds_paused
                     return self._write(record, statistics)
 
-    def _give_own_noise(self, env: gym.Env, purpose: int) -> None:
+    def _give_own_noise(self, env: gym.Env) -> None:
         if not self.world.is_built_in:
-            reseed(env, self.seed, purpose)
+            reseed(env, self.seed, TRAINING)
 
     @contextmanager
     def _env_for_scoring(self) -> Iterator[gym.Env]:
         with self.world.twin(self.env, self.fingerprint, self.seed) as env:
-            self._give_own_noise(env, _SCORING)
+            self._give_own_noise(env)
             yield env
 
     def _can_count_for_itself(self) -> bool:

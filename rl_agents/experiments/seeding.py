@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from rl_envs.building.wrappers import layers
 
+TRAINING, SCORING = 1, 2  # the purposes of `reseed`
 _ONE_AT_A_TIME = threading.RLock()  # a Dask worker may have several threads
 _thread_pools = cache(ThreadpoolController)
 _GENERATORS: dict[type, Callable[[int], object]] = {

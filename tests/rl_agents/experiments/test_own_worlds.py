@@ -245,6 +245,24 @@ def test_an_agent_is_scored_in_the_world_that_its_env_drew(noise):
         results.plot("maps")
 
 
+@pytest.mark.parametrize("source", ["np_random", "own", "random"])
+@pytest.mark.parametrize("redraws", [False, True])
+def test_a_layout_that_a_reset_drew_is_the_same_in_scoring(source, redraws):
+    class DrawnAtReset(Doors):
+        def __init__(self):
+            self.pays, self.noise, self.own = None, 1e-9, np.random.default_rng()
+
+        def reset(self, seed=None, options=None):
+            super().reset(seed=seed)
+            if self.pays is None or (redraws and seed is not None):
+                draw = random.random() if source == "random" else getattr(self, source).random()
+                self.pays = np.eye(3)[int(3 * draw)]
+            return 0, {}
+
+    runs = compare("q-learning", DrawnAtReset, seeds=8, steps=60, eval_episodes=2, evaluations=2).runs
+    assert runs.value.tolist() == pytest.approx([1] * 8)
+
+
 def test_train_scores_in_the_world_that_it_trained_in(run):
     for _ in range(6):
         _, output, _ = run("train", f"{__file__}:Doors", "--steps", 60, "--json")
