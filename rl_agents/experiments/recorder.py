@@ -74,6 +74,8 @@ class Recorder(gym.Wrapper):
 
         The policy is scored without them, so it has to see and do the same in the world itself.
         """
+        if outermost.unwrapped is not self.unwrapped:
+            raise ValueError("The agent has another env than the one that the function was given.")
         step, counts = outermost.step, self.clock.counts
         shows_the_same = outermost.observation_space == self.observation_space  # SB3 sees tuples as arrays
 

@@ -91,7 +91,7 @@ def _sample(
     player: Player, episodes: int | None, seed: int, is_final: bool, limit: int | None, most_steps: int
 ) -> list[_Episode]:
     """As many episodes as were asked for, or else enough to mean something."""
-    first_seed = _same_world_new_noise(player.env, seed)
+    first_seed = _same_world_new_noise(player.env, getattr(player.agent, "seed", None), seed)
     if episodes is not None:
         wanted = episodes if is_final else math.ceil(episodes / _FEWER_IF_GIVEN)
         return _episodes(player, wanted, first_seed, limit, most_steps)
@@ -102,12 +102,13 @@ def _sample(
     return played + _episodes(player, wanted - len(played), None, limit, most_steps)
 
 
-def _same_world_new_noise(env: gym.Env, seed: int) -> int | None:
+def _same_world_new_noise(env: gym.Env, agents_seed: object, seed: int) -> int | None:
     """Ready the env for other episodes than those of training. Returns the seed of the first, if any."""
     if not may_draw_from_them(env):  # a stock env
         return seed + 2**32  # past the largest seed of a run
-    with GlobalGenerators(seed):  # as in training, since this reset may draw the layout
-        env.reset(seed=seed)
+    trained_with = agents_seed if isinstance(agents_seed, int) else seed
+    with GlobalGenerators(trained_with):  # as in training, since this reset may draw the layout
+        env.reset(seed=trained_with)
     reseed(env, seed, SCORING)
     return None
 

@@ -50,7 +50,7 @@ def score_agent(
         env: The world. Episodes may be played in it, so no run should be under way there.
         gamma: The discount. By default the agent's own.
         episodes: How many to play where there is no model. By default, enough to mean something.
-        seed: That of training, in case the env draws its layout by it. The episodes have noise of their own.
+        seed: Seeds those episodes.
         model: The env's MDP, if you have it. Otherwise a few seconds are spent on reading it from the env.
         criterion: "discounted", or "average" for the reward per step. By default, what the agent seeks.
 

@@ -259,8 +259,18 @@ def test_a_layout_that_a_reset_drew_is_the_same_in_scoring(source, redraws):
                 self.pays = np.eye(3)[int(3 * draw)]
             return 0, {}
 
-    runs = compare("q-learning", DrawnAtReset, seeds=8, steps=60, eval_episodes=2, evaluations=2).runs
-    assert runs.value.tolist() == pytest.approx([1] * 8)
+    def agent(env, seed):
+        return make_learner("q-learning", env, seed=seed + 100)
+
+    runs = compare(
+        ["q-learning", agent], DrawnAtReset, seeds=6, steps=60, eval_episodes=2, evaluations=2
+    ).runs
+    assert runs.value.tolist() == pytest.approx([1] * 12)
+
+
+def test_a_function_that_ignores_its_env_is_told_so():
+    with pytest.raises(ValueError, match="another env"):
+        compare(lambda env, seed: make_learner("q-learning", "chain"), "chain", seeds=1, steps=10)
 
 
 def test_train_scores_in_the_world_that_it_trained_in(run):
