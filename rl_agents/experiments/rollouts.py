@@ -17,7 +17,7 @@ from rl_agents.evaluation.playing import Player, RandomPlayer
 from rl_agents.experiments.exact import Criterion, reward_limits
 from rl_agents.experiments.seeding import SCORING, reseed
 from rl_agents.training.global_generators import GlobalGenerators, may_draw_from_them
-from rl_envs.building.wrappers import layers, only_watches, time_limit, time_limits
+from rl_envs.building.wrappers import is_blind_to_time, layers, only_watches, time_limit, time_limits
 
 LONGEST_EPISODE = 10_000  # steps, where the env has no time limit
 _SHORTEST_CUT = 1000
@@ -60,7 +60,7 @@ def play(
     sample = partial(_sample, player, episodes, seed, is_final, limit)
     # A wrapper may act on the limit, as by a fine for running out of time, so then it is first left in place.
     timed = []
-    if limit and not all(map(only_watches, layers(player.env))):
+    if limit and not all(only_watches(each) or is_blind_to_time(each) for each in layers(player.env)):
         timed = sample(max(limit, LONGEST_EPISODE))
     stops_at_limit = gamma == 1 and criterion == "discounted"
     if timed and (stops_at_limit or all(episode.terminated for episode in timed)):

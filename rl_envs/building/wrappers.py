@@ -8,8 +8,10 @@ from typing import Any
 import gymnasium as gym
 
 from rl_envs.building.stock_code import has_own_dynamics
+from rl_envs.support.tripwire import is_patched
 
 INVISIBLE_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+_BLIND_TO_TIME = (gym.RewardWrapper.step, gym.ObservationWrapper.step, gym.ActionWrapper.step)
 # Named, not imported: SB3 would bring in torch.
 _WATCHING_WRAPPERS = {
     "stable_baselines3.common.monitor.Monitor",
@@ -45,6 +47,11 @@ def only_watches(wrapper: gym.Wrapper) -> bool:
         if kind in INVISIBLE_WRAPPERS or full_name(kind) in _WATCHING_WRAPPERS
     )
     return not has_own_dynamics(wrapper, next(known, gym.Wrapper))
+
+
+def is_blind_to_time(wrapper: gym.Wrapper) -> bool:
+    """Whether it only maps rewards, observations or actions, and so never sees a truncation."""
+    return type(wrapper).step in _BLIND_TO_TIME and not is_patched(wrapper)
 
 
 def keeps_observations(wrapper: gym.Wrapper) -> bool:

@@ -16,10 +16,9 @@ from rl_envs.building.branching.snapshots import Snapshots
 from rl_envs.building.branching.trees import Tree, are_same
 from rl_envs.building.branching.unknown import Place, UnknownUsedError, Uses
 from rl_envs.building.errors import UnreadableError
-from rl_envs.building.wrappers import layers, only_watches
+from rl_envs.building.wrappers import is_blind_to_time, layers, only_watches
 from rl_envs.support.tripwire import Tripwire
 
-_BLIND_TO_TIME = (gym.RewardWrapper.step, gym.ObservationWrapper.step, gym.ActionWrapper.step)
 _SMALL = 60  # the work of a comparison that is worth making after every step
 
 Result = TypeVar("Result")
@@ -55,7 +54,7 @@ class Sandbox:
             is_needed = keep_time_limit and isinstance(layer, gym.wrappers.TimeLimit)
             if is_needed or not only_watches(layer):
                 self.layers.append(layer)
-                keep_time_limit |= type(layer).step not in _BLIND_TO_TIME
+                keep_time_limit |= not is_blind_to_time(layer)
         self.layers.append(env.unwrapped)
         self.env = self.layers[0]
 

@@ -103,7 +103,6 @@ class Search:
         self._queued: set[Node] = set()
         self._variants: Counter[Hashable] = Counter()
         self._runs = self._runs_of_a_reset = self._runs_of_resets = self._done = 0
-        self._first_start: Outcome | None = None
         self._blames_seeds = False  # all is well without them
 
     def run(self) -> Truncation:
@@ -153,12 +152,13 @@ class Search:
             trees, self._to_reset = self._to_reset, {}
             # A reset may follow any step. Its first path shows what it keeps, and where it leads.
             # The other paths are tried too if that is new, or while resets are a small part of the work.
-            for index, key in enumerate(sorted(trees, key=lambda key: key[0])):
+            previous = None
+            for key in sorted(trees, key=lambda key: key[0]):
                 first = self._outcomes(trees[key], self._reset, lambda: "reset", Paths.first)
-                if index == 0 or first != self._first_start or 5 * self._runs_of_resets < self._runs:
+                if first != previous or 5 * self._runs_of_resets < self._runs:
                     self._runs_of_resets += self._runs_of_a_reset
                     self._try_reset(trees[key])
-                self._first_start = first
+                previous = first
 
     def _seeded_resets(self, tree: Tree) -> Iterator[tuple[Tree, Any, dict[str, Any]]]:
         """The env after a reset with each seed in turn, but for its generator, with what the reset gave."""
