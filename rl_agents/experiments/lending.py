@@ -7,6 +7,7 @@ A copy of a user's env need not behave as it does: a wrapper's lambda goes on re
 from __future__ import annotations
 
 import copy
+import io
 import pickle
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -17,7 +18,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from rl_envs.building.branching.originals import Originals
+from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.sandbox import replace_by_copies
+from rl_envs.building.branching.snapshots import Snapshots
+from rl_envs.building.branching.unknown import Uses
 from rl_envs.building.inspection import can_be_simulated
 from rl_envs.building.wrappers import layers, only_watches
 
@@ -98,6 +102,26 @@ def supplier_of(env: gym.Env) -> Lender | Copier:
     finally:
         originals.put_back()
     return Remaker(env) if uncopied else Lender(env)
+
+
+@contextmanager
+def borrowed(env: gym.Env) -> Iterator[gym.Env | None]:
+    """An env that is in use, as it is now, for a block. None if it holds what cannot be put back.
+
+    What it writes to its log files meanwhile goes nowhere.
+    """
+    originals, copier = _as_it_is(env), Snapshots(Uses(Paths()))
+    for value in (value for group in originals.groups.values() for value in group.opaque):
+        if isinstance(value, io.TextIOWrapper) and not value.closed and not value.readable():
+            copier.share(value, standing_in=io.StringIO())
+    try:
+        if not replace_by_copies(originals, copier):
+            _open_no_window(env)
+            yield env
+            return
+    finally:
+        originals.put_back()
+    yield None
 
 
 def _is_data(value: object) -> bool:

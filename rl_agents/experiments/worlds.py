@@ -6,7 +6,7 @@ import copy
 import io
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from gymnasium.envs.registration import load_env_creator
 import rl_envs
 from rl_agents.experiments.choices import Choice, as_data, is_plain_data, takes
 from rl_agents.experiments.exact import Criterion
-from rl_agents.experiments.lending import Copier, Lender, supplier_of
+from rl_agents.experiments.lending import Copier, Lender, borrowed, supplier_of
 from rl_agents.experiments.records import MOST_MAPPED_STATES
 from rl_agents.experiments.scoring import Scorer
 from rl_agents.tasks.envs import world_gamma
@@ -90,12 +90,12 @@ class World:
     @contextmanager
     def twin(self, env: gym.Env, fingerprint: bytes | None, seed: int) -> Iterator[gym.Env]:
         """An env of the same world as `env`, which had that fingerprint when it was new."""
-        with ExitStack() as stack:
-            twin = stack.enter_context(self.fresh(seed))
-            if fingerprint and fingerprint != self.fingerprint(twin):  # it may draw its layout when made
-                with suppress(ValueError):  # it cannot be lent
-                    twin = stack.enter_context(supplier_of(env).fresh())
-            yield twin
+        with self.fresh(seed) as new:
+            if self.is_fixed or self.is_built_in or (fingerprint and fingerprint == self.fingerprint(new)):
+                yield new
+            else:  # it may draw its layout when it is made
+                with borrowed(env) as itself:
+                    yield new if itself is None else itself
 
     def _made(self, seed: int) -> gym.Env:
         env = self.maker(world_seed=seed) if self.is_random else self.maker()

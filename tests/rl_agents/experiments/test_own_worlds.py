@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import threading
 from types import SimpleNamespace
 
 import gymnasium as gym
@@ -243,6 +244,30 @@ def test_an_agent_is_scored_in_the_world_that_its_env_drew(noise):
     assert results.runs.value.tolist() == pytest.approx([1] * 20)
     with pytest.raises(ValueError, match="the same in every run"):
         results.plot("maps")
+
+
+def test_an_env_that_keeps_a_log_is_scored_in_its_own_world_and_logs_only_training(tmp_path):
+    class Logging(Doors):
+        def __init__(self):
+            super().__init__(noise=1e-9)
+            self.log, self.lock = (tmp_path / "steps.txt").open("a"), threading.Lock()
+
+        def step(self, action):
+            self.log.write(".")
+            return super().step(action)
+
+        def close(self):
+            self.log.close()
+
+    def steps_logged(evaluations):
+        (tmp_path / "steps.txt").write_text("")
+        runs = compare(
+            "q-learning", Logging, seeds=8, steps=60, eval_episodes=2, evaluations=evaluations
+        ).runs
+        assert runs.value.tolist() == pytest.approx([1] * 8)
+        return len((tmp_path / "steps.txt").read_text())
+
+    assert steps_logged(evaluations=1) == steps_logged(evaluations=5) >= 8 * 60
 
 
 @pytest.mark.parametrize("source", ["np_random", "own", "random"])
