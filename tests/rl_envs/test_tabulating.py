@@ -408,6 +408,8 @@ def test_a_model_that_leaves_out_other_truncation_is_not_called_exact(then):
         ("pass", "env.t += action; env.truncated = env.t >= 500"),
         ("pass", "env.t += env.np_random.random() < 1e-4; env.truncated = env.t >= 500"),
         ("env.paid = 0", "env.paid += action; env.truncated = env.t >= 500 or env.paid >= 400"),
+        ("pass", "env.truncated = env.t >= 500 or (env.t == 300 and env.x == 2)"),
+        ("pass", "env.truncated = env.t >= 100 or (env.t == 50 and env.np_random.random() < 1e-4)"),
         ("env.calls += 1", "env.truncated = env.t >= 20 + env.calls // 5000"),
     ],
 )

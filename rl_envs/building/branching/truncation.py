@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rl_envs.building.branching.sandbox import Sandbox
 from rl_envs.building.branching.trees import Tree, Varying, are_same, replaced, subtree
-from rl_envs.building.branching.unknown import Place, Unknown
+from rl_envs.building.branching.unknown import EITHER_WAY, Place, Unknown, UnknownUsedError
 from rl_envs.building.limits import Limits
 from rl_envs.building.records import Records
 
@@ -38,6 +38,7 @@ class TruncationWatch:
         self.counters: dict[Place, None] = {}  # the unknown values that may decide it
         self._cut_at: dict[Hashable, set[Hashable]] = {}  # by step: where it truncates whatever those are
         self._ever_goes_on = False
+        self._odds_met: set[float] = {round(chance, 12) for chance in EITHER_WAY}
 
     def forget(self, step: Hashable) -> None:
         """The step is to be tried again, from a snapshot that stands for more visits."""
@@ -111,8 +112,10 @@ class TruncationWatch:
         """
         counts, now = self.counts(clocks[0]), subtree(tree, clocks[0])
         times = range(len(counts))
-        # The last two counts show both sides of the limit.
-        times_to_try = times[-2:] if type(now) is Varying else [t for t in times if are_same(counts[t], now)]
+        if type(now) is not Varying:
+            times_to_try: Sequence[int] = [time for time in times if are_same(counts[time], now)]
+        else:  # the last two counts show both sides of the limit
+            times_to_try = times if self._has_new_odds(clocks[0], state, tree) else times[-2:]
         unknown = [clock for clock in clocks if type(subtree(tree, clock)) is Varying]
         for time in times_to_try:
             for clock in unknown:
@@ -123,6 +126,21 @@ class TruncationWatch:
                 if ticks.keys() - {None, expected}:
                     return False
         return bool(times_to_try)
+
+    def _has_new_odds(self, clock: Place, state: Hashable, tree: Tree) -> bool:
+        """Whether a step truncates with odds not met before, when tests of unknown values go either way.
+
+        One test of the count gives the odds of `EITHER_WAY`. Others may hide a cut at some earlier count.
+        """
+        known = len(self._odds_met)
+        for action in self.records.legal(state):
+            try:
+                ticks = self.sandbox.paths.distribution(partial(self._tick, tree, action, clock))
+            except UnknownUsedError:  # it needs the count itself, so each has to be tried
+                return True
+            if not_ending := sum(chance for tick, chance in ticks.items() if tick):
+                self._odds_met.add(round(ticks.get((True, None), 0) / not_ending, 12))
+        return len(self._odds_met) > known
 
     def _tick(self, tree: Tree, action: int, clock: Place) -> tuple[bool, Tree] | None:
         """Whether a step truncates and, if it does not, the next count. None if the episode simply ends."""

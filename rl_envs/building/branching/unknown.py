@@ -16,7 +16,7 @@ Place = tuple[Any, ...]  # a namespace, then the attribute names and indices tha
 
 # A test of an unknown value is followed both ways. With these odd chances, a test that changes the outcomes
 # cannot leave their probabilities as they were.
-_EITHER_WAY = (0.6180339887498949, 0.3819660112501051)
+EITHER_WAY = (0.6180339887498949, 0.3819660112501051)
 
 
 class UnknownUsedError(HiddenStateError):
@@ -56,7 +56,7 @@ class Unknown:
         if not self._uses.paths.is_walking:
             self._needed()
         self._uses.tested[self._place] = None
-        return self._uses.paths.choose(_EITHER_WAY) == 0
+        return self._uses.paths.choose(EITHER_WAY) == 0
 
     def __contains__(self, item: object) -> bool:
         return bool(self)
