@@ -7,7 +7,6 @@ A copy of a user's env need not behave as it does: a wrapper's lambda goes on re
 from __future__ import annotations
 
 import copy
-import io
 import pickle
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -17,11 +16,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from rl_agents.experiments.borrowing import open_no_window
 from rl_envs.building.branching.originals import Originals
-from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.sandbox import replace_by_copies
-from rl_envs.building.branching.snapshots import Snapshots
-from rl_envs.building.branching.unknown import Uses
 from rl_envs.building.inspection import can_be_simulated
 from rl_envs.building.wrappers import layers, only_watches
 
@@ -30,23 +27,21 @@ _GIVE_A_FUNCTION = "Give a function that makes a new one each time."
 
 
 class Lender:
-    """Lends the env itself. A loan may begin within another, as scoring does within training."""
+    """Lends the env itself."""
 
     def __init__(self, env: gym.Env) -> None:
         self.env = env
-        self._loans: list[Originals] = []  # how the env was before each
 
     @contextmanager
     def fresh(self, shares_table: bool = False) -> Iterator[gym.Env]:
         """The env as the user gave it, for the length of a block."""
-        self._loans.append(_as_it_is(self.env))
+        originals = _as_it_is(self.env)
         try:
-            self._loans[0].put_back()
-            replace_by_copies(self._loans[0])
-            _open_no_window(self.env)
+            replace_by_copies(originals)
+            open_no_window(self.env)
             yield self.env
         finally:
-            self._loans.pop().put_back()
+            originals.put_back()
 
 
 class Copier:
@@ -88,7 +83,7 @@ class Remaker(Copier):
             attributes = vars(env.unwrapped)
             for name, value in copy.deepcopy(self._data).items():
                 attributes[name] = _written_over(attributes.get(name), value)
-            _open_no_window(env)
+            open_no_window(env)
             yield env
 
 
@@ -102,26 +97,6 @@ def supplier_of(env: gym.Env) -> Lender | Copier:
     finally:
         originals.put_back()
     return Remaker(env) if uncopied else Lender(env)
-
-
-@contextmanager
-def borrowed(env: gym.Env) -> Iterator[gym.Env | None]:
-    """An env that is in use, as it is now, for a block. None if it holds what cannot be put back.
-
-    What it writes to its log files meanwhile goes nowhere.
-    """
-    originals, copier = _as_it_is(env), Snapshots(Uses(Paths()))
-    for value in (value for group in originals.groups.values() for value in group.opaque):
-        if isinstance(value, io.TextIOWrapper) and not value.closed and not value.readable():
-            copier.share(value, standing_in=io.StringIO())
-    try:
-        if not replace_by_copies(originals, copier):
-            _open_no_window(env)
-            yield env
-            return
-    finally:
-        originals.put_back()
-    yield None
 
 
 def _is_data(value: object) -> bool:
@@ -160,8 +135,3 @@ def _fingerprint(value: object) -> object:
 
 def _as_it_is(env: gym.Env) -> Originals:
     return Originals([*layers(env), env.unwrapped], (), follows_code=False)
-
-
-def _open_no_window(env: gym.Env) -> None:
-    if env.unwrapped.render_mode == "human":
-        env.unwrapped.render_mode = None

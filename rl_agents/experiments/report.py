@@ -13,6 +13,10 @@ from rl_agents.experiments.score import MASKED_ACTIONS
 from rl_agents.experiments.statistics import CONFIDENCE, Estimate
 
 SUCCESS = 0.9  # the share of V* that counts as solving a world
+_ONLY_THE_FINAL_POLICY = (
+    "Only the final policy could be played in the run's own env, which cannot be put back as it was. "
+    "For the rest, give a function that makes a separate env each time, which follows its seed."
+)
 
 
 class TextTable(NamedTuple):
@@ -59,6 +63,9 @@ def notes(group: Group) -> list[str]:
         what = "value and greedy return are" if is_estimated else "greedy return is"
         whose = f"{setup.agent} on {setup.env}:" if played.size == len(records) else in_seeds(played)
         found.append(f"{whose} {what} estimated from {count} evaluation episodes a seed.")
+    has_gaps = np.isnan(records["scores"]).all(axis=2).any(axis=1) & (records["episodes"] > 0)
+    if has_gaps.any():
+        found.append(f"{in_seeds(has_gaps)} the curve of values is left out. {_ONLY_THE_FINAL_POLICY}")
     has_regret = not any("no regret" in note for note in setup.notes)
     if has_regret and (masked := np.isnan(group.finals["regret"])).any():
         found.append(f"{in_seeds(masked)} it took {MASKED_ACTIONS}, so there is no regret.")

@@ -8,9 +8,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium as gym
@@ -20,11 +20,13 @@ from rl_agents.component import Array
 from rl_agents.evaluation.own_env import single_env
 from rl_agents.evaluation.playing import Player
 from rl_agents.experiments.agents import AgentMaker
+from rl_agents.experiments.borrowing import CannotBorrowError, borrowed, off_the_record
 from rl_agents.experiments.budget import Budget
 from rl_agents.experiments.recorder import Recorder
 from rl_agents.experiments.records import ANOTHER_WORLD, SCORES, TOTALS, record_type
-from rl_agents.experiments.score import Score
+from rl_agents.experiments.score import NOT_PLAYED, Score
 from rl_agents.experiments.scoring import Evaluation, Scorer
+from rl_agents.experiments.scoring_envs import Loan, ScoringEnv
 from rl_agents.experiments.seeding import TRAINING, one_thread, reseed, seeded_globals
 from rl_agents.experiments.worlds import World
 from rl_agents.planning import Solution
@@ -138,7 +140,7 @@ class _BudgetSpentError(Exception):
 
 class _Run:
     env: gym.Env
-    fingerprint: bytes | None  # of the env, before training
+    stand_in: gym.Env  # only where the world needs one
     scorer: Scorer
     agent: Any
     recorder: Recorder | None  # None where the agent's own totals can be used
@@ -159,9 +161,11 @@ class _Run:
                 if not self.cell.is_self_contained:
                     stack.enter_context(seeded_globals(self.seed))
                     stack.enter_context(one_thread())
+                if self.world.scoring_env is ScoringEnv.STAND_IN:
+                    with seeded_globals(self.seed):  # it comes first, as making it may empty a log file
+                        self.stand_in = stack.enter_context(self.world.fresh(self.seed))
                 self.env = stack.enter_context(self.world.fresh(self.seed, self.cell.is_self_contained))
-                self.fingerprint = self.world.fingerprint(self.env)
-                self.scorer = self.world.scorer_for(self.env, self.fingerprint)
+                self.scorer = self.world.scorer_for(self.env)
                 self._give_own_noise(self.env)
                 self.recorder = Recorder(self.env, self.budget, self.scorer) if is_recorded else None
                 began = time.perf_counter()
@@ -181,12 +185,6 @@ class _Run:
     def _give_own_noise(self, env: gym.Env) -> None:
         if not self.world.is_built_in:
             reseed(env, self.seed, TRAINING)
-
-    @contextmanager
-    def _env_for_scoring(self) -> Iterator[gym.Env]:
-        with self.world.twin(self.env, self.fingerprint, self.seed) as env:
-            self._give_own_noise(env)
-            yield env
 
     def _can_count_for_itself(self) -> bool:
         # An agent would count the rewards as any wrappers of its own have changed them.
@@ -261,19 +259,49 @@ class _Run:
                     break
 
     def _evaluate(self) -> None:
-        began, budget = time.perf_counter(), self.budget
-        is_final = len(self.scores) + 1 == budget.evaluations
+        began, is_final = time.perf_counter(), len(self.scores) + 1 == self.budget.evaluations
+        try:
+            score = self._final_score() if is_final else self._score(self._env_during_training, is_final)
+        except CannotBorrowError:
+            score = NOT_PLAYED
+        self.scores.append(score)
+        self.seconds_paused += time.perf_counter() - began
+
+    def _final_score(self) -> Score:
+        """In the run's own world. Scores from a stand-in are dropped unless it gives the same."""
+        way = self.world.scoring_env
+        if way in (ScoringEnv.COPY, ScoringEnv.BORROWED):
+            with suppress(CannotBorrowError):  # by now it may hold what cannot be put back
+                return self._score(self._env_during_training, is_final=True)
+        final = self._score(partial(off_the_record, self.env), is_final=True)
+        was_stood_in_for = way is ScoringEnv.STAND_IN and any(score.episodes for score in self.scores)
+        if was_stood_in_for and not final.agrees_with(self._score(self._env_during_training, is_final=True)):
+            self.scores = [NOT_PLAYED if score.episodes else score for score in self.scores]
+        return final
+
+    def _env_during_training(self) -> AbstractContextManager[gym.Env]:
+        match self.world.scoring_env:
+            case ScoringEnv.COPY:
+                return self.world.fresh(self.seed)
+            case ScoringEnv.BORROWED:
+                return borrowed(self.env)
+            case ScoringEnv.STAND_IN:
+                return off_the_record(self.stand_in)
+        raise CannotBorrowError
+
+    def _score(self, loan: Loan, is_final: bool) -> Score:
+        @contextmanager
+        def to_play_in() -> Iterator[gym.Env]:
+            with loan() as env:
+                self._give_own_noise(env)
+                yield env
+
+        budget = self.budget
         evaluation = Evaluation(
-            self._env_for_scoring,
-            self.env,
-            budget.eval_episodes,
-            self.seed,
-            budget.typical_steps,
-            is_final,
+            to_play_in, self.env, budget.eval_episodes, self.seed, budget.typical_steps, is_final
         )
         with nullcontext() if self.cell.is_self_contained else seeded_globals(self.seed):
-            self.scores.append(self.scorer.score(self.agent, evaluation))
-        self.seconds_paused += time.perf_counter() - began
+            return self.scorer.score(self.agent, evaluation)
 
     def _write(self, record: Any, statistics: Statistics) -> None:
         if statistics.marks_passed[0] < self.budget.points:

@@ -60,6 +60,11 @@ class Score(NamedTuple):
             said.append(f"Some had not ended after {self.cut_at:,} steps, and were cut short there.")
         return [*said, *self.notes]
 
+    def agrees_with(self, other: Score) -> bool:
+        """Whether the two mean returns are equal, or have intervals that overlap."""
+        (low, high), (other_low, other_high) = self.return_interval, other.return_interval
+        return self.eval_return == other.eval_return or (low <= other_high and other_low <= high)
+
     def to_dict(self) -> dict[str, object]:
         """The score as plain data."""
         names = ("value", "exact", "optimum", "horizon", "criterion", "value_error", "episodes", "notes")
@@ -70,6 +75,9 @@ class Score(NamedTuple):
             **dict(zip(("return_low", "return_high"), self.return_interval, strict=True)),
             "cut_at": self.cut_at or None,
         }
+
+
+NOT_PLAYED = Score(math.nan)
 
 
 def _span(interval: Limits) -> str:

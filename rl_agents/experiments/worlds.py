@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 import io
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -17,12 +17,15 @@ from gymnasium.envs.registration import load_env_creator
 import rl_envs
 from rl_agents.experiments.choices import Choice, as_data, is_plain_data, takes
 from rl_agents.experiments.exact import Criterion
-from rl_agents.experiments.lending import Copier, Lender, borrowed, supplier_of
+from rl_agents.experiments.lending import Copier, Lender, supplier_of
 from rl_agents.experiments.records import MOST_MAPPED_STATES
 from rl_agents.experiments.scoring import Scorer
+from rl_agents.experiments.scoring_envs import ScoringEnv, choose_scoring_env
 from rl_agents.tasks.envs import world_gamma
 from rl_agents.training.simulating import sample_alike
+from rl_envs.building.branching.originals import Originals
 from rl_envs.building.inspection import can_be_simulated
+from rl_envs.building.wrappers import layers, only_records
 from rl_envs.making import is_code_reference, load_code_reference
 from rl_envs.mdp import MDP, checked_gamma
 
@@ -38,6 +41,7 @@ class World:
         is_built_in: Its runs use none of a user's code.
         is_made_by_code: It was given as a class or a function.
         scorer: That of the first env made. See `scorer_for`.
+        scoring_env: Where a policy is played while its run is under way.
     """
 
     def __init__(
@@ -50,68 +54,73 @@ class World:
             source = load_code_reference(str(source))
         self.is_made_by_code = callable(source)
         self.maker, self.is_random, self.id = _maker(source, choice.settings)
+        self._kinds: list[type] = []  # of a user's env and its wrappers, once one has been made
+        self._sets_variables = False  # making an env changes a global or a class, which may hold its layout
+        is_stock = isinstance(source, str) and _is_stock(self.id) and is_plain_data(self.settings)
         if not self.is_fixed:
             env = self._made(0)
+            self._kinds = [] if is_stock else [*map(type, layers(env)), type(env.unwrapped)]
             # So a function that draws a map gives all runs the same one, and no two runs share an env.
             if (can_be_simulated(env) and not self.is_random) or self._repeats(env):
                 self.maker, self.is_random = supplier_of(env), False
+        self.id_to_remake = self.id if isinstance(source, str) else None
         with self.fresh(0) if self.is_fixed else closing(env) as first:
-            self._read(first, source, gamma, criterion)
+            self._read(first, is_stock, gamma, criterion)
 
     @property
     def is_fixed(self) -> bool:
         """Whether all runs come from one env object."""
         return isinstance(self.maker, Lender | Copier)
 
-    def _read(self, env: gym.Env, source: object, gamma: float | None, criterion: Criterion | None) -> None:
+    def _read(self, env: gym.Env, is_stock: bool, gamma: float | None, criterion: Criterion | None) -> None:
         model, self.is_simulated = self._model, can_be_simulated(env)
-        is_stock = isinstance(source, str) and _is_stock(self.id) and is_plain_data(self.settings)
         self.is_built_in = model is None and (is_stock or (self.is_simulated and self.is_fixed))
         # Features read a toy-text world's layout, which its table does not show.
         self.layout = repr([getattr(env.unwrapped, name, None) for name in ("shape", "nrow", "ncol")])
-        self.id_to_remake = self.id if isinstance(source, str) else None
         self.gamma_was_given = gamma is not None or model is not None
         self.gamma = checked_gamma((model.gamma if model else world_gamma(env)) if gamma is None else gamma)
-        self._fingerprint = self.fingerprint(env)
+        self._fingerprint = None if self.is_fixed or self.is_built_in else _fingerprint(env)
         self.scorer = Scorer(env, self.gamma, criterion, model)
         mdp = self.scorer.objective and self.scorer.objective.mdp
         self.never_ends = bool(mdp and not self.scorer.time_limit and not mdp.terminated.any())
         is_mapped = mdp and not self.is_random and mdp.n_states <= MOST_MAPPED_STATES
         self.mapped_states = mdp.n_states if mdp and is_mapped else 0
+        if self.is_built_in or (self.is_simulated and self.is_fixed):
+            self.scoring_env = ScoringEnv.COPY
+        else:
+            is_the_only_one = isinstance(self.maker, Lender)
+            self.scoring_env = choose_scoring_env(env, None if is_the_only_one else partial(self.fresh, 0))
 
     def fresh(self, seed: int, shares_table: bool = False) -> AbstractContextManager[gym.Env]:
         """A fresh env for a block. It may share a toy-text table `P` that nobody will edit."""
         return self.maker.fresh(shares_table) if self.is_fixed else closing(self._made(seed))
 
-    def fingerprint(self, env: gym.Env) -> bytes | None:
-        """What tells the world of a new env from others. None if they cannot differ, or cannot be told."""
-        return None if self.is_fixed or self.is_built_in else _pickled(env)
-
-    @contextmanager
-    def twin(self, env: gym.Env, fingerprint: bytes | None, seed: int) -> Iterator[gym.Env]:
-        """An env of the same world as `env`, which had that fingerprint when it was new."""
-        with self.fresh(seed) as new:
-            if self.is_fixed or self.is_built_in or (fingerprint and fingerprint == self.fingerprint(new)):
-                yield new
-            else:  # it may draw its layout when it is made
-                with borrowed(env) as itself:
-                    yield new if itself is None else itself
-
     def _made(self, seed: int) -> gym.Env:
+        code = [SimpleNamespace(maker=self.maker, kinds=self._kinds)] if self._kinds else []
+        before = Originals(code, (), follows_logs=False)
         env = self.maker(world_seed=seed) if self.is_random else self.maker()
+        self._sets_variables |= not all(group.contents.are_unchanged() for group in before.groups.values())
         if isinstance(env, rl_envs.MDP | rl_envs.Grid):
             return rl_envs.make(env)
         if not isinstance(env, gym.Env):
             raise ValueError(f"{self.name} must make one Gymnasium env, not {type(env).__name__}.")
         return env
 
-    def scorer_for(self, env: gym.Env, fingerprint: bytes | None) -> Scorer:
+    def scorer_for(self, env: gym.Env) -> Scorer:
         """The scorer of a fresh env. The model is read again unless this is the same world as the first."""
         first = self.scorer
-        is_same = self.is_fixed or self.is_built_in or (fingerprint and fingerprint == self._fingerprint)
-        if first.objective is None or (is_same and not self.is_random):
+        if first.objective is None or (not self.is_random and self._is_like_the_first(env)):
             return first
         return Scorer(env, self.gamma, first.criterion, self._model, seconds=None)
+
+    def _is_like_the_first(self, env: gym.Env) -> bool:
+        if self.is_fixed or self.is_built_in:
+            return True
+        return (
+            not self._sets_variables
+            and self._fingerprint is not None
+            and self._fingerprint == _fingerprint(env)
+        )
 
     def is_first(self, scorer: Scorer) -> bool:
         """Whether a run's world has the model of the first, on which maps are drawn."""
@@ -167,8 +176,15 @@ class _StatePickler(cloudpickle.Pickler):
         is_named = isinstance(value, type) and "<locals>" not in value.__qualname__
         return repr(value) if is_named else None
 
+    def reducer_override(self, value: object) -> object:
+        if isinstance(value, gym.Wrapper) and only_records(value):
+            return id, (value.env,)
+        if isinstance(value, gym.Env):  # its own pickle may leave things out, as EzPickle's does
+            return id, (type(value),), vars(value)
+        return super().reducer_override(value)
 
-def _pickled(env: gym.Env) -> bytes | None:
+
+def _fingerprint(env: gym.Env) -> bytes | None:
     """Equal for two envs only if they are in the same state. None if that cannot be told."""
     try:
         _StatePickler(file := io.BytesIO()).dump(env)

@@ -49,6 +49,11 @@ def only_watches(wrapper: gym.Wrapper) -> bool:
     return not has_own_dynamics(wrapper, next(known, gym.Wrapper))
 
 
+def only_records(wrapper: gym.Wrapper) -> bool:
+    """Whether it only keeps a record, as Monitor and RecordVideo do."""
+    return full_name(type(wrapper)) in _WATCHING_WRAPPERS and only_watches(wrapper)
+
+
 def is_blind_to_time(wrapper: gym.Wrapper) -> bool:
     """Whether it only maps rewards, observations or actions, and so never sees a truncation."""
     return type(wrapper).step in _BLIND_TO_TIME and not is_patched(wrapper)

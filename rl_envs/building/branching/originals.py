@@ -25,6 +25,7 @@ from rl_envs.building.branching.users_code import Found, UsersCode, closure, mod
 _VIEWS: list[type] = [type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType]
 _FIXED = (tuple, frozenset, types.MethodType, types.BuiltinFunctionType, partial, *_VIEWS)
 _CODE = (type, ModuleType, FunctionType, property, cached_property, staticmethod, classmethod)
+_LONG_LIST = 1000
 
 
 class Group:
@@ -44,10 +45,18 @@ class Originals:
         layers: The env and its wrappers, which make up the group "env".
         skipped: Objects that are not looked into. They make up the group "skipped".
         follows_code: Whether to go on to the variables that the env's code names.
+        follows_logs: Whether to look into the items of a long list in such a variable. It may grow with
+            every run, and each would then take longer than the last.
     """
 
-    def __init__(self, layers: Sequence[Any], skipped: Collection[Any], follows_code: bool = True) -> None:
-        self._follows_code = follows_code
+    def __init__(
+        self,
+        layers: Sequence[Any],
+        skipped: Collection[Any],
+        follows_code: bool = True,
+        follows_logs: bool = True,
+    ) -> None:
+        self._follows_code, self._follows_logs = follows_code, follows_logs
         self.groups: dict[Hashable, Group] = defaultdict(Group)
         # By id: each object, and its group. That is None if it is never copied, as it can be set in place.
         self._found: dict[int, tuple[Any, Hashable]] = {id(each): (each, "skipped") for each in skipped}
@@ -141,7 +150,8 @@ class Originals:
             parts = list(value.flat) if value.dtype == object else []
         elif issubclass(kind, CONTAINERS):
             self.groups[key].contents.add(value)
-            parts = gc.get_referents(value)
+            is_a_log = self._is_outside and kind in (list, deque) and len(value) > _LONG_LIST
+            parts = gc.get_referents(value) if self._follows_logs or not is_a_log else []
         elif issubclass(kind, _FIXED):  # it cannot change, but what it holds can
             parts = gc.get_referents(value)
         elif module_of(kind) in ("builtins", "itertools") and hasattr(kind, "__next__"):

@@ -1,0 +1,90 @@
+"""Playing episodes in an env that is in use, so that they leave no trace in it or in its logs."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import pairwise
+from numbers import Number
+
+import gymnasium as gym
+
+from rl_envs.building.branching.contents import Namespace, Variable
+from rl_envs.building.branching.originals import Originals
+from rl_envs.building.branching.sandbox import replace_by_copies
+from rl_envs.building.wrappers import layers, only_records
+
+_CSV_WRITERS = (csv.DictWriter, type(csv.writer(io.StringIO())))
+
+
+class CannotBorrowError(Exception):
+    """The env cannot be put back, so no episode may be played in it now."""
+
+
+@contextmanager
+def borrowed(env: gym.Env) -> Iterator[gym.Env]:
+    """The env as it is now, for a block. Afterwards it is put back, and so are the variables that it uses."""
+    with _unlogged(env) as (inner, originals):
+        try:
+            if replace_by_copies(originals):
+                raise CannotBorrowError
+            open_no_window(inner)
+            yield inner
+        finally:
+            originals.put_back()
+
+
+@contextmanager
+def off_the_record(env: gym.Env) -> Iterator[gym.Env]:
+    """For an env that cannot be put back. Only the numbers that it shares with other envs are."""
+    with _unlogged(env) as (inner, originals), ExitStack() as undo:
+        for key, group in originals.groups.items():
+            if type(key) is Variable and isinstance(key.value, Number):
+                undo.callback(group.contents.put_back)
+        yield inner
+
+
+def open_no_window(env: gym.Env) -> None:
+    """Stop it from drawing each step on the screen."""
+    if env.unwrapped.render_mode == "human":
+        env.unwrapped.render_mode = None
+
+
+@contextmanager
+def _unlogged(env: gym.Env) -> Iterator[tuple[gym.Env, Originals]]:
+    """The env without wrappers such as Monitor, and its objects. What it writes to a log goes nowhere."""
+    with ExitStack() as undo:
+        kept = [*(layer for layer in layers(env) if not only_records(layer)), env.unwrapped]
+        for outer, inner in pairwise(kept):
+            undo.callback(setattr, outer, "env", outer.env)  # type: ignore[attr-defined]
+            outer.env = inner  # type: ignore[attr-defined]
+        originals = Originals(kept, (), follows_logs=False)
+        for namespace in (each for group in originals.groups.values() for each in group.namespaces):
+            for name, value in list(namespace.read().items()):
+                if _is_a_log(value):
+                    undo.callback(_set, namespace, name, value)
+                    _set(namespace, name, _Nowhere())
+        yield kept[0], originals
+
+
+def _is_a_log(value: object) -> bool:
+    if isinstance(value, io.TextIOWrapper):
+        return not value.closed and not value.readable()
+    return isinstance(value, _CSV_WRITERS)
+
+
+def _set(namespace: Namespace, name: str, value: object) -> None:
+    namespace.write({**namespace.read(), name: value})
+
+
+class _Nowhere:
+    """Stands in for a text file or a CSV writer."""
+
+    closed, name = False, ""
+
+    def write(self, *text: object) -> None:
+        """Do nothing."""
+
+    writelines = writerow = writerows = writeheader = flush = close = write
