@@ -116,11 +116,8 @@ class World:
     def _is_like_the_first(self, env: gym.Env) -> bool:
         if self.is_fixed or self.is_built_in:
             return True
-        return (
-            not self._sets_variables
-            and self._fingerprint is not None
-            and self._fingerprint == _fingerprint(env)
-        )
+        is_known = self._fingerprint is not None and not self._sets_variables
+        return is_known and self._fingerprint == _fingerprint(env)
 
     def is_first(self, scorer: Scorer) -> bool:
         """Whether a run's world has the model of the first, on which maps are drawn."""

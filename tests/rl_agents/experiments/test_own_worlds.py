@@ -212,6 +212,30 @@ def test_a_simulator_that_cannot_be_copied_is_made_again_with_its_edits(always):
             compare(always(1), env, seeds=1, episodes=2)
 
 
+def test_an_edit_inside_a_simulator_is_not_lost(always):
+    class Part:
+        """Like those that SWIG makes for Box2D."""
+
+        thisown = True
+        friction = property(lambda self: self.number, lambda self, value: setattr(self, "number", value))
+        parts = property(lambda self: self.inner)
+
+        def __init__(self, *inner):
+            self.number, self.inner = 0.5, list(inner)
+
+    class Simulator(Corridor):
+        def __init__(self):
+            super().__init__(is_readable=False)
+            self.world = Part(Part())
+
+    env = Simulator()
+    env.world.parts.append(Part())  # as a reset does
+    assert compare(always(1), env, seeds=1, episodes=2, eval_episodes=2).runs.steps[0] == 8
+    env.world.parts[0].friction = 0
+    with pytest.raises(ValueError, match="lose what 'world' was set to"):
+        compare(always(1), env, seeds=1, episodes=2)
+
+
 def test_a_function_whose_worlds_differ_has_each_one_solved(always):
     def world():
         scale = np.random.randint(1, 1000)  # noqa: NPY002
