@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import functools
 import io
 import itertools
 import logging
@@ -9,6 +10,7 @@ import os
 import pickle
 import random
 import re
+import socket
 import sqlite3
 import sys
 import tempfile
@@ -539,6 +541,31 @@ def test_state_that_is_kept_out_of_reach_makes_the_model_an_estimate(count, wher
         env.then.__globals__.update(ELSEWHERE=argparse.Namespace(days=0), SEEN=database)
         mdp = tabulate(env)
     assert not mdp.exact and where in mdp.caveat
+
+
+def test_an_env_that_consults_another_program_has_an_estimated_model():
+    env = walk(then="if env.x == 4: ELSEWHERE[0].send(b'.'); return ELSEWHERE[1].recv(1) != b'.'")
+    one, other = env.then.__globals__["ELSEWHERE"] = socket.socketpair()
+    with one, other:
+        mdp = tabulate(env)
+    assert not mdp.exact and "consults another program" in mdp.caveat and "recv" not in vars(socket.socket)
+
+
+@pytest.mark.parametrize("size", [None, 2])
+@pytest.mark.parametrize("kept", [{"days": 0}, SimpleNamespace(days=0)])
+def test_a_cached_object_that_steps_change_makes_the_model_an_estimate(size, kept):
+    @functools.lru_cache(size)
+    def calendar():
+        return copy.copy(kept)
+
+    def count(env, action):
+        days = calendar() if type(kept) is dict else vars(calendar())
+        days["days"] += 1
+        return days["days"] > 10**6
+
+    assert tabulate(Walk(then=lambda env, action: calendar() is None)).exact
+    calendar.cache_clear()
+    assert "changes what calendar() keeps" in tabulate(Walk(then=count)).caveat
 
 
 def test_a_limit_too_late_to_find_makes_the_model_an_estimate():

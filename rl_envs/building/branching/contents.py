@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import operator
 from collections import OrderedDict, deque
 from collections.abc import Hashable, Iterable, Iterator
@@ -93,6 +94,22 @@ class Variable(Namespace):
             (dict.pop if is_dict else base.__delattr__)(holder, attribute)
         else:
             (dict.__setitem__ if is_dict else base.__setattr__)(holder, attribute, value)
+
+
+class CachedResults(Namespace):
+    """What a `functools.cache` has given out and can be changed, such as the one object of its kind."""
+
+    def read(self) -> dict[str, Any]:
+        held = [each for each in gc.get_referents(self.holder) if each is not vars(self.holder)]
+        table = [each for each in held if type(each) is dict][-1]
+        # With a limit on its size, it holds the results beside the table.
+        results = [*table.values(), *(each for each in held if each is not table)]
+        return {
+            str(id(each)): each
+            for each in sorted(results, key=id)
+            if isinstance(each, (*CONTAINERS, np.ndarray))
+            or (hasattr(each, "__dict__") and not callable(each))
+        }
 
 
 class Contents:

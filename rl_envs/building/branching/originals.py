@@ -17,7 +17,15 @@ from typing import Any
 
 import numpy as np
 
-from rl_envs.building.branching.contents import CONTAINERS, NO_NAME, Contents, Name, Namespace, Variable
+from rl_envs.building.branching.contents import (
+    CONTAINERS,
+    NO_NAME,
+    CachedResults,
+    Contents,
+    Name,
+    Namespace,
+    Variable,
+)
 from rl_envs.building.branching.randomness import GENERATORS, rewinder
 from rl_envs.building.branching.snapshots import ATOMS, LOCKS, STAND_INS, is_a_binding, is_never_copied
 from rl_envs.building.branching.users_code import Found, UsersCode, closure, module_of, package_of
@@ -25,6 +33,7 @@ from rl_envs.building.branching.users_code import Found, UsersCode, closure, mod
 _VIEWS: list[type] = [type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType]
 _FIXED = (tuple, frozenset, types.MethodType, types.BuiltinFunctionType, partial, *_VIEWS)
 _CODE = (type, ModuleType, FunctionType, property, cached_property, staticmethod, classmethod)
+_CACHE = type(cache(int))
 _LONG_LIST = 1000
 
 
@@ -134,6 +143,8 @@ class Originals:
             if not self._follows_code:
                 return
             self._code.append(value)
+            if kind is _CACHE and self._users.includes(value.__module__):
+                self.outside.append(CachedResults(value, Name(f"what {value.__name__}() keeps", False)))
             if kind is FunctionType and not self._is_outside:  # even a library's
                 self._add_variables(closure(value))
             if not issubclass(kind, type | ModuleType):  # it may decorate a method

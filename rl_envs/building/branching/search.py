@@ -46,7 +46,7 @@ MOST_VARIANTS = 8  # of one state, where a value that differs between visits has
 LONGEST_COUNT = 2000  # of the steps in an episode, where each count has to be tried
 SEEDS = (*range(8), 42, 123, *(10**digits + digits for digits in range(3, 10)), 2**31 - 1)
 REDRAWN = "a reset with a seed makes it another world. Draw the world in __init__, from a world_seed argument"
-_UNPROVED = "unproved: the env changes {}, which may hold state that its steps depend on"
+_UNPROVED = "unproved: the env {}, which may hold state that its steps depend on"
 
 Node = tuple[Hashable, tuple[Tree, ...]]  # a state, and the values at the places that are tried as they are
 
@@ -59,7 +59,7 @@ def exact_model(
     The text of a `NoModelError` completes "The env has no exact model, because".
     """
     concrete: list[Place] = []
-    changed_outside: list[str] = []
+    outside_causes: list[str] = []
 
     def new_sandbox() -> Sandbox:
         paths = Paths()
@@ -70,11 +70,11 @@ def exact_model(
         try:
             with OutsideWatch(sandbox.outside) as outside:
                 truncation = search.run()
-            if not (changed := outside.changed()):
+            if not (cause := outside.cause()):
                 return search.records.to_mdp(gamma), truncation
-            if changed in changed_outside:  # the first time, it may only have filled a cache
-                return search.records.to_mdp(gamma).marked(_UNPROVED.format(changed)), truncation
-            changed_outside.append(changed)
+            if cause in outside_causes:  # the first time, it may only have filled a cache
+                return search.records.to_mdp(gamma).marked(_UNPROVED.format(cause)), truncation
+            outside_causes.append(cause)
         except OtherGeneratorError:
             if len(sys.modules) == modules:  # or else the draws may be those of a library being imported
                 raise
