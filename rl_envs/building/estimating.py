@@ -20,7 +20,7 @@ from rl_envs.building.records import Records, StateFunction
 from rl_envs.mdp import MDP
 from rl_envs.support.progress import search_progress
 
-MOST_KEPT = 200  # visits to one state
+MOST_KEPT, MOST_NEW = 200, 20  # visits to one state
 WANDER = 20  # every so many rounds, a state is played on from for so many steps
 RESETS = 10  # in each round, and one more for each start state that has been seen
 
@@ -47,6 +47,8 @@ class Sampler:
     """Goes round the states, and steps from a snapshot of a visit to each, picked at random.
 
     So whatever the state leaves out, such as the exact angle within a bin, varies as it did between visits.
+    A new visit, one that comes from a reset by way of no reused snapshot, is preferred. Otherwise most
+    samples would share the few decks that the first resets shuffled.
     Gymnasium's classic control can be put in any state, so there the steps start from all over each cell.
     """
 
@@ -56,6 +58,8 @@ class Sampler:
         self.sandbox, self.records = sandbox, records
         self.limits, self.samples, self.rng = limits, samples, rng
         self.kept: dict[Hashable, list[Tree]] = defaultdict(list)
+        self.new: dict[Hashable, list[Tree]] = defaultdict(list)
+        self.wide: set[Hashable] = set()  # the states that a step can stay in
         self.visits: Counter[Hashable] = Counter()
         discretizer = discretizer_of(sandbox.env) if records.state is None else None
         self.classic = discretizer if discretizer and discretizer.classic else None
@@ -75,7 +79,7 @@ class Sampler:
                 if max(rounds.values(), default=0) < self.samples:
                     self.sandbox.check_constants()
                     for _ in range(RESETS + min(len(starts), 1000)):
-                        starts[self._arrive(*checked_reset(env), goes_on=True)] += 1
+                        starts[self._arrive(*checked_reset(env), goes_on=True, is_new=True)] += 1
                 done = rounds.total()
                 for state in [state for state in self.kept if rounds[state] < self.samples]:
                     if rounds[state] % WANDER == 0 and not self.classic:
@@ -105,21 +109,30 @@ class Sampler:
         return self.kept[state][int(self.rng.random() * len(self.kept[state]))]
 
     def _try_actions(self, state: Any, round_: int) -> None:
-        records, snapshot = self.records, self._a_visit(state)
+        records, new = self.records, self.new[state]
+        is_new = bool(new)
+        snapshot = new.pop(int(self.rng.random() * len(new))) if is_new else self._a_visit(state)
         for action in records.legal(state):
             self.sandbox.restore(snapshot)
             if self.classic:
                 self.classic.move_within(state, self._points[round_])
             result = checked_step(self.sandbox.env.step(records.action(action)))
             observation, reward, terminated, truncated, info = result
-            there = self._arrive(observation, info, goes_on=not (terminated or truncated))
+            there = self._arrive(observation, info, not (terminated or truncated), is_new)
+            if there == state:  # as in a bin, whose samples must come from all over it
+                self.wide.add(state)
+                new.clear()
             records.rows.setdefault(state, {}).setdefault(action, defaultdict(float))[
                 there, reward, terminated
             ] += 1
 
-    def _arrive(self, observation: Any, info: dict[str, Any], goes_on: bool) -> Hashable:
+    def _arrive(
+        self, observation: Any, info: dict[str, Any], goes_on: bool, is_new: bool = False
+    ) -> Hashable:
         state, _ = self.records.see(observation, info, goes_on)
         if goes_on and not (self.classic and state in self.kept):
+            if is_new and state not in self.wide and len(self.new[state]) < MOST_NEW:
+                self.new[state].append(self.sandbox.save())
             # Reservoir sampling: every visit has the same chance of being kept.
             self.visits[state] += 1
             if self.visits[state] <= min(self.samples, MOST_KEPT):

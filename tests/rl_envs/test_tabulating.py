@@ -568,6 +568,28 @@ def test_a_cached_object_that_steps_change_makes_the_model_an_estimate(size, kep
     assert "changes what calendar() keeps" in tabulate(Walk(then=count)).caveat
 
 
+def test_samples_are_not_fooled_by_an_order_that_reset_shuffles():
+    class Secretary(gym.Env):
+        """Shows how many of 12 candidates have been seen, and whether this one is the best so far."""
+
+        observation_space, action_space = gym.spaces.MultiDiscrete([12, 2]), gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.ranks, self.seen = self.np_random.permutation(12).tolist(), 0
+            return (0, 1), {}
+
+        def step(self, hires):
+            if hires or self.seen == 11:
+                return (0, 0), self.ranks[self.seen] == 11, True, False, {}
+            self.seen += 1
+            return (self.seen, int(self.ranks[self.seen] > max(self.ranks[: self.seen]))), 0, False, False, {}
+
+    best = max(passed / 12 * sum(1 / k for k in range(passed, 12)) for passed in range(1, 12))
+    values = [start_value(tabulate(Secretary(), samples=400, seed=seed), gamma=1) for seed in range(6)]
+    assert values == pytest.approx([best] * 6, abs=0.07)
+
+
 def test_a_limit_too_late_to_find_makes_the_model_an_estimate():
     assert not tabulate(walk(then="env.truncated = env.t >= 20_000")).exact
 
