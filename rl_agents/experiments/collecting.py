@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing, nullcontext
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,8 @@ from rl_agents.experiments.records import same_outcome
 from rl_agents.experiments.runs import Cell
 from rl_agents.experiments.store import Store, cell_keys
 from rl_agents.experiments.workers import run_all
+from rl_envs.building.branching.contents import Contents, Variable
+from rl_envs.building.branching.originals import Originals
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -35,6 +38,7 @@ class Collector:
     ) -> None:
         self.store, self.workers, self.scheduler, self.progress = store, workers, scheduler, progress
         self.keys = cell_keys(cells) if store else {}
+        self._variables = {cell: _users_variables(cell) for cell in cells if not cell.is_built_in}
         if store and not resume:
             trusted = self._that_repeat([cell for cell in cells if cell.is_reusable], store)
             for cell in set(cells) - trusted:
@@ -75,13 +79,34 @@ class Collector:
                     keep(cell, batch.finished)
                     errors[cell] |= batch.errors
                     bar.advance(task, len(batch.seeds))
-        groups = [
-            Group(
-                _setup(cell), cell.budget, records.pop(cell)[done[cell]], dict(sorted(errors[cell].items()))
-            )
-            for cell in cells
-        ]
+        groups = []
+        for cell in cells:
+            setup = _setup(cell, self._shared_state(cell) if len(seeds) > 1 else [])
+            finished, failed = records.pop(cell)[done[cell]], dict(sorted(errors[cell].items()))
+            groups.append(Group(setup, cell.budget, finished, failed))
         return groups, reused
+
+    def _shared_state(self, cell: Cell) -> list[str]:
+        """A note, if the runs have changed variables of the user's, such as a table kept on a class."""
+        variables = self._variables.get(cell, [])
+        if changed := dict.fromkeys(name for name, contents in variables if not contents.are_unchanged()):
+            return [
+                f"The runs of {cell.agent.choice.label} change {' and '.join(changed)}, so each starts with "
+                "what the last one left. Unless that is only a log, the seeds are not independent: keep it "
+                "on self, and make it in __init__."
+            ]
+        return []
+
+
+def _users_variables(cell: Cell) -> list[tuple[str, Contents]]:
+    """The globals, class attributes and closures that its code names, as they are now."""
+    code = SimpleNamespace(agent=cell.agent.source, world=cell.world.kinds)
+    found = []
+    for key, group in Originals([code], (), follows_logs=False).groups.items():
+        variable = key[0] if type(key) is tuple else key  # the containers in it have a group of their own
+        if type(variable) is Variable:
+            found.append((variable.name.text, group.contents))
+    return found
 
 
 def _progress_bar(shown: bool) -> Progress:
@@ -90,7 +115,7 @@ def _progress_bar(shown: bool) -> Progress:
     return Progress(*columns, console=Console(stderr=True), disable=not shown, transient=True)
 
 
-def _setup(cell: Cell) -> Setup:
+def _setup(cell: Cell, notes: list[str]) -> Setup:
     agent, world, scorer = cell.agent.choice, cell.world, cell.world.scorer
     return Setup(
         agent=agent.label,
@@ -109,5 +134,5 @@ def _setup(cell: Cell) -> Setup:
         mapped_states=world.mapped_states,
         criterion=scorer.criterion,
         model_is_estimated=bool(scorer.objective and not scorer.objective.mdp.exact),
-        notes=scorer.notes,
+        notes=[*scorer.notes, *notes],
     )

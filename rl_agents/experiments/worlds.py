@@ -40,6 +40,7 @@ class World:
         is_simulated: Training samples its MDP, and runs none of its code.
         is_built_in: Its runs use none of a user's code.
         is_made_by_code: It was given as a class or a function.
+        kinds: The classes of the env and its wrappers, where a user's code makes one for each run.
         scorer: That of the first env made. See `scorer_for`.
         scoring_env: Where a policy is played while its run is under way.
     """
@@ -54,12 +55,12 @@ class World:
             source = load_code_reference(str(source))
         self.is_made_by_code = callable(source)
         self.maker, self.is_random, self.id = _maker(source, choice.settings)
-        self._kinds: list[type] = []  # of a user's env and its wrappers, once one has been made
+        self.kinds: list[type] = []
         self._sets_variables = False  # making an env changes a global or a class, which may hold its layout
         is_stock = isinstance(source, str) and _is_stock(self.id) and is_plain_data(self.settings)
         if not self.is_fixed:
             env = self._made(0)
-            self._kinds = [] if is_stock else [*map(type, layers(env)), type(env.unwrapped)]
+            self.kinds = [] if is_stock else [*map(type, layers(env)), type(env.unwrapped)]
             # So a function that draws a map gives all runs the same one, and no two runs share an env.
             if (can_be_simulated(env) and not self.is_random) or self._repeats(env):
                 self.maker, self.is_random = supplier_of(env), False
@@ -96,7 +97,7 @@ class World:
         return self.maker.fresh(shares_table) if self.is_fixed else closing(self._made(seed))
 
     def _made(self, seed: int) -> gym.Env:
-        code = [SimpleNamespace(maker=self.maker, kinds=self._kinds)] if self._kinds else []
+        code = [SimpleNamespace(maker=self.maker, kinds=self.kinds)] if self.kinds else []
         before = Originals(code, (), follows_logs=False)
         env = self.maker(world_seed=seed) if self.is_random else self.maker()
         self._sets_variables |= not all(group.contents.are_unchanged() for group in before.groups.values())

@@ -231,3 +231,21 @@ def once_only(instantiate):
         return nanny.status if nanny.process else await instantiate(nanny)
 
     return start
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_table_that_seeds_share_is_named_however_short_the_runs(is_shared):
+    class Counting:
+        visits = {}  # noqa: RUF012
+
+        def __init__(self):
+            self.visits = self.visits if is_shared else {}
+
+        def act(self, state, actions):
+            return actions[0]
+
+        def update(self, step):
+            self.visits[step.state] = self.visits.get(step.state, 0) + 1
+
+    notes = " ".join(compare(Counting, "chain", seeds=2, steps=5).notes)
+    assert ("change the class attribute 'visits'" in notes) == is_shared
