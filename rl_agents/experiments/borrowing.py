@@ -38,8 +38,10 @@ def borrowed(env: gym.Env) -> Iterator[gym.Env]:
 
 @contextmanager
 def off_the_record(env: gym.Env) -> Iterator[gym.Env]:
-    """For an env that cannot be put back. Only the numbers that it shares with other envs are."""
+    """For an env that cannot be put back. Only what it may share with others is: counts and generators."""
     with _unlogged(env) as (inner, originals), ExitStack() as undo:
+        for rewind in originals.generators.values():
+            undo.callback(rewind)
         for key, group in originals.groups.items():
             if type(key) is Variable and isinstance(key.value, Number):
                 undo.callback(group.contents.put_back)

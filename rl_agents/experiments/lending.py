@@ -23,21 +23,23 @@ _GIVE_A_FUNCTION = "Give a function that makes a new one each time."
 
 
 class Lender:
-    """Lends the env itself."""
+    """Lends the env itself. A loan may begin within another, as scoring may within training."""
 
     def __init__(self, env: gym.Env) -> None:
         self.env = env
+        self._loans: list[Originals] = []  # how the env was before each
 
     @contextmanager
     def fresh(self, shares_table: bool = False) -> Iterator[gym.Env]:
         """The env as the user gave it, for the length of a block."""
-        originals = _as_it_is(self.env)
+        self._loans.append(_as_it_is(self.env))
         try:
-            replace_by_copies(originals)
+            self._loans[0].put_back()
+            replace_by_copies(self._loans[0])
             open_no_window(self.env)
             yield self.env
         finally:
-            originals.put_back()
+            self._loans.pop().put_back()
 
 
 class Copier:

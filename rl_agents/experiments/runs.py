@@ -141,6 +141,7 @@ class _BudgetSpentError(Exception):
 class _Run:
     env: gym.Env
     stand_in: gym.Env  # only where the world needs one
+    is_like_the_first: bool  # of the world's envs, before training
     scorer: Scorer
     agent: Any
     recorder: Recorder | None  # None where the agent's own totals can be used
@@ -165,7 +166,8 @@ class _Run:
                     with seeded_globals(self.seed):  # it comes first, as making it may empty a log file
                         self.stand_in = stack.enter_context(self.world.fresh(self.seed))
                 self.env = stack.enter_context(self.world.fresh(self.seed, self.cell.is_self_contained))
-                self.scorer = self.world.scorer_for(self.env)
+                self.is_like_the_first = self.world.is_like_the_first(self.env)
+                self.scorer = self.world.scorer_for(self.env, self.is_like_the_first)
                 self._give_own_noise(self.env)
                 self.recorder = Recorder(self.env, self.budget, self.scorer) if is_recorded else None
                 began = time.perf_counter()
@@ -264,6 +266,11 @@ class _Run:
             score = self._final_score() if is_final else self._score(self._env_during_training, is_final)
         except CannotBorrowError:
             score = NOT_PLAYED
+        except Exception:  # the env may have come to the end of its data, which a new one has not
+            with seeded_globals(self.seed), self.world.fresh(self.seed) as new:
+                if not (self.is_like_the_first and self.world.is_like_the_first(new)):
+                    raise
+                score = self._score(partial(off_the_record, new), is_final)
         self.scores.append(score)
         self.seconds_paused += time.perf_counter() - began
 

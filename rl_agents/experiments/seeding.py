@@ -3,6 +3,7 @@
 torch is touched only if something else has imported it.
 """
 
+import copy
 import random
 import sys
 import threading
@@ -53,6 +54,9 @@ def reseed(env: gym.Env, seed: int, purpose: int) -> None:
     np.random.seed(source.integers(2**32))  # noqa: NPY002
     fresh: dict[int, tuple[object, object]] = {}  # the old one is kept, so that its id is not used again
     holders: list[object] = [*layers(env), env.unwrapped]
+    # An env may draw an opponent's move from its space, which may be on its class and so shared with others.
+    space = vars(env.unwrapped)["action_space"] = copy.deepcopy(env.unwrapped.action_space)
+    space.seed(seed + purpose * 2**32)
     for _ in range(_DEPTH):
         attributes, holders = [vars(holder) for holder in holders], []
         for own in attributes:

@@ -107,18 +107,18 @@ class World:
             raise ValueError(f"{self.name} must make one Gymnasium env, not {type(env).__name__}.")
         return env
 
-    def scorer_for(self, env: gym.Env) -> Scorer:
-        """The scorer of a fresh env. The model is read again unless this is the same world as the first."""
-        first = self.scorer
-        if first.objective is None or (not self.is_random and self._is_like_the_first(env)):
-            return first
-        return Scorer(env, self.gamma, first.criterion, self._model, seconds=None)
-
-    def _is_like_the_first(self, env: gym.Env) -> bool:
+    def is_like_the_first(self, env: gym.Env) -> bool:
+        """Whether nothing that can be read tells a fresh env from the first."""
         if self.is_fixed or self.is_built_in:
             return True
-        is_known = self._fingerprint is not None and not self._sets_variables
-        return is_known and self._fingerprint == _fingerprint(env)
+        return not self._sets_variables and self._fingerprint == _fingerprint(env)
+
+    def scorer_for(self, env: gym.Env, is_like_the_first: bool) -> Scorer:
+        """The scorer of a fresh env. The model is read again unless this is the same world as the first."""
+        first, is_readable = self.scorer, self.is_fixed or self.is_built_in or self._fingerprint
+        if first.objective is None or (is_like_the_first and is_readable and not self.is_random):
+            return first
+        return Scorer(env, self.gamma, first.criterion, self._model, seconds=None)
 
     def is_first(self, scorer: Scorer) -> bool:
         """Whether a run's world has the model of the first, on which maps are drawn."""

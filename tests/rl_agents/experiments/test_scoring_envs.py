@@ -167,3 +167,32 @@ class OnItsClass(Plain):
 def test_each_layout_has_its_own_model_though_the_envs_pickle_alike(world):
     runs = compare("q-learning", world, 12, **SHORT).runs
     assert runs.exact.all() and runs.value.tolist() == [1] * 12
+
+
+@pytest.mark.parametrize("is_an_object", [False, True])
+def test_an_env_that_training_has_used_up_is_scored_from_its_start(is_an_object, always):
+    class Replay(Doors):
+        def __init__(self):
+            self.rows = iter([1] * 400)
+
+        def step(self, action):
+            self.door = next(self.rows)
+            return super().step(action)
+
+    results = compare(always(1), Replay() if is_an_object else Replay, 2, **SHORT | {"steps": 400})
+    assert (results.values("value") == 1).all()
+
+
+@pytest.mark.parametrize("holds_a_simulator", [False, True])
+def test_an_env_that_draws_from_its_action_space_follows_the_seed(holds_a_simulator):
+    class Matching(Doors):
+        def step(self, action):
+            self.door = self.action_space.sample()
+            return super().step(action)
+
+    world = (lambda: with_a_simulator(Matching())) if holds_a_simulator else Matching
+    once, often = (compare("sarsa", world, 3, **SHORT | {"evaluations": count}) for count in (1, 9))
+    assert (
+        once.runs.episode_return.equals(often.runs.episode_return) and once.runs.episode_return.nunique() > 1
+    )
+    assert np.isfinite(often.values("value")).all()
