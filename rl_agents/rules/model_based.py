@@ -180,7 +180,8 @@ class ValueIterationRule(PlanningRule):
         if self.solved_policy is None:
             return q
         # At γ = 1, walking into a wall can tie with the way out. The solver's own choice wins such ties.
-        return np.where(self.solved_policy[rows], np.nextafter(q.max(axis=1, keepdims=True), np.inf), q)
+        best = q.max(axis=1, keepdims=True, where=self.legal[rows], initial=-np.inf)
+        return np.where(self.solved_policy[rows], np.nextafter(best, np.inf), q)
 
     def refuse_unbounded(self) -> None:
         """Raise if the model that was solved has no finite values."""

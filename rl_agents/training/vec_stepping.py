@@ -12,6 +12,7 @@ from rl_agents.tasks.envs import is_dummy_vec_env, is_vec_env
 from rl_agents.tasks.spaces import is_finite, unbatch
 from rl_agents.training.drivers import Listener, MaskReader, Stepping
 from rl_agents.training.engine import Engine
+from rl_envs.building.wrappers import is_our_mask, mask_reader
 
 
 class VecStepping(Stepping):
@@ -20,6 +21,11 @@ class VecStepping(Stepping):
     def __init__(self, engine: Engine, env: Any, listener: Listener | None = None) -> None:
         super().__init__(engine, env, listener)
         self.has_masks = env.has_attr("action_masks")
+        # Where the info has a mask too, a user's `action_masks` may rule out more.
+        envs = getattr(env.unwrapped, "envs", None)
+        self.asks_too = self.has_masks and not (
+            envs and all(is_our_mask(each.get_wrapper_attr("action_masks")) for each in envs)
+        )
 
     def restart(self, seed: int | None) -> None:
         self.engine.rows = None
@@ -34,7 +40,8 @@ class VecStepping(Stepping):
         So for as long as this takes, each env that is in reach puts that last mask in its `info`.
         """
         inner = self.env.unwrapped
-        if not (self.has_masks and hasattr(inner, "envs")) or "action_mask" in inner.reset_infos[0]:
+        is_in_the_info = "action_mask" in inner.reset_infos[0] and not self.asks_too
+        if is_in_the_info or not (self.has_masks and hasattr(inner, "envs")):
             return self._run(steps, last_episode, seconds)
         envs, inner.envs = inner.envs, [_ShowingLastMask(env) for env in inner.envs]
         try:
@@ -78,9 +85,11 @@ class VecStepping(Stepping):
         return [partial(self._mask, lane) for lane in range(self.env.num_envs)]
 
     def _mask(self, lane: int, info: dict[str, Any]) -> Any:
-        if "action_mask" in info or not self.has_masks:
+        is_last = "terminal_observation" in info
+        if not self.has_masks or ("action_mask" in info and (is_last or not self.asks_too)):
             return info.get("action_mask")
-        return self.env.env_method("action_masks", indices=lane)[0]
+        asked = self.env.env_method("action_masks", indices=lane)[0]
+        return np.logical_and(asked, info["action_mask"]) if "action_mask" in info else asked
 
     def _check_last_mask_is_known(self) -> None:
         """A listed state keeps the mask that it last showed. One that is only passed through has none."""
@@ -98,8 +107,8 @@ class VecStepping(Stepping):
 class _ShowingLastMask(gym.Wrapper):
     def step(self, action: Any) -> Any:
         *result, truncated, info = self.env.step(action)
-        if truncated and not result[2] and "action_mask" not in info:
-            info = {**info, "action_mask": self.env.get_wrapper_attr("action_masks")()}
+        if truncated and not result[2]:
+            info = {**info, "action_mask": mask_reader(self.env)(info)}
         return *result, truncated, info
 
 

@@ -18,9 +18,10 @@ from rl_envs.building.branching.paths import Paths
 from rl_envs.building.branching.randomness import global_generators_kept
 from rl_envs.building.branching.sandbox import Sandbox
 from rl_envs.building.checking import END, ModelCheck
+from rl_envs.building.errors import NoModelError
 from rl_envs.building.interface import checked_reset, checked_step
 from rl_envs.building.sample_check import SampleCheck
-from rl_envs.building.wrappers import time_limit
+from rl_envs.building.wrappers import mask_reader, time_limit
 from rl_envs.mdp import MDP
 from rl_envs.support.labels import as_key
 
@@ -40,9 +41,9 @@ class Played(NamedTuple):
         return self.truncated_at <= {limit} and self.longest <= (limit or self.longest)
 
 
-def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> Played:
-    """Raise `NoModelError` if random play contradicts the model."""
-    rng = random.Random(0)
+def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float, with_masks: bool = False) -> Played:
+    """Raise `NoModelError` if random play contradicts the model, or if asked, the actions that it allows."""
+    rng, mask_of = random.Random(0), mask_reader(env)
     limit = time_limit(env)
     ending = np.bincount(mdp.pair, mdp.probability * mdp.terminated, mdp.legal.size).reshape(mdp.legal.shape)
 
@@ -59,13 +60,23 @@ def check_by_playing(mdp: MDP, env: gym.Env, steps: int, seconds: float) -> Play
         while played < FEWEST_STEPS or (played < steps and time.monotonic() < deadline):
             # The first episodes last as long as they can, to meet a limit that the env counts for itself.
             is_long = played < steps // 2 and not truncated_at
-            check.start(checked_reset(real, seed=None if played else 0)[0])
+            observation, info = checked_reset(real, seed=None if played else 0)
+            check.start(observation)
             for length in range(1, min(steps // 2 if is_long else SHORT_EPISODE, limit or steps) + 1):
                 if check.state == END:  # the samples never came here
                     played += 1
                     break
+                if (
+                    with_masks
+                    and (mask := mask_of(info)) is not None
+                    and (mdp.mask[check.state] > mask).any()
+                ):
+                    name = mdp.state_names[check.state]
+                    raise NoModelError(f"In state {name} it allows an action that the env masks.")
                 action = check.translation.actions[rng.choice(actions_in(check.state, is_long))]
-                observation, reward, terminated, truncated, _ = checked_step(real.step(copy.deepcopy(action)))
+                observation, reward, terminated, truncated, info = checked_step(
+                    real.step(copy.deepcopy(action))
+                )
                 check.step(action, observation, reward, terminated)
                 played, longest = played + 1, max(longest, length)
                 if truncated and not terminated and not mdp.terminal[check.state]:

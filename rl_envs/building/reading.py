@@ -128,7 +128,11 @@ def _tested(mdp: MDP, env: gym.Env, limits: Limits, what: str, has_start: bool) 
             for observation, count in count_starts(env, STEPS_IN_PLACE_OF_BRANCHING // 2, seconds).items():
                 start[translation.state_of(observation)] = count
             mdp = mdp.replace(start=start / start.sum()).marked("its start is estimated")
-        played = check_by_playing(mdp, env, STEPS_IN_PLACE_OF_BRANCHING, seconds)
+        is_advice = gymnasium_world(env.unwrapped) and not env.has_wrapper_attr(
+            "action_masks"
+        )  # as Taxi's is
+        with_masks = what == "P" and not is_advice
+        played = check_by_playing(mdp, env, STEPS_IN_PLACE_OF_BRANCHING, seconds, with_masks)
     except NoModelError as error:
         raise NoModelError(f"{what} does not describe {_name(env)}. {error}") from None
     start_too = "" if has_start else ", and the start was estimated"

@@ -99,8 +99,8 @@ class Records:
         start[[index[state] for state in self.start]] = list(self.start.values())
         for state, view in self.views.items():
             observations[index[state]] = view.observation
-        if gamma is None and isinstance(core := self.env.unwrapped, MDPEnv):
-            gamma = core.mdp.gamma
+        inner = core.mdp if isinstance(core := self.env.unwrapped, MDPEnv) else None
+        gamma = inner.gamma if gamma is None and inner else gamma
         actions = [as_key(action) for action in self.actions]
         mdp = MDP(
             len(states),
@@ -118,7 +118,7 @@ class Records:
         caveat = f"estimated from {samples:,} samples of each action" if samples else None
         if caveat and discretizer_of(self.env):
             caveat += ", and the bins blur the real values"
-        return mdp.marked(caveat, samples, source)
+        return mdp.marked(caveat or (inner.caveat if inner else None), samples, source)
 
     def _state_names(self, states: Any) -> list[str] | None:
         """A Dict observation is named by its numbers in a row, as the agents name it."""

@@ -20,8 +20,15 @@ _found: dict[tuple[type, type], list[Function]] = {}
 
 
 def has_own_dynamics(env: gym.Env, base: type) -> bool:
-    """Whether its `step` or `reset`, or a function that they call, is not what `base` was written with."""
+    """Whether its `step` or `reset`, or a function that they call, is not what `base` was written with.
+
+    Masks of its own count too, as they change what can be done in it.
+    """
     kind: Any = type(env)
+    if "action_masks" in vars(env) or getattr(kind, "action_masks", None) != getattr(
+        base, "action_masks", None
+    ):
+        return True
     if is_patched(env) or any(getattr(kind, name) is not getattr(base, name) for name in _DYNAMICS):
         return True
     functions, own = _stock_functions(kind, base), vars(env)

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from rl_envs.building.stock_code import has_own_dynamics
 from rl_envs.support.tripwire import is_patched
 
 INVISIBLE_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
-_BLIND_TO_TIME = (gym.RewardWrapper.step, gym.ObservationWrapper.step, gym.ActionWrapper.step)
+_BLIND_TO_TIME = [
+    kind.step for kind in (gym.Wrapper, gym.RewardWrapper, gym.ObservationWrapper, gym.ActionWrapper)
+]
 # Named, not imported: SB3 would bring in torch.
 _WATCHING_WRAPPERS = {
     "stable_baselines3.common.monitor.Monitor",
@@ -64,12 +67,24 @@ def keeps_observations(wrapper: gym.Wrapper) -> bool:
     return only_watches(wrapper) or isinstance(wrapper, gym.RewardWrapper | gym.ActionWrapper)
 
 
+def keeps_numbers(wrapper: gym.Wrapper) -> bool:
+    """False if its kind shows that it changes observations or actions."""
+    return not isinstance(wrapper, gym.ObservationWrapper | gym.ActionWrapper)
+
+
 def mask_reader(env: gym.Env) -> Callable[[dict[str, Any]], Any]:
-    """From the latest info to the legal actions: those in it, or else `action_masks()`, or else None."""
+    """From the latest info to the legal actions: those that it and `action_masks()` allow, or None."""
     if not env.has_wrapper_attr("action_masks"):
         return lambda info: info.get("action_mask")
     ask = env.get_wrapper_attr("action_masks")
-    return lambda info: info["action_mask"] if "action_mask" in info else ask()
+    if is_our_mask(ask):
+        return lambda info: info["action_mask"] if "action_mask" in info else ask()
+    return lambda info: np.logical_and(ask(), info["action_mask"]) if "action_mask" in info else ask()
+
+
+def is_our_mask(action_masks: object) -> bool:
+    """Whether this is the method of one of our envs, which says no more than their info does."""
+    return str(getattr(action_masks, "__module__", "")).startswith("rl_envs.")
 
 
 def full_name(kind: type) -> str:

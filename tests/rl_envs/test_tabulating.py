@@ -844,3 +844,8 @@ def test_an_object_that_steps_change_is_left_as_it_was():
     doors = env.room.doors
     assert start_value(tabulate(env)) == pytest.approx(WALK_VALUE)
     assert env.room.doors is doors and not doors
+
+
+def test_a_wrapper_round_an_estimated_model_is_an_estimate_too():
+    rough = tabulate(Walk(), samples=5)
+    assert tabulate(TransformReward(rl_envs.make(rough), lambda reward: 2 * reward)).caveat == rough.caveat

@@ -100,7 +100,7 @@ class TruncationWatch:
 
         def run() -> Tree:
             self.sandbox.restore(self._start)
-            self.sandbox.env.reset()
+            self.sandbox.env.reset(seed=None)
             return subtree(self.sandbox.save(), clock)
 
         return len(self.sandbox.paths.distribution(run)) == 1
