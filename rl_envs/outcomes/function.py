@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import random
 import reprlib
 import sys
+import time
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -21,6 +23,7 @@ MAX_OUTCOMES = 50_000_000
 MAX_PER_STATE = 5_000_000  # actions of one state, and outcomes of one action
 BYTES_PER_STATE = 500  # on average at the limit, which stops a state that holds its whole history
 DIVE_AFTER = 300_000  # outcomes, after which one depth-first search looks for states that never end
+PAIRS_ASKED_AGAIN, FEWEST_ASKED_AGAIN = 2000, 30  # the latter however slow the function is
 _END = -1  # the number of the next state None
 
 Transitions = Callable[[Any, Any], Iterable[Sequence[Any]]]
@@ -47,7 +50,7 @@ def search(
     def legal(state: Hashable) -> list[Hashable]:
         return _action_list(actions(state), state) if callable(actions) else listed or []
 
-    has_dived = False
+    has_dived, began = False, time.perf_counter()
     with search_progress("Finding states") as report:
         for done, number in enumerate(found.live, 1):  # the list grows as states are found
             state = found.states[number]
@@ -60,7 +63,24 @@ def search(
                 _dive(transitions, legal, found.states[found.live[-1]], set(found.states), max_states)
     if not found.actions:
         raise ValueError("No start state has an action, so there is nothing to decide.")
+    if not str(getattr(transitions, "__module__", "")).startswith("rl_envs."):  # ours are known to
+        _check_that_it_repeats(transitions, found, 0.01 + (time.perf_counter() - began) / 20)
     return found.in_order(sort_actions=listed is None)
+
+
+def _check_that_it_repeats(transitions: Transitions, found: OutcomeList, seconds: float) -> None:
+    """Refuse a function that draws one outcome where it should list them all, by asking it again."""
+    deadline = time.perf_counter() + seconds
+    for count, (state, action) in enumerate(found.some_pairs(PAIRS_ASKED_AGAIN)):
+        first, second = ([*map(tuple, transitions(state, action))] for _ in range(2))
+        if first != second and repr(first) != repr(second):  # a NaN gets an error of its own
+            raise ValueError(
+                f"In state {reprlib.repr(state)}, action {reprlib.repr(action)}, transitions gives other "
+                "outcomes each time. It must list every outcome with its probability, and draw nothing at "
+                "random. To keep the draws, write an env and give it to rl_envs.tabulate."
+            )
+        if count >= FEWEST_ASKED_AGAIN and time.perf_counter() > deadline:
+            return
 
 
 def _dive(
@@ -166,6 +186,12 @@ class OutcomeList:
         if count:
             action_number = self.actions.setdefault(action, len(self.actions))
             self._pairs.extend((state, action_number, len(self._next_state)))
+
+    def some_pairs(self, count: int) -> Iterator[tuple[Hashable, Hashable]]:
+        """States with an action of theirs, from all over the list."""
+        actions = list(self.actions)
+        for place in random.Random(0).choices(range(0, len(self._pairs), 3), k=count) if self._pairs else ():
+            yield self.states[self._pairs[place]], actions[self._pairs[place + 1]]
 
     def check_limits(self, max_states: int) -> None:
         """Stop a search that is not going to end."""

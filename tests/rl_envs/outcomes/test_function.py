@@ -122,3 +122,14 @@ def test_an_error_in_the_function_itself_is_not_disguised():
 def test_states_that_nest_or_double_for_ever_are_refused(start, grow):
     with pytest.raises(ValueError, match="Put a bound on whatever grows"):
         MDP.from_function(lambda s, a: [(1, grow(s), 0)], start=start, actions=[0])
+
+
+@pytest.mark.parametrize("chance", [0.5, 0.02])
+def test_a_function_that_draws_its_outcome_is_refused(chance):
+    rng = np.random.default_rng(0)
+
+    def day(wear, action):
+        yield 1, 0 if action or rng.random() < chance else min(wear + 1, 3), -action
+
+    with pytest.raises(ValueError, match="other outcomes each time"):
+        MDP.from_function(day, 0, [0, 1])
