@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -186,9 +187,22 @@ class Sampled(Schedule):
 
     samples: Array = field(repr=False)
 
-    def __init__(self, function: Callable[[float], float]) -> None:
-        self.function = function
-        self.samples = np.array([function(1 - index / _SAMPLES) for index in range(_SAMPLES + 1)], float)
+    def __init__(self, function: Callable[[float], float], check: Callable[[float], float] = float) -> None:
+        self.function, self.check, self.samples = function, check, np.zeros(_SAMPLES + 1)
+        self.read()
+
+    def read(self) -> None:
+        """Take the samples anew, since the function may use a variable that has changed."""
+        samples = np.array([self.function(1 - index / _SAMPLES) for index in range(_SAMPLES + 1)], float)
+        self.check(samples.min().item())
+        self.check(samples.max().item())
+        self.samples[:] = samples  # in place, where compiled code reads them
+
+    def read_if_changed(self, clock: Clock) -> None:
+        """Do so if the function no longer gives the sample that is now in use."""
+        index = int(clock.progress() * _SAMPLES)
+        if self.function(1 - index / _SAMPLES) != self.samples[index]:
+            self.read()
 
     def at(self, clock: Clock, visits: float) -> float:
         position = clock.progress() * _SAMPLES
@@ -201,8 +215,13 @@ class Sampled(Schedule):
 
 def as_schedule(name: str, value: Any, least: float = 0.0, most: float = np.inf) -> Schedule:
     """A schedule from a number, a schedule or an SB3 callable, checked to stay within the limits."""
+    check = partial(_within, name, least, most)
     if not isinstance(value, Schedule):
-        value = Sampled(value) if callable(value) else Constant(number(name, value, least, most))
+        value = Sampled(value, check) if callable(value) else Constant(check(value))
     for extreme in value.extremes():
-        number(name, extreme, least, most)
+        check(extreme)
     return value
+
+
+def _within(name: str, least: float, most: float, value: Any) -> float:
+    return number(name, value, least, most)

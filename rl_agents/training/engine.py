@@ -12,7 +12,7 @@ import numpy as np
 
 from rl_agents.component import Array, Sizes
 from rl_agents.rules.base import UNDECIDED, Rule
-from rl_agents.schedules import EPISODES, STEPS, Schedule
+from rl_agents.schedules import EPISODES, STEPS, Sampled, Schedule
 from rl_agents.tasks.spaces import to_digits
 from rl_agents.tasks.states import SPARE_ROW, Enumerated, Passing, States
 from rl_agents.tasks.task import Task
@@ -88,15 +88,23 @@ class Engine:
         schedules = [value for value in vars(strategy).values() if isinstance(value, Schedule)]
         self._settings = [vars(part) for part in (strategy, self.rule.learning_rate, *schedules)]
         self._bound_settings = [dict(fields) for fields in self._settings]
+        self._functions = self.schedule_functions()
 
     def follow_settings(self) -> None:
         """Compiled code has its own copy of ε and the like, so bind it again if one was edited in place."""
+        for schedule in self._functions:
+            schedule.read_if_changed(self.rule.clock)
         try:
             is_edited = self._settings != self._bound_settings
         except ValueError:  # an array was replaced
             is_edited = True
         if is_edited:
             self.refresh()
+
+    def schedule_functions(self) -> list[Sampled]:
+        """The schedules that are a user's own functions."""
+        settings = [self.rule.learning_rate, *vars(self.rule.exploration).values()]
+        return [setting for setting in settings if isinstance(setting, Sampled)]
 
     def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
         """The row of the state that a lane has come to. Its mask is stored, and its features worked out."""

@@ -18,6 +18,7 @@ from rl_agents.training.global_generators import GlobalGenerators, may_draw_from
 from rl_agents.training.statistics import NEVER
 from rl_agents.training.vec_stepping import stepping_for
 from rl_agents.training.watchers import Watchers
+from rl_envs.support.jit.parts import is_ours
 
 # Python sees Ctrl-C only between kernel calls, so a call is kept about this short.
 _SECONDS_PER_CALL = 0.05
@@ -75,8 +76,10 @@ class Run:
     def begin(self, unit: int, length: int, afresh: bool, seed: int | None) -> bool:
         """Ready a run of `length` more steps or episodes. Returns whether the env was reset, with `seed`."""
         clock = self.engine.rule.clock
+        for schedule in self.engine.schedule_functions():
+            schedule.read()
         if is_reset := not self._pick_up() or afresh:
-            if seed is not None and (not self.engine.rule.compilable or may_draw_from_them(self.env)):
+            if seed is not None and (_has_users_code(self.engine) or may_draw_from_them(self.env)):
                 self.engine.global_generators = GlobalGenerators(seed)
             self._guarded(self._restart, seed)
         if afresh:
@@ -113,6 +116,8 @@ class Run:
         if not self._pick_up():
             engine.rows = None
         self._has_chosen &= self.is_undisturbed
+        for schedule in () if self.is_undisturbed else engine.schedule_functions():
+            schedule.read_if_changed(engine.rule.clock)
         self._guarded(self._go_on, *ends, NEVER if seconds is None else seconds)
         self._bookmark.place()
 
@@ -239,6 +244,11 @@ class Run:
             if cause := env_fault(error):
                 raise ValueError(cause) from error
             raise
+
+
+def _has_users_code(engine: Engine) -> bool:
+    rule = engine.rule
+    return not (rule.compilable and all(is_ours(type(part).__module__) for part in (rule, rule.exploration)))
 
 
 def _effort(engine: Engine) -> float:

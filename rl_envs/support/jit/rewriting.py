@@ -56,7 +56,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         match node:
-            # To Numba, 2 ** -n is a whole number, and so 0.
-            case ast.BinOp(op=ast.Pow(), right=ast.UnaryOp(op=ast.USub())):
+            # To Numba, 2 ** n is a whole number of 64 bits, and so 0 if n is negative or large.
+            case ast.BinOp(op=ast.Pow(), right=exponent) if not isinstance(exponent, ast.Constant):
                 node.left = ast.BinOp(node.left, ast.Mult(), ast.Constant(1.0))
         return node

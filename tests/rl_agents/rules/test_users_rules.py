@@ -39,3 +39,22 @@ def test_a_rule_in_ordinary_python_is_compiled_and_sees_its_array_change(running
             run.advance()
         assert run.driver.compiled
         assert_same_learning(plain, fast)
+
+
+def test_a_large_power_does_not_overflow_once_it_is_compiled(running):
+    class Halving(QLearningRule):
+        def target(self, step):
+            return super().target(step) + 1 / 2 ** int(self.visits[step.state, step.action])
+
+    with running("compiled"):
+        agent = type("Agent", (QLearning,), {"rule_class": Halving})(env="chain", seed=0, learning_rate=0.5)
+        assert agent.learn(2000).policy.state_values() == pytest.approx([4.58, 6.2, 8, 10])
+
+
+def test_a_rule_that_draws_from_numpys_global_generator_follows_the_seed(assert_same_learning):
+    class Noisy(QLearningRule):
+        def target(self, step):
+            return super().target(step) + np.random.normal()  # noqa: NPY002
+
+    kind = type("Agent", (QLearning,), {"rule_class": Noisy})
+    assert_same_learning(*(kind(env="chain", seed=0).learn(50) for _ in range(2)))

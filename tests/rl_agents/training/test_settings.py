@@ -80,3 +80,24 @@ def test_double_q_sets_and_shows_both_of_its_weights():
 def test_a_linear_agent_survives_pickle(world, assert_same_learning):
     agent = make("linear-q", world, seed=0).learn(30)
     assert_same_learning(pickle.loads(pickle.dumps(agent)).learn(30), agent.learn(30))
+
+
+def test_a_schedule_follows_the_variables_that_its_function_reads():
+    now = {"alpha": 0.01, "epsilon": 1.0}
+    settings = {
+        "learning_rate": lambda _: now["alpha"],
+        "exploration": EpsilonGreedy(lambda _: now["epsilon"]),
+    }
+    agent = make("q-learning", CHAIN, seed=0, **settings).learn(200)
+    learned, now["alpha"], now["epsilon"] = q_values(agent), 0, 0
+    assert (q_values(agent.learn(200)) == learned).all() and agent.exploration_rate == 0
+
+    def freeze_after_one_step(*_):
+        now["alpha"] = 0
+        return True
+
+    now["alpha"] = 0.5
+    assert np.count_nonzero(q_values(agent.learn(200, callback=freeze_after_one_step)) != learned) == 1
+    now["alpha"] = 2
+    with pytest.raises(ValueError, match="learning_rate"):
+        agent.learn(1)
