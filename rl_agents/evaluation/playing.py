@@ -13,6 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.episodes import Episodes
+from rl_agents.planning.solution import Solution
 from rl_agents.tasks.envs import World, usable_env
 from rl_agents.tasks.states import Enumerated
 from rl_agents.tasks.task import Task
@@ -63,7 +64,7 @@ class Player:
         self._mask_of = mask_reader(env) if takes_masks(agent) else lambda info: None
         self._normalizer = normalizer_of(agent)
         is_tabular = isinstance(agent, Learner) and isinstance(agent.states, Enumerated)
-        self._remembers = deterministic and is_tabular and not self._normalizer
+        self._remembers = deterministic and is_tabular and not self._normalizer and not agent.task.from_log
         self._choices: dict[tuple[int, bytes | None], Any] = {}
         self._memory: Any = None
 
@@ -114,6 +115,13 @@ class RandomPlayer(Player):
         return int(self._actions.sample(None if mask is None else np.asarray(mask, np.int8)))
 
 
+def ready_to_play(agent: Any, env: gym.Env) -> Any:
+    """An agent that may come from another world, if it can make sense of this env's numbers."""
+    if isinstance(agent, Learner):
+        agent.task.check_can_play_in(env)
+    return agent.ready_for(env) if isinstance(agent, Solution) else agent
+
+
 def normalizer_of(agent: Any) -> Any:
     """The VecNormalize that the agent trained under, or None."""
     return agent.get_vec_normalize_env() if hasattr(agent, "get_vec_normalize_env") else None
@@ -146,7 +154,7 @@ def record_episodes(
     """
     if not isinstance(env := usable_env(env), gym.Env):
         raise ValueError("Episodes are recorded on one env, not on a VecEnv.")
-    task, player = Task.of(env), Player(agent, env, deterministic)
+    task, player = Task.of(env), Player(ready_to_play(agent, env), env, deterministic)
 
     def named(step: Played) -> tuple[str, str, str | None, float]:
         action = task.action_name(step.observation, step.action - task.action_space.start)

@@ -18,7 +18,6 @@ from rl_agents.planning import Solution
 from rl_agents.registry import BASELINES, agent_entries, agent_named, is_learner_class, make_learner
 from rl_agents.training.learner import Learner
 from rl_agents.values.choice import MLP
-from rl_envs.env import MDPEnv
 from rl_envs.support.names import unknown_name
 
 
@@ -55,8 +54,7 @@ class AgentMaker:
     def make(self, env: gym.Env, seed: int, gamma: float, gamma_was_given: bool) -> Any:
         """A new agent. It learns with `gamma` if that was given, or if it cannot read the world's own."""
         if isinstance(self.source, Solution):
-            is_foreign = self.source.mdp.source is None and not isinstance(env.unwrapped, MDPEnv)
-            return self.source.acting_in(env) if is_foreign else self.source
+            return self.source.ready_for(env)
         source = agent_named(self.source) if isinstance(self.source, str) else self.source
         settings = dict(self.settings) if self.is_built_in else _copied(self.settings)
         takes_gamma = self.is_learner or takes(source, "gamma")
@@ -65,7 +63,7 @@ class AgentMaker:
         takes_seed = inspect.isclass(source) or takes(source, "seed")
         agent = make_learner(source, env, seed, **settings) if takes_seed else source(env, **settings)
         if isinstance(agent, Solution):
-            return agent
+            return agent.ready_for(env)
         if not isinstance(agent, Learner):
             _ready_sb3(agent)
         if agent.seed is None or not takes_seed:

@@ -35,7 +35,8 @@ class PolicyReader:
 
     def greedy(self, agent: Any, step: int | None = None) -> Array:
         """[state]: the action that `predict(deterministic=True)` takes. `step` is for a Solution."""
-        if self.is_numbered_alike and not isinstance(agent, Solution):
+        is_from_a_log = isinstance(agent, Learner) and agent.task.from_log
+        if self.is_numbered_alike and not (is_from_a_log or isinstance(agent, Solution)):
             return greedy_policy(agent, self.mdp.mask)
         policy, translation = self.mdp.legal.argmax(axis=1), self.translation
         space = getattr(
@@ -53,6 +54,8 @@ class PolicyReader:
 
     def followed(self, agent: Any) -> Array | None:
         """[state, action]: the probabilities of a fixed policy that the agent follows, if it has one."""
+        if isinstance(agent, Solution):
+            return None if agent.probabilities is None else self._solutions_probabilities(agent)
         if not follows_a_policy(agent) or not isinstance(agent.states, Enumerated):
             return None
         masks = self.mdp.mask
@@ -64,10 +67,12 @@ class PolicyReader:
         return policy
 
     def values(self, agent: Any) -> Array | None:
-        """[state]: the agent's own estimates, if it has any."""
+        """[state]: the agent's own estimates, if it has any that are in the world's units."""
+        if getattr(normalizer_of(agent), "norm_reward", False):
+            return None
         try:
             if isinstance(agent, Solution):
-                return agent.values if len(agent.values) == self.mdp.n_states else None
+                return agent.values if agent.mdp.state_names == self.mdp.state_names else None
             if self.is_numbered_alike:
                 return state_values(agent)
             values = np.zeros(self.mdp.n_states)
@@ -123,6 +128,14 @@ class PolicyReader:
         space: Any = self.translation.action_space
         return [self.translation.action_of(int(space.start) + index) for index in range(space.n)]
 
+    def _solutions_probabilities(self, solution: Solution) -> Array:
+        policy = self.mdp.mask / self.mdp.mask.sum(axis=1, keepdims=True)
+        policy[self._shown] = 0
+        for state in self._shown.tolist():
+            for action, chance in solution.chances(self.translation.observations[state]).items():
+                policy[state, self.translation.action_of(action)] = chance
+        return policy
+
     def _seen_by(self, agent: Any, states: Array) -> list[Any]:
         """The observations of these states, scaled by any VecNormalize that the agent trained under."""
         observations = [self.translation.observations[state] for state in states.tolist()]
@@ -135,6 +148,8 @@ class PolicyReader:
 
 def follows_a_policy(agent: object) -> bool:
     """Whether the agent acts by a fixed policy, as `random` and `td` do, and does not seek its own."""
+    if isinstance(agent, Solution):
+        return agent.probabilities is not None
     return isinstance(agent, Learner) and type(agent.rule).followed_policy is not Rule.followed_policy
 
 

@@ -32,7 +32,8 @@ class Recorder(gym.Wrapper):
         self.clock.fit({})
         self.before_step: Callable[[], None] = lambda: None
         self._translation, self._check, self._state = None, None, 0
-        self._latest: tuple[Any, Any] = None, None  # the action taken, and the observation that followed
+        self._latest: tuple[Any, ...] = ()  # the action taken, and the observation and reward that followed
+        self.rewards_are_changed = False  # by a wrapper round this one
         gaps, horizon = None, 0
         if objective := scorer.objective:
             if objective.gaps is not None:
@@ -59,7 +60,7 @@ class Recorder(gym.Wrapper):
         self.before_step()
         chosen = self._translation.action_of(action) if self._translation else 0
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self._latest = action, observation
+        self._latest = action, observation, reward
         self.statistics.record(
             self.clock, Step(0, self._state, chosen, float(reward), 0, terminated, truncated)
         )
@@ -81,7 +82,8 @@ class Recorder(gym.Wrapper):
 
         def checked_step(action: Any) -> Any:
             before, result = counts[STEPS], step(action)
-            taken, shown = self._latest
+            taken, shown, paid = self._latest or (None, None, None)
+            self.rewards_are_changed |= result[1] != paid
             if counts[STEPS] != before + 1 or not np.array_equal(action, taken):
                 raise ValueError(f"The agent's own wrapper changes its actions. {WRAP_THE_WORLD}")
             if shows_the_same and result[0] is not shown and as_key(result[0]) != as_key(shown):

@@ -254,7 +254,7 @@ class _Run:
 
     def _follow(self, recorder: Recorder) -> None:
         """A Solution learns nothing, and only acts."""
-        player, seed = Player(self.agent, recorder), self.seed
+        player, seed = Player(self.agent, recorder, deterministic=False), self.seed
         while recorder.position < self.budget.length:
             for _ in player.episode(None if recorder.clock.counts[STEPS] else seed):
                 if recorder.position >= self.budget.length:
@@ -271,6 +271,8 @@ class _Run:
                 if not (self.is_like_the_first and self.world.is_like_the_first(new)):
                     raise
                 score = self._score(partial(off_the_record, new), is_final)
+        if self.recorder and self.recorder.rewards_are_changed:  # its estimates are in other units
+            score = score._replace(value_error=math.nan)
         self.scores.append(score)
         self.seconds_paused += time.perf_counter() - began
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from rl_agents.evaluation.normalising import normalised_by, running_means
 from rl_agents.evaluation.own_env import single_env
-from rl_agents.evaluation.playing import Player
+from rl_agents.evaluation.playing import Player, ready_to_play
 from rl_agents.experiments.exact import Criterion, Objective, return_limits
 from rl_agents.experiments.policies import PolicyReader, acts_at_random, follows_a_policy, has_memory
 from rl_agents.experiments.rollouts import play
@@ -65,7 +65,7 @@ def score_agent(
     episodes = None if episodes is None else whole_number("eval_episodes", episodes, 1)
     if criterion is None and isinstance(agent, Learner) and agent.rule.average_reward:
         criterion = "average"
-    scorer = Scorer(env, gamma, criterion, model)
+    agent, scorer = ready_to_play(agent, env), Scorer(env, gamma, criterion, model)
     trained_in = None
     with suppress(ValueError):  # it may have none
         trained_in = single_env(agent)

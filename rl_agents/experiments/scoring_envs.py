@@ -97,4 +97,4 @@ def _random_steps(env: gym.Env, seed: int) -> Iterator[bytes]:
             observation, reward, terminated, truncated, info = env.step(action)
             yield pickle.dumps((observation, reward, terminated, truncated))
             if terminated or truncated:
-                _, info = env.reset()
+                _, info = env.reset(seed=None)

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from rl_agents.component import Array
-from rl_agents.planning import Solution
+from rl_agents.planning.asking import Asker
 from rl_agents.rules.fixed_policy import LookUp
 from rl_agents.tasks.spaces import to_digits
 from rl_agents.tasks.states import Enumerated, can_enumerate
@@ -26,11 +26,8 @@ def probabilities_of(policy: Any, task: Task, keyword: str = "target_policy") ->
     """
     if isinstance(policy, str):
         raise ValueError(f'{keyword} is {policy!r}, but the only policy that has a name is "uniform".')
-    n_states = task.observation_space.n if isinstance(task.observation_space, Discrete) else None
-    if isinstance(policy, Solution) and not task.from_log and n_states == len(policy.policy):
-        return _from_array(policy.policy, task, keyword)
     if hasattr(policy, "predict"):
-        return _asking(_greedy_choice(policy, task, keyword), task, keyword)
+        return _from_agent(Asker(policy), task, keyword)
     if callable(policy):
         return _asking(lambda observation: policy(task.own_state(observation)), task, keyword)
     if isinstance(policy, Mapping):
@@ -61,31 +58,28 @@ def _from_array(table: Array, task: Task, keyword: str) -> LookUp:
     return lambda rows, observations: table[rows, None] == np.arange(task.n_actions)
 
 
-def _greedy_choice(agent: Any, task: Task, keyword: str) -> Callable[[Any], Any]:
-    """What an agent or a `Solution` does in a state, in a form that `_asking` takes."""
+def _from_agent(asker: Asker, task: Task, keyword: str) -> LookUp:
+    """What an agent or a `Solution` does."""
+    # A log numbers its states and actions in its own way, so they are matched by name.
+    has_a_log = task.from_log or (asker.task and asker.task.from_log)
+    if has_a_log or asker.numbers_otherwise(task.state_names, task.action_names):
+        if not (asker.is_a_solution or asker.task):
+            raise ValueError(
+                f"{keyword} is an agent that knows no names. Give the env too, to look them up in."
+            )
+        return _asking(lambda observation: asker.by_name(task.state_name(observation)), task, keyword)
+    space = task.observation_space
+    if asker.is_a_solution and isinstance(space, Discrete) and space.n == len(asker.table()):
+        return _from_array(asker.table(), task, keyword)
 
-    def action_in(observation: Any) -> int:
-        return int(np.asarray(agent.predict(observation, deterministic=True)[0]).item())
-
-    def as_probabilities(observation: Any) -> Array | None:
+    def as_probabilities(observation: Any) -> list[float] | None:
         # A space can hold observations that never occur, such as Blackjack's, and a Solution refuses those.
-        with suppress(ValueError) if isinstance(agent, Solution) else nullcontext():
-            return np.arange(task.n_actions) == action_in(observation) - int(task.action_space.start)
+        with suppress(ValueError) if asker.is_a_solution else nullcontext():
+            chances, first = asker.by_observation(observation), int(task.action_space.start)
+            return [chances.get(first + action, 0.0) for action in range(task.n_actions)]
         return None
 
-    if not task.from_log:
-        return as_probabilities
-    # A log numbers its states and actions in its own way, so they are matched by name.
-    if isinstance(agent, Solution):
-        mdp = agent.mdp
-        states = [mdp.state_index(name) for name in task.state_names]
-        return lambda row: mdp.action_name(states[row], agent.policy[states[row]])
-    if not isinstance(own := getattr(agent, "task", None), Task):
-        raise ValueError(f"{keyword} is an agent that knows no names. Give the env too, to look them up in.")
-    observations = [own.observation_named(name) for name in task.state_names]
-    return lambda row: own.action_name(
-        observations[row], action_in(observations[row]) - own.action_space.start
-    )
+    return _asking(as_probabilities, task, keyword)
 
 
 def _state(task: Task, state: Any, keyword: str) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rl_agents.planning.arrays import Flags, Floats
+from rl_agents.planning.arrays import Flags, Floats, chosen
 from rl_agents.planning.average import gain_and_bias
 from rl_agents.planning.chains import chain_values, ending_chain, first_steps
 from rl_agents.planning.inputs import World, checked_horizon, mdp_and_gamma
@@ -21,7 +21,7 @@ def policy_values(
         world: Anything that `solve` takes.
         policy: An action's index for each state, probabilities [s, a], or a dict that gives each state an
             action or a dict of probabilities. The dict may leave out states that have no choice of action.
-            Or an agent, whose greedy policy is taken.
+            Or an agent, whose greedy policy is taken unless it follows a given one, as `random` and `td` do.
         gamma: The discount. By default the world's own.
         horizon: Count only this many steps.
 
@@ -36,7 +36,7 @@ def policy_values(
         [4.58, 6.2, 8.0, 10.0]
     """
     mdp, gamma = mdp_and_gamma(world, gamma)
-    return _values(_chain(mdp, policy), gamma, horizon, wanted=np.ones(mdp.n_states, bool))
+    return _values(mdp, policy, gamma, horizon, wanted=np.ones(mdp.n_states, bool))
 
 
 def start_value(
@@ -51,7 +51,7 @@ def start_value(
         -100.0
     """
     mdp, gamma = mdp_and_gamma(world, gamma)
-    return float(mdp.start @ _values(_chain(mdp, policy), gamma, horizon, wanted=mdp.start > 0))
+    return float(mdp.start @ _values(mdp, policy, gamma, horizon, wanted=mdp.start > 0))
 
 
 def policy_gain(world: World, policy: Policy) -> float:
@@ -79,7 +79,13 @@ def _chain(mdp: MDP, policy: Policy) -> Model:
     return model_of(mdp).following(checked_policy(mdp, policy))
 
 
-def _values(chain: Model, gamma: float, horizon: int | None, wanted: Flags) -> Floats:
+def _values(mdp: MDP, policy: Policy, gamma: float, horizon: int | None, wanted: Flags) -> Floats:
+    if horizon is not None and getattr(policy, "horizon", None):  # a Solution that changes with the step
+        model, values = model_of(mdp), np.zeros(mdp.n_states)
+        for step in reversed(range(checked_horizon(horizon))):
+            values = chosen(model.q_values(values, gamma), checked_policy(mdp, policy, step))
+        return values
+    chain = _chain(mdp, policy)
     if horizon is not None:
         return first_steps(chain, gamma, checked_horizon(horizon))
     return chain_values(ending_chain(chain, wanted) if gamma == 1 else chain, gamma)

@@ -1,14 +1,14 @@
 """The ways of giving a policy, brought to one array."""
 
-import inspect
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_agents.planning.arrays import Floats, PolicyArray, chosen
+from rl_agents.planning.asking import Asker
 from rl_agents.planning.loops import can_reach
 from rl_agents.planning.model import model_of
 from rl_envs.building.translation import Translation
@@ -24,10 +24,13 @@ class Predicts(Protocol):
 Policy = ArrayLike | Mapping[Any, Any] | Predicts
 
 
-def checked_policy(mdp: MDP, policy: Policy) -> PolicyArray:
-    """Actions [s] or probabilities [s, a], with each illegal action replaced by the one that it acts as."""
+def checked_policy(mdp: MDP, policy: Policy, step: int = 0) -> PolicyArray:
+    """Actions [s] or probabilities [s, a], with each illegal action replaced by the one that it acts as.
+
+    `step` is for a Solution with a horizon.
+    """
     if hasattr(policy, "predict"):
-        policy = _greedy_actions(mdp, cast(Predicts, policy))
+        policy = _agents_policy(mdp, Asker(policy, step))
     array = _named_policy(mdp, policy) if isinstance(policy, Mapping) else np.asarray(policy)
     checked = _as_legal(mdp, array)
     if mdp.source is not None:  # nobody knows what a masked action does in a user's own env
@@ -48,16 +51,29 @@ def checked_policy(mdp: MDP, policy: Policy) -> PolicyArray:
     return checked
 
 
-def _greedy_actions(mdp: MDP, agent: Predicts) -> PolicyArray:
-    """An agent knows observations, which need not be numbered as the model's states are."""
-    translation, actions = Translation(mdp), mdp.acts_as[:, 0].astype(np.int64)
-    takes_masks = "action_masks" in inspect.signature(agent.predict).parameters and not mdp.mask.all()
-    for state, observation in enumerate(translation.observations):
-        if observation is not None and not mdp.terminal[state]:
-            masks = {"action_masks": mdp.mask[state]} if takes_masks else {}
-            action, _ = agent.predict(observation, deterministic=True, **masks)
-            actions[state] = translation.action_of(int(action))
-    return actions
+def _agents_policy(mdp: MDP, asker: Asker) -> PolicyArray:
+    """An agent knows names or observations, which need not be numbered as the model's states are."""
+    is_from_this_model = list(asker.state_names) == list(mdp.state_names)
+    if asker.is_a_solution and is_from_this_model and asker.agent.mdp.action_names == mdp.action_names:
+        return asker.table()
+    live = np.flatnonzero(~mdp.terminal).tolist()
+    is_from_a_log = asker.task and asker.task.from_log
+    if (
+        is_from_this_model
+        or is_from_a_log
+        or (mdp.source is None and asker.numbers_otherwise(mdp.state_names, mdp.action_names))
+    ):
+        names, actions = mdp.state_names, np.array(mdp.action_names)
+        chances = _named_policy(mdp, {names[s]: asker.by_name(names[s], actions[mdp.mask[s]]) for s in live})
+    else:
+        translation, chances = Translation(mdp), 1.0 * (mdp.acts_as[:, :1] == np.arange(mdp.n_actions))
+        for state in [state for state in live if translation.observations[state] is not None]:
+            chances[state] = 0
+            for action, chance in asker.by_observation(
+                translation.observations[state], mdp.mask[state]
+            ).items():
+                chances[state, translation.action_of(action)] = chance
+    return chances.argmax(axis=1) if (chances.max(axis=1) == 1).all() else chances
 
 
 def _as_legal(mdp: MDP, array: Any) -> PolicyArray:

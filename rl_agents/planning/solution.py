@@ -26,6 +26,8 @@ from rl_agents.planning.sweeper import Stages
 from rl_agents.tasks.spaces import is_batch, unbatch
 from rl_envs.building.translation import Translation
 from rl_envs.drawing import Overlay, png
+from rl_envs.env import MDPEnv
+from rl_envs.support.labels import as_key
 
 if TYPE_CHECKING:
     from rl_agents.experiments.real_env import Score
@@ -40,6 +42,7 @@ class Solution:
     Attributes:
         values: V by state. Under average reward, the bias.
         policy: The index of a legal action for each state. `mdp.actions[index]` is your own action.
+        probabilities: [state, action], if a random policy was evaluated. Otherwise None.
         error_bound: No value or Q-value is further than this from the model's exact one.
             Under average reward, it bounds the error of the gain.
         policy_error: The same kind of bound, for `values` as those of `policy`.
@@ -53,6 +56,8 @@ class Solution:
         >>> round(solution.start_value, 2), solution.policy.tolist()
         (4.58, [1, 1, 1, 0])
     """
+
+    probabilities: Floats | None = None
 
     def __init__(
         self,
@@ -154,7 +159,7 @@ class Solution:
             observation: One observation of the env, or a VecEnv's batch of them.
             state: With a horizon, what the last call gave back. It counts the steps taken.
             episode_start: For each env, whether it has just been reset.
-            deterministic: Ignored, as the policy always is.
+            deterministic: With False, a random policy draws its action, from `np.random`.
 
         Returns:
             What `env.step` takes, and the next `state`.
@@ -169,10 +174,14 @@ class Solution:
             steps = np.where(False if episode_start is None else episode_start, 0, state[0]).clip(
                 max=self.horizon - 1
             )
-        actions = [
-            translation.actions[self._stage_at(step)[translation.state_of(seen)]]
-            for seen, step in zip(observations, steps.tolist(), strict=True)
-        ]
+        states = list(map(translation.state_of, observations))
+        if deterministic or self.probabilities is None:
+            chosen = [self._stage_at(step)[here] for here, step in zip(states, steps.tolist(), strict=True)]
+        else:
+            chosen = [np.random.choice(len(row), p=row) for row in self.probabilities[states]]  # noqa: NPY002
+        actions = [translation.actions[index] for index in chosen]
+        if any(action is None for action in actions):
+            raise ValueError("The solution takes an action that this world does not have.")
         return np.array(actions) if batched else actions[0], (steps + 1,) if self.horizon else None
 
     def acting_in(self, env: gym.Env) -> Solution:
@@ -181,6 +190,23 @@ class Solution:
         solution.world, solution._translation = self.world._replace(env=env), Translation(self.mdp, env)
         vars(solution).pop("real_env", None)
         return solution
+
+    def ready_for(self, env: gym.Env) -> Solution:
+        """`acting_in`, unless the model was read from an env of this kind and so knows its observations."""
+        source, core = self.mdp.source, env.unwrapped
+        is_its_own = isinstance(core, MDPEnv) and core.mdp.source is source
+        return self.acting_in(env) if source is None or is_its_own else self
+
+    def chances_in(self, state: int, step: int = 0) -> dict[int, float]:
+        """By index: the actions that it may take in a state after `step` steps, with their probabilities."""
+        if self.probabilities is None:
+            return {int(self._stage_at(min(step, (self.horizon or 1) - 1))[state]): 1.0}
+        return {action: chance for action, chance in enumerate(self.probabilities[state].tolist()) if chance}
+
+    def chances(self, observation: object, step: int = 0) -> dict[Hashable, float]:
+        """As `chances_in`, but by the env's observations and actions."""
+        by_index = self.chances_in(self._translation.state_of(observation), step)
+        return {as_key(self._translation.actions[action]): chance for action, chance in by_index.items()}
 
     @property
     def observation_space(self) -> gym.Space:

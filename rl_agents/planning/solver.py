@@ -121,7 +121,7 @@ def policy_evaluation(
         tolerance: The largest error allowed in any value.
 
     Returns:
-        A `Solution` whose policy is the likeliest action in each state.
+        A `Solution` whose `policy` is the likeliest action in each state. It keeps the `probabilities` too.
     """
     found, recorder = opened(world), Recorder()
     mdp, gamma = mdp_and_gamma(found.mdp, gamma)
@@ -133,7 +133,10 @@ def policy_evaluation(
     _check_bound(error, _checked_tolerance(tolerance))
     recorder.add(largest(values), 0)
     plan = Plan(values, policy.argmax(axis=1) if policy.ndim == 2 else policy, values, error, error)
-    return Solution(plan, found, gamma, "policy-evaluation", recorder)
+    solution = Solution(plan, found, gamma, "policy-evaluation", recorder)
+    if policy.ndim == 2 and ((policy > 0).sum(axis=1) > 1).any():
+        solution.probabilities = policy
+    return solution
 
 
 def _plan(

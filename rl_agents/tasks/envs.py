@@ -11,6 +11,7 @@ import numpy as np
 import rl_envs
 from rl_envs.building.inspection import finite_world, gymnasium_world, layers, time_limit, why_no_model
 from rl_envs.building.toy_text import ACTION_NAMES
+from rl_envs.building.wrappers import keeps_numbers
 from rl_envs.maze.layout import Maze
 from rl_envs.mdp import DEFAULT_GAMMA, MDP
 from rl_envs.support.tripwire import is_patched
@@ -34,6 +35,15 @@ def is_dummy_vec_env(env: object) -> bool:
     """Whether this is SB3's own DummyVecEnv, unchanged, which does nothing but step its envs in turn."""
     is_sb3s = type(env).__module__ == "stable_baselines3.common.vec_env.dummy_vec_env"
     return is_sb3s and not is_patched(env) and vars(env).keys().isdisjoint(("step_async", "step_wait"))
+
+
+def was_given_a_seed(env: Any) -> bool:
+    """Whether a VecEnv has a seed of the user's for its next reset.
+
+    `make_vec_env` draws a large one if it is given none, and then leaves the action space unseeded.
+    """
+    seed = env.unwrapped._seeds[0] if is_vec_env(env) else None
+    return seed is not None and (seed < 2**16 or env.unwrapped.action_space._np_random is not None)
 
 
 def inner_envs(env: Any) -> list[gym.Env]:
@@ -73,10 +83,9 @@ def never_ends(env: Any) -> bool:
 
 def is_translated(env: Any) -> bool:
     """Whether a wrapper may stand between the agent's numbers and the world's."""
-    kinds = gym.ActionWrapper, gym.ObservationWrapper
     if is_vec_env(env):
-        return any(any(env.env_is_wrapped(kind)) for kind in kinds)
-    return any(isinstance(layer, kinds) for layer in layers(env))
+        return any(any(env.env_is_wrapped(kind)) for kind in (gym.ActionWrapper, gym.ObservationWrapper))
+    return not all(map(keeps_numbers, layers(env)))
 
 
 def world_gamma(env: Any) -> float:

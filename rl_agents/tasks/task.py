@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rl_agents.component import Array
-from rl_agents.tasks.envs import attribute_of, gymnasium_layout, is_vec_env, world_gamma
+from rl_agents.tasks.envs import attribute_of, gymnasium_layout, is_translated, is_vec_env, world_gamma
 from rl_agents.tasks.spaces import (
     Key,
     digit_ranges,
@@ -58,6 +59,8 @@ class Task:
             raise ValueError(f"These agents need a Discrete action space, not {self.action_space}. {advice}")
         if self.action_space.n > MAX_ACTIONS:
             raise ValueError(f"{self.action_space.n:,} actions is past the limit of {MAX_ACTIONS:,}.")
+        if self.from_log:  # with no env to show indices, a number can only be one of the log's own
+            vars(self).update(states=_numbers_in(self.state_names), actions=_numbers_in(self.action_names))
 
     @classmethod
     def of(cls, env: Any) -> Task:
@@ -102,10 +105,13 @@ class Task:
         return self.all_action_names[action]
 
     def observation_named(self, name: Any) -> Any:
-        """The observation for a name or an author's own state. A whole number is an observation already."""
+        """The observation for a name or an author's own state. A whole number is an observation already.
+
+        In a log's world, it is the state that the log calls so.
+        """
         space = self.observation_space
         if not isinstance(name, str):
-            is_own = self.states and not isinstance(name, int | np.integer | np.ndarray)
+            is_own = self.states and (self.from_log or not isinstance(name, int | np.integer | np.ndarray))
             return self.observation_of(name) if is_own else name
         if self.state_names:
             return self._state_index(name)
@@ -130,6 +136,8 @@ class Task:
         """The action, counted from 0, for a name or for a number in the action space."""
         if self.exits and observation in self._exits and str(name).casefold() == EXIT:
             return 0
+        if self.from_log and self.actions and not isinstance(name, str):
+            return self.action_of(observation, name)
         # Actions may have numerals for names. Then text is such a name, and a number is still the action.
         is_named = isinstance(name, str) and name in self.all_action_names
         if str(name) in self._numerals and not is_named:
@@ -178,9 +186,12 @@ class Task:
         if (self.from_log or other.state_names) and self.coordinates is None:
             kinds.append(("state", self.state_names, other.observation_named))
         for kind, names, number_of in kinds:
+            are_own = getattr(self, f"{kind}s") and getattr(
+                other, f"{kind}s"
+            )  # or numerals may be mere indices
             for here, name in enumerate(names):
                 try:
-                    there = number_of(name) if self.from_log or not name.isdecimal() else here
+                    there = number_of(name) if self.from_log or are_own or not name.isdecimal() else here
                 except ValueError:
                     continue
                 if there != here:
@@ -188,6 +199,18 @@ class Task:
                         f"The {kind} {name!r} is number {here} to this agent, but number {there} in the env. "
                         "Make a new agent with this env, which can then learn from a log by its names."
                     )
+
+    def check_can_play_in(self, env: Any) -> None:
+        """Refuse an env in which the agent would take one state or action for another."""
+        if not self.state_names or is_translated(env):
+            return
+        space = env.observation_space
+        if not isinstance(space, spaces.Discrete) or (space.start and not self.from_log):
+            self.check_spaces(Task.of(env))
+        # An agent that learned from a log takes and gives the log's own numbers.
+        names = {"state_names": ()} if self.from_log and self.states else {}
+        names |= {"action_names": ()} if self.from_log and self.actions else {}
+        replace(self, **names).check_numbering(Task.of(env))  # type: ignore[arg-type]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not callable(value)}
@@ -227,9 +250,18 @@ def _own_values(values: Sequence[Hashable]) -> Sequence[Hashable]:
     return () if isinstance(values, range) or all(isinstance(value, str) for value in values) else values
 
 
+def _numbers_in(names: Sequence[str]) -> Sequence[Hashable]:
+    """The names, as numbers where they spell one. Empty if none does, or if they are the indices anyway."""
+    values = [
+        (float(name) if "." in name else int(name)) if re.fullmatch(r"-?\d+(\.\d+)?", name) else name
+        for name in names
+    ]
+    return () if values == list(range(len(values))) else _own_values(values)
+
+
 def _index_among(kind: str, value: Any, indices: dict[Hashable, int]) -> int:
     """A loaded task knows an object of the author's own class only by its text."""
-    for key in (value, repr(value)):
+    for key in (value.item() if isinstance(value, np.ndarray) and value.size == 1 else value, repr(value)):
         if isinstance(key, Hashable) and key in indices:
             return indices[key]
     raise ValueError(unknown_name(kind, value, map(str, indices)))

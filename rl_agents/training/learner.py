@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import gymnasium as gym
 import numpy as np
@@ -21,7 +21,16 @@ from rl_agents.exploration import EpsilonGreedy, Exploration
 from rl_agents.features import default_features
 from rl_agents.rules.base import Rule
 from rl_agents.schedules import EPISODES, STEPS, LinearDecay, VisitDecay
-from rl_agents.tasks.envs import Env, World, is_translated, known_mdp, never_ends, usable_env
+from rl_agents.tasks.envs import (
+    Env,
+    World,
+    is_translated,
+    is_vec_env,
+    known_mdp,
+    never_ends,
+    usable_env,
+    was_given_a_seed,
+)
 from rl_agents.tasks.keys import states_for
 from rl_agents.tasks.states import Enumerated, States
 from rl_agents.tasks.task import Task
@@ -237,7 +246,9 @@ class Learner:
                 self.task.check_numbering(task)
         if force_reset or lanes != self.engine.lanes:
             self.engine.abandon_episodes(lanes)
-        if self.seed is not None and self.num_timesteps:  # repeatable, without replaying the first episodes
+        if self.num_timesteps and was_given_a_seed(given):
+            self._env_seed = None
+        elif self.seed is not None and self.num_timesteps:  # repeatable, without replaying the first episodes
             self._env_seed = int(np.random.SeedSequence([self.seed, self.num_timesteps]).generate_state(1)[0])
         self.given_env = given
         vars(self).pop("_mdp", None)
@@ -408,7 +419,10 @@ class Learner:
             deterministic: Take the first best legal action, and not one drawn as in training.
             action_masks: Which actions are legal, in place of the masks that the agent remembers.
         """
-        return self.policy.predict(observation, state, episode_start, deterministic, action_masks)
+        if (task := self.task).from_log and task.states:  # it goes by the log's own numbers
+            observation = np.vectorize(task.observation_named, otypes=[int])(np.asarray(observation, object))
+        actions, state = self.policy.predict(observation, state, episode_start, deterministic, action_masks)
+        return (np.array(task.actions)[actions] if task.from_log and task.actions else actions), state
 
     def action_probabilities(self, observation: object, action_masks: ArrayLike | None = None) -> Array:
         """The probability that training would now take each action, in a state or its name."""
@@ -483,6 +497,8 @@ class Learner:
             settings: These replace saved settings, and supply those that were your own functions.
         """
         learner = saving.load(cls, path, custom_objects or {}, {"device": device, **settings})
+        if is_vec_env(env) and learner.seed is not None:
+            cast(Any, env).unwrapped._reset_seeds()  # as in SB3, the saved seed comes first
         if env is not None:
             learner.set_env(env)
         return learner

@@ -66,6 +66,12 @@ class Policy:
             rule.legal[row] = remembered
         return rule.probabilities.copy()
 
+    def followed(self, observation: Any, mask: Any = None) -> Array | None:
+        """The chance of each action under a fixed policy that it follows. None if it seeks its own."""
+        row = self.engine.find(observation)
+        chances = self.engine.rule.followed_policy(np.array([row]), self._legal(row, mask)[None])
+        return None if chances is None else chances[0]
+
     def q_values(self, observations: Sequence[Any] | None = None) -> Array | None:
         return self._ask(_masked_q, observations)
 

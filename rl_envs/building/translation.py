@@ -15,9 +15,10 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from rl_envs.building.errors import NoModelError, UnreadableError
+from rl_envs.building.wrappers import keeps_numbers, layers
 from rl_envs.env import MDPEnv
 from rl_envs.mdp import MDP
-from rl_envs.support.labels import as_key
+from rl_envs.support.labels import Labels, as_key, places_by_name
 
 MAX_ACTIONS = 100_000
 
@@ -32,7 +33,12 @@ class Translation:
 
     def __init__(self, mdp: MDP, env: gym.Env | None = None) -> None:
         self.mdp = mdp
-        samples_the_model = env is not None and getattr(env.unwrapped, "mdp", None) is mdp
+        sampled = env.unwrapped.mdp if env is not None and isinstance(env.unwrapped, MDPEnv) else None
+        samples_the_model = sampled is not None and sampled.state_labels is mdp.state_labels
+        # Another model's env may have the same states and actions in other places.
+        is_another = env and not (samples_the_model or mdp.source) and all(map(keeps_numbers, layers(env)))
+        is_a_grid = env and getattr(env.unwrapped, "grid", None)  # whose numbers go by its map
+        self._other = sampled if is_another and not is_a_grid else None
         self._source = None if samples_the_model else mdp.source
         has_spaces = env or self._source or MDPEnv(mdp)
         self.observation_space: gym.Space = has_spaces.observation_space
@@ -43,6 +49,8 @@ class Translation:
     @cached_property
     def observations(self) -> list[Any]:
         """By state: what the env shows there, or None if it was never seen."""
+        if self._other and (places := _by_name(self.mdp.state_labels, self._other.state_labels)):
+            return places
         if self._source is None:
             return self._in_space(self.observation_space, self.mdp.states)
         if self._source.observations is None:
@@ -52,6 +60,8 @@ class Translation:
     @cached_property
     def actions(self) -> list[Any]:
         """By action: what `env.step` takes."""
+        if self._other and (places := _by_name(self.mdp.action_labels, self._other.action_labels)):
+            return places
         if self._source is not None:
             return every_action(self.action_space)
         return self._in_space(self.action_space, self.mdp.actions)
@@ -130,6 +140,10 @@ class Translation:
         live = np.flatnonzero(~self.mdp.terminal)
         shown = self.observations if self._source and self._source.state else self.mdp.states
         return live, np.array([_numbers(as_key(shown[state])) for state in live.tolist()], np.float64)
+
+
+def _by_name(labels: Labels, others: Labels) -> list[int | None] | None:
+    return None if labels.values == range(labels.count) else places_by_name(labels.names, others.names)
 
 
 def every_action(space: gym.Space) -> list[Any]:

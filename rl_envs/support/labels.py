@@ -68,6 +68,12 @@ class Labels:
         return any(isinstance(value, Real) for value in self.values)
 
 
+def places_by_name(names: Sequence[str], others: Sequence[str]) -> list[int | None] | None:
+    """Where each of `names` is among `others`. None if the two share no name, and so only order can tell."""
+    place = {name: index for index, name in enumerate(others)}
+    return None if place.keys().isdisjoint(names) else [place.get(name) for name in names]
+
+
 def checked_names(kind: str, names: Sequence[str], count: int) -> tuple[str, ...]:
     """The names as text, once it is clear that there are `count` different ones."""
     names = tuple(map(str, names))

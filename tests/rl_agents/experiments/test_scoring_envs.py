@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from stable_baselines3.common.monitor import Monitor
 
-from rl_agents import compare
+from rl_agents import compare, make_learner
 
 SHORT = {"steps": 90, "eval_episodes": 5, "evaluations": 3}
 LEFT_OUT = "Only the final policy"
@@ -196,3 +196,23 @@ def test_an_env_that_draws_from_its_action_space_follows_the_seed(holds_a_simula
         once.runs.episode_return.equals(often.runs.episode_return) and once.runs.episode_return.nunique() > 1
     )
     assert np.isfinite(often.values("value")).all()
+
+
+def test_episodes_that_are_played_after_the_world_has_moved_on_do_not_count(always):
+    class Switching(Doors):
+        steps = 0
+
+        def step(self, action):
+            self.steps += 1
+            return 0, float(self.np_random.normal(self.steps < 700, 0.5)), True, False, {}
+
+    runs = compare(always(0), Switching, 5, steps=100, evaluations=1).runs
+    assert runs.value.tolist() == pytest.approx([1] * 5, abs=0.1)
+
+
+def test_estimates_in_other_units_have_no_error_against_the_worlds_values():
+    def scaled(env, seed):
+        return make_learner("q-learning", gym.wrappers.TransformReward(env, lambda reward: 9 * reward), seed)
+
+    errors = compare(["q-learning", scaled], "chain", seeds=1, steps=50).runs.value_error
+    assert np.isnan(errors).tolist() == [False, True]

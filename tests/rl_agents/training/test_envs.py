@@ -17,6 +17,18 @@ from rl_envs.maze.layout import Maze
 CHAIN, GRID = "Course/Chain-v0", "Course/GridAE-v0"
 
 
+@pytest.mark.parametrize("seed", [9, 123_456_789])
+def test_a_new_vec_env_keeps_the_seed_that_it_was_given(seed, tmp_path):
+    agent = make("q-learning", GRID, seed=0).learn(20)
+    agent.set_env(env := make_vec_env(GRID, seed=seed))
+    assert agent.learn(1) and env.envs[0].unwrapped.np_random_seed == seed
+    agent.save(tmp_path / "agent")
+    rl_agents.load(tmp_path / "agent", env=env).learn(1)
+    after_loading = env.envs[0].unwrapped.np_random_seed
+    rl_agents.load(tmp_path / "agent", env=(env := make_vec_env(GRID, seed=seed))).learn(1)
+    assert env.envs[0].unwrapped.np_random_seed == after_loading != seed
+
+
 def test_assigning_an_env_is_set_env_and_is_repeatable(assert_same_learning):
     one, other = (make("q-learning", GRID, seed=0).learn(20) for _ in range(2))
     one.env = make_vec_env(GRID, 8)

@@ -1,0 +1,88 @@
+"""Asking an agent or a Solution what it does, in a world that may number its states in another way."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from rl_agents.planning.arrays import Floats
+from rl_agents.tasks.task import Task
+
+
+class Asker:
+    """Gets the random policy that an agent follows, if it has one, and otherwise its greedy action.
+
+    Args:
+        agent: One of ours, one of SB3's, or a Solution.
+        step: The steps taken so far, on which a Solution with a horizon depends.
+    """
+
+    def __init__(self, agent: Any, step: int = 0) -> None:
+        self.agent, self.step = agent, step
+        self.is_a_solution = hasattr(agent, "policy_at")
+        self.task = task if isinstance(task := getattr(agent, "task", None), Task) else None
+        self._takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
+
+    @property
+    def state_names(self) -> Sequence[str]:
+        """Those of the world that it comes from. Empty if it knows only observations."""
+        return (
+            self.agent.mdp.state_names if self.is_a_solution else self.task.state_names if self.task else ()
+        )
+
+    def numbers_otherwise(self, state_names: Sequence[str], action_names: Sequence[str]) -> bool:
+        """Whether it knows some of a world's names, but in other places. A grid's numbers go by its map."""
+        if self.is_a_solution:
+            own, is_a_grid = self.agent.mdp, self.agent.grid is not None
+        elif self.task:
+            own, is_a_grid = self.task, self.task.coordinates is not None
+        else:
+            return False
+        names = list(own.state_names)
+        has_own_values = bool(own.states) and not isinstance(own.states, range)
+        are_indices = not has_own_values and names == [str(index) for index in range(len(names))]
+        if is_a_grid or are_indices or set(names).isdisjoint(state_names):
+            return False
+        are_reordered = set(own.action_names) & set(action_names) and list(own.action_names) != list(
+            action_names
+        )
+        return names != list(state_names) or bool(are_reordered)
+
+    def table(self) -> Any:
+        """A Solution's actions [s] or probabilities [s, a]."""
+        if self.agent.probabilities is not None:
+            return self.agent.probabilities
+        return self.agent.policy_at(min(self.step, (self.agent.horizon or 1) - 1))
+
+    def by_observation(self, observation: Any, mask: Any = None) -> dict[Any, float]:
+        """The probability of each action, as `env.step` takes it."""
+        agent, masks = self.agent, {"action_masks": mask} if self._takes_masks and mask is not None else {}
+        if self.is_a_solution:
+            return agent.chances(observation, self.step)
+        if (
+            self.task
+            and (followed := agent.policy.followed(observation, mask)) is not None
+            and followed.any()
+        ):
+            return _possible(followed, first=int(self.task.action_space.start))
+        predict = agent.policy.predict if self.task else agent.predict
+        return {int(np.asarray(predict(observation, deterministic=True, **masks)[0]).item()): 1.0}
+
+    def by_name(self, state: str, legal: Collection[str] = ()) -> dict[str, float]:
+        """The probability of each action's name. `legal` are the names that it may choose from, if known."""
+        if self.is_a_solution:
+            mdp, index = self.agent.mdp, self.agent.mdp.state_index(state)
+            chances = self.agent.chances_in(index, self.step)
+            return {mdp.action_name(index, action): chance for action, chance in chances.items()}
+        assert self.task
+        observation, first = self.task.observation_named(state), int(self.task.action_space.start)
+        mask = np.array([name in legal for name in self.task.all_action_names])
+        chances = self.by_observation(observation, mask if mask.any() else None)
+        return {self.task.action_name(observation, action - first): p for action, p in chances.items()}
+
+
+def _possible(probabilities: Floats, first: int) -> dict[int, float]:
+    return {action: chance for action, chance in enumerate(probabilities.tolist(), first) if chance}
