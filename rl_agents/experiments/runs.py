@@ -7,10 +7,10 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -20,14 +20,12 @@ from rl_agents.component import Array
 from rl_agents.evaluation.own_env import single_env
 from rl_agents.evaluation.playing import Player
 from rl_agents.experiments.agents import AgentMaker
-from rl_agents.experiments.borrowing import CannotBorrowError, borrowed, off_the_record
 from rl_agents.experiments.budget import Budget
+from rl_agents.experiments.evaluations import Evaluations
 from rl_agents.experiments.recorder import Recorder
 from rl_agents.experiments.records import ANOTHER_WORLD, SCORES, TOTALS, record_type
-from rl_agents.experiments.score import NOT_PLAYED, Score
-from rl_agents.experiments.scoring import Evaluation, Scorer
-from rl_agents.experiments.scoring_envs import Loan, ScoringEnv
-from rl_agents.experiments.seeding import TRAINING, one_thread, reseed, seeded_globals
+from rl_agents.experiments.scoring import Scorer
+from rl_agents.experiments.seeding import one_thread, seeded_globals
 from rl_agents.experiments.worlds import World
 from rl_agents.planning import Solution
 from rl_agents.schedules import STEPS
@@ -140,8 +138,7 @@ class _BudgetSpentError(Exception):
 
 class _Run:
     env: gym.Env
-    stand_in: gym.Env  # only where the world needs one
-    is_like_the_first: bool  # of the world's envs, before training
+    evaluations: Evaluations
     scorer: Scorer
     agent: Any
     recorder: Recorder | None  # None where the agent's own totals can be used
@@ -149,7 +146,6 @@ class _Run:
 
     def __init__(self, cell: Cell, seed: int, stop: threading.Event | None) -> None:
         self.cell, self.world, self.budget, self.seed, self.stop = cell, cell.world, cell.budget, seed, stop
-        self.scores: list[Score] = []
         self.seconds_paused = 0.0
 
     def fill(self, record: Any) -> None:
@@ -162,13 +158,10 @@ class _Run:
                 if not self.cell.is_self_contained:
                     stack.enter_context(seeded_globals(self.seed))
                     stack.enter_context(one_thread())
-                if self.world.scoring_env is ScoringEnv.STAND_IN:
-                    with seeded_globals(self.seed):  # it comes first, as making it may empty a log file
-                        self.stand_in = stack.enter_context(self.world.fresh(self.seed))
-                self.env = stack.enter_context(self.world.fresh(self.seed, self.cell.is_self_contained))
-                self.is_like_the_first = self.world.is_like_the_first(self.env)
-                self.scorer = self.world.scorer_for(self.env, self.is_like_the_first)
-                self._give_own_noise(self.env)
+                self.evaluations = Evaluations(
+                    self.world, self.budget, self.seed, self.cell.is_self_contained, stack
+                )
+                self.env, self.scorer = self.evaluations.env, self.evaluations.scorer
                 self.recorder = Recorder(self.env, self.budget, self.scorer) if is_recorded else None
                 began = time.perf_counter()
                 world = self.world
@@ -183,10 +176,6 @@ class _Run:
                     statistics = self._train()
                     record["seconds"] = time.perf_counter() - began - self.seconds_paused
                     return self._write(record, statistics)
-
-    def _give_own_noise(self, env: gym.Env) -> None:
-        if not self.world.is_built_in:
-            reseed(env, self.seed, TRAINING)
 
     def _can_count_for_itself(self) -> bool:
         # An agent would count the rewards as any wrappers of its own have changed them.
@@ -261,67 +250,23 @@ class _Run:
                     break
 
     def _evaluate(self) -> None:
-        began, is_final = time.perf_counter(), len(self.scores) + 1 == self.budget.evaluations
-        try:
-            score = self._final_score() if is_final else self._score(self._env_during_training, is_final)
-        except CannotBorrowError:
-            score = NOT_PLAYED
-        except Exception:  # the env may have come to the end of its data, which a new one has not
-            with seeded_globals(self.seed), self.world.fresh(self.seed) as new:
-                if not (self.is_like_the_first and self.world.is_like_the_first(new)):
-                    raise
-                score = self._score(partial(off_the_record, new), is_final)
-        if self.recorder and self.recorder.rewards_are_changed:  # its estimates are in other units
-            score = score._replace(value_error=math.nan)
-        self.scores.append(score)
+        began = time.perf_counter()
+        self.evaluations.add(self.agent)
         self.seconds_paused += time.perf_counter() - began
-
-    def _final_score(self) -> Score:
-        """In the run's own world. Scores from a stand-in are dropped unless it gives the same."""
-        way = self.world.scoring_env
-        if way in (ScoringEnv.COPY, ScoringEnv.BORROWED):
-            with suppress(CannotBorrowError):  # by now it may hold what cannot be put back
-                return self._score(self._env_during_training, is_final=True)
-        final = self._score(partial(off_the_record, self.env), is_final=True)
-        was_stood_in_for = way is ScoringEnv.STAND_IN and any(score.episodes for score in self.scores)
-        if was_stood_in_for and not final.agrees_with(self._score(self._env_during_training, is_final=True)):
-            self.scores = [NOT_PLAYED if score.episodes else score for score in self.scores]
-        return final
-
-    def _env_during_training(self) -> AbstractContextManager[gym.Env]:
-        match self.world.scoring_env:
-            case ScoringEnv.COPY:
-                return self.world.fresh(self.seed)
-            case ScoringEnv.BORROWED:
-                return borrowed(self.env)
-            case ScoringEnv.STAND_IN:
-                return off_the_record(self.stand_in)
-        raise CannotBorrowError
-
-    def _score(self, loan: Loan, is_final: bool) -> Score:
-        @contextmanager
-        def to_play_in() -> Iterator[gym.Env]:
-            with loan() as env:
-                self._give_own_noise(env)
-                yield env
-
-        budget = self.budget
-        evaluation = Evaluation(
-            to_play_in, self.env, budget.eval_episodes, self.seed, budget.typical_steps, is_final
-        )
-        with nullcontext() if self.cell.is_self_contained else seeded_globals(self.seed):
-            return self.scorer.score(self.agent, evaluation)
 
     def _write(self, record: Any, statistics: Statistics) -> None:
         if statistics.marks_passed[0] < self.budget.points:
             raise ValueError(f"The agent did not take its {self.budget.unit} in the env that it was given.")
-        final = self.scores[-1]
+        scores = self.evaluations.scores
+        if self.recorder and self.recorder.rewards_are_changed:  # its estimates are in other units
+            scores = [score._replace(value_error=math.nan) for score in scores]
+        final = scores[-1]
         record["seed"], record["totals"] = self.seed, statistics.curve
         record["steps_taken"] = (
             self.recorder.clock.counts[STEPS] if self.recorder else self.agent.num_timesteps
         )
-        record["scores"] = [[getattr(score, name) for name in SCORES] for score in self.scores]
-        record["cut_at"] = max(score.cut_at for score in self.scores)
+        record["scores"] = [[getattr(score, name) for name in SCORES] for score in scores]
+        record["cut_at"] = max(score.cut_at for score in scores)
         for name in _FROM_THE_FINAL_SCORE:
             record[name] = getattr(final, name)
         if not len(statistics.gap):

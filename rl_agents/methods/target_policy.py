@@ -61,8 +61,7 @@ def _from_array(table: Array, task: Task, keyword: str) -> LookUp:
 def _from_agent(asker: Asker, task: Task, keyword: str) -> LookUp:
     """What an agent or a `Solution` does."""
     # A log numbers its states and actions in its own way, so they are matched by name.
-    has_a_log = task.from_log or (asker.task and asker.task.from_log)
-    if has_a_log or asker.numbers_otherwise(task.state_names, task.action_names):
+    if task.from_log or asker.is_from_a_log or asker.numbers_otherwise(task.state_names, task.action_names):
         if not (asker.is_a_solution or asker.task):
             raise ValueError(
                 f"{keyword} is an agent that knows no names. Give the env too, to look them up in."

@@ -24,32 +24,29 @@ class Asker:
         self.agent, self.step = agent, step
         self.is_a_solution = hasattr(agent, "policy_at")
         self.task = task if isinstance(task := getattr(agent, "task", None), Task) else None
+        self.is_from_a_log = bool(self.task and self.task.from_log)
+        self._world: Any = (
+            agent.mdp if self.is_a_solution else self.task
+        )  # which has its names, if anything has
         self._takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
 
-    @property
-    def state_names(self) -> Sequence[str]:
-        """Those of the world that it comes from. Empty if it knows only observations."""
-        return (
-            self.agent.mdp.state_names if self.is_a_solution else self.task.state_names if self.task else ()
-        )
+    def has_names(self, state_names: Sequence[str], action_names: Sequence[str]) -> bool:
+        """Whether it comes from a world that has these names, in this order."""
+        own = self._world
+        return bool(own) and [*own.state_names, *own.action_names] == [*state_names, *action_names]
 
     def numbers_otherwise(self, state_names: Sequence[str], action_names: Sequence[str]) -> bool:
-        """Whether it knows some of a world's names, but in other places. A grid's numbers go by its map."""
-        if self.is_a_solution:
-            own, is_a_grid = self.agent.mdp, self.agent.grid is not None
-        elif self.task:
-            own, is_a_grid = self.task, self.task.coordinates is not None
-        else:
+        """Whether it knows some of these names, but in other places. A grid's numbers go by its map."""
+        own = self._world
+        if not own or (self.agent.grid if self.is_a_solution else own.coordinates) is not None:
             return False
         names = list(own.state_names)
         has_own_values = bool(own.states) and not isinstance(own.states, range)
         are_indices = not has_own_values and names == [str(index) for index in range(len(names))]
-        if is_a_grid or are_indices or set(names).isdisjoint(state_names):
+        if are_indices or set(names).isdisjoint(state_names):
             return False
-        are_reordered = set(own.action_names) & set(action_names) and list(own.action_names) != list(
-            action_names
-        )
-        return names != list(state_names) or bool(are_reordered)
+        shares_actions = not set(own.action_names).isdisjoint(action_names)
+        return names != list(state_names) or (shares_actions and list(own.action_names) != list(action_names))
 
     def table(self) -> Any:
         """A Solution's actions [s] or probabilities [s, a]."""

@@ -1,6 +1,7 @@
 """The ways of giving a policy, brought to one array."""
 
 from collections.abc import Mapping
+from itertools import compress
 from numbers import Real
 from typing import Any, Protocol
 
@@ -53,27 +54,33 @@ def checked_policy(mdp: MDP, policy: Policy, step: int = 0) -> PolicyArray:
 
 def _agents_policy(mdp: MDP, asker: Asker) -> PolicyArray:
     """An agent knows names or observations, which need not be numbered as the model's states are."""
-    is_from_this_model = list(asker.state_names) == list(mdp.state_names)
-    if asker.is_a_solution and is_from_this_model and asker.agent.mdp.action_names == mdp.action_names:
+    names = mdp.state_names, mdp.action_names
+    if asker.is_a_solution and asker.has_names(*names):
         return asker.table()
-    live = np.flatnonzero(~mdp.terminal).tolist()
-    is_from_a_log = asker.task and asker.task.from_log
-    if (
-        is_from_this_model
-        or is_from_a_log
-        or (mdp.source is None and asker.numbers_otherwise(mdp.state_names, mdp.action_names))
-    ):
-        names, actions = mdp.state_names, np.array(mdp.action_names)
-        chances = _named_policy(mdp, {names[s]: asker.by_name(names[s], actions[mdp.mask[s]]) for s in live})
-    else:
-        translation, chances = Translation(mdp), 1.0 * (mdp.acts_as[:, :1] == np.arange(mdp.n_actions))
-        for state in [state for state in live if translation.observations[state] is not None]:
-            chances[state] = 0
-            for action, chance in asker.by_observation(
-                translation.observations[state], mdp.mask[state]
-            ).items():
-                chances[state, translation.action_of(action)] = chance
+    # The model of an env goes by that env's observations, and its names may be mere numbers.
+    is_named = asker.has_names(*names) or (mdp.source is None and asker.numbers_otherwise(*names))
+    chances = _by_names(mdp, asker) if is_named or asker.is_from_a_log else _by_observations(mdp, asker)
     return chances.argmax(axis=1) if (chances.max(axis=1) == 1).all() else chances
+
+
+def _by_names(mdp: MDP, asker: Asker) -> Floats:
+    choices = {
+        name: asker.by_name(name, set(compress(mdp.action_names, mask)))
+        for name, mask, is_terminal in zip(mdp.state_names, mdp.mask.tolist(), mdp.terminal, strict=True)
+        if not is_terminal
+    }
+    return _named_policy(mdp, choices)
+
+
+def _by_observations(mdp: MDP, asker: Asker) -> Floats:
+    translation, chances = Translation(mdp), np.zeros(mdp.legal.shape)
+    for state, observation in enumerate(translation.observations):
+        if observation is None or mdp.terminal[state]:
+            chances[state, mdp.acts_as[state, 0]] = 1
+            continue
+        for action, chance in asker.by_observation(observation, mdp.mask[state]).items():
+            chances[state, translation.action_of(action)] = chance
+    return chances
 
 
 def _as_legal(mdp: MDP, array: Any) -> PolicyArray:

@@ -186,9 +186,8 @@ class Task:
         if (self.from_log or other.state_names) and self.coordinates is None:
             kinds.append(("state", self.state_names, other.observation_named))
         for kind, names, number_of in kinds:
-            are_own = getattr(self, f"{kind}s") and getattr(
-                other, f"{kind}s"
-            )  # or numerals may be mere indices
+            # Numerals may be mere indices, unless both worlds have values of their own.
+            are_own = all(task.states if kind == "state" else task.actions for task in (self, other))
             for here, name in enumerate(names):
                 try:
                     there = number_of(name) if self.from_log or are_own or not name.isdecimal() else here

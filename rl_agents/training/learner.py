@@ -37,7 +37,7 @@ from rl_agents.tasks.task import Task
 from rl_agents.training import saving
 from rl_agents.training.drivers import Listener
 from rl_agents.training.engine import Engine
-from rl_agents.training.logged import Replay, task_of_log
+from rl_agents.training.logged import Replay, from_logs_numbers, in_logs_numbers, task_of_log
 from rl_agents.training.observing import observe
 from rl_agents.training.policy import Policy
 from rl_agents.training.run import Run
@@ -419,10 +419,9 @@ class Learner:
             deterministic: Take the first best legal action, and not one drawn as in training.
             action_masks: Which actions are legal, in place of the masks that the agent remembers.
         """
-        if (task := self.task).from_log and task.states:  # it goes by the log's own numbers
-            observation = np.vectorize(task.observation_named, otypes=[int])(np.asarray(observation, object))
+        task, observation = self.task, from_logs_numbers(self.task, observation)
         actions, state = self.policy.predict(observation, state, episode_start, deterministic, action_masks)
-        return (np.array(task.actions)[actions] if task.from_log and task.actions else actions), state
+        return in_logs_numbers(task, actions), state
 
     def action_probabilities(self, observation: object, action_masks: ArrayLike | None = None) -> Array:
         """The probability that training would now take each action, in a state or its name."""
