@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rl_envs.building.grid_dynamics import grid_mdp
 from rl_envs.building.inspection import FiniteWorld, time_limit
@@ -28,6 +28,8 @@ from rl_envs.support.validation import checked_time_limit, known_keys
 from rl_envs.worlds.changing import env_for
 
 World = str | os.PathLike[str] | gym.Env | MDP | Grid | ToyText | Callable[..., gym.Env | MDP | Grid]
+
+_FLAGS = dict.fromkeys(["true", "yes", "y", "on"], True) | dict.fromkeys(["false", "no", "n", "off"], False)
 
 
 def make(world: World, /, **options: object) -> gym.Env:
@@ -110,7 +112,10 @@ def _from_id(name: str, options: dict[str, Any]) -> gym.Env:
     if options.get("max_episode_steps") is not None:
         options["max_episode_steps"] = checked_time_limit(options["max_episode_steps"]) or -1
     try:
-        return gym.make(resolve_id(name), **options)
+        if (spec := gym.registry.get(known := resolve_id(name))) and options and spec.entry_point:
+            maker = spec.entry_point if callable(spec.entry_point) else load_env_creator(spec.entry_point)
+            options = _with_flags_read(maker, options)
+        return gym.make(known, **options)
     except (gym.error.Error, ImportError) as error:
         raise ValueError(f"Cannot make {name}: {error}") from error
     except TypeError as error:
@@ -150,12 +155,26 @@ def _from_callable(maker: Callable[..., Any], options: dict[str, Any]) -> gym.En
         signature.bind(**options)
     except TypeError as error:
         raise ValueError(f"Cannot make {name}: {error}.") from None
-    made = maker(**options)
+    made = maker(**_with_flags_read(maker, options))
     if isinstance(made, gym.Env) and (mode := ours.pop("render_mode", None)):
         made.unwrapped.render_mode = mode
     if callable(made) and not isinstance(made, gym.Env):
         raise ValueError(f"{name} must give an env or an MDP, not {type(made).__name__}.")
     return make(made, **ours)
+
+
+def _with_flags_read(maker: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    """An option that is true or false by default may have been typed as "no", which Python takes for true."""
+    parameters = inspect.signature(maker).parameters
+    flags = {
+        key: _FLAGS[value.casefold()]
+        for key, value in options.items()
+        if key in parameters
+        and type(parameters[key].default) is bool
+        and isinstance(value, str)
+        and value.casefold() in _FLAGS
+    }
+    return options | flags
 
 
 def resolve_id(name: str) -> str:

@@ -114,6 +114,11 @@ def compare(
         keywords = parse_experiment(names or [], agent or [], world or [])
         if steps is not None or episodes is not None:
             keywords = {key: value for key, value in keywords.items() if key not in ("steps", "episodes")}
+        for single, axes in [("params", "grid"), ("env_options", "env_grid")]:
+            if axes in keywords:  # one value on the command line takes the place of the file's list
+                keywords[axes] = {
+                    key: each for key, each in keywords[axes].items() if key not in tables[single]
+                }
         keywords |= chosen | {key: keywords.get(key, {}) | each for key, each in tables.items() if each}
         try:
             with warnings.catch_warnings(), redirect_stdout(sys.stderr), showing_progress():

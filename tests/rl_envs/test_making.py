@@ -112,3 +112,9 @@ def test_a_saved_model_keeps_its_states_and_its_caveat(tmp_path):
         assert (tmp_path / "model.toml").read_text().startswith("version = 2")
     rl_envs.save(gym.make("Course/RacingCar-v0"), tmp_path / "model.toml")
     assert (tmp_path / "model.toml").read_text().startswith("version = 1")
+
+
+@pytest.mark.parametrize(("word", "outcomes"), [("no", 1), ("Off", 1), ("yes", 3)])
+def test_a_flag_may_be_typed_as_a_word(word, outcomes):
+    for world in ("FrozenLake-v1", gym.envs.toy_text.FrozenLakeEnv):
+        assert len(rl_envs.make(world, is_slippery=word).unwrapped.P[0][1]) == outcomes

@@ -54,6 +54,12 @@ def test_an_experiment_file_finds_its_worlds_beside_it(command, tmp_path):
     assert "study.toml: Unknown key 'step'. Did you mean 'steps'" in command("compare", "study/study.toml")[2]
 
 
+def test_an_option_takes_the_place_of_the_files_grid(command, tmp_path):
+    (tmp_path / "study.toml").write_text('agents = ["td"]\nenvs = ["chain"]\n[env_grid]\nlength = [3, 5]')
+    runs = json.loads(command("compare", "study.toml", "-o", "length=4", "--json", *QUICK)[1])["runs"]
+    assert [run["optimum"] for run in runs] == pytest.approx([4.58] * len(runs))
+
+
 def test_a_failure_gives_status_1_after_the_table(command):
     status, out, _ = command("compare", "chain", "-a", "td", "-a", "sarsa(learning_rate=9)", *QUICK)
     assert status == 1 and "4.58" in out and "learning_rate must be" in out
