@@ -22,6 +22,7 @@ _RATIOS = {
     "reward": ("reward", "steps"),
     "optimal_share": ("optimal_steps", "steps"),
 }
+_NEGLIGIBLE = 1e-3  # a discount
 CURVES = ("value", "value_error", "eval_return", "regret", *_RATIOS)
 # The measures of a whole run by which agents can be ranked, with 1 where more is better and -1 where less is.
 BETTER = {
@@ -163,7 +164,14 @@ class Group:
             # With no model the limits come from the rewards seen in scoring, and training may see others.
             low, high = np.fmin.reduce(samples, axis=None), np.fmax.reduce(samples, axis=None)
             return np.fmin(by_run.min(), low), np.fmax(by_run.max(), high)
-        if measure == ("reward" if self.setup.criterion == "average" else "discounted_return"):
+        # A return that the time limit cuts short leaves out costs, and so can be above the optimum.
+        setup = self.setup
+        is_cut_short = setup.gamma < 1 and setup.time_limit and setup.gamma**setup.time_limit > _NEGLIGIBLE
+        if measure == "discounted_return" and is_cut_short and setup.criterion != "average":
+            low, high = self.limits("episode_return", samples)
+            least, most = self.limits("value", self.finals["value"])
+            return (0, most) if low >= 0 else (least, 0) if high <= 0 else NO_LIMITS
+        if measure == ("reward" if setup.criterion == "average" else "discounted_return"):
             # A single run can be luckier than the optimum, but the true mean cannot.
             return self.limits("value", self.finals["value"])
         if measure == "episode_length":

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import rl_envs
 from rl_agents import compare, load_results
 from rl_agents.experiments import statistics
 from rl_agents.registry import make_learner
@@ -95,3 +96,10 @@ def test_the_best_setting_is_reported_on_fresh_seeds(tmp_path):
 def test_a_mean_never_leaves_out_the_seeds_that_loop():
     results = compare(by_seed([1, 0]), ("chain", {"max_episode_steps": -1}), seeds=2, steps=5, gamma=1)
     assert np.isnan(results.summary.value[0]) and results.statistics().success[0] == 0.5
+
+
+def test_returns_that_a_time_limit_cuts_short_may_be_above_the_optimum():
+    costs = rl_envs.MDP.from_function(lambda state, cost: [(1, 0, -cost)], 0, [1, 2], gamma=0.9)
+    results = compare("random", rl_envs.make(costs, max_episode_steps=5), seeds=4, steps=200)
+    [row], returns = results.summary.itertuples(), results.runs.discounted_return
+    assert row.discounted_return_high == pytest.approx(returns.mean() + 3.182446 * returns.sem())
