@@ -194,6 +194,11 @@ class Sampled(Schedule):
     def read(self) -> None:
         """Take the samples anew, since the function may use a variable that has changed."""
         samples = np.array([self.function(1 - index / _SAMPLES) for index in range(_SAMPLES + 1)], float)
+        if self.function(1.0) != samples[0] and np.isfinite(samples[0]):
+            raise ValueError(
+                "A schedule must depend only on the progress remaining, but this function gives another "
+                "value each time. For a decay after each episode, use EpisodeDecay."
+            )
         self.check(samples.min().item())
         self.check(samples.max().item())
         self.samples[:] = samples  # in place, where compiled code reads them

@@ -10,6 +10,7 @@ from rl_agents.rules.model import NONE
 from rl_agents.tasks.states import Enumerated
 from rl_agents.training.engine import Engine
 from rl_envs.mdp import MDP
+from rl_envs.support.labels import numbers_in
 
 
 class Estimate(NamedTuple):
@@ -85,6 +86,7 @@ class LearnedModel:
         rows = range(skipped, engine.states.count)
         if not (starts := model.starts[skipped : rows.stop]).any():
             raise ValueError("The model is empty: this agent has not taken a step yet.")
+        names = task.state_names or [task.state_name(engine.states.observation(row)) for row in rows]
         return MDP(
             len(rows),
             task.n_actions,
@@ -96,7 +98,9 @@ class LearnedModel:
             terminated=model.terminated[seen],
             start=starts / starts.sum(),
             gamma=engine.rule.gamma,
-            state_names=task.state_names or [task.state_name(engine.states.observation(row)) for row in rows],
+            states=task.states or numbers_in(names),
+            actions=task.actions or numbers_in(task.all_action_names),
+            state_names=names,
             action_names=task.all_action_names,
             exits=task.exits,
         )

@@ -107,6 +107,8 @@ class LoggedPolicy:
         observations = self.replay.observations
         if policy.look_up is None:
             rows = self.replay.rows()
-            return policy.of_rows(rows, self.legal), policy.is_given(rows)
+            # That the log never takes an action does not show it to be illegal.
+            legal = self.legal | (self.replay.goes_by_the_log & (policy.table[rows] > 0))
+            return policy.of_rows(rows, legal), policy.is_given(rows)
         table = policy.look_up(range(len(observations)), observations)
         return table, table.sum(axis=1) > 0

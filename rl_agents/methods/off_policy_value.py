@@ -86,7 +86,7 @@ def off_policy_value(
     reader = _Reader(None, env, 0.0, gamma, target_policy=target_policy, behaviour_policy=behaviour_policy)
     if env is None:
         reader.set_task(task_of_log(log))
-    replay = Replay(reader.engine, log, known_mdp(reader.given_env))
+    replay = Replay(reader.engine, log, reader.given_env, known_mdp(reader.given_env))
     logged = LoggedPolicy(replay, reader._target, reader._behaviour)
     if start is not None:
         name = reader.task.state_name(reader.task.observation_of(start))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -13,10 +14,12 @@ from gymnasium.spaces import Discrete
 from rl_agents.component import Array
 from rl_agents.planning.asking import Asker
 from rl_agents.rules.fixed_policy import LookUp
-from rl_agents.tasks.spaces import to_digits
+from rl_agents.tasks.spaces import is_countable, to_digits
 from rl_agents.tasks.states import Enumerated, can_enumerate
 from rl_agents.tasks.task import Task
 from rl_envs.mdp import PROBABILITY_TOLERANCE
+
+_FIRST_REPEATS, _STATES_ASKED_AGAIN = 100, 300
 
 
 def probabilities_of(policy: Any, task: Task, keyword: str = "target_policy") -> LookUp:
@@ -29,6 +32,8 @@ def probabilities_of(policy: Any, task: Task, keyword: str = "target_policy") ->
     if hasattr(policy, "predict"):
         return _from_agent(Asker(policy), task, keyword)
     if callable(policy):
+        if is_countable(task.observation_space):  # then each state's first answer is kept
+            policy = _refusing_draws(policy, keyword)
         return _asking(lambda observation: policy(task.own_state(observation)), task, keyword)
     if isinstance(policy, Mapping):
         space = task.observation_space
@@ -37,6 +42,23 @@ def probabilities_of(policy: Any, task: Task, keyword: str = "target_policy") ->
         }
         return _asking(lambda observation: by_digits.get(tuple(to_digits(space, observation))), task, keyword)
     return _from_array(np.asarray(policy), task, keyword)
+
+
+def _refusing_draws(policy: Callable[[Any], Any], keyword: str) -> Callable[[Any], Any]:
+    """The same function, which is asked again about its first states to see that it draws nothing."""
+    calls = count(1)
+
+    def asked_again(state: Any) -> Any:
+        choice, call = policy(state), next(calls)
+        repeats = 1 + _FIRST_REPEATS // call if call <= _STATES_ASKED_AGAIN else 0
+        if any(repr(policy(state)) != repr(choice) for _ in range(repeats)):
+            raise ValueError(
+                f"{keyword} gives different answers for the state {state!r}. For a random policy, return the "
+                "probabilities of the actions, as a list or a dict, in place of drawing one."
+            )
+        return choice
+
+    return asked_again
 
 
 def _from_array(table: Array, task: Task, keyword: str) -> LookUp:
@@ -60,14 +82,19 @@ def _from_array(table: Array, task: Task, keyword: str) -> LookUp:
 
 def _from_agent(asker: Asker, task: Task, keyword: str) -> LookUp:
     """What an agent or a `Solution` does."""
-    # A log numbers its states and actions in its own way, so they are matched by name.
-    if task.from_log or asker.is_from_a_log or asker.numbers_otherwise(task.state_names, task.action_names):
+    space = task.observation_space
+    # A log or another model numbers its states and actions in its own way, so they are matched by name.
+    is_named = asker.numbers_otherwise(task.state_names, task.action_names)
+    if not task.state_names and isinstance(space, Discrete) and can_enumerate(space, task.n_actions):
+        is_named = asker.reorders(
+            [str(space.start + index) for index in range(space.n)], task.all_action_names
+        )
+    if is_named or task.from_log or asker.is_from_a_log:
         if not (asker.is_a_solution or asker.task):
             raise ValueError(
                 f"{keyword} is an agent that knows no names. Give the env too, to look them up in."
             )
         return _asking(lambda observation: asker.by_name(task.state_name(observation)), task, keyword)
-    space = task.observation_space
     if asker.is_a_solution and isinstance(space, Discrete) and space.n == len(asker.table()):
         return _from_array(asker.table(), task, keyword)
 

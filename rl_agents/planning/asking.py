@@ -20,9 +20,14 @@ class Asker:
         step: The steps taken so far, on which a Solution with a horizon depends.
     """
 
-    def __init__(self, agent: Any, step: int = 0) -> None:
-        self.agent, self.step = agent, step
+    def __init__(self, agent: Any, step: int | None = None) -> None:
+        self.agent, self.step = agent, step or 0
         self.is_a_solution = hasattr(agent, "policy_at")
+        if self.is_a_solution and agent.horizon and step is None:
+            raise ValueError(
+                "This Solution has a horizon, so its actions depend on the step, but one fixed policy is "
+                "needed. Value it with start_value, or give one step's actions, solution.policy_at(step)."
+            )
         self.task = task if isinstance(task := getattr(agent, "task", None), Task) else None
         self.is_from_a_log = bool(self.task and self.task.from_log)
         self._world: Any = (
@@ -47,6 +52,15 @@ class Asker:
             return False
         shares_actions = not set(own.action_names).isdisjoint(action_names)
         return names != list(state_names) or (shares_actions and list(own.action_names) != list(action_names))
+
+    def reorders(self, state_names: Sequence[str], action_names: Sequence[str]) -> bool:
+        """Whether it has just these names in another order, as a file may have an env's numbers."""
+        own = self._world
+        are_the_same = own and (set(own.state_names), set(own.action_names)) == (
+            {*state_names},
+            {*action_names},
+        )
+        return bool(are_the_same) and not self.has_names(state_names, action_names)
 
     def table(self) -> Any:
         """A Solution's actions [s] or probabilities [s, a]."""

@@ -1,5 +1,7 @@
 """The exact value of a given policy."""
 
+from typing import Any, cast
+
 import numpy as np
 
 from rl_agents.planning.arrays import Flags, Floats, chosen
@@ -23,7 +25,7 @@ def policy_values(
             action or a dict of probabilities. The dict may leave out states that have no choice of action.
             Or an agent, whose greedy policy is taken unless it follows a given one, as `random` and `td` do.
         gamma: The discount. By default the world's own.
-        horizon: Count only this many steps.
+        horizon: Count only this many steps. A Solution's own is the default.
 
     Returns:
         V by state.
@@ -80,9 +82,9 @@ def _chain(mdp: MDP, policy: Policy) -> Model:
 
 
 def _values(mdp: MDP, policy: Policy, gamma: float, horizon: int | None, wanted: Flags) -> Floats:
-    if horizon is not None and getattr(policy, "horizon", None):  # a Solution that changes with the step
+    if own := hasattr(policy, "policy_at") and cast(Any, policy).horizon:  # it changes with the step
         model, values = model_of(mdp), np.zeros(mdp.n_states)
-        for step in reversed(range(checked_horizon(horizon))):
+        for step in reversed(range(checked_horizon(own if horizon is None else horizon))):
             values = chosen(model.q_values(values, gamma), checked_policy(mdp, policy, step))
         return values
     chain = _chain(mdp, policy)

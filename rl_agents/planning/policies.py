@@ -13,6 +13,7 @@ from rl_agents.planning.asking import Asker
 from rl_agents.planning.loops import can_reach
 from rl_agents.planning.model import model_of
 from rl_envs.building.translation import Translation
+from rl_envs.env import MDPEnv
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE
 
 
@@ -25,13 +26,15 @@ class Predicts(Protocol):
 Policy = ArrayLike | Mapping[Any, Any] | Predicts
 
 
-def checked_policy(mdp: MDP, policy: Policy, step: int = 0) -> PolicyArray:
+def checked_policy(mdp: MDP, policy: Policy, step: int | None = None) -> PolicyArray:
     """Actions [s] or probabilities [s, a], with each illegal action replaced by the one that it acts as.
 
     `step` is for a Solution with a horizon.
     """
     if hasattr(policy, "predict"):
         policy = _agents_policy(mdp, Asker(policy, step))
+    if isinstance(policy, str) and policy == "uniform":
+        policy = mdp.mask / mdp.mask.sum(axis=1, keepdims=True)
     array = _named_policy(mdp, policy) if isinstance(policy, Mapping) else np.asarray(policy)
     checked = _as_legal(mdp, array)
     if mdp.source is not None:  # nobody knows what a masked action does in a user's own env
@@ -57,9 +60,14 @@ def _agents_policy(mdp: MDP, asker: Asker) -> PolicyArray:
     names = mdp.state_names, mdp.action_names
     if asker.is_a_solution and asker.has_names(*names):
         return asker.table()
-    # The model of an env goes by that env's observations, and its names may be mere numbers.
-    is_named = asker.has_names(*names) or (mdp.source is None and asker.numbers_otherwise(*names))
-    chances = _by_names(mdp, asker) if is_named or asker.is_from_a_log else _by_observations(mdp, asker)
+    if mdp.source is None:
+        is_named = asker.numbers_otherwise(*names)
+    else:  # its names are an env's observations, which are mere indices if that env is one of ours
+        is_named = asker.reorders(*names) and not isinstance(
+            getattr(mdp.source.env, "unwrapped", None), MDPEnv
+        )
+    is_named = is_named or asker.has_names(*names) or asker.is_from_a_log
+    chances = _by_names(mdp, asker) if is_named else _by_observations(mdp, asker)
     return chances.argmax(axis=1) if (chances.max(axis=1) == 1).all() else chances
 
 

@@ -24,6 +24,7 @@ from rl_agents.planning.methods import value_iteration_sweeps
 from rl_agents.planning.model import model_of
 from rl_agents.planning.sweeper import Stages
 from rl_agents.tasks.spaces import is_batch, unbatch
+from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.translation import Translation
 from rl_envs.drawing import Overlay, png
 from rl_envs.env import MDPEnv
@@ -194,6 +195,9 @@ class Solution:
     def ready_for(self, env: gym.Env) -> Solution:
         """`acting_in`, unless the model was read from an env of this kind and so knows its observations."""
         source, core = self.mdp.source, env.unwrapped
+        cut = discretizer_of(env) if source and not source.state else None
+        if cut and isinstance(self.mdp.states, tuple) and list(self.mdp.states) != cut.centres():
+            raise ValueError("This Solution was found with other bins than the env has.")
         is_its_own = isinstance(core, MDPEnv) and core.mdp.source is source
         return self.acting_in(env) if source is None or is_its_own else self
 

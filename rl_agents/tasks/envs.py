@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 import rl_envs
+from rl_envs.building.discretizing import discretizer_of
 from rl_envs.building.inspection import finite_world, gymnasium_world, layers, time_limit, why_no_model
 from rl_envs.building.toy_text import ACTION_NAMES
 from rl_envs.building.wrappers import keeps_numbers
@@ -74,6 +75,26 @@ def known_mdp(env: Any) -> MDP | None:
         is_whole = isinstance(mdp, MDP) and env.observation_space == gym.spaces.Discrete(mdp.n_states)
         return mdp if is_whole else None
     return None if why_no_model(env) else finite_world(env).mdp
+
+
+def bins_of(env: Any) -> str | None:
+    """In words, how `discretize` has cut the observations of an env, or those of a VecEnv's first."""
+    inner = getattr(env.unwrapped, "envs", [None])[0] if is_vec_env(env) else env
+    cut = discretizer_of(inner) if inner else None
+    if cut is None:
+        return None
+    return f"bins {cut.n_bins.tolist()} from {cut.low.tolist()} to {cut.high.tolist()}"
+
+
+def has_masks(env: Any) -> bool:
+    """Whether an env or a VecEnv says which actions are legal."""
+    from rl_envs.building.playing import has_a_mask_in_info  # most programs never need it
+
+    if is_vec_env(env):
+        return env.has_attr("action_masks") or any(
+            map(has_a_mask_in_info, getattr(env.unwrapped, "envs", ()))
+        )
+    return env.has_wrapper_attr("action_masks") or has_a_mask_in_info(env)
 
 
 def never_ends(env: Any) -> bool:

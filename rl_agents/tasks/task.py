@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,7 +13,14 @@ import numpy as np
 from gymnasium import spaces
 
 from rl_agents.component import Array
-from rl_agents.tasks.envs import attribute_of, gymnasium_layout, is_translated, is_vec_env, world_gamma
+from rl_agents.tasks.envs import (
+    attribute_of,
+    bins_of,
+    gymnasium_layout,
+    is_translated,
+    is_vec_env,
+    world_gamma,
+)
 from rl_agents.tasks.spaces import (
     Key,
     digit_ranges,
@@ -27,6 +33,7 @@ from rl_agents.tasks.spaces import (
 )
 from rl_envs.maze.layout import ACTIONS, Maze
 from rl_envs.mdp import DEFAULT_GAMMA, EXIT, MDP
+from rl_envs.support.labels import numbers_in
 from rl_envs.support.names import index_finder, unknown_name
 
 MAX_ACTIONS = 100_000
@@ -47,6 +54,7 @@ class Task:
     maze: str | None = field(default=None, repr=False)  # the ghost maze's layout
     from_log: bool = False  # then a state's legal actions are those seen in it
     reach: float | None = None  # where a Box's bounds do not hold, its numbers mostly lie within ± this
+    bins: str | None = None  # how `discretize` has cut the observations, if it has
 
     states: Sequence[Hashable] = field(default=(), repr=False)  # the author's own values, by observation
     actions: Sequence[Hashable] = ()  # the same for actions
@@ -60,7 +68,9 @@ class Task:
         if self.action_space.n > MAX_ACTIONS:
             raise ValueError(f"{self.action_space.n:,} actions is past the limit of {MAX_ACTIONS:,}.")
         if self.from_log:  # with no env to show indices, a number can only be one of the log's own
-            vars(self).update(states=_numbers_in(self.state_names), actions=_numbers_in(self.action_names))
+            vars(self).update(
+                states=numbers_in(self.state_names) or (), actions=numbers_in(self.action_names) or ()
+            )
 
     @classmethod
     def of(cls, env: Any) -> Task:
@@ -79,6 +89,7 @@ class Task:
             known.update(maze=maze.text, action_names=ACTIONS)
         elif n_states is not None:
             known.update(gymnasium_layout(env, int(n_states)))
+        known.update(bins=bins_of(env))
         if is_vec_env(env) and getattr(env, "norm_obs", False) and isinstance(space, spaces.Box):
             known.update(reach=_STANDARD_DEVIATIONS)  # VecNormalize keeps the bounds of the raw observations
         return cls(space, actions, world_gamma(env), **known)
@@ -177,30 +188,44 @@ class Task:
             ours, theirs = getattr(self, kind), getattr(other, kind)
             if ours != theirs and space_to_data(ours) != space_to_data(theirs):
                 raise ValueError(f"The env's {kind} is {theirs}, but this agent's is {ours}.")
+        self.check_bins(other)
+
+    def check_bins(self, other: Task) -> None:
+        """Refuse a world whose cells are other cells, though there may be as many."""
+        if self.bins and other.bins and self.bins != other.bins:
+            raise ValueError(f"The env has {other.bins}, but this agent learned with {self.bins}.")
 
     def check_numbering(self, other: Task) -> None:
         """Refuse a world that has these names in other places. A grid's numbers go by its map instead."""
-        kinds = []
-        if self.from_log or other.action_names:  # only a log's names can be a nameless world's numbers
-            kinds.append(("action", self.action_names, lambda name: other.action_named(None, name)))
-        if (self.from_log or other.state_names) and self.coordinates is None:
-            kinds.append(("state", self.state_names, other.observation_named))
-        for kind, names, number_of in kinds:
-            # Numerals may be mere indices, unless both worlds have values of their own.
-            are_own = all(task.states if kind == "state" else task.actions for task in (self, other))
-            for here, name in enumerate(names):
-                try:
-                    there = number_of(name) if self.from_log or are_own or not name.isdecimal() else here
-                except ValueError:
-                    continue
-                if there != here:
-                    raise ValueError(
-                        f"The {kind} {name!r} is number {here} to this agent, but number {there} in the env. "
-                        "Make a new agent with this env, which can then learn from a log by its names."
-                    )
+        for name, here in self._compared_names(
+            self.action_names, self.actions, other.action_names, other.actions
+        ):
+            _check_place("action", name, here, lambda name: other.action_named(None, name))
+        if self.coordinates is None:
+            for name, here in self._compared_names(
+                self.state_names, self.states, other.state_names, other.states
+            ):
+                _check_place("state", name, here, other.observation_named)
+
+    def _compared_names(
+        self,
+        names: Sequence[str],
+        values: Sequence[Any],
+        other_names: Sequence[str],
+        other_values: Sequence[Any],
+    ) -> list[tuple[str, int]]:
+        """The names that would mean the same in another world, each with its number here."""
+        indices = range(len(values))
+        is_a_shuffle = set(values) == set(indices) and list(values) != list(indices)
+        if self.from_log or is_a_shuffle or (values and other_values):
+            return [(name, here) for here, name in enumerate(names)]
+        # Other numerals may be mere indices, and a nameless world has nothing else.
+        return [(name, here) for here, name in enumerate(names) if other_names and not name.isdecimal()]
 
     def check_can_play_in(self, env: Any) -> None:
         """Refuse an env in which the agent would take one state or action for another."""
+        if self.bins:
+            self.check_bins(Task.of(env))
         if not self.state_names or is_translated(env):
             return
         space = env.observation_space
@@ -244,18 +269,21 @@ class Task:
         return index_finder("action", self.all_action_names)
 
 
+def _check_place(kind: str, name: str, here: int, number_of: Callable[[str], Any]) -> None:
+    try:
+        there = number_of(name)
+    except ValueError:
+        return
+    if there != here:
+        raise ValueError(
+            f"The {kind} {name!r} is number {here} to this agent, but number {there} in the env. "
+            "Make a new agent with this env, which can then learn from a log by its names."
+        )
+
+
 def _own_values(values: Sequence[Hashable]) -> Sequence[Hashable]:
     """Empty if they are only indices or names."""
     return () if isinstance(values, range) or all(isinstance(value, str) for value in values) else values
-
-
-def _numbers_in(names: Sequence[str]) -> Sequence[Hashable]:
-    """The names, as numbers where they spell one. Empty if none does, or if they are the indices anyway."""
-    values = [
-        (float(name) if "." in name else int(name)) if re.fullmatch(r"-?\d+(\.\d+)?", name) else name
-        for name in names
-    ]
-    return () if values == list(range(len(values))) else _own_values(values)
 
 
 def _index_among(kind: str, value: Any, indices: dict[Hashable, int]) -> int:

@@ -360,7 +360,7 @@ class Learner:
             )
         if self._engine is None:
             self.set_task(task_of_log(log))
-        replay = Replay(self.engine, log, self._known_mdp())
+        replay = Replay(self.engine, log, self.given_env, self._known_mdp())
         self._check_log(replay)
         replay.learn(passes)
         return self

@@ -12,6 +12,7 @@ from gymnasium import spaces
 from rl_agents.component import INTERPRETED_SECONDS_PER_UPDATE, Array
 from rl_agents.episodes import Episodes
 from rl_agents.rules.base import CUT_SHORT, Rule, Step
+from rl_agents.tasks.envs import has_masks
 from rl_agents.tasks.states import Passing
 from rl_agents.tasks.task import Task
 from rl_agents.training.engine import Engine
@@ -74,9 +75,12 @@ def in_logs_numbers(task: Task, actions: Any) -> Any:
 class Replay:
     """A log with its names looked up. Any fault is found here, before anything is learned."""
 
-    def __init__(self, engine: Engine, episodes: Episodes, mdp: MDP | None) -> None:
-        """`mdp` supplies the masks that the env would have shown."""
+    def __init__(self, engine: Engine, episodes: Episodes, env: Any, mdp: MDP | None) -> None:
+        """`mdp`, if the env has one, supplies the masks that the env would have shown."""
         self.engine, self.episodes, self.mdp = engine, episodes, mdp
+        # Where there are masks but none can be looked up, a state's legal actions are those seen in it.
+        has_unknown_masks = env is not None and not (mdp or engine.lends_rows) and has_masks(env)
+        self.goes_by_the_log = engine.task.from_log or has_unknown_masks
         self.terminated = episodes.next_state < 0
         self.next_state = np.where(self.terminated, episodes.state, episodes.next_state)
         self.observations = [self._observation(code) for code in range(len(episodes.state_names))]
@@ -94,6 +98,8 @@ class Replay:
         """Go through the log this many times."""
         engine = self.engine
         engine.abandon_episodes()
+        for schedule in engine.schedule_functions():
+            schedule.read()
         engine.rule.clock.pace[:] = 1 / max(1, engine.steps + passes * self.episodes.n_steps), 0
         seconds = passes * self.episodes.n_steps * engine.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
         try:
@@ -114,7 +120,7 @@ class Replay:
         legal = np.ones((len(self.observations), task.n_actions), bool)
         if self.mdp:
             return self.mdp.mask[self.rows()]
-        if task.from_log:
+        if self.goes_by_the_log:
             legal[self.episodes.state] = False
             legal[self.episodes.state, self.action] = True
             legal |= self.engine.rule.visits[self.rows()] > 0
@@ -145,7 +151,7 @@ class Replay:
         legal, state = engine.rule.legal, rows[episodes.state]
         if self.mdp:
             legal[rows] = self.mdp.mask[rows]
-        elif engine.task.from_log:
+        elif self.goes_by_the_log:
             legal[state] = engine.rule.visits[state] > 0
             legal[state, self.action] = True
         elif exits := list(set(engine.task.exits).intersection(rows.tolist())):

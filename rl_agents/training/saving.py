@@ -84,6 +84,11 @@ def set_parameters(engine: Engine, source: Parameters | File, exact_match: bool)
         given = dict(source.get("policy", {}))
     else:
         manifest, arrays = storage.read(source)
+        with storage.AGENT.blaming(source):
+            saved = storage.task_from_data(manifest["task"])
+        if not saved.is_another_layout_of(engine.task):
+            saved.check_bins(engine.task)
+            saved.check_numbering(engine.task)
         given = _migrated(arrays, manifest["version"], engine)
     before = engine.snapshot()
     given |= {name: a for name, a in before.items() if name.startswith(_CLOCK)}

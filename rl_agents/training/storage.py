@@ -87,6 +87,7 @@ def task_to_data(task: Task) -> dict[str, Any]:
         "maze": task.maze,
         "from_log": task.from_log,
         "reach": task.reach,
+        "bins": task.bins,
         "states": list(map(repr, task.states)),
         "actions": list(map(repr, task.actions)),
     }

@@ -7,7 +7,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -97,6 +97,13 @@ def count_starts(env: gym.Env, resets: int, seconds: float) -> Counter[Hashable]
             if count >= FEWEST_STEPS and time.monotonic() > deadline:
                 break
     return starts
+
+
+def has_a_mask_in_info(env: gym.Env) -> bool:
+    """Whether a reset gives one. False if the env cannot be reset in a sandbox."""
+    with suppress(Exception), _real(env) as real:
+        return "action_mask" in checked_reset(real, seed=0)[1]
+    return False
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_envs.mdp import MDP, check_size
 from rl_envs.outcomes.details import start_by_name
-from rl_envs.support.labels import as_key, checked_names
+from rl_envs.support.labels import as_key, checked_names, numbers_in
 from rl_envs.support.names import index_finder
 from rl_envs.support.validation import inside, known_keys, number, of_type, whole_number
 
@@ -52,8 +52,8 @@ def mdp_from_keys(keys: dict[str, Any]) -> MDP:
         action_names=actions,
         exits=exits,
         mask=mask,
-        states=_read_values(keys, "state_values"),
-        actions=_read_values(keys, "action_values"),
+        states=_read_values(keys, "state_values") or numbers_in(states),
+        actions=_read_values(keys, "action_values") or numbers_in(actions),
     )
     if "caveat" not in keys:
         return mdp
@@ -78,8 +78,8 @@ def mdp_keys(mdp: MDP) -> dict[str, Any]:
         "gamma": mdp.gamma,
         "states": states.tolist(),
         "actions": actions.tolist(),
-        "state_values": _written_values(mdp.states),
-        "action_values": _written_values(mdp.actions),
+        "state_values": _written_values(mdp.states, mdp.state_names),
+        "action_values": _written_values(mdp.actions, mdp.action_names),
         **{key: getattr(mdp, key) for key in ("caveat", "samples") if getattr(mdp, key)},
         "exits": states[mdp.exits].tolist(),
         "transitions": [
@@ -91,9 +91,10 @@ def mdp_keys(mdp: MDP) -> dict[str, Any]:
     }
 
 
-def _written_values(values: Sequence[Any]) -> list[Any]:
+def _written_values(values: Sequence[Any], names: Sequence[str]) -> list[Any]:
     """The user's own values, if they say more than the names and are numbers, text or tuples of those."""
     are_names = values == range(len(values)) or all(isinstance(value, str) for value in values)
+    are_names = are_names or list(values) == numbers_in(names)
     return list(values) if not are_names and all(map(_fits_toml, values)) else []
 
 

@@ -13,6 +13,7 @@ from rl_envs.files.tables import read_table
 from rl_envs.mdp import MDP, PROBABILITY_TOLERANCE, check_size
 from rl_envs.outcomes.details import start_by_name
 from rl_envs.support.cells import folded, is_verbatim, is_word, read_name, same_or_different
+from rl_envs.support.labels import numbers_in
 from rl_envs.support.names import index_finder, unknown_name
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
@@ -35,8 +36,8 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
 
     States and actions are numbered in the order of their first rows. A state's legal actions are those
     that it has rows for. An empty next_state ends the episode, and a row with only a state's name
-    declares that state terminal. `start` is a name, an index, or probabilities by index or by name;
-    the default is the first state that has an action.
+    declares that state terminal. `start` is a name, an index unless the names are numbers, or
+    probabilities by index or by name. The default is the first state that has an action.
     """
     table = read_table(path, COLUMNS, OPTIONAL_COLUMNS, doubtful=_ENDINGS)
     table.require("state")
@@ -66,10 +67,12 @@ def read_transition_table(path: str | os.PathLike[str], gamma: float | None = No
         reward=numbers["reward"],
         noise=numbers.get("noise", 0.0),
         terminated=terminated,
-        start=int(state[0]) if start is None else start,
+        start=links.state_names[state[0]] if start is None else start,
         gamma=_listed_gamma(table) if gamma is None else gamma,
         state_names=links.state_names,
         action_names=links.action_names,
+        states=numbers_in(links.state_names),
+        actions=numbers_in(links.action_names),
     )
 
 

@@ -64,14 +64,18 @@ def search(
     if not found.actions:
         raise ValueError("No start state has an action, so there is nothing to decide.")
     if not str(getattr(transitions, "__module__", "")).startswith("rl_envs."):  # ours are known to
-        _check_that_it_repeats(transitions, found, 0.01 + (time.perf_counter() - began) / 20)
+        _check_that_it_repeats(transitions, legal, found, 0.01 + (time.perf_counter() - began) / 20)
     return found.in_order(sort_actions=listed is None)
 
 
-def _check_that_it_repeats(transitions: Transitions, found: OutcomeList, seconds: float) -> None:
+def _check_that_it_repeats(
+    transitions: Transitions, legal: Callable[[Any], list[Hashable]], found: OutcomeList, seconds: float
+) -> None:
     """Refuse a function that draws one outcome where it should list them all, by asking it again."""
     deadline = time.perf_counter() + seconds
     for count, (state, action) in enumerate(found.some_pairs(PAIRS_ASKED_AGAIN)):
+        if action not in legal(state):
+            raise ValueError(f"In state {reprlib.repr(state)}, the function gives other actions each time.")
         first, second = ([*map(tuple, transitions(state, action))] for _ in range(2))
         if first != second and repr(first) != repr(second):  # a NaN gets an error of its own
             raise ValueError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from rl_envs.support.names import unknown_name
+
+_NUMERAL = re.compile(r"-?\d{1,18}(\.\d+)?")
 
 
 class Labels:
@@ -66,6 +69,15 @@ class Labels:
     @cached_property
     def _has_numbers(self) -> bool:
         return any(isinstance(value, Real) for value in self.values)
+
+
+def numbers_in(names: Sequence[str]) -> list[Hashable] | None:
+    """The names, as numbers where they spell one. None if each number is its own index, or there is none."""
+    values: list[Hashable] = [
+        (float(name) if "." in name else int(name)) if _NUMERAL.fullmatch(name) else name for name in names
+    ]
+    are_indices = all(isinstance(value, str) or value == index for index, value in enumerate(values))
+    return None if are_indices or len(set(values)) < len(values) else values
 
 
 def places_by_name(names: Sequence[str], others: Sequence[str]) -> list[int | None] | None:

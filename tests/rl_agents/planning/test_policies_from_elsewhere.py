@@ -94,7 +94,7 @@ def test_a_random_policy_is_not_taken_for_its_likeliest_actions():
     uniform, evaluated = make_learner("random", mdp, seed=0), policy_evaluation(mdp, np.full((4, 2), 0.5))
     soft = make_learner("td", mdp, target_policy=lambda day: {day % 2: 0.75, 1 - day % 2: 0.25})
     log = record_episodes(uniform, mdp, 300, seed=0)
-    for policy, value in [(uniform, 2), (evaluated, 2), (soft, 3)]:
+    for policy, value in [(uniform, 2), (evaluated, 2), (soft, 3), ("uniform", 2)]:
         assert start_value(mdp, policy) == approx(value) == off_policy_value(log, policy, mdp).value
     [run] = compare(evaluated, mdp, seeds=1, episodes=400).runs.itertuples()
     assert run.value == approx(2) and run.exact and run.episode_return == approx(2, abs=0.25)
@@ -106,7 +106,10 @@ def test_a_solution_with_a_horizon_is_valued_step_by_step():
         yield (1, 1, 0) if action == "save" else (1, 0, 1 + 2 * saved)
 
     mdp = rl_envs.MDP.from_function(transitions, 0, ["save", "spend"], gamma=1)
-    assert start_value(mdp, solve(mdp, horizon=5), horizon=5) == 3 + 3 + 1
+    solution = solve(mdp, horizon=5)
+    assert start_value(mdp, solution) == start_value(mdp, solution, horizon=5) == 3 + 3 + 1
+    with pytest.raises(ValueError, match="one fixed policy"):
+        policy_evaluation(mdp, solution, gamma=0.5)
 
 
 def test_numbers_in_a_log_stand_for_themselves(tmp_path):
@@ -129,3 +132,58 @@ def test_an_agent_from_a_log_of_numbers_plays_in_the_env_that_made_it():
     )
     assert record_episodes(agent, env, deterministic=True).returns().tolist() == [4]
     assert evaluate_policy(agent, env, 1, warn=False)[0] == 4 == start_value(env, agent, gamma=1)
+
+
+def test_numbers_in_a_world_file_are_its_names_in_any_order(tmp_path):
+    rows = [
+        f"{day},{action},{day + 1 if day < 3 else ''},1,{int(action != day % 2)}"
+        for day in (2, 0, 3, 1)
+        for action in (1, 0)
+    ]
+    (path := tmp_path / "days.csv").write_text(
+        "\n".join(["state,action,next_state,probability,reward", *rows])
+    )
+    world, env = rl_envs.load(path, start=0, gamma=1), Days(gym.spaces.Discrete(4), lambda day: (day - 1) % 4)
+    solution, agent = solve(world), make_learner("q-learning", world, seed=0).learn(2000)
+    assert (
+        solution.start_value == 4 == start_value(world, {0: 1, 1: 0, 2: 1, 3: 0}) and solution.value(3) == 1
+    )
+    log = record_episodes(make_learner("random", env, seed=0), env, 200, seed=0)
+    for policy in (solution, agent):
+        assert (
+            start_value(env, policy, gamma=1)
+            == 4
+            == approx(off_policy_value(log, policy, env, gamma=1).value)
+        )
+    assert record_episodes(solution, env).returns().tolist() == [4]
+    with pytest.raises(ValueError, match="to this agent"):
+        record_episodes(agent, env)
+
+
+def test_a_learned_model_keeps_a_logs_numbers():
+    agent = make_learner("model-based", gamma=1).learn_from(
+        [[(1, 5, 2, 1), (2, 5, 3, 10), (3, 5, None, 100)]]
+    )
+    solution = solve(agent.model.to_mdp())
+    assert (solution.value(1), solution.action(1)) == (111, 5)
+
+
+def test_a_policy_function_that_draws_is_refused():
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="return the probabilities"):
+        make_learner("td", parity(4), target_policy=lambda day: int(rng.random() < 0.1))
+
+
+def test_saved_parameters_and_solutions_stay_with_their_own_numbers_and_bins(tmp_path):
+    make_learner("q-learning", parity(4)).save(tmp_path / "days")
+    with pytest.raises(ValueError, match="to this agent"):
+        make_learner("q-learning", parity(4, actions=(1, 0))).set_parameters(tmp_path / "days")
+    one, other = (rl_envs.discretize("MountainCar-v0", bins=bins) for bins in ([2, 3], [3, 2]))
+    (agent := make_learner("q-learning", one)).save(tmp_path / "car")
+    assert type(agent).load(tmp_path / "car", env=one)
+    with pytest.raises(ValueError, match="bins"):
+        type(agent).load(tmp_path / "car", env=other)
+    for policy in (agent, solve(rl_envs.tabulate(one, samples=2))):
+        assert record_episodes(policy, one).n_steps
+        with pytest.raises(ValueError, match="bins"):
+            record_episodes(policy, other)

@@ -7,7 +7,7 @@ from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import rl_envs
-from rl_agents import make, make_learner, q_values, solve
+from rl_agents import make, make_learner, off_policy_value, q_values, solve, state_values
 
 
 def only_left(env):
@@ -66,3 +66,24 @@ def test_a_model_based_agent_takes_a_better_action_once_it_is_allowed():
     agent = make_learner("model-based", Drifting())
     agent.observe(0, 1, 1, None, action_mask=[1, 1]).observe(0, 0, 0, None, action_mask=[1, 0])
     assert agent.predict(0, deterministic=True, action_masks=[1, 1])[0] == 1
+
+
+class Corridor(gym.Env):
+    """Two steps right, at a cost of 1 each. At the wall, only its info says that left is illegal."""
+
+    observation_space, action_space = gym.spaces.Discrete(3), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {"action_mask": np.array([0, 1])}
+
+
+@pytest.mark.parametrize("is_in_the_info", [False, True])
+def test_a_log_does_not_leave_an_illegal_action_looking_best(is_in_the_info):
+    env = Corridor() if is_in_the_info else ActionMasker(Corridor(), only_left)
+    log = [[(0, 1, 1, -1), (1, 0, 0, -1), (0, 1, 1, -1), (1, 1, None, -1)]]
+    agent = make_learner("q-learning", env, gamma=1, learning_rate=1).learn_from(log, passes=5)
+    assert state_values(agent)[:2].tolist() == [-2, -1]
+    assert off_policy_value(log, "uniform", env, gamma=1).value == pytest.approx(-4)
+    with pytest.raises(ValueError, match="does not cover"):
+        off_policy_value(log, {0: 0, 1: 1}, env, gamma=0.9)

@@ -1,6 +1,7 @@
 """Settings and parameters that change along the way."""
 
 import io
+import itertools
 import pickle
 
 import gymnasium as gym
@@ -98,6 +99,16 @@ def test_a_schedule_follows_the_variables_that_its_function_reads():
 
     now["alpha"] = 0.5
     assert np.count_nonzero(q_values(agent.learn(200, callback=freeze_after_one_step)) != learned) == 1
+    for teach in (
+        lambda step: agent.observe(*step[:2], step[3], step[2]),
+        lambda step: agent.learn_from([[step]]),
+    ):
+        for alpha in (0.5, 0):
+            before, now["alpha"] = q_values(agent), alpha
+            teach(("S3", "right", "S4", -50))
+            assert (q_values(agent) != before).any() == bool(alpha)
+    with pytest.raises(ValueError, match="another value each time"):
+        agent.learning_rate = lambda _, calls=itertools.count(1): 1 / next(calls)  # noqa: B008
     now["alpha"] = 2
     with pytest.raises(ValueError, match="learning_rate"):
         agent.learn(1)
