@@ -11,6 +11,7 @@ import numpy as np
 from rl_agents.component import Array
 from rl_agents.diagnosis.facts import RunFacts
 from rl_agents.evaluation.own_env import single_env
+from rl_agents.evaluation.playing import ready_to_play
 from rl_agents.evaluation.queries import NoValuesError, q_values
 from rl_agents.experiments.policies import PolicyReader, follows_a_policy
 from rl_agents.experiments.score import MASKED_ACTIONS
@@ -61,7 +62,7 @@ def facts_of(agent: Any, world: World | None) -> RunFacts:
     if follows_a_policy(agent):
         raise ValueError(f"{type(agent).__name__} follows a fixed policy, so it cannot fall short of V*.")
     env = single_env(agent) if world is None else usable_env(world)
-    model = finite_world(env)
+    agent, model = ready_to_play(agent, env), finite_world(env)
     reader = AgentReader(model.mdp, env)
     if not reader.knows_outcomes(policy := reader.greedy(agent)):
         raise NoModelError(

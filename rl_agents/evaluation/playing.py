@@ -5,7 +5,8 @@ from __future__ import annotations
 import inspect
 from collections.abc import Iterator
 from contextlib import nullcontext
-from copy import deepcopy
+from copy import copy, deepcopy
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
@@ -64,7 +65,9 @@ class Player:
         self._mask_of = mask_reader(env) if takes_masks(agent) else lambda info: None
         self._normalizer = normalizer_of(agent)
         is_tabular = isinstance(agent, Learner) and isinstance(agent.states, Enumerated)
-        self._remembers = deterministic and is_tabular and not self._normalizer and not agent.task.from_log
+        self._remembers = (
+            deterministic and is_tabular and not self._normalizer and not agent.task.takes_logs_numbers
+        )
         self._choices: dict[tuple[int, bytes | None], Any] = {}
         self._memory: Any = None
 
@@ -119,6 +122,10 @@ def ready_to_play(agent: Any, env: gym.Env) -> Any:
     """An agent that may come from another world, if it can make sense of this env's numbers."""
     if isinstance(agent, Learner):
         agent.task.check_can_play_in(env)
+        if agent.task.takes_logs_numbers and Task.of(env).state_names:  # an env that has names shows indices
+            agent = copy(agent)
+            agent._engine = copy(agent.engine)
+            agent.engine.task = replace(agent.task, goes_by_index=True)
     return agent.ready_for(env) if isinstance(agent, Solution) else agent
 
 

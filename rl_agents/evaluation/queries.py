@@ -93,7 +93,7 @@ def _values(what: str, method: str, agent: Any, observations: Sequence[Any] | No
             return values.copy()
         return values[list(map(Translation(agent.mdp).state_of, observations))]
     if isinstance(agent, Learner):
-        if agent.task.from_log and observations is not None:
+        if agent.task.takes_logs_numbers and observations is not None:
             observations = list(map(agent.task.observation_named, observations))
         parts = [getattr(agent.policy, method)(observations)]
     else:

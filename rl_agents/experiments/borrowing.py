@@ -6,7 +6,7 @@ import csv
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import pairwise
+from itertools import dropwhile
 from numbers import Number
 
 import gymnasium as gym
@@ -56,18 +56,18 @@ def open_no_window(env: gym.Env) -> None:
 
 @contextmanager
 def _unlogged(env: gym.Env) -> Iterator[tuple[gym.Env, Originals]]:
-    """The env without wrappers such as Monitor, and its objects. What it writes to a log goes nowhere."""
+    """The env and its objects, with what it writes to a log going nowhere.
+
+    A wrapper such as RecordVideo is passed by, unless another is round it, which may read what it adds.
+    """
     with ExitStack() as undo:
-        kept = [*(layer for layer in layers(env) if not only_records(layer)), env.unwrapped]
-        for outer, inner in pairwise(kept):
-            undo.callback(setattr, outer, "env", outer.env)  # type: ignore[attr-defined]
-            outer.env = inner  # type: ignore[attr-defined]
+        kept = [*dropwhile(only_records, layers(env)), env.unwrapped]
         originals = Originals(kept, (), follows_logs=False)
         for namespace in (each for group in originals.groups.values() for each in group.namespaces):
             for name, value in list(namespace.read().items()):
                 if _is_a_log(value):
                     undo.callback(_set, namespace, name, value)
-                    _set(namespace, name, _Nowhere())
+                    _set(namespace, name, _writing_nowhere(value))
         yield kept[0], originals
 
 
@@ -81,12 +81,16 @@ def _set(namespace: Namespace, name: str, value: object) -> None:
     namespace.write({**namespace.read(), name: value})
 
 
-class _Nowhere:
-    """Stands in for a text file or a CSV writer."""
+def _writing_nowhere(log: object) -> object:
+    """Stands in for a text file or a CSV writer. Unlike those, it can be copied."""
 
-    closed, name = False, ""
+    class Nowhere:
+        def write(self, *text: object) -> None:
+            """Do nothing."""
 
-    def write(self, *text: object) -> None:
-        """Do nothing."""
+        writelines = writerow = writerows = writeheader = flush = close = write
 
-    writelines = writerow = writerows = writeheader = flush = close = write
+        def __getattr__(self, name: str) -> object:
+            return getattr(log, name)
+
+    return Nowhere()

@@ -35,7 +35,7 @@ class PolicyReader:
 
     def greedy(self, agent: Any, step: int | None = None) -> Array:
         """[state]: the action that `predict(deterministic=True)` takes. `step` is for a Solution."""
-        is_from_a_log = isinstance(agent, Learner) and agent.task.from_log
+        is_from_a_log = isinstance(agent, Learner) and agent.task.takes_logs_numbers
         if self.is_numbered_alike and not (is_from_a_log or isinstance(agent, Solution)):
             return greedy_policy(agent, self.mdp.mask)
         policy, translation = self.mdp.legal.argmax(axis=1), self.translation

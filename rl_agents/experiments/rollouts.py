@@ -27,7 +27,6 @@ _STEPS, _FEWEST_EPISODES, _MOST_EPISODES = 20_000, 10, 5000
 # The scores along a learning curve are many, so each has fewer episodes than the final one.
 _FEWER_IF_GIVEN, _FEWER_IF_CHOSEN = 5, 20
 _RANDOM_STEPS = 300
-_CUSUM_LIMIT = 3.0  # chance alone passes it in 3 of 100 million samples
 
 
 class Rollouts(NamedTuple):
@@ -100,21 +99,7 @@ def _sample(
     played = _episodes(player, math.ceil(_FEWEST_EPISODES / fewer), first_seed, limit, most_steps)
     length = np.mean([len(episode.rewards) for episode in played])
     wanted = int(min(_STEPS / length, _MOST_EPISODES) / fewer)
-    played += _episodes(player, wanted - len(played), None, limit, most_steps)
-    return played[: _before_any_change(np.array([episode.rewards.sum() for episode in played]))]
-
-
-def _before_any_change(returns: Array) -> int:
-    """How many of the first episodes are alike. A world may move on while it is played, as a curriculum does.
-
-    This is the CUSUM test: where the mean changes, the running sum of the deviations strays far from 0.
-    """
-    while True:
-        strays = abs(np.cumsum(returns - returns.mean()))
-        rounding = 1e-9 * abs(returns).sum()
-        if not strays.max() > _CUSUM_LIMIT * returns.std() * math.sqrt(len(returns)) + rounding:
-            return len(returns)
-        returns = returns[: strays.argmax() + 1]
+    return played + _episodes(player, wanted - len(played), None, limit, most_steps)
 
 
 def _same_world_new_noise(env: gym.Env, agents_seed: object, seed: int) -> int | None:

@@ -85,7 +85,8 @@ def _from_agent(asker: Asker, task: Task, keyword: str) -> LookUp:
     space = task.observation_space
     # A log or another model numbers its states and actions in its own way, so they are matched by name.
     is_named = asker.numbers_otherwise(task.state_names, task.action_names)
-    if not task.state_names and isinstance(space, Discrete) and can_enumerate(space, task.n_actions):
+    is_nameless = not task.states and all(name == str(index) for index, name in enumerate(task.state_names))
+    if is_nameless and isinstance(space, Discrete) and can_enumerate(space, task.n_actions):
         is_named = asker.reorders(
             [str(space.start + index) for index in range(space.n)], task.all_action_names
         )

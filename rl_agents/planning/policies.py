@@ -60,12 +60,11 @@ def _agents_policy(mdp: MDP, asker: Asker) -> PolicyArray:
     names = mdp.state_names, mdp.action_names
     if asker.is_a_solution and asker.has_names(*names):
         return asker.table()
-    if mdp.source is None:
+    if mdp.source is None and mdp.states != range(mdp.n_states):
         is_named = asker.numbers_otherwise(*names)
-    else:  # its names are an env's observations, which are mere indices if that env is one of ours
-        is_named = asker.reorders(*names) and not isinstance(
-            getattr(mdp.source.env, "unwrapped", None), MDPEnv
-        )
+    else:  # its names are indices or an env's observations. Those of our own envs are indices too
+        env = mdp.source and mdp.source.env
+        is_named = asker.reorders(*names) and not (env and isinstance(env.unwrapped, MDPEnv))
     is_named = is_named or asker.has_names(*names) or asker.is_from_a_log
     chances = _by_names(mdp, asker) if is_named else _by_observations(mdp, asker)
     return chances.argmax(axis=1) if (chances.max(axis=1) == 1).all() else chances
@@ -128,7 +127,7 @@ def _named_policy(mdp: MDP, policy: Mapping[Any, Any]) -> Floats:
         left_out[state] = False
         is_listed = isinstance(choice, list | tuple | np.ndarray) and np.shape(choice) == (mdp.n_actions,)
         if is_listed and not (isinstance(choice, tuple) and choice in mdp.actions):
-            choice = dict(enumerate(choice))
+            choice = dict(zip(mdp.action_names, choice, strict=True))
         for action, chance in choice.items() if isinstance(choice, Mapping) else [(choice, 1)]:
             if not isinstance(chance, Real):
                 raise ValueError(f"In state {name!r}, the probability {chance!r} is not a number.")

@@ -53,6 +53,7 @@ class Task:
     coordinates: Array | None = field(default=None, repr=False)  # [state]: row and column
     maze: str | None = field(default=None, repr=False)  # the ghost maze's layout
     from_log: bool = False  # then a state's legal actions are those seen in it
+    goes_by_index: bool = False  # a log's world has been matched to an env, whose numbers now hold
     reach: float | None = None  # where a Box's bounds do not hold, its numbers mostly lie within ± this
     bins: str | None = None  # how `discretize` has cut the observations, if it has
 
@@ -99,6 +100,12 @@ class Task:
         """How many actions there are."""
         return int(self.action_space.n)
 
+    @cached_property
+    def takes_logs_numbers(self) -> bool:
+        """Whether its world is a log of numbered states, and no env has shown it indices for them."""
+        are_numbers = all(name.lstrip("-").replace(".", "", 1).isdecimal() for name in self.state_names)
+        return self.from_log and not self.goes_by_index and are_numbers
+
     def state_name(self, observation: Any) -> str:
         """An observation as text: its name, or else its numbers."""
         if isinstance(observation, Key):
@@ -118,11 +125,13 @@ class Task:
     def observation_named(self, name: Any) -> Any:
         """The observation for a name or an author's own state. A whole number is an observation already.
 
-        In a log's world, it is the state that the log calls so.
+        Where it `takes_logs_numbers`, it is the state that the log calls so.
         """
         space = self.observation_space
         if not isinstance(name, str):
-            is_own = self.states and (self.from_log or not isinstance(name, int | np.integer | np.ndarray))
+            is_own = self.states and (
+                self.takes_logs_numbers or not isinstance(name, int | np.integer | np.ndarray)
+            )
             return self.observation_of(name) if is_own else name
         if self.state_names:
             return self._state_index(name)
@@ -147,7 +156,7 @@ class Task:
         """The action, counted from 0, for a name or for a number in the action space."""
         if self.exits and observation in self._exits and str(name).casefold() == EXIT:
             return 0
-        if self.from_log and self.actions and not isinstance(name, str):
+        if self.takes_logs_numbers and self.actions and not isinstance(name, str):
             return self.action_of(observation, name)
         # Actions may have numerals for names. Then text is such a name, and a number is still the action.
         is_named = isinstance(name, str) and name in self.all_action_names
@@ -231,10 +240,10 @@ class Task:
         space = env.observation_space
         if not isinstance(space, spaces.Discrete) or (space.start and not self.from_log):
             self.check_spaces(Task.of(env))
-        # An agent that learned from a log takes and gives the log's own numbers.
-        names = {"state_names": ()} if self.from_log and self.states else {}
-        names |= {"action_names": ()} if self.from_log and self.actions else {}
-        replace(self, **names).check_numbering(Task.of(env))  # type: ignore[arg-type]
+        other, compared = Task.of(env), self
+        if self.takes_logs_numbers and not other.state_names:  # its numbers are then this env's own
+            compared = replace(self, state_names=(), action_names=() if self.actions else self.action_names)
+        compared.check_numbering(other)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not callable(value)}

@@ -7,6 +7,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
@@ -244,6 +245,8 @@ class Learner:
             self.task.check_spaces(task)
             if not is_translated(given):
                 self.task.check_numbering(task)
+            if self.task.from_log:
+                self.engine.task = replace(self.task, goes_by_index=True)
         if force_reset or lanes != self.engine.lanes:
             self.engine.abandon_episodes(lanes)
         if self.num_timesteps and was_given_a_seed(given):

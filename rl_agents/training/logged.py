@@ -62,14 +62,14 @@ def task_of_log(episodes: Episodes) -> Task:
 
 def from_logs_numbers(task: Task, states: Any) -> Any:
     """The observations for a state or a batch, where the world is a log that has its own numbers."""
-    if not (task.from_log and task.states):
+    if not (task.takes_logs_numbers and task.states):
         return states
     return np.vectorize(task.observation_named, otypes=[int])(np.asarray(states, object))
 
 
 def in_logs_numbers(task: Task, actions: Any) -> Any:
     """Likewise, the log's own numbers for the actions with these indices."""
-    return np.array(task.actions)[actions] if task.from_log and task.actions else actions
+    return np.array(task.actions)[actions] if task.takes_logs_numbers and task.actions else actions
 
 
 class Replay:

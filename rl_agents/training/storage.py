@@ -86,6 +86,7 @@ def task_to_data(task: Task) -> dict[str, Any]:
         "coordinates": None if task.coordinates is None else task.coordinates.tolist(),
         "maze": task.maze,
         "from_log": task.from_log,
+        "goes_by_index": task.goes_by_index,
         "reach": task.reach,
         "bins": task.bins,
         "states": list(map(repr, task.states)),

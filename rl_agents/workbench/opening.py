@@ -15,6 +15,7 @@ from PIL import Image
 import rl_envs
 from rl_agents import registry
 from rl_agents.evaluation.own_env import single_env, training_env
+from rl_agents.evaluation.playing import ready_to_play
 from rl_agents.planning import Solution
 from rl_agents.tasks.spaces import is_finite
 from rl_agents.training.learner import Learner
@@ -142,6 +143,7 @@ def picture(
         raise ValueError(
             f"{place.name} has no table of this agent's states. Use view(world, agent, save=...)."
         )
+    agent = ready_to_play(agent, place.env)
     current, exact = estimates.of_agent(agent, place), place.exact(agent.gamma)  # type: ignore[union-attr]
     current.check_shows(show, exact)
     overlay = current.overlay(show, True, exact, type(agent).__name__)

@@ -143,7 +143,11 @@ class Translation:
 
 
 def _by_name(labels: Labels, others: Labels) -> list[int | None] | None:
-    return None if labels.values == range(labels.count) else places_by_name(labels.names, others.names)
+    """None where either has only indices, unless the other has just the same numbers."""
+    are_indices = any(each.values == range(each.count) for each in (labels, others))
+    if are_indices and set(labels.names) != set(others.names):
+        return None
+    return places_by_name(labels.names, others.names)
 
 
 def every_action(space: gym.Space) -> list[Any]:

@@ -57,6 +57,11 @@ def only_records(wrapper: gym.Wrapper) -> bool:
     return full_name(type(wrapper)) in _WATCHING_WRAPPERS and only_watches(wrapper)
 
 
+def reads_statistics(wrapper: gym.Env) -> bool:
+    """Whether its `step` names the `info["episode"]` that such a wrapper adds."""
+    return "episode" in getattr(getattr(wrapper.step, "__code__", None), "co_consts", ())
+
+
 def is_blind_to_time(wrapper: gym.Wrapper) -> bool:
     """Whether it only maps rewards, observations or actions, and so never sees a truncation."""
     return type(wrapper).step in _BLIND_TO_TIME and not is_patched(wrapper)

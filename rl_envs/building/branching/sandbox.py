@@ -16,7 +16,7 @@ from rl_envs.building.branching.snapshots import Snapshots
 from rl_envs.building.branching.trees import Tree, are_same
 from rl_envs.building.branching.unknown import Place, UnknownUsedError, Uses
 from rl_envs.building.errors import UnreadableError
-from rl_envs.building.wrappers import is_blind_to_time, layers, only_watches
+from rl_envs.building.wrappers import is_blind_to_time, layers, only_records, only_watches, reads_statistics
 from rl_envs.support.tripwire import Tripwire
 
 _SMALL = 60  # the work of a comparison that is worth making after every step
@@ -52,6 +52,7 @@ class Sandbox:
         self.layers: list[gym.Env] = []
         for layer in layers(env):
             is_needed = keep_time_limit and isinstance(layer, gym.wrappers.TimeLimit)
+            is_needed |= only_records(layer) and any(map(reads_statistics, self.layers))
             if is_needed or not only_watches(layer):
                 self.layers.append(layer)
                 keep_time_limit |= not is_blind_to_time(layer)

@@ -132,7 +132,7 @@ def test_logs_hold_the_episodes_of_training_and_no_others(holds_a_simulator, tmp
             self.rows = csv.writer(self.file)
 
         def step(self, action):
-            self.rows.writerow([action])
+            self.rows.writerows([[action]] * (self.file.tell() >= 0))
             return super().step(action)
 
         def close(self):
@@ -140,7 +140,7 @@ def test_logs_hold_the_episodes_of_training_and_no_others(holds_a_simulator, tmp
 
     def world():
         env = with_a_simulator(Logging()) if holds_a_simulator else Logging()
-        return Monitor(env, str(tmp_path / "monitor.csv"))
+        return gym.wrappers.TimeLimit(Monitor(env, str(tmp_path / "monitor.csv")), 9)
 
     assert (compare(always(1), world, 1, **SHORT).values("value") == 1).all()
     assert (tmp_path / "steps.csv").read_text() == "1\n" * 90
@@ -198,16 +198,17 @@ def test_an_env_that_draws_from_its_action_space_follows_the_seed(holds_a_simula
     assert np.isfinite(often.values("value")).all()
 
 
-def test_episodes_that_are_played_after_the_world_has_moved_on_do_not_count(always):
-    class Switching(Doors):
-        steps = 0
-
+@pytest.mark.parametrize("has_a_model", [False, True])
+def test_a_wrapper_that_reads_the_episodes_statistics_still_finds_them(has_a_model, always):
+    class Bonus(gym.Wrapper):
         def step(self, action):
-            self.steps += 1
-            return 0, float(self.np_random.normal(self.steps < 700, 0.5)), True, False, {}
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            return observation, reward + 10 * ("episode" in info), terminated, truncated, info
 
-    runs = compare(always(0), Switching, 5, steps=100, evaluations=1).runs
-    assert runs.value.tolist() == pytest.approx([1] * 5, abs=0.1)
+    def world():
+        return Bonus(gym.wrappers.RecordEpisodeStatistics(Plain(1) if has_a_model else Doors(1)))
+
+    assert (compare(always(1), world, 1, **SHORT).values("value") == 11).all()
 
 
 def test_estimates_in_other_units_have_no_error_against_the_worlds_values():

@@ -9,8 +9,10 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import rl_envs
 from rl_agents import (
     compare,
+    diagnose,
     make_learner,
     off_policy_value,
+    picture,
     policy_evaluation,
     q_values,
     record_episodes,
@@ -187,3 +189,31 @@ def test_saved_parameters_and_solutions_stay_with_their_own_numbers_and_bins(tmp
         assert record_episodes(policy, one).n_steps
         with pytest.raises(ValueError, match="bins"):
             record_episodes(policy, other)
+
+
+def test_an_agent_from_a_log_of_numbers_plays_in_the_model_that_made_it(tmp_path):
+    def transitions(day, price):
+        yield 1, day + 1 if day < 3 else None, float(price == day)
+
+    mdp = rl_envs.MDP.from_function(transitions, 1, [1, 2, 3], gamma=1)
+    log, env = record_episodes(make_learner("random", mdp, seed=0), mdp, 99, seed=0), rl_envs.make(mdp)
+    agent = make_learner("model-based", gamma=1).learn_from(log)
+    assert record_episodes(agent, env, deterministic=True).returns()[0] == 3 == diagnose(agent, env).value
+    assert picture(agent, env).size and agent.predict(1, deterministic=True)[0] == 1
+    agent.set_env(env)
+    agent.save(tmp_path / "agent")
+    assert evaluate_policy(type(agent).load(tmp_path / "agent"), env, 1, warn=False)[0] == 3
+
+
+def test_listed_probabilities_and_nameless_models_go_by_order():
+    shuffled = parity(1, actions=(1, 0))
+    assert start_value(shuffled, {1: [0.9, 0.1]}) == approx(0.9)
+    outcomes = {"state": [0, 0, 1, 1], "action": [0, 1, 0, 1], "next_state": [1] * 4, "probability": 1}
+    nameless = rl_envs.MDP(
+        2, 2, **outcomes, reward=[0, 1, 1, 0], terminated=[False, False, True, True], gamma=1
+    )
+    assert (
+        start_value(nameless, solve(parity(2)))
+        == 2
+        == record_episodes(solve(parity(2)), nameless).returns()[0]
+    )
