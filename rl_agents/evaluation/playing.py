@@ -16,6 +16,7 @@ import numpy as np
 from rl_agents.episodes import Episodes
 from rl_agents.planning.solution import Solution
 from rl_agents.tasks.envs import World, usable_env
+from rl_agents.tasks.matching import check_can_play
 from rl_agents.tasks.states import Enumerated
 from rl_agents.tasks.task import Task
 from rl_agents.training.global_generators import GlobalGenerators
@@ -121,7 +122,7 @@ class RandomPlayer(Player):
 def ready_to_play(agent: Any, env: gym.Env) -> Any:
     """An agent that may come from another world, if it can make sense of this env's numbers."""
     if isinstance(agent, Learner):
-        agent.task.check_can_play_in(env)
+        check_can_play(agent.task, env)
         if agent.task.takes_logs_numbers and Task.of(env).state_names:  # an env that has names shows indices
             agent = copy(agent)
             agent._engine = copy(agent.engine)

@@ -17,7 +17,6 @@ from rl_agents.tasks.envs import (
     attribute_of,
     bins_of,
     gymnasium_layout,
-    is_translated,
     is_vec_env,
     world_gamma,
 )
@@ -28,7 +27,6 @@ from rl_agents.tasks.spaces import (
     has_text,
     is_finite,
     is_text,
-    space_to_data,
     to_digits,
 )
 from rl_envs.maze.layout import ACTIONS, Maze
@@ -191,60 +189,6 @@ class Task:
         """Whether this is the same game on another board, where features keep their meaning."""
         return None not in (self.maze, other.maze) and self.maze != other.maze
 
-    def check_spaces(self, other: Task) -> None:
-        """Refuse a world whose spaces are not these."""
-        for kind in ("observation_space", "action_space"):
-            ours, theirs = getattr(self, kind), getattr(other, kind)
-            if ours != theirs and space_to_data(ours) != space_to_data(theirs):
-                raise ValueError(f"The env's {kind} is {theirs}, but this agent's is {ours}.")
-        self.check_bins(other)
-
-    def check_bins(self, other: Task) -> None:
-        """Refuse a world whose cells are other cells, though there may be as many."""
-        if self.bins and other.bins and self.bins != other.bins:
-            raise ValueError(f"The env has {other.bins}, but this agent learned with {self.bins}.")
-
-    def check_numbering(self, other: Task) -> None:
-        """Refuse a world that has these names in other places. A grid's numbers go by its map instead."""
-        for name, here in self._compared_names(
-            self.action_names, self.actions, other.action_names, other.actions
-        ):
-            _check_place("action", name, here, lambda name: other.action_named(None, name))
-        if self.coordinates is None:
-            for name, here in self._compared_names(
-                self.state_names, self.states, other.state_names, other.states
-            ):
-                _check_place("state", name, here, other.observation_named)
-
-    def _compared_names(
-        self,
-        names: Sequence[str],
-        values: Sequence[Any],
-        other_names: Sequence[str],
-        other_values: Sequence[Any],
-    ) -> list[tuple[str, int]]:
-        """The names that would mean the same in another world, each with its number here."""
-        indices = range(len(values))
-        is_a_shuffle = set(values) == set(indices) and list(values) != list(indices)
-        if self.from_log or is_a_shuffle or (values and other_values):
-            return [(name, here) for here, name in enumerate(names)]
-        # Other numerals may be mere indices, and a nameless world has nothing else.
-        return [(name, here) for here, name in enumerate(names) if other_names and not name.isdecimal()]
-
-    def check_can_play_in(self, env: Any) -> None:
-        """Refuse an env in which the agent would take one state or action for another."""
-        if self.bins:
-            self.check_bins(Task.of(env))
-        if not self.state_names or is_translated(env):
-            return
-        space = env.observation_space
-        if not isinstance(space, spaces.Discrete) or (space.start and not self.from_log):
-            self.check_spaces(Task.of(env))
-        other, compared = Task.of(env), self
-        if self.takes_logs_numbers and not other.state_names:  # its numbers are then this env's own
-            compared = replace(self, state_names=(), action_names=() if self.actions else self.action_names)
-        compared.check_numbering(other)
-
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not callable(value)}
 
@@ -276,18 +220,6 @@ class Task:
     @cached_property
     def _action_index(self) -> Callable[[object], int]:
         return index_finder("action", self.all_action_names)
-
-
-def _check_place(kind: str, name: str, here: int, number_of: Callable[[str], Any]) -> None:
-    try:
-        there = number_of(name)
-    except ValueError:
-        return
-    if there != here:
-        raise ValueError(
-            f"The {kind} {name!r} is number {here} to this agent, but number {there} in the env. "
-            "Make a new agent with this env, which can then learn from a log by its names."
-        )
 
 
 def _own_values(values: Sequence[Hashable]) -> Sequence[Hashable]:

@@ -33,6 +33,7 @@ from rl_agents.tasks.envs import (
     was_given_a_seed,
 )
 from rl_agents.tasks.keys import states_for
+from rl_agents.tasks.matching import check_numbering, check_spaces
 from rl_agents.tasks.states import Enumerated, States
 from rl_agents.tasks.task import Task
 from rl_agents.training import saving
@@ -242,9 +243,9 @@ class Learner:
             self.engine.restore(learned)
             self.policy.engine = self.engine
         else:
-            self.task.check_spaces(task)
+            check_spaces(self.task, task)
             if not is_translated(given):
-                self.task.check_numbering(task)
+                check_numbering(self.task, task)
             if self.task.from_log:
                 self.engine.task = replace(self.task, goes_by_index=True)
         if force_reset or lanes != self.engine.lanes:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from rl_agents.archive import ArchiveError, File
 from rl_agents.component import Array
 from rl_agents.features import unnamed_features
+from rl_agents.tasks.matching import check_bins, check_numbering
 from rl_agents.training import storage
 from rl_agents.training.engine import Engine
 from rl_agents.values.choice import LINEAR
@@ -87,8 +88,8 @@ def set_parameters(engine: Engine, source: Parameters | File, exact_match: bool)
         with storage.AGENT.blaming(source):
             saved = storage.task_from_data(manifest["task"])
         if not saved.is_another_layout_of(engine.task):
-            saved.check_bins(engine.task)
-            saved.check_numbering(engine.task)
+            check_bins(saved, engine.task)
+            check_numbering(saved, engine.task)
         given = _migrated(arrays, manifest["version"], engine)
     before = engine.snapshot()
     given |= {name: a for name, a in before.items() if name.startswith(_CLOCK)}
