@@ -220,13 +220,9 @@ class Sampled(Schedule):
 
 def as_schedule(name: str, value: Any, least: float = 0.0, most: float = np.inf) -> Schedule:
     """A schedule from a number, a schedule or an SB3 callable, checked to stay within the limits."""
-    check = partial(_within, name, least, most)
+    check = partial(number, name, low=least, high=most)
     if not isinstance(value, Schedule):
         value = Sampled(value, check) if callable(value) else Constant(check(value))
     for extreme in value.extremes():
         check(extreme)
     return value
-
-
-def _within(name: str, least: float, most: float, value: Any) -> float:
-    return number(name, value, least, most)

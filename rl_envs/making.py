@@ -113,8 +113,7 @@ def _from_id(name: str, options: dict[str, Any]) -> gym.Env:
         options["max_episode_steps"] = checked_time_limit(options["max_episode_steps"]) or -1
     try:
         if (spec := gym.registry.get(known := resolve_id(name))) and options and spec.entry_point:
-            maker = spec.entry_point if callable(spec.entry_point) else load_env_creator(spec.entry_point)
-            options = _with_flags_read(maker, options)
+            options = _with_flags_read(creator_of(spec), options)
         return gym.make(known, **options)
     except (gym.error.Error, ImportError) as error:
         raise ValueError(f"Cannot make {name}: {error}") from error
@@ -161,6 +160,11 @@ def _from_callable(maker: Callable[..., Any], options: dict[str, Any]) -> gym.En
     if callable(made) and not isinstance(made, gym.Env):
         raise ValueError(f"{name} must give an env or an MDP, not {type(made).__name__}.")
     return make(made, **ours)
+
+
+def creator_of(spec: EnvSpec) -> Any:
+    """The class or function that makes a registered env."""
+    return spec.entry_point if callable(spec.entry_point) else load_env_creator(str(spec.entry_point))
 
 
 def _with_flags_read(maker: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:

@@ -31,12 +31,8 @@ class Evaluations:
     def __init__(
         self, world: World, budget: Budget, seed: int, is_self_contained: bool, stack: ExitStack
     ) -> None:
-        self._world, self._budget, self._seed, self._is_self_contained = (
-            world,
-            budget,
-            seed,
-            is_self_contained,
-        )
+        self._world, self._budget, self._seed = world, budget, seed
+        self._is_self_contained = is_self_contained
         if world.scoring_env is ScoringEnv.STAND_IN:
             with seeded_globals(seed):  # it comes first, as making it may empty a log file
                 self._stand_in = stack.enter_context(world.fresh(seed))

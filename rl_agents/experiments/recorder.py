@@ -32,7 +32,7 @@ class Recorder(gym.Wrapper):
         self.clock.fit({})
         self.before_step: Callable[[], None] = lambda: None
         self._translation, self._check, self._state = None, None, 0
-        self._latest: tuple[Any, ...] = ()  # the action taken, and the observation and reward that followed
+        self._latest: tuple[Any, Any, Any] = None, None, None  # the action, observation and reward
         self.rewards_are_changed = False  # by a wrapper round this one
         gaps, horizon = None, 0
         if objective := scorer.objective:
@@ -82,7 +82,7 @@ class Recorder(gym.Wrapper):
 
         def checked_step(action: Any) -> Any:
             before, result = counts[STEPS], step(action)
-            taken, shown, paid = self._latest or (None, None, None)
+            taken, shown, paid = self._latest
             self.rewards_are_changed |= result[1] != paid
             if counts[STEPS] != before + 1 or not np.array_equal(action, taken):
                 raise ValueError(f"The agent's own wrapper changes its actions. {WRAP_THE_WORLD}")

@@ -12,7 +12,6 @@ from typing import Any
 
 import cloudpickle
 import gymnasium as gym
-from gymnasium.envs.registration import load_env_creator
 
 import rl_envs
 from rl_agents.experiments.choices import Choice, as_data, is_plain_data, takes
@@ -26,7 +25,7 @@ from rl_agents.training.simulating import sample_alike
 from rl_envs.building.branching.originals import Originals
 from rl_envs.building.inspection import can_be_simulated
 from rl_envs.building.wrappers import layers, only_records
-from rl_envs.making import is_code_reference, load_code_reference
+from rl_envs.making import creator_of, is_code_reference, load_code_reference
 from rl_envs.mdp import MDP, checked_gamma
 
 _BUILT_IN_PACKAGES = ("rl_envs.", "gymnasium.envs.")
@@ -145,7 +144,7 @@ def _maker(source: Any, options: dict[str, Any]) -> tuple[Any, bool, str | None]
     env = rl_envs.make(source, **options)
     if (spec := env.spec) is None or not _registered_id(env):
         return supplier_of(env), False, None
-    creator: Any = spec.entry_point if callable(spec.entry_point) else load_env_creator(str(spec.entry_point))
+    creator = creator_of(spec)
     takes_seed = "world_seed" in spec.kwargs or takes(creator, "world_seed", by_name=True)
     is_random = takes_seed and "world_seed" not in options
     env.close()

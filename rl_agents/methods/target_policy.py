@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from rl_agents.component import Array
-from rl_agents.planning.asking import Asker
+from rl_agents.planning.asking import Asker, is_nameless
 from rl_agents.rules.fixed_policy import LookUp
 from rl_agents.tasks.spaces import is_countable, to_digits
 from rl_agents.tasks.states import Enumerated, can_enumerate
@@ -84,12 +84,11 @@ def _from_agent(asker: Asker, task: Task, keyword: str) -> LookUp:
     """What an agent or a `Solution` does."""
     space = task.observation_space
     # A log or another model numbers its states and actions in its own way, so they are matched by name.
-    is_named = asker.numbers_otherwise(task.state_names, task.action_names)
-    is_nameless = not task.states and all(name == str(index) for index, name in enumerate(task.state_names))
-    if is_nameless and isinstance(space, Discrete) and can_enumerate(space, task.n_actions):
-        is_named = asker.reorders(
-            [str(space.start + index) for index in range(space.n)], task.all_action_names
-        )
+    if is_nameless(task) and isinstance(space, Discrete) and can_enumerate(space, task.n_actions):
+        numerals = [str(space.start + index) for index in range(space.n)]
+        is_named = asker.reorders(numerals, task.all_action_names)
+    else:
+        is_named = asker.numbers_otherwise(task.state_names, task.action_names)
     if is_named or task.from_log or asker.is_from_a_log:
         if not (asker.is_a_solution or asker.task):
             raise ValueError(

@@ -10,6 +10,7 @@ import numpy as np
 
 from rl_agents.planning.arrays import Floats
 from rl_agents.tasks.task import Task
+from rl_envs.mdp import MDP
 
 
 class Asker:
@@ -30,9 +31,7 @@ class Asker:
             )
         self.task = task if isinstance(task := getattr(agent, "task", None), Task) else None
         self.is_from_a_log = bool(self.task and self.task.from_log)
-        self._world: Any = (
-            agent.mdp if self.is_a_solution else self.task
-        )  # which has its names, if anything has
+        self._world: Any = agent.mdp if self.is_a_solution else self.task  # which holds its names
         self._takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
 
     def has_names(self, state_names: Sequence[str], action_names: Sequence[str]) -> bool:
@@ -46,9 +45,7 @@ class Asker:
         if not own or (self.agent.grid if self.is_a_solution else own.coordinates) is not None:
             return False
         names = list(own.state_names)
-        has_own_values = bool(own.states) and not isinstance(own.states, range)
-        are_indices = not has_own_values and names == [str(index) for index in range(len(names))]
-        if are_indices or set(names).isdisjoint(state_names):
+        if is_nameless(own) or set(names).isdisjoint(state_names):
             return False
         shares_actions = not set(own.action_names).isdisjoint(action_names)
         return names != list(state_names) or (shares_actions and list(own.action_names) != list(action_names))
@@ -93,6 +90,12 @@ class Asker:
         mask = np.array([name in legal for name in self.task.all_action_names])
         chances = self.by_observation(observation, mask if mask.any() else None)
         return {self.task.action_name(observation, action - first): p for action, p in chances.items()}
+
+
+def is_nameless(world: Task | MDP) -> bool:
+    """Whether its states have only their indices for names and for values."""
+    has_own_values = bool(world.states) and not isinstance(world.states, range)
+    return not has_own_values and all(name == str(index) for index, name in enumerate(world.state_names))
 
 
 def _possible(probabilities: Floats, first: int) -> dict[int, float]:

@@ -52,6 +52,11 @@ def inner_envs(env: Any) -> list[gym.Env]:
     return [env] if isinstance(env, gym.Env) else env.envs if is_dummy_vec_env(env) else []
 
 
+def envs_in_process(env: Any) -> list[gym.Env]:
+    """As `inner_envs`, but also through a VecEnv's wrappers, for looking at them and not for stepping."""
+    return getattr(env.unwrapped, "envs", []) if is_vec_env(env) else [env]
+
+
 def usable_env(world: Any) -> Any:
     """The env or VecEnv itself, or else a new env for an id, a file or an MDP."""
     if isinstance(world, gym.Env) or is_vec_env(world):
@@ -79,8 +84,8 @@ def known_mdp(env: Any) -> MDP | None:
 
 def bins_of(env: Any) -> str | None:
     """In words, how `discretize` has cut the observations of an env, or those of a VecEnv's first."""
-    inner = getattr(env.unwrapped, "envs", [None])[0] if is_vec_env(env) else env
-    cut = discretizer_of(inner) if inner else None
+    envs = envs_in_process(env)
+    cut = discretizer_of(envs[0]) if envs else None
     if cut is None:
         return None
     return f"bins {cut.n_bins.tolist()} from {cut.low.tolist()} to {cut.high.tolist()}"
@@ -90,11 +95,8 @@ def has_masks(env: Any) -> bool:
     """Whether an env or a VecEnv says which actions are legal."""
     from rl_envs.building.playing import has_a_mask_in_info  # most programs never need it
 
-    if is_vec_env(env):
-        return env.has_attr("action_masks") or any(
-            map(has_a_mask_in_info, getattr(env.unwrapped, "envs", ()))
-        )
-    return env.has_wrapper_attr("action_masks") or has_a_mask_in_info(env)
+    has_attribute = env.has_attr if is_vec_env(env) else env.has_wrapper_attr
+    return has_attribute("action_masks") or any(map(has_a_mask_in_info, envs_in_process(env)))
 
 
 def never_ends(env: Any) -> bool:

@@ -13,13 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rl_agents.component import Array
-from rl_agents.tasks.envs import (
-    attribute_of,
-    bins_of,
-    gymnasium_layout,
-    is_vec_env,
-    world_gamma,
-)
+from rl_agents.tasks.envs import attribute_of, bins_of, gymnasium_layout, is_vec_env, world_gamma
 from rl_agents.tasks.spaces import (
     Key,
     digit_ranges,
@@ -101,8 +95,9 @@ class Task:
     @cached_property
     def takes_logs_numbers(self) -> bool:
         """Whether its world is a log of numbered states, and no env has shown it indices for them."""
-        are_numbers = all(name.lstrip("-").replace(".", "", 1).isdecimal() for name in self.state_names)
-        return self.from_log and not self.goes_by_index and are_numbers
+        if not self.from_log or self.goes_by_index:
+            return False
+        return all(name.lstrip("-").replace(".", "", 1).isdecimal() for name in self.state_names)
 
     def state_name(self, observation: Any) -> str:
         """An observation as text: its name, or else its numbers."""

@@ -88,11 +88,11 @@ class Engine:
         schedules = [value for value in vars(strategy).values() if isinstance(value, Schedule)]
         self._settings = [vars(part) for part in (strategy, self.rule.learning_rate, *schedules)]
         self._bound_settings = [dict(fields) for fields in self._settings]
-        self._functions = self.schedule_functions()
+        self._functions = self._schedule_functions()
 
     def follow_settings(self) -> None:
         """Compiled code has its own copy of ε and the like, so bind it again if one was edited in place."""
-        for schedule in self._functions:
+        for schedule in self._functions:  # found at `bind`, as this runs at every step
             schedule.read_if_changed(self.rule.clock)
         try:
             is_edited = self._settings != self._bound_settings
@@ -101,10 +101,15 @@ class Engine:
         if is_edited:
             self.refresh()
 
-    def schedule_functions(self) -> list[Sampled]:
-        """The schedules that are a user's own functions."""
-        settings = [self.rule.learning_rate, *vars(self.rule.exploration).values()]
-        return [setting for setting in settings if isinstance(setting, Sampled)]
+    def read_schedules(self) -> None:
+        """Read anew the schedules that are a user's own functions."""
+        for schedule in self._schedule_functions():
+            schedule.read()
+
+    def follow_schedules(self) -> None:
+        """Do so only for those that now give another value, which is far cheaper."""
+        for schedule in self._schedule_functions():
+            schedule.read_if_changed(self.rule.clock)
 
     def enter(self, lane: int, observation: Any, mask: Any = None) -> int:
         """The row of the state that a lane has come to. Its mask is stored, and its features worked out."""
@@ -247,6 +252,10 @@ class Engine:
     @property
     def _lasting_rows(self) -> int:
         return 0 if self.lends_rows else self.states.count
+
+    def _schedule_functions(self) -> list[Sampled]:
+        settings = [self.rule.learning_rate, *vars(self.rule.exploration).values()]
+        return [setting for setting in settings if isinstance(setting, Sampled)]
 
     def _is_at(self, observation: Any) -> bool:
         """Whether a step from this state would continue the episode under way."""

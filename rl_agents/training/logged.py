@@ -98,8 +98,7 @@ class Replay:
         """Go through the log this many times."""
         engine = self.engine
         engine.abandon_episodes()
-        for schedule in engine.schedule_functions():
-            schedule.read()
+        engine.read_schedules()
         engine.rule.clock.pace[:] = 1 / max(1, engine.steps + passes * self.episodes.n_steps), 0
         seconds = passes * self.episodes.n_steps * engine.rule.effort() * INTERPRETED_SECONDS_PER_UPDATE
         try:

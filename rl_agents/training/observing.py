@@ -33,6 +33,5 @@ def observe(
     following = UNDECIDED if next_action is None else task.action_named(there, next_action)
     ended = bool(terminated or next_state is None), bool(truncated)
     reward = number("reward", int(reward) if isinstance(reward, bool) else reward)
-    for schedule in engine.schedule_functions():
-        schedule.read_if_changed(engine.rule.clock)
+    engine.follow_schedules()
     engine.observe(here, taken, reward, there, ended, following, (mask, next_mask))

@@ -76,8 +76,7 @@ class Run:
     def begin(self, unit: int, length: int, afresh: bool, seed: int | None) -> bool:
         """Ready a run of `length` more steps or episodes. Returns whether the env was reset, with `seed`."""
         clock = self.engine.rule.clock
-        for schedule in self.engine.schedule_functions():
-            schedule.read()
+        self.engine.read_schedules()
         if is_reset := not self._pick_up() or afresh:
             if seed is not None and (_has_users_code(self.engine) or may_draw_from_them(self.env)):
                 self.engine.global_generators = GlobalGenerators(seed)
@@ -116,8 +115,8 @@ class Run:
         if not self._pick_up():
             engine.rows = None
         self._has_chosen &= self.is_undisturbed
-        for schedule in () if self.is_undisturbed else engine.schedule_functions():
-            schedule.read_if_changed(engine.rule.clock)
+        if not self.is_undisturbed:
+            engine.follow_schedules()
         self._guarded(self._go_on, *ends, NEVER if seconds is None else seconds)
         self._bookmark.place()
 

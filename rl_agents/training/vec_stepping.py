@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_agents.tasks.envs import is_dummy_vec_env, is_vec_env
+from rl_agents.tasks.envs import envs_in_process, is_dummy_vec_env, is_vec_env
 from rl_agents.tasks.spaces import is_finite, unbatch
 from rl_agents.training.drivers import Listener, MaskReader, Stepping
 from rl_agents.training.engine import Engine
@@ -22,7 +22,7 @@ class VecStepping(Stepping):
         super().__init__(engine, env, listener)
         self.has_masks = env.has_attr("action_masks")
         # Where the info has a mask too, a user's `action_masks` may rule out more.
-        envs = getattr(env.unwrapped, "envs", None)
+        envs = envs_in_process(env)
         self.asks_too = self.has_masks and not (
             envs and all(is_our_mask(each.get_wrapper_attr("action_masks")) for each in envs)
         )

@@ -131,14 +131,15 @@ class Sampler:
     ) -> Hashable:
         state, _ = self.records.see(observation, info, goes_on)
         if goes_on and not (self.classic and state in self.kept):
+            tree = None
             if is_new and state not in self.wide and len(self.new[state]) < MOST_NEW:
-                self.new[state].append(self.sandbox.save())
+                self.new[state].append(tree := self.sandbox.save())
             # Reservoir sampling: every visit has the same chance of being kept.
             self.visits[state] += 1
             if self.visits[state] <= min(self.samples, MOST_KEPT):
-                self.kept[state].append(self.sandbox.save())
+                self.kept[state].append(tree or self.sandbox.save())
             elif (place := int(self.rng.random() * self.visits[state])) < len(self.kept[state]):
-                self.kept[state][place] = self.sandbox.save()
+                self.kept[state][place] = tree or self.sandbox.save()
         return state
 
 

@@ -128,9 +128,8 @@ def _tested(mdp: MDP, env: gym.Env, limits: Limits, what: str, has_start: bool) 
             for observation, count in count_starts(env, STEPS_IN_PLACE_OF_BRANCHING // 2, seconds).items():
                 start[translation.state_of(observation)] = count
             mdp = mdp.replace(start=start / start.sum()).marked("its start is estimated")
-        is_advice = gymnasium_world(env.unwrapped) and not env.has_wrapper_attr(
-            "action_masks"
-        )  # as Taxi's is
+        # The masks that Gymnasium's own envs give, as Taxi does, are only advice.
+        is_advice = gymnasium_world(env.unwrapped) and not env.has_wrapper_attr("action_masks")
         with_masks = what == "P" and not is_advice
         played = check_by_playing(mdp, env, STEPS_IN_PLACE_OF_BRANCHING, seconds, with_masks)
     except NoModelError as error:

@@ -18,7 +18,7 @@ from rl_envs.building.errors import NoModelError, UnreadableError
 from rl_envs.building.wrappers import keeps_numbers, layers
 from rl_envs.env import MDPEnv
 from rl_envs.mdp import MDP
-from rl_envs.support.labels import Labels, as_key, places_by_name
+from rl_envs.support.labels import Labels, as_key
 
 MAX_ACTIONS = 100_000
 
@@ -143,11 +143,15 @@ class Translation:
 
 
 def _by_name(labels: Labels, others: Labels) -> list[int | None] | None:
-    """None where either has only indices, unless the other has just the same numbers."""
+    """Where each name is among the others, or None if only their order can match them.
+
+    So it is where they share no name, or where one has only indices and the other has not just those.
+    """
+    place = {name: index for index, name in enumerate(others.names)}
     are_indices = any(each.values == range(each.count) for each in (labels, others))
-    if are_indices and set(labels.names) != set(others.names):
+    if place.keys().isdisjoint(labels.names) or (are_indices and place.keys() != set(labels.names)):
         return None
-    return places_by_name(labels.names, others.names)
+    return [place.get(name) for name in labels.names]
 
 
 def every_action(space: gym.Space) -> list[Any]:

@@ -80,12 +80,6 @@ def numbers_in(names: Sequence[str]) -> list[Hashable] | None:
     return None if are_indices or len(set(values)) < len(values) else values
 
 
-def places_by_name(names: Sequence[str], others: Sequence[str]) -> list[int | None] | None:
-    """Where each of `names` is among `others`. None if the two share no name, and so only order can tell."""
-    place = {name: index for index, name in enumerate(others)}
-    return None if place.keys().isdisjoint(names) else [place.get(name) for name in names]
-
-
 def checked_names(kind: str, names: Sequence[str], count: int) -> tuple[str, ...]:
     """The names as text, once it is clear that there are `count` different ones."""
     names = tuple(map(str, names))
